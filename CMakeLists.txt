@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(offergate VERSION 0.1.0 DESCRIPTION "A resource-manager gateway for Apache Mesos" LANGUAGES CXX)
+
+option(OFFERGATE_TESTS "Build the tests and benchmarks" OFF)
+option(OFFERGATE_WERROR "Treat warnings as errors" OFF)
+set(OFFERGATE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address, undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${OFFERGATE_WERROR})
+
+# Structs are filled by name, and the members left out take their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # g++ 12 reports both inside std::string and std::optional, where there is no fault.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(OFFERGATE_SANITIZE)
+  add_compile_options(-fsanitize=${OFFERGATE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${OFFERGATE_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/modules.cmake)
+
+offergate_module(base USES fmt::fmt)
+offergate_module(resources USES offergate_base)
+offergate_module(spec USES offergate_resources)
+offergate_module(placement USES offergate_resources HIDES PkgConfig::RE2)
+offergate_module(model USES offergate_spec)
+offergate_module(scheduler USES offergate_model offergate_placement)
+offergate_module(codec USES offergate_spec nlohmann_json::nlohmann_json)
+offergate_module(net USES offergate_base HIDES offergate_httplib)
+offergate_module(mesos USES offergate_model offergate_net HIDES offergate_codec ${ZOOKEEPER_LIBRARY})
+offergate_module(store USES offergate_model HIDES offergate_codec SQLiteCpp)

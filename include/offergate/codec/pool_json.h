@@ -1,0 +1,21 @@
+#pragma once
+
+#include "offergate/codec/fields.h"
+#include "offergate/spec/pool_spec.h"
+
+namespace offergate {
+
+// Refuses with every faulty field. A missing id stays empty. What only replies carry, such as `status`,
+// is ignored, so that a pool can be read, edited and sent back.
+PoolSpec read_pool(const Field& pool);
+
+enum class Secrets {
+  kStored,    // Everything.
+  kForWrite,  // Without the values of flink.file_conf.
+  kForRead    // Also without the values of env and of secret Flink keys.
+};
+
+// With Secrets::kStored, read_pool gives back an equal spec.
+Json pool_to_json(const PoolSpec& spec, Secrets secrets);
+
+}  // namespace offergate

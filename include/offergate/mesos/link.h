@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+#include "offergate/mesos/masters.h"
+#include "offergate/mesos/wire.h"
+
+namespace offergate::mesos {
+
+struct LinkSettings {
+  FrameworkInfo framework;
+  std::string secret;   // With the principal, for Basic authentication.
+  std::string ca_file;  // Empty for the system's authorities.
+  int missed_heartbeats = 5;
+  Duration call_timeout = 30s;
+};
+
+// Keeps one subscription to the leading master alive. No method waits for the network.
+//
+// When a call fails, the link ends the subscription and makes a new one. The master then takes back every
+// offer and the core reconciles, so no call is ever repeated and none goes missing unnoticed.
+class Link {
+ public:
+  // `on_event` is called from the link's threads, one event at a time, and must not call the link.
+  Link(Masters masters, LinkSettings settings, std::function<void(Event)> on_event);
+  ~Link();
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+
+  // Subscribes, and again whenever the stream ends, until the framework is removed or taken over.
+  void subscribe(const std::string& framework_id);
+  // Ends the subscription. No event is delivered after this returns.
+  void pause();
+  // Drops the calls if that subscription has ended.
+  void send(uint64_t subscription, std::vector<Call> calls);
+  // The one method that waits: until the queued calls are out, for at most `limit`.
+  void flush(Duration limit);
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace offergate::mesos

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+#include "offergate/resources/agent.h"
+#include "offergate/resources/aggregate.h"
+#include "offergate/spec/launch_command.h"
+
+// What the gateway and a Mesos master say to each other, as typed values.
+namespace offergate {
+
+struct Offer {
+  std::string id;
+  std::string role;
+  std::shared_ptr<const AgentInfo> agent;
+  std::shared_ptr<const Aggregate> resources;
+  std::optional<Window> unavailability;
+};
+
+struct InverseOffer {
+  std::string id;
+  std::string agent_id;
+  Window window;
+};
+
+struct AgentCapacity {
+  std::shared_ptr<const AgentInfo> agent;
+  std::shared_ptr<const Aggregate> total;  // Without what is reserved for roles that are not ours.
+  std::shared_ptr<const Aggregate> free;
+};
+
+enum class TaskState { kStaging, kStarting, kRunning, kKilling, kUnreachable,
+                       // No task leaves the states from here on, though the master can be wrong about them.
+                       kFinished, kFailed, kKilled, kError, kDropped, kLost, kGone, kGoneByOperator, kUnknown };
+constexpr bool is_terminal(TaskState state) { return state >= TaskState::kFinished; }
+
+namespace event {
+
+struct Subscribed {
+  std::string framework_id;
+  std::string master_url;
+  std::string version;
+  std::string region;
+  Duration heartbeat = 15s;
+  uint64_t subscription = 0;  // Numbers the connection, so that no call crosses into the next one.
+};
+struct Offers { std::vector<Offer> offers; };
+struct Rescind { std::string offer_id; };
+struct InverseOffers { std::vector<InverseOffer> offers; };
+struct RescindInverseOffer { std::string offer_id; };
+struct Update {
+  std::string task_id;
+  TaskState state = TaskState::kUnknown;
+  std::string agent_id;  // May be empty.
+  std::string uuid;      // Empty when the master made the update up; those are not acknowledged.
+  std::string message;
+  std::string reason;
+};
+struct AgentFailure { std::string agent_id; };
+struct Error {
+  std::string message;
+  bool removed() const { return message == "Framework has been removed"; }
+  bool failed_over() const { return message == "Framework failed over"; }
+};
+// A heartbeat, or an event that asks nothing of a framework without executors or operations.
+struct Ignored {};
+
+// The rest comes from the link, not from the stream.
+struct Disconnected { std::string cause; };
+struct Capacity { std::vector<AgentCapacity> agents; };
+struct NoCapacity { bool forbidden = false; };
+
+}  // namespace event
+
+using Event = std::variant<event::Ignored, event::Subscribed, event::Offers, event::Rescind, event::InverseOffers,
+                           event::RescindInverseOffer, event::Update, event::AgentFailure, event::Error,
+                           event::Disconnected, event::Capacity, event::NoCapacity>;
+
+struct TaskLaunch {
+  std::string id;
+  std::shared_ptr<const PoolSpec> spec;  // For the user, labels, container and kill grace.
+  LaunchCommand command;
+  Resources resources;
+};
+
+struct TaskRef {
+  std::string task_id;
+  std::string agent_id;
+};
+
+namespace call {
+
+struct Accept {
+  std::string agent_id;
+  std::vector<std::string> offer_ids;
+  std::vector<TaskLaunch> tasks;
+  Duration refuse{};  // For what the tasks leave over.
+};
+struct Decline {
+  std::vector<std::string> offer_ids;
+  Duration refuse{};
+};
+struct AcceptInverseOffers {
+  std::vector<std::string> offer_ids;
+  Duration refuse{};
+};
+struct Revive { std::vector<std::string> roles; };
+struct Suppress { std::vector<std::string> roles; };
+struct Kill { TaskRef task; };
+struct Acknowledge {
+  TaskRef task;
+  std::string uuid;
+};
+// With no tasks, asks about all that the master knows.
+struct Reconcile { std::vector<TaskRef> tasks; };
+struct Teardown {};
+// The operator API's GET_AGENTS.
+struct ReadCapacity {};
+
+}  // namespace call
+
+using Call = std::variant<call::Accept, call::Decline, call::AcceptInverseOffers, call::Revive, call::Suppress, call::Kill,
+                          call::Acknowledge, call::Reconcile, call::Teardown, call::ReadCapacity>;
+
+}  // namespace offergate

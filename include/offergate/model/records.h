@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "offergate/resources/agent.h"
+#include "offergate/spec/pool_spec.h"
+
+// What outlives the gateway's process.
+namespace offergate {
+
+enum class WorkerState { kPending, kLaunching, kRunning, kUnreachable, kStopping, kFinished, kFailed, kStopped, kLost };
+constexpr std::array<std::string_view, 9> kWorkerStateNames{"pending", "launching", "running", "unreachable", "stopping",
+                                                            "finished", "failed", "stopped", "lost"};
+constexpr bool is_final(WorkerState state) { return state >= WorkerState::kFinished; }
+// Pending, or launched and still wanted.
+constexpr bool is_active(WorkerState state) { return state < WorkerState::kStopping; }
+constexpr std::string_view name_of(WorkerState state) { return kWorkerStateNames.at(static_cast<size_t>(state)); }
+// Refuses an unknown name.
+WorkerState parse_worker_state(std::string_view name);
+
+struct PoolRecord {
+  std::shared_ptr<const PoolSpec> spec;  // Its role is always set.
+  uint64_t serial = 0;                   // Pools and workers are numbered in the order of their making.
+  int count = 0;
+  int done = 0;  // Workers that ended and, by the pool's rules, are not replaced.
+  int revision = 1;
+  std::string owner;      // The name of the token that made it.
+  std::string files_key;  // Random; part of the URL of the pool's own files.
+  Time created_at;
+  int failures = 0;  // In a row.
+  Time backoff_until;
+  std::string last_failure;
+  bool rollout_halted = false;
+};
+
+struct WorkerRecord {
+  std::string id;
+  std::string pool;
+  uint64_t serial = 0;
+  WorkerState state = WorkerState::kPending;
+  int revision = 0;                        // Of the pool, at launch.
+  std::shared_ptr<const AgentInfo> agent;  // Null until launched.
+  std::vector<std::pair<std::string, int>> ports;
+  Milli cpus = 0;  // What it reserved at launch.
+  Milli mem = 0;
+  Milli gpus = 0;
+  std::string message;
+  Time created_at;
+  Time launched_at;
+  Time changed_at;  // Of the state.
+  bool named_by_client = false;
+  bool moving = false;      // Runs until its replacement does, and no longer counts towards the pool.
+  bool may_return = false;  // Its end was inferred, not reported by its agent.
+};
+
+struct EventRecord {
+  uint64_t number = 0;
+  Time time;
+  std::string type;
+  std::string pool;
+  std::string worker;
+  std::string message;
+  std::string actor;  // The token's name, for a change that a request made.
+};
+
+struct FrameworkRecord {
+  std::string id;  // Empty before the first subscription.
+  std::string user;
+  std::string principal;
+  bool in_process = false;  // It belongs to the built-in master inside the gateway.
+  bool tearing_down = false;
+  bool operator==(const FrameworkRecord&) const = default;
+};
+
+struct StoredState {
+  FrameworkRecord framework;
+  std::vector<PoolRecord> pools;
+  std::vector<WorkerRecord> workers;
+  std::vector<EventRecord> events;  // Oldest first.
+  std::vector<std::string> cordons;  // Host names.
+};
+
+// One transaction.
+struct Changes {
+  std::optional<FrameworkRecord> framework;
+  std::vector<PoolRecord> pools;
+  std::vector<std::string> removed_pools;
+  std::vector<WorkerRecord> workers;
+  std::vector<std::string> removed_workers;
+  std::vector<EventRecord> events;
+  uint64_t oldest_event = 0;  // Events before this number go.
+  std::optional<std::vector<std::string>> cordons;
+
+  bool empty() const {
+    return !framework && !cordons && pools.empty() && removed_pools.empty() && workers.empty() &&
+           removed_workers.empty() && events.empty();
+  }
+};
+
+}  // namespace offergate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace offergate::net {
+
+// `bytes` bytes from OpenSSL's generator, in hex.
+std::string random_hex(size_t bytes);
+// HMAC-SHA-256, in hex.
+std::string keyed_digest(std::string_view key, std::string_view text);
+// Takes the same time wherever the two differ, and whatever their lengths.
+bool same_secret(std::string_view a, std::string_view b);
+std::string base64(std::string_view bytes);
+
+}  // namespace offergate::net

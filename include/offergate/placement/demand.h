@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+#include "offergate/placement/rules.h"
+#include "offergate/resources/aggregate.h"
+
+namespace offergate {
+
+// Why an agent takes no new work, whatever its room.
+enum class Block { kNone, kCordoned, kMaintenance };
+
+// An agent as the matcher sees it. What the pointers refer to must outlive the match.
+struct Node {
+  const AgentInfo* agent = nullptr;
+  Amounts free;
+  const Ranges* ports = nullptr;
+  Milli total_gpus = 0;  // At least free.gpus.
+  bool offered = true;   // False for room that the offer view shows but that we do not hold.
+  bool remote = false;   // In another region than the master.
+  bool earmarked = false;
+  Block block = Block::kNone;
+};
+
+// Equal workers of one pool that wait for room.
+struct Demand {
+  const Request* request = nullptr;
+  const Rules* rules = nullptr;
+  int count = 1;
+  std::vector<const AgentInfo*> peers;  // Where the pool's workers are, once each. Set when the rules need it.
+  std::vector<std::string> avoided;     // Ids of agents on which the pool keeps failing.
+  bool yields_earmark = false;          // Must leave the earmarked agent to older work.
+  bool patient = false;                 // May wait for a better agent that is free but not offered.
+  bool may_gather = false;              // For a gang: may keep the offers it has found so far.
+};
+
+struct PlacementPolicy {
+  std::string gpu_model_attribute = "gpu_model";
+  bool cpu_work_on_gpu_agents = true;  // As a last resort.
+};
+
+// One cause of a wait. Each agent counts under the first test that it fails.
+struct Reason {
+  std::string reason;  // A resource's name, or a word such as "constraint".
+  int agents = 0;
+  std::string message;
+};
+
+}  // namespace offergate

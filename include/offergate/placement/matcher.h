@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+#include "offergate/placement/demand.h"
+#include "offergate/placement/demand_history.h"
+
+namespace offergate {
+
+struct Placement {
+  size_t demand = 0;
+  size_t node = 0;
+  bool operator==(const Placement&) const = default;
+};
+
+struct Shortfall {
+  enum class Cause {
+    kNoRoom,
+    kPatience,  // An offer would do, but a better agent is free.
+    kGathering  // A gang that has found part of its room.
+  };
+
+  size_t demand = 0;
+  int count = 0;
+  Cause cause = Cause::kNoRoom;
+  std::shared_ptr<const std::vector<Reason>> reasons;  // Null unless asked for.
+};
+
+struct Match {
+  std::vector<Placement> placements;
+  std::vector<Shortfall> waiting;
+  std::vector<Placement> kept;  // Offers that a patient worker falls back on, or that a gang has gathered.
+};
+
+// Places `demands` in the order given on the offered `nodes`, which all belong to one role. What cannot be
+// placed blocks nothing, and at most one gang gathers. Equal input gives equal output.
+Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
+            const DemandHistory& history, bool with_reasons);
+
+}  // namespace offergate

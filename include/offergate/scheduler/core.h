@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+#include "offergate/model/protocol.h"
+#include "offergate/placement/demand_history.h"
+#include "offergate/scheduler/settings.h"
+#include "offergate/scheduler/views.h"
+
+namespace offergate {
+
+// What the core wants done, in this order: commit `changes`, then subscribe and send `calls`.
+// If the commit fails, the core is ahead of the store and must be built again from it.
+struct Output {
+  Changes changes;
+  std::optional<std::string> subscribe_as;  // A framework id, or "" for a new one.
+  std::vector<Call> calls;
+};
+
+// The scheduler: pools, workers, held offers and timers. It has no socket, file, thread or clock, and one
+// thread must own it. Feed it any number of inputs, then call settle().
+//
+// A command that cannot be done throws Refusal and changes nothing. `actor` is the name of the token.
+class Core {
+ public:
+  // `settings` must outlive the core. `seed` feeds the random part of worker ids.
+  Core(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time now);
+  ~Core();
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
+  // `now` never goes back. Timers are as exact as calls to this and settle() are frequent.
+  void set_time(Time now);
+  void handle(Event event);
+  Output settle();
+
+  // False when the same pool already exists.
+  bool create_pool(const BlueprintPtr& blueprint, const std::string& files_key, const std::string& actor);
+  // Keeps the current count when the spec names none.
+  void replace_pool(const BlueprintPtr& blueprint, const std::string& actor);
+  void scale_pool(const std::string& id, int count, const std::string& actor);
+  void delete_pool(const std::string& id, const std::string& actor);
+  void renew_lease(const std::string& id);
+  // Also resumes a halted rollout.
+  void clear_backoff(const std::string& id, const std::string& actor);
+  // An empty `id` is generated. Returns the id, and false when that worker already exists.
+  std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id, const std::string& actor);
+  void stop_worker(const std::string& id, const std::string& actor);
+
+  // `agent` is an id or a host name. Both return the host name.
+  std::string set_cordon(const std::string& agent, bool cordoned, const std::string& actor);
+  std::string clear_avoidance(const std::string& agent, const std::string& actor);
+  void adopt_orphan(const std::string& id, const std::string& pool, const std::string& actor);
+  void kill_orphan(const std::string& id, const std::string& actor);
+  // After "removed" it takes a new framework id; after "failed over" it takes the old one back.
+  void register_again(const std::string& actor);
+  void tear_down(const std::string& framework_id, const std::string& actor);
+  // Someone reads the offer view. True while a view that is too old to show is being refreshed.
+  bool note_viewer();
+  // For a shutdown: declines what is held, and holds nothing from now on.
+  void release_offers();
+
+  // Those that take an id refuse an unknown one.
+  PoolView pool(const std::string& id) const;
+  Page<PoolView> pools(const PageQuery& query) const;
+  std::vector<BlueprintPtr> blueprints(bool with_workers_only) const;
+  WorkerView worker(const std::string& id) const;
+  Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
+  Page<Orphan> orphans(const PageQuery& query) const;
+  // Without `after`, the newest ones. Always oldest first.
+  Page<EventRecord> events(std::optional<uint64_t> after, size_t limit) const;
+  std::vector<std::string> cordons() const;
+  ClusterView cluster() const;
+  StatusView status() const;
+  const DemandHistory& history() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace offergate

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+#include "offergate/model/protocol.h"
+#include "offergate/placement/demand_history.h"
+#include "offergate/scheduler/settings.h"
+#include "offergate/scheduler/views.h"
+
+namespace offergate {
+
+// What the live matcher would do with some pools, without waiting for better offers.
+struct Plan {
+  struct Placed {
+    std::string pool;
+    std::string role;
+    std::shared_ptr<const AgentInfo> agent;
+    Resources resources;
+  };
+  struct Waiting {
+    std::string pool;
+    int count = 0;
+    std::vector<Reason> reasons;
+  };
+
+  std::vector<Placed> placements;
+  std::vector<Waiting> waiting;
+  Duration::rep match_microseconds = 0;
+};
+
+// Reads a clock, in microseconds. The scheduler has none of its own.
+using Stopwatch = std::function<int64_t()>;
+
+// `pools` come oldest first, each with its role.
+Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools, const PlacementPolicy& policy,
+                  const DemandHistory& history, const Stopwatch& stopwatch);
+
+// A pool without a role may use the offers of any.
+Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools, const SchedulerSettings& settings, Time now,
+                    const Stopwatch& stopwatch);
+
+}  // namespace offergate

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include "offergate/placement/demand.h"
+#include "offergate/spec/admission.h"
+#include "offergate/spec/launch_command.h"
+
+namespace offergate {
+
+// config/offergate.yaml describes each of these.
+struct SchedulerSettings {
+  Admission admission;
+  LaunchSettings launch;
+  PlacementPolicy placement;
+
+  Duration hold = 5s;
+  Duration gang_hold = 30s;
+  Duration idle_hold = 0s;
+  Duration patience = 5s;
+  Duration starvation_after = 5min;
+
+  Duration backoff_initial = 1s;
+  Duration backoff_max = 5min;
+  Duration stable_after = 1min;
+  Duration rollout_settle = 10s;
+  Duration launch_timeout = 30min;
+  int avoid_after_failures = 3;
+  Duration avoid_for = 10min;
+  Duration maintenance_lead = 15min;
+  Duration reconcile_interval = 5min;
+
+  int most_pools = 50'000;
+  int most_workers = 200'000;
+  std::map<std::string, int> gpu_caps;  // By token name.
+};
+
+}  // namespace offergate

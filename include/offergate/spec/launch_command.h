@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+#include "offergate/resources/agent.h"
+#include "offergate/spec/sizing.h"
+
+namespace offergate {
+
+// What the operator has set up for every launch.
+struct LaunchSettings {
+  std::string flink_home;
+  std::string java_home;
+  std::vector<Uri> flink_files;  // The served distribution, which lands in the sandbox under "flink/".
+  std::map<std::string, Uri> named_files;
+  std::string files_url;  // Where agents reach the gateway's files, without a final slash.
+};
+
+// A process to start. Nothing in it is shell text: `argv` is the argument list as it is.
+struct LaunchCommand {
+  std::vector<std::string> argv;
+  TextMap env;
+  std::vector<Uri> uris;
+};
+
+// The one worker that a command is for.
+struct LaunchTarget {
+  const std::string& worker_id;
+  const std::string& files_key;  // The unguessable folder of the pool's own files.
+  const AgentInfo& agent;
+  const std::vector<int>& ports;
+};
+
+LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
+                            const LaunchTarget& target);
+
+// The files that carry `flink.file_conf` to a TaskManager, by name. None without it.
+TextMap pool_files(const WorkerSpec& spec);
+
+// What to add to a worker's exit message when the start script, not Flink, gave up. Otherwise "".
+std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message);
+
+}  // namespace offergate

@@ -1,0 +1,67 @@
+#include "offergate/codec/json.h"
+#include <cmath>
+#include <set>
+#include <vector>
+#include "offergate/base/error.h"
+#include "offergate/base/text.h"
+
+namespace offergate {
+namespace {
+
+constexpr int kDeepestNesting = 32;
+
+// Calls `visit` with each string literal, quotes included, and each other character.
+template <typename Visit>
+void scan(std::string_view text, const Visit& visit) {
+  for (size_t at = 0; at < text.size();) {
+    size_t end = at + 1;
+    if (text[at] == '"') {
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+      ++end;
+    }
+    visit(text.substr(at, end - at));
+    at = end;
+  }
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) reject("not JSON: the text holds a NUL byte; save it as UTF-8, not UTF-16");
+  int depth = 0;
+  scan(text, [&](std::string_view token) {
+    if (token[0] == ']' || token[0] == '}') --depth;
+    if ((token[0] == '[' || token[0] == '{') && ++depth > kDeepestNesting) reject("the JSON is nested more than {} levels deep; flatten it", kDeepestNesting);
+  });
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // The parser also quotes what it last read, which may be a secret.
+    std::string_view cause = error.what();
+    cause = cause.substr(cause.find("] ") + 2);
+    reject("not valid JSON: {}; check the quotes, commas and brackets", printable(cause.substr(0, std::min<size_t>(cause.find("; last read"), 200))));
+  }
+}
+
+Json parse_user_json(std::string_view text) {
+  Json value = parse_json(text);
+  std::vector<std::set<std::string_view>> keys;
+  std::string_view last_string;
+  scan(text, [&](std::string_view token) {
+    if (token[0] == '"') last_string = token;
+    if (token[0] == '{') keys.emplace_back();
+    if (token[0] == '}') keys.pop_back();
+    if (token[0] == ':' && !keys.back().insert(last_string).second) {
+      reject("{}: the field appears twice; keep one", printable(last_string.substr(1, std::min<size_t>(last_string.size() - 2, 80))));
+    }
+  });
+  return value;
+}
+
+std::string dump_json(const Json& value, int indent) { return value.dump(indent, ' ', false, Json::error_handler_t::replace); }
+
+Json json_number(double value) {
+  return std::abs(value) < 1e15 && value == std::floor(value) ? Json(static_cast<int64_t>(value)) : Json(value);
+}
+
+}  // namespace offergate

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <map>
+#include "offergate/base/error.h"
+#include "offergate/codec/mesos_json.h"
+#include "offergate/mesos/wire.h"
+
+namespace offergate::mesos {
+namespace {
+
+std::string id_at(const Json& object, const char* key) { return object.at(key).at("value").get<std::string>(); }
+
+// Turns the JSON library's complaints into ours.
+template <typename Read>
+auto reading(std::string_view text, const char* what, const Read& read) {
+  const Json document = parse_json(text);
+  try {
+    return read(document);
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    reject("not {}: {}", what, printable(cause.substr(cause.find("] ") + 2, 200)));
+  }
+}
+
+Window read_window(const Json& unavailability) {
+  const auto milliseconds = [&](const char* key) { return Duration(read_mesos_integer(unavailability.at(key).at("nanoseconds")) / 1'000'000); };
+  Window window{Time(milliseconds("start"))};
+  if (unavailability.contains("duration")) window.end = window.start + milliseconds("duration");
+  return window;
+}
+
+std::string role_of(const Json& offer, const Aggregate& resources) {
+  if (offer.contains("allocation_info")) return offer.at("allocation_info").at("role").get<std::string>();
+  for (const Json& resource : repeated(offer, "resources")) {
+    if (resource.contains("allocation_info")) return resource.at("allocation_info").at("role").get<std::string>();
+  }
+  // In the older format, only a reservation gives the role away.
+  std::string role;
+  for (const Resource& entry : resources.entries()) {
+    if (entry.origin->reserved_for.size() > role.size()) role = entry.origin->reserved_for;
+  }
+  return role;
+}
+
+std::vector<Offer> read_offers(const Json& list) {
+  std::vector<Offer> offers;
+  ResourceReader reader;
+  std::string only_role = "*";
+  for (const Json& item : list) {
+    const std::string ip = item.contains("url") ? item.at("url").at("address").value("ip", "") : "";
+    Offer& offer = offers.emplace_back(Offer{.id = id_at(item, "id")});
+    offer.agent = std::make_shared<const AgentInfo>(read_mesos_agent(item, id_at(item, "agent_id"), ip));
+    offer.resources = std::make_shared<const Aggregate>(reader.read(repeated(item, "resources")));
+    offer.role = role_of(item, *offer.resources);
+    if (!offer.role.empty()) only_role = offer.role;
+    if (item.contains("unavailability")) offer.unavailability = read_window(item.at("unavailability"));
+  }
+  // A framework that gets the older format has one role.
+  for (Offer& offer : offers) {
+    if (offer.role.empty()) offer.role = only_role;
+  }
+  return offers;
+}
+
+event::Subscribed read_subscribed(const Json& body) {
+  event::Subscribed subscribed{.framework_id = id_at(body, "framework_id")};
+  const double seconds = std::clamp(body.value("heartbeat_interval_seconds", 15.0), 0.01, 3600.0);
+  subscribed.heartbeat = Duration(std::llround(seconds * 1000));
+  if (body.contains("master_info")) {
+    subscribed.version = body.at("master_info").value("version", "");
+    subscribed.region = read_mesos_region(body.at("master_info"));
+  }
+  return subscribed;
+}
+
+Event read_update(const Json& status) {
+  static const std::map<std::string, TaskState> states{
+      {"TASK_STAGING", TaskState::kStaging}, {"TASK_STARTING", TaskState::kStarting}, {"TASK_RUNNING", TaskState::kRunning},
+      {"TASK_KILLING", TaskState::kKilling}, {"TASK_UNREACHABLE", TaskState::kUnreachable}, {"TASK_FINISHED", TaskState::kFinished},
+      {"TASK_FAILED", TaskState::kFailed}, {"TASK_KILLED", TaskState::kKilled}, {"TASK_ERROR", TaskState::kError},
+      {"TASK_DROPPED", TaskState::kDropped}, {"TASK_LOST", TaskState::kLost}, {"TASK_GONE", TaskState::kGone},
+      {"TASK_GONE_BY_OPERATOR", TaskState::kGoneByOperator}, {"TASK_UNKNOWN", TaskState::kUnknown}};
+  const auto state = states.find(status.at("state").get<std::string>());
+  if (state == states.end()) reject("unknown task state {}", quote(status.at("state").get<std::string>()));
+  return event::Update{id_at(status, "task_id"), state->second, status.contains("agent_id") ? id_at(status, "agent_id") : "",
+                       status.value("uuid", ""), status.value("message", ""), status.value("reason", "")};
+}
+
+Event read_event(const Json& message) {
+  const std::string type = message.at("type").get<std::string>();
+  if (type == "UPDATE") return read_update(message.at("update").at("status"));
+  if (type == "OFFERS") return event::Offers{read_offers(repeated(message.at("offers"), "offers"))};
+  if (type == "SUBSCRIBED") return read_subscribed(message.at("subscribed"));
+  if (type == "RESCIND") return event::Rescind{id_at(message.at("rescind"), "offer_id")};
+  if (type == "RESCIND_INVERSE_OFFER") return event::RescindInverseOffer{id_at(message.at("rescind_inverse_offer"), "inverse_offer_id")};
+  if (type == "ERROR") return event::Error{message.at("error").at("message").get<std::string>()};
+  if (type == "INVERSE_OFFERS") {
+    event::InverseOffers inverse;
+    for (const Json& item : repeated(message.at("inverse_offers"), "inverse_offers")) {
+      inverse.offers.push_back({id_at(item, "id"), item.contains("agent_id") ? id_at(item, "agent_id") : "", read_window(item.at("unavailability"))});
+    }
+    return inverse;
+  }
+  // With an executor id, FAILURE says only that one executor ended.
+  if (type == "FAILURE" && !message.at("failure").contains("executor_id")) return event::AgentFailure{id_at(message.at("failure"), "agent_id")};
+  return event::Ignored{};
+}
+
+// From "slave(1)@10.0.0.7:5051".
+std::string ip_of(const std::string& pid) {
+  const size_t at = pid.find('@');
+  return at == std::string::npos ? "" : pid.substr(at + 1, pid.rfind(':') - at - 1);
+}
+
+}  // namespace
+
+Event decode_event(std::string_view record) { return reading(record, "a Mesos event", read_event); }
+
+std::vector<Offer> decode_offers(std::string_view text) {
+  return reading(text, "a list of Mesos offers or an OFFERS event", [](const Json& document) {
+    const Json* list = &document;
+    while (!list->is_array()) list = &list->at("offers");
+    return read_offers(*list);
+  });
+}
+
+event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles) {
+  return reading(reply, "a reply to GET_AGENTS", [&](const Json& document) {
+    event::Capacity capacity;
+    ResourceReader reader;
+    for (const Json& item : repeated(document.at("get_agents"), "agents")) {
+      if (!item.value("active", true) || item.value("deactivated", false)) continue;
+      const Json& info = item.at("agent_info");
+      auto total = std::make_shared<const Aggregate>(Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
+      const Resources used = reader.read(repeated(item, "allocated_resources"));
+      capacity.agents.push_back({std::make_shared<const AgentInfo>(read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
+                                 total, used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
+    }
+    return capacity;
+  });
+}
+
+}  // namespace offergate::mesos

@@ -1,0 +1,322 @@
+#include "offergate/mesos/link.h"
+#include <random>
+#include "lane.h"
+#include "offergate/base/error.h"
+#include "offergate/net/recordio.h"
+
+namespace offergate::mesos {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* kSchedulerPath = "/api/v1/scheduler";
+constexpr Duration kFirstPause = 200ms;
+constexpr Duration kLongestPause = 15s;
+constexpr Duration kSubscribeTimeout = 15s;
+constexpr int kMostRedirects = 3;
+
+net::Request post(const std::string& path, std::string body) {
+  // Mesos answers 415 when the content type names a charset.
+  return {"POST", path, {{"Content-Type", "application/json"}, {"Accept", "application/json"}}, std::move(body)};
+}
+
+std::string describe(const net::Response& reply) {
+  if (reply.status == 0) return reply.body;
+  const char* cure = reply.status == 401 ? " (check mesos.principal and mesos.secret_file)" : "";
+  return fmt::format("HTTP {}: {}{}", reply.status, printable(reply.body.substr(0, 500)), cure);
+}
+
+// Mesos's Location has no scheme, and a redirect never gives up TLS.
+net::Url leader_from(const std::string& location, bool tls) {
+  const size_t authority = location.find("//");
+  if (authority == std::string::npos) reject("the master redirects to {}, which names no host", quote(location));
+  tls = tls || location.starts_with("https:");
+  return {net::parse_url((tls ? "https:" : "http:") + location.substr(authority)).endpoint, ""};
+}
+
+}  // namespace
+
+class Link::Parts {
+ public:
+  Parts(Masters masters, LinkSettings settings, std::function<void(Event)> on_event)
+      : masters_(std::move(masters)), settings_(std::move(settings)), on_event_(std::move(on_event)),
+        subscriber_([this] { keep_subscribed(); }), watchdog_([this] { watch(); }) {}
+
+  ~Parts() {
+    change_wish([&] { closing_ = true; });
+    subscriber_.join();
+    watchdog_.join();
+  }
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+
+  void subscribe(const std::string& framework_id) {
+    change_wish([&] {
+      framework_id_ = framework_id;
+      wanted_ = true;
+    });
+  }
+
+  void pause() { change_wish([&] { wanted_ = false; }); }
+
+  void send(uint64_t number, std::vector<Call> calls) {
+    const std::lock_guard lock(mutex_);
+    if (!stream_ || !stream_->lanes || stream_->number != number || !is_live(*stream_)) return;
+    for (Call& call : calls) {
+      Lanes& lanes = *stream_->lanes;
+      Lane& lane = std::holds_alternative<call::Acknowledge>(call) ? lanes.acknowledgements
+                   : std::holds_alternative<call::ReadCapacity>(call) ? lanes.capacity : lanes.calls;
+      lane.push(std::move(call));
+    }
+  }
+
+  void flush(Duration limit) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Stream> stream = stream_;
+    const std::shared_ptr<Lanes> lanes = stream ? stream->lanes : nullptr;
+    lock.unlock();
+    if (!lanes) return;
+    const auto deadline = Clock::now() + limit;
+    lanes->calls.drain(deadline);
+    lanes->acknowledgements.drain(deadline);
+  }
+
+ private:
+  struct Lanes {
+    Lanes(const net::Endpoint& master, const net::ClientOptions& options, const Lane::Deliver& deliver)
+        : calls(master, options, deliver), acknowledgements(master, options, deliver), capacity(master, options, deliver) {}
+    Lane calls;
+    Lane acknowledgements;
+    Lane capacity;
+  };
+
+  // One SUBSCRIBE. The members from `deadline` on are guarded by the mutex.
+  struct Stream {
+    Stream(net::Url url, const net::ClientOptions& options, uint64_t serial, uint64_t for_wish)
+        : master(std::move(url)), client(master.endpoint, options), number(serial), wish(for_wish) {}
+    net::Url master;
+    net::Client client;
+    uint64_t number;
+    uint64_t wish;
+    std::string stream_id;
+    std::string framework_id;
+    Duration silence_allowed = kSubscribeTimeout;
+    Clock::time_point deadline = Clock::now() + kSubscribeTimeout;
+    std::string failure;
+    std::shared_ptr<Lanes> lanes;
+  };
+
+  template <typename Change>
+  void change_wish(const Change& change) {
+    const std::lock_guard lock(mutex_);
+    change();
+    ++wish_;
+    changed_.notify_all();
+  }
+
+  bool is_live(const Stream& stream) const { return stream.wish == wish_ && stream.failure.empty(); }
+
+  net::ClientOptions client_options(Duration silence) const {
+    const std::string user = settings_.secret.empty() ? "" : settings_.framework.principal;
+    return {.ca_file = settings_.ca_file, .user = user, .password = settings_.secret, .silence_timeout = silence};
+  }
+
+  void fail(Stream& stream, const std::string& cause) {
+    const std::lock_guard lock(mutex_);
+    if (stream.failure.empty()) stream.failure = cause;
+    changed_.notify_all();
+  }
+
+  void emit(const Stream& stream, Event event) {
+    const std::lock_guard lock(mutex_);
+    if (is_live(stream)) on_event_(std::move(event));
+  }
+
+  void read_capacity(Stream& stream, net::Client& client, const Call& call) {
+    const net::Response reply = client.send(post(stream.master.path + "/api/v1", encode_call(call, "")));
+    try {
+      if (reply.status == 200) {
+        event::Capacity capacity = decode_capacity(reply.body, settings_.framework.roles);
+        return emit(stream, std::move(capacity));
+      }
+      emit(stream, event::NoCapacity{.forbidden = reply.status >= 400 && reply.status < 500});
+    } catch (const Refusal&) {
+      emit(stream, event::NoCapacity{.forbidden = true});
+    }
+  }
+
+  void deliver(Stream& stream, net::Client& client, const Call& call) {
+    if (std::holds_alternative<call::ReadCapacity>(call)) return read_capacity(stream, client, call);
+    net::Request request = post(stream.master.path + kSchedulerPath, encode_call(call, stream.framework_id));
+    request.headers["Mesos-Stream-Id"] = stream.stream_id;
+    const net::Response reply = client.send(request);
+    if (reply.status / 100 == 2) return;
+    // A launch that the master cannot even parse would otherwise be tried again without end or back-off.
+    const auto* accept = std::get_if<call::Accept>(&call);
+    if (accept != nullptr && reply.status == 400 && reply.body.starts_with("Failed to")) {
+      for (const TaskLaunch& task : accept->tasks) emit(stream, event::Update{.task_id = task.id, .state = TaskState::kError, .message = describe(reply)});
+    }
+    // The master closes the stream first when it has an ERROR for us, and that must not be cut off.
+    const std::lock_guard lock(mutex_);
+    if (stream.failure.empty()) pending_failure_ = "a call failed: " + describe(reply);
+    stream.silence_allowed = 0s;
+    stream.deadline = std::min(stream.deadline, Clock::now() + 100ms);
+    changed_.notify_all();
+  }
+
+  void receive(Stream& stream, Event event) {
+    const std::lock_guard lock(mutex_);
+    if (!is_live(stream)) return;
+    if (auto* subscribed = std::get_if<event::Subscribed>(&event); subscribed != nullptr && !stream.lanes) {
+      framework_id_ = stream.framework_id = subscribed->framework_id;
+      subscribed->subscription = stream.number;
+      subscribed->master_url = stream.master.endpoint.url() + stream.master.path;
+      stream.silence_allowed = settings_.missed_heartbeats * subscribed->heartbeat;
+      stream.deadline = Clock::now() + stream.silence_allowed;
+      stream.lanes = std::make_shared<Lanes>(stream.master.endpoint, client_options(settings_.call_timeout),
+                                             [this, &stream](net::Client& client, const Call& call) { deliver(stream, client, call); });
+      changed_.notify_all();
+    } else if (const auto* error = std::get_if<event::Error>(&event)) {
+      // Subscribing again would evict our successor, or be refused for ever.
+      if (error->removed() || error->failed_over()) wanted_ = false;
+      stream.failure = "the master refuses the framework: " + printable(error->message);
+    }
+    if (!std::holds_alternative<event::Ignored>(event)) on_event_(std::move(event));
+  }
+
+  net::Response run_stream(Stream& stream, const std::string& framework_id) {
+    net::RecordDecoder decoder;
+    const auto on_headers = [&](const net::Response& head) {
+      if (const auto id = head.headers.find("mesos-stream-id"); id != head.headers.end()) stream.stream_id = id->second;
+    };
+    return stream.client.stream(post(stream.master.path + kSchedulerPath, encode_subscribe(settings_.framework, framework_id)), on_headers,
+        [&](std::string_view bytes) {
+          try {
+            decoder.feed(bytes, [&](std::string_view record) { receive(stream, decode_event(record)); });
+          } catch (const Refusal& refusal) {
+            fail(stream, refusal.what());
+          }
+          const std::lock_guard lock(mutex_);
+          stream.deadline = std::max(stream.deadline, Clock::now() + stream.silence_allowed);
+          return is_live(stream);
+        });
+  }
+
+  struct Attempt {
+    std::string cause;
+    bool subscribed = false;
+  };
+
+  Attempt try_master(net::Url master, uint64_t wish) {
+    for (int redirects = 0;; ++redirects) {
+      std::unique_lock lock(mutex_);
+      if (wish != wish_) return {};
+      // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
+      const auto stream = stream_ = std::make_shared<Stream>(master, client_options(24h), ++streams_, wish);
+      const std::string framework_id = framework_id_;
+      pending_failure_.clear();
+      changed_.notify_all();
+      lock.unlock();
+      const net::Response reply = run_stream(*stream, framework_id);
+
+      lock.lock();
+      if (stream->failure.empty()) stream->failure = reply.status == 200 ? "the master closed the stream" : describe(reply);
+      Attempt attempt{master.endpoint.url() + ": " + stream->failure, stream->lanes != nullptr};
+      if (attempt.subscribed && wish == wish_) on_event_(event::Disconnected{attempt.cause});
+      std::shared_ptr<Lanes> lanes = std::move(stream->lanes);
+      stream_.reset();
+      lock.unlock();
+      lanes.reset();
+      const auto location = reply.headers.find("location");
+      if (reply.status != 307 || location == reply.headers.end() || redirects == kMostRedirects) return attempt;
+      master = leader_from(location->second, master.endpoint.tls);
+    }
+  }
+
+  Attempt try_all(uint64_t wish) {
+    std::vector<std::string> causes;
+    try {
+      const auto cancelled = [&] {
+        const std::lock_guard lock(mutex_);
+        return wish != wish_;
+      };
+      for (const net::Url& master : masters_.candidates(cancelled)) {
+        Attempt attempt = try_master(master, wish);
+        if (attempt.subscribed) return attempt;
+        causes.push_back(std::move(attempt.cause));
+        const std::lock_guard lock(mutex_);
+        if (!wanted_) break;
+      }
+    } catch (const Refusal& refusal) {
+      causes.emplace_back(refusal.what());
+    }
+    return {"cannot subscribe to a Mesos master: " + join(causes, "; ")};
+  }
+
+  void keep_subscribed() {
+    std::minstd_rand jitter(std::random_device{}());
+    Duration pause = kFirstPause;
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [&] { return wanted_ || closing_; });
+      if (closing_) return;
+      const uint64_t wish = wish_;
+      const auto began = Clock::now();
+      lock.unlock();
+      const Attempt attempt = try_all(wish);
+      lock.lock();
+      if (wish == wish_ && !attempt.subscribed) on_event_(event::Disconnected{attempt.cause});
+      // A subscription that breaks at once does not reset the back-off.
+      pause = attempt.subscribed && Clock::now() - began > pause ? kFirstPause : std::min(pause * 2, kLongestPause);
+      changed_.wait_for(lock, pause * (50 + jitter() % 51) / 100, [&] { return wish != wish_; });
+    }
+  }
+
+  // Breaks a stream that is silent, has failed or is no longer wanted.
+  void watch() {
+    std::unique_lock lock(mutex_);
+    while (stream_ || !closing_) {
+      const std::shared_ptr<Stream> stream = stream_;
+      if (!stream) {
+        changed_.wait(lock);
+      } else if (is_live(*stream) && Clock::now() < stream->deadline) {
+        changed_.wait_until(lock, Clock::time_point(stream->deadline));
+      } else {
+        if (stream->failure.empty()) {
+          stream->failure = pending_failure_.empty() ? "silent for " + format_duration(stream->silence_allowed) : pending_failure_;
+        }
+        lock.unlock();
+        stream->client.interrupt();
+        lock.lock();
+        changed_.wait_for(lock, 20ms);
+      }
+    }
+  }
+
+  const Masters masters_;
+  const LinkSettings settings_;
+  const std::function<void(Event)> on_event_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool wanted_ = false;
+  bool closing_ = false;
+  uint64_t wish_ = 0;  // Counts changes to what the owner wants; a stream of an older wish must end.
+  uint64_t streams_ = 0;
+  std::string framework_id_;
+  std::string pending_failure_;
+  std::shared_ptr<Stream> stream_;
+
+  std::thread subscriber_;
+  std::thread watchdog_;
+};
+
+Link::Link(Masters masters, LinkSettings settings, std::function<void(Event)> on_event)
+    : parts_(std::make_unique<Parts>(std::move(masters), std::move(settings), std::move(on_event))) {}
+Link::~Link() = default;
+void Link::subscribe(const std::string& framework_id) { parts_->subscribe(framework_id); }
+void Link::pause() { parts_->pause(); }
+void Link::send(uint64_t subscription, std::vector<Call> calls) { parts_->send(subscription, std::move(calls)); }
+void Link::flush(Duration limit) { parts_->flush(limit); }
+
+}  // namespace offergate::mesos

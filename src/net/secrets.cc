@@ -1,0 +1,49 @@
+#include "offergate/net/secrets.h"
+#include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <array>
+#include <stdexcept>
+#include <vector>
+
+namespace offergate::net {
+namespace {
+
+using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+
+Digest digest_of(std::string_view text) {
+  Digest digest{};
+  SHA256(bytes_of(text), text.size(), digest.data());
+  return digest;
+}
+
+}  // namespace
+
+std::string random_hex(size_t bytes) {
+  std::vector<unsigned char> random(bytes);
+  if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1) throw std::runtime_error("OpenSSL has no randomness");
+  return fmt::format("{:02x}", fmt::join(random, ""));
+}
+
+std::string keyed_digest(std::string_view key, std::string_view text) {
+  Digest digest{};
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(text), text.size(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+bool same_secret(std::string_view a, std::string_view b) {
+  return CRYPTO_memcmp(digest_of(a).data(), digest_of(b).data(), SHA256_DIGEST_LENGTH) == 0;
+}
+
+std::string base64(std::string_view bytes) {
+  std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
+  const int length = EVP_EncodeBlock(text.data(), bytes_of(bytes), static_cast<int>(bytes.size()));
+  return {text.begin(), text.begin() + length};
+}
+
+}  // namespace offergate::net

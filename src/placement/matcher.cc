@@ -1,0 +1,254 @@
+#include "offergate/placement/matcher.h"
+#include <fmt/core.h>
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include "node_index.h"
+
+namespace offergate {
+namespace {
+
+using Reasons = std::shared_ptr<const std::vector<Reason>>;
+
+// Demands of one shape pass and fail on the same nodes.
+struct Shape {
+  const Demand* demand;
+
+  static bool exists_for(const Demand& demand) {
+    return demand.rules->counters.empty() && demand.avoided.empty() && !demand.rules->gang;
+  }
+  bool operator==(const Shape& other) const {
+    return *demand->request == *other.demand->request && demand->yields_earmark == other.demand->yields_earmark &&
+           demand->rules->filter_key == other.demand->rules->filter_key;
+  }
+};
+
+struct ShapeHash {
+  size_t operator()(const Shape& shape) const {
+    const Amounts& scalars = shape.demand->request->scalars;
+    size_t hash = std::hash<std::string>()(shape.demand->rules->filter_key);
+    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk}) hash = hash * 1'000'003 + static_cast<size_t>(amount);
+    return hash;
+  }
+};
+
+class Matcher {
+ public:
+  Matcher(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
+          const DemandHistory& history, bool with_reasons)
+      : nodes_(std::move(nodes)), demands_(demands), policy_(policy), with_reasons_(with_reasons), ports_(nodes_.size()),
+        placed_on_(nodes_.size()), shelved_(nodes_.size()), filters_(nodes_.size()),
+        outlook_(nodes_, demands, policy, history), offered_(nodes_, outlook_) {
+    for (size_t node = 0; node < nodes_.size(); ++node) shelve(node);
+  }
+
+  Match run() && {
+    for (size_t demand = 0; demand < demands_.size(); ++demand) {
+      serve(demand);
+      outlook_.retire(demands_[demand]);
+    }
+    if (with_reasons_) explain_shortfalls();
+    return std::move(match_);
+  }
+
+ private:
+  // One demand's turn.
+  struct Turn {
+    size_t index;
+    const Demand& demand;
+    Feasibility feasibility;
+    std::vector<size_t> taken;
+    std::vector<size_t> fallbacks;
+  };
+
+  NodeIndex* index_for(size_t node) {
+    if (nodes_[node].offered) return &offered_;
+    return unoffered_ ? &*unoffered_ : nullptr;
+  }
+
+  void shelve(size_t node) {
+    NodeIndex* index = index_for(node);
+    if (shelved_[node] || index == nullptr || nodes_[node].block != Block::kNone) return;
+    index->insert(node);
+    shelved_[node] = true;
+  }
+
+  void unshelve(size_t node) {
+    if (shelved_[node]) index_for(node)->erase(node);
+    shelved_[node] = false;
+  }
+
+  // Most matches never need this index, and it can be far larger than the offered one.
+  NodeIndex& unoffered() {
+    if (!unoffered_) {
+      unoffered_.emplace(nodes_, outlook_);
+      for (size_t node = 0; node < nodes_.size(); ++node) {
+        if (!nodes_[node].offered) shelve(node);
+      }
+    }
+    return *unoffered_;
+  }
+
+  void take(size_t node, const Request& request) {
+    unshelve(node);
+    nodes_[node].free -= request.scalars;
+    outlook_.take(node, request.scalars.gpus);
+    ports_[node].count += std::ssize(request.ports);
+    for (int port : request.ports) {
+      if (port != 0) ports_[node].named.push_back(port);
+    }
+    ++placed_on_[node];
+    shelve(node);
+  }
+
+  void give_back(size_t node, const Request& request) {
+    unshelve(node);
+    nodes_[node].free += request.scalars;
+    outlook_.take(node, -request.scalars.gpus);
+    ports_[node].count -= std::ssize(request.ports);
+    for (int port : request.ports) std::erase(ports_[node].named, port);
+    --placed_on_[node];
+    shelve(node);
+  }
+
+  void place(Turn& turn, size_t node) {
+    take(node, *turn.demand.request);
+    turn.feasibility.add_peer(*nodes_[node].agent);
+    turn.taken.push_back(node);
+  }
+
+  void place_by_cost(Turn& turn) {
+    const Demand& demand = turn.demand;
+    const GpuOutlook::ModelSet& models = outlook_.models_for(*demand.rules);
+    std::vector<size_t> set_aside;
+    for (int worker = 0; worker < demand.count; ++worker) {
+      rejected_.clear();
+      const auto choice = offered_.best(demand, models, turn.feasibility, rejected_);
+      if (!choice) break;
+      const bool may_wait = demand.patient && !demand.rules->gang && choice->cost.is_costly();
+      const auto better = may_wait ? unoffered().best(demand, models, turn.feasibility, rejected_) : std::nullopt;
+      if (better && better->cost.grave_part() < choice->cost.grave_part()) {
+        // Booked, so that no other worker waits for the same room.
+        take(better->node, *demand.request);
+        turn.fallbacks.push_back(choice->node);
+      } else {
+        place(turn, choice->node);
+      }
+      if (worker + 1 == demand.count || !turn.feasibility.verdicts_last()) continue;
+      // Otherwise every later worker of a large pool would step over the same nodes again.
+      for (size_t node : rejected_) unshelve(node);
+      set_aside.insert(set_aside.end(), rejected_.begin(), rejected_.end());
+    }
+    for (size_t node : set_aside) shelve(node);
+  }
+
+  void place_round_robin(Turn& turn) {
+    std::unordered_map<std::string_view, int> peers_on;
+    for (const AgentInfo* peer : turn.demand.peers) ++peers_on[peer->id];
+    // The pool's workers there, then everyone's in this match, then the order of the offers.
+    std::set<std::tuple<int, int, size_t>> queue;
+    for (size_t node = 0; node < nodes_.size(); ++node) {
+      if (!nodes_[node].offered || !nodes_[node].free.covers(turn.demand.request->scalars)) continue;
+      const auto peers = peers_on.find(nodes_[node].agent->id);
+      queue.emplace(peers == peers_on.end() ? 0 : peers->second, placed_on_[node], node);
+    }
+    for (auto next = queue.begin(); next != queue.end() && std::ssize(turn.taken) < turn.demand.count;) {
+      const auto [peers, others, node] = *next;
+      if (!turn.feasibility.judge(node).passed()) {
+        next = turn.feasibility.verdicts_last() ? queue.erase(next) : std::next(next);
+        continue;
+      }
+      place(turn, node);
+      queue.erase(next);
+      queue.emplace(peers + 1, others + 1, node);
+      next = queue.begin();
+    }
+  }
+
+  Reasons reasons_from(const Feasibility& feasibility, std::vector<Reason> reasons = {}) const {
+    for (Reason& reason : feasibility.explain().reasons) reasons.push_back(std::move(reason));
+    return std::make_shared<const std::vector<Reason>>(std::move(reasons));
+  }
+
+  void fail_gang(Turn& turn) {
+    Shortfall shortfall{turn.index, turn.demand.count};
+    if (with_reasons_) {
+      const std::set<size_t> agents(turn.taken.begin(), turn.taken.end());
+      shortfall.reasons = reasons_from(turn.feasibility, {{"gang", static_cast<int>(agents.size()),
+          fmt::format("a gang starts all {} workers or none, and there is room for {}", turn.demand.count, turn.taken.size())}});
+    }
+    if (turn.demand.may_gather && !gathering_ && !turn.taken.empty()) {
+      gathering_ = true;
+      shortfall.cause = Shortfall::Cause::kGathering;
+      for (size_t node : turn.taken) match_.kept.push_back({turn.index, node});
+    } else {
+      for (size_t node : turn.taken) give_back(node, *turn.demand.request);
+    }
+    match_.waiting.push_back(std::move(shortfall));
+  }
+
+  void serve(size_t index) {
+    const Demand& demand = demands_[index];
+    // Room only shrinks during a match, so a shape that found none never will.
+    if (!exhausted_.empty() && Shape::exists_for(demand) && exhausted_.contains({&demand})) {
+      match_.waiting.push_back({index, demand.count});
+      return;
+    }
+    Turn turn{index, demand, Feasibility(nodes_, ports_, demand, policy_, filters_)};
+    if (demand.rules->strategy == Strategy::kSpread) {
+      place_round_robin(turn);
+    } else {
+      place_by_cost(turn);
+    }
+    const int missing = demand.count - static_cast<int>(turn.taken.size());
+    if (missing > 0 && demand.rules->gang) return fail_gang(turn);
+    for (size_t node : turn.taken) match_.placements.push_back({index, node});
+    for (size_t node : turn.fallbacks) match_.kept.push_back({index, node});
+    if (missing == 0) return;
+
+    Shortfall& shortfall = match_.waiting.emplace_back(Shortfall{index, missing});
+    if (!turn.fallbacks.empty()) {
+      shortfall.cause = Shortfall::Cause::kPatience;
+    } else if (Shape::exists_for(demand)) {
+      exhausted_.emplace(Shape{&demand}, nullptr);
+    } else if (with_reasons_) {
+      shortfall.reasons = reasons_from(turn.feasibility);
+    }
+  }
+
+  // Once for each shape, against what is left at the end.
+  void explain_shortfalls() {
+    for (Shortfall& shortfall : match_.waiting) {
+      if (shortfall.reasons) continue;
+      const Demand& demand = demands_[shortfall.demand];
+      Reasons& shared = exhausted_[{&demand}];
+      if (!shared) shared = reasons_from(Feasibility(nodes_, ports_, demand, policy_, filters_));
+      shortfall.reasons = shared;
+    }
+  }
+
+  std::vector<Node> nodes_;
+  std::span<const Demand> demands_;
+  const PlacementPolicy& policy_;
+  bool with_reasons_;
+  std::vector<PortUse> ports_;
+  std::vector<int> placed_on_;
+  std::vector<bool> shelved_;
+  FilterCache filters_;
+  GpuOutlook outlook_;
+  NodeIndex offered_;
+  std::optional<NodeIndex> unoffered_;
+  std::unordered_map<Shape, Reasons, ShapeHash> exhausted_;
+  std::vector<size_t> rejected_;
+  bool gathering_ = false;
+  Match match_;
+};
+
+}  // namespace
+
+Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
+            const DemandHistory& history, bool with_reasons) {
+  return Matcher(std::move(nodes), demands, policy, history, with_reasons).run();
+}
+
+}  // namespace offergate

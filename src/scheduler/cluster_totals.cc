@@ -1,0 +1,63 @@
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include "nodes.h"
+#include "offergate/scheduler/insight.h"
+
+namespace offergate {
+namespace {
+
+// One of each size and set of filters, the smallest first, since most agents fit those.
+std::vector<const Blueprint*> distinct_gpu_specs(std::span<const BlueprintPtr> in_use) {
+  const auto key = [](const Blueprint* blueprint) {
+    const Amounts& scalars = blueprint->sizing.request.scalars;
+    return std::tie(scalars.gpus, scalars.cpus, scalars.mem, scalars.disk, scalars.custom, blueprint->rules.filter_key);
+  };
+  const auto precedes = [&](const Blueprint* a, const Blueprint* b) { return key(a) < key(b); };
+  std::set<const Blueprint*, decltype(precedes)> specs(precedes);
+  for (const BlueprintPtr& blueprint : in_use) {
+    if (blueprint->sizing.request.scalars.gpus > 0) specs.insert(blueprint.get());
+  }
+  return {specs.begin(), specs.end()};
+}
+
+bool fits(const Blueprint& blueprint, const AgentRow& row) {
+  const Request& request = blueprint.sizing.request;
+  return row.free->scalars().covers(request.scalars) && row.free->ports().count() >= std::ssize(request.ports) &&
+         blueprint.rules.failed_filter(*row.agent) == nullptr;
+}
+
+}  // namespace
+
+ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use, const PlacementPolicy& policy) {
+  const std::vector<const Blueprint*> specs = distinct_gpu_specs(in_use);
+  ClusterTotals totals;
+  for (const AgentRow& row : *cluster.agents) {
+    const Amounts& free = row.free->scalars();
+    const bool stranded = row.confirmed && free.gpus > 0 && !specs.empty() &&
+                          std::none_of(specs.begin(), specs.end(), [&](const Blueprint* spec) { return fits(*spec, row); });
+    totals.stranded.push_back(stranded);
+    if (!row.confirmed) continue;
+    const Amounts& total = row.total ? row.total->scalars() : free;
+    ++totals.agents;
+    totals.total += total;
+    totals.free += free;
+    if (row.held) {
+      ++totals.held;
+      totals.held_scalars += row.held->scalars();
+      totals.oldest_held = std::min(totals.oldest_held, row.held_since);
+    }
+    if (total.gpus == 0) continue;
+    const std::string name = row.agent->attribute_text(policy.gpu_model_attribute);
+    GpuTotals& model = totals.gpus_by_model[name.empty() ? "unknown" : name];
+    model.total += total.gpus;
+    model.free += free.gpus;
+    if (stranded) {
+      model.stranded += free.gpus;
+      totals.stranded_gpus += free.gpus;
+    }
+  }
+  return totals;
+}
+
+}  // namespace offergate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+#include "nodes.h"
+#include "state.h"
+#include "offergate/placement/matcher.h"
+
+namespace offergate {
+
+// Runs the matcher on the held offers, launches what it places, and returns what nobody can use.
+class Dispatcher {
+ public:
+  explicit Dispatcher(State& state) : state_(state) {}
+
+  void dispatch();
+  // Ends a gathering that has had its time, and earmarks an agent for starving work.
+  void sweep(Time last_sweep);
+  void stop_holding() { closing_ = true; }
+
+ private:
+  struct Round {
+    std::string role;
+    std::vector<Pool*> pools;  // In the order of `demands`.
+    std::vector<Demand> demands;
+    NodeList list;
+    std::map<size_t, Duration> holds;  // How long each kept node may be held.
+  };
+
+  void dispatch_role(const std::string& role);
+  void collect_demands(Round& round);
+  void note_waits(Round& round, const Match& result);
+  void launch(Round& round, size_t node, const std::vector<Pool*>& pools, const std::vector<Worker*>& workers);
+  void decline_rest(const Round& round, const std::set<size_t>& launched);
+  void end_gathering(bool failed);
+  void choose_earmark();
+
+  State& state_;
+  Time gathering_began_;
+  Time gangs_paused_until_;
+  Time last_earmark_search_;
+  uint64_t earmarked_worker_ = 0;
+  bool closing_ = false;
+};
+
+}  // namespace offergate

@@ -1,0 +1,251 @@
+#include "offer_book.h"
+#include <algorithm>
+
+namespace offergate {
+namespace {
+
+// Three times the interval at which we let the master repeat an inverse offer.
+constexpr Duration kWindowForgottenAfter = 3min;
+constexpr Duration kUnconfirmedRowKeptFor = 1h;
+
+std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>& first, const std::shared_ptr<const Aggregate>& second) {
+  return first ? std::make_shared<const Aggregate>(first->plus(second->entries())) : second;
+}
+
+}  // namespace
+
+const HeldOffers* BookRow::holding(std::string_view role) const {
+  const auto found = std::find_if(holdings.begin(), holdings.end(), [&](const HeldOffers& entry) { return entry.role == role; });
+  return found == holdings.end() ? nullptr : &*found;
+}
+
+const BookRow* OfferBook::find(const std::string& agent_id) const {
+  const auto found = rows_.find(agent_id);
+  return found == rows_.end() ? nullptr : &found->second;
+}
+
+BookRow* OfferBook::edit(const std::string& agent_id) {
+  const auto found = rows_.find(agent_id);
+  if (found == rows_.end()) return nullptr;
+  snapshot_.reset();
+  return &found->second;
+}
+
+BookRow& OfferBook::row_for(std::shared_ptr<const AgentInfo> agent) {
+  snapshot_.reset();
+  BookRow& row = rows_[agent->id];
+  // Workers share the agent's description, so an equal one is not swapped in.
+  if (row.agent != agent && (!row.agent || *row.agent != *agent)) row.agent = std::move(agent);
+  row.remote = !row.agent->region.empty() && row.agent->region != region_;
+  row.confirmed = true;
+  return row;
+}
+
+void OfferBook::sum_holdings(BookRow& row) {
+  std::erase_if(row.holdings, [](const HeldOffers& entry) { return entry.offers.empty(); });
+  row.held.reset();
+  row.held_since = Time::max();
+  for (HeldOffers& holding : row.holdings) {
+    holding.sum.reset();
+    for (const auto& [id, resources] : holding.offers) holding.sum = combined(holding.sum, resources);
+    row.held = combined(row.held, holding.sum);
+    row.held_since = std::min(row.held_since, holding.since);
+  }
+}
+
+void OfferBook::add(Offer offer) {
+  if (!offer_agents_.emplace(offer.id, offer.agent->id).second) return;
+  BookRow& row = row_for(std::move(offer.agent));
+  auto holding = std::find_if(row.holdings.begin(), row.holdings.end(), [&](const HeldOffers& entry) { return entry.role == offer.role; });
+  if (holding == row.holdings.end()) holding = row.holdings.insert(holding, {.role = offer.role, .since = now_});
+  holding->offers.emplace_back(std::move(offer.id), std::move(offer.resources));
+  sum_holdings(row);
+  row.last_offer = row.held;
+  row.last_offer_at = now_;
+  row.fate = "held";
+  row.most_gpus = std::max(row.most_gpus, row.held->scalars().gpus);
+  // Capacity also counts what others were offered, so an offer only ever raises it.
+  if (!row.total || !row.free->scalars().covers(row.held->scalars())) row.free = row.held;
+  set_window(row.agent->id, offer.unavailability);
+  update_block(row);
+}
+
+void OfferBook::rescind(const std::string& offer_id) {
+  const auto found = offer_agents_.find(offer_id);
+  if (found == offer_agents_.end()) return;
+  BookRow& row = *edit(found->second);
+  offer_agents_.erase(found);
+  for (HeldOffers& holding : row.holdings) std::erase_if(holding.offers, [&](const auto& offer) { return offer.first == offer_id; });
+  sum_holdings(row);
+  if (!row.held) row.fate = "rescinded";
+}
+
+std::vector<std::string> OfferBook::release(const std::string& agent_id, std::string_view role, const char* fate, const Resources& used) {
+  BookRow& row = *edit(agent_id);
+  std::vector<std::string> ids;
+  for (HeldOffers& holding : row.holdings) {
+    if (holding.role != role) continue;
+    for (auto& [id, resources] : std::exchange(holding.offers, {})) {
+      offer_agents_.erase(id);
+      ids.push_back(std::move(id));
+    }
+  }
+  sum_holdings(row);
+  if (!row.held) row.fate = fate;
+  if (!used.empty()) row.free = std::make_shared<const Aggregate>(row.free->minus(used));
+  return ids;
+}
+
+void OfferBook::forget_offers() {
+  while (!offer_agents_.empty()) rescind(std::string(offer_agents_.begin()->first));
+}
+
+void OfferBook::lose_agent(const std::string& agent_id) {
+  BookRow* row = edit(agent_id);
+  if (row == nullptr) return;
+  while (row->held) release(agent_id, std::string(row->holdings.front().role), "rescinded");
+  row->confirmed = false;
+}
+
+void OfferBook::credit(const WorkerRecord& ended) {
+  BookRow* row = ended.agent ? edit(ended.agent->id) : nullptr;
+  if (row == nullptr || !row->total) return;
+  Resources freed{{"cpus", Value::of_scalar(ended.cpus)}, {"mem", Value::of_scalar(ended.mem)}, {"gpus", Value::of_scalar(ended.gpus)}};
+  Ranges ports;
+  for (const auto& [name, port] : ended.ports) ports.add({port, port});
+  freed.push_back({"ports", Value::of_ranges(ports)});
+  std::erase_if(freed, [](const Resource& piece) { return piece.value.empty(); });
+  Aggregate raised = row->free->plus(freed);
+  if (row->total->scalars().covers(raised.scalars())) row->free = std::make_shared<const Aggregate>(std::move(raised));
+}
+
+void OfferBook::set_capacity(std::vector<AgentCapacity> agents) {
+  for (auto& [id, row] : rows_) row.confirmed = row.held != nullptr;
+  for (AgentCapacity& capacity : agents) {
+    BookRow& row = row_for(std::move(capacity.agent));
+    row.total = std::move(capacity.total);
+    row.free = std::move(capacity.free);
+    row.most_gpus = std::max(row.total->scalars().gpus, row.held ? row.held->scalars().gpus : 0);
+    update_block(row);
+  }
+  is_capacity_ = true;
+  confirm_offered(Time::min());
+}
+
+void OfferBook::confirm_offered(Time since) {
+  for (auto& [id, row] : rows_) row.confirmed = row.confirmed && (row.held || row.last_offer_at >= since);
+  std::erase_if(rows_, [&](const auto& entry) { return !entry.second.confirmed && now_ - entry.second.last_offer_at > kUnconfirmedRowKeptFor; });
+  refreshed_at_ = now_;
+  snapshot_.reset();
+}
+
+void OfferBook::drop_capacity() {
+  for (auto& [id, row] : rows_) row.total.reset();
+  is_capacity_ = false;
+  snapshot_.reset();
+}
+
+void OfferBook::set_window(const std::string& agent_id, const std::optional<Window>& window) {
+  if (window) {
+    windows_[agent_id] = {*window, now_};
+  } else if (windows_.erase(agent_id) == 0) {
+    return;
+  }
+  if (BookRow* row = edit(agent_id)) update_block(*row);
+}
+
+std::optional<Window> OfferBook::window(const std::string& agent_id) const {
+  const auto found = windows_.find(agent_id);
+  return found == windows_.end() || found->second.first.end <= now_ ? std::nullopt : std::optional(found->second.first);
+}
+
+bool OfferBook::is_draining(const std::string& agent_id) const {
+  const auto coming = window(agent_id);
+  return coming && now_ + settings_.maintenance_lead >= coming->start;
+}
+
+std::vector<std::string> OfferBook::draining_agents() const {
+  std::vector<std::string> ids;
+  for (const auto& [id, entry] : windows_) {
+    if (is_draining(id)) ids.push_back(id);
+  }
+  return ids;
+}
+
+bool OfferBook::note_failure(const std::string& agent_id, const std::string& pool) {
+  Failures& failures = failures_[pool][agent_id];
+  failures.last = now_;
+  return ++failures.count >= settings_.avoid_after_failures && failures.avoid_until <= now_;
+}
+
+void OfferBook::avoid(const std::string& agent_id, const std::string& pool) {
+  failures_[pool][agent_id].avoid_until = now_ + settings_.avoid_for;
+  snapshot_.reset();
+}
+
+void OfferBook::clear_avoidance(const std::string& agent_id) {
+  for (auto& [pool, by_agent] : failures_) by_agent.erase(agent_id);
+  snapshot_.reset();
+}
+
+void OfferBook::forgive_pool(const std::string& pool) {
+  if (failures_.erase(pool) > 0) snapshot_.reset();
+}
+
+std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
+  std::vector<std::string> ids;
+  const auto found = failures_.find(pool);
+  if (found == failures_.end()) return ids;
+  for (const auto& [agent_id, failures] : found->second) {
+    if (failures.avoid_until > now_) ids.push_back(agent_id);
+  }
+  return ids;
+}
+
+bool OfferBook::update_block(BookRow& row) {
+  const Block before = row.block;
+  row.cordoned = cordons_.contains(row.agent->hostname);
+  row.maintenance = window(row.agent->id);
+  row.block = is_draining(row.agent->id) ? Block::kMaintenance : Block::kNone;
+  if (row.cordoned) row.block = Block::kCordoned;
+  return before != Block::kNone && row.block == Block::kNone;
+}
+
+bool OfferBook::review(bool all_rows) {
+  bool opened = false;
+  for (auto entry = windows_.begin(); entry != windows_.end();) {
+    BookRow* row = edit(entry->first);
+    entry = now_ - entry->second.second > kWindowForgottenAfter ? windows_.erase(entry) : std::next(entry);
+    if (row != nullptr) opened |= update_block(*row);
+  }
+  for (auto& [pool, by_agent] : failures_) {
+    std::erase_if(by_agent, [&](const auto& entry) {
+      const bool avoided = entry.second.avoid_until != Time();
+      const bool over = now_ >= (avoided ? entry.second.avoid_until : entry.second.last + settings_.avoid_for);
+      opened |= over && avoided;
+      return over;
+    });
+  }
+  std::erase_if(failures_, [](const auto& entry) { return entry.second.empty(); });
+  if (all_rows) {
+    for (auto& [id, row] : rows_) opened |= update_block(row);
+  }
+  if (all_rows || opened) snapshot_.reset();
+  return opened;
+}
+
+std::shared_ptr<const std::vector<AgentRow>> OfferBook::snapshot() const {
+  if (snapshot_) return snapshot_;
+  std::vector<AgentRow> copy;
+  copy.reserve(rows_.size());
+  for (const auto& [id, row] : rows_) copy.push_back(static_cast<const AgentRow&>(row));
+  for (const auto& [pool, by_agent] : failures_) {
+    for (const auto& entry : by_agent) {
+      const auto row = std::partition_point(copy.begin(), copy.end(), [&](const AgentRow& known) { return known.agent->id < entry.first; });
+      if (entry.second.avoid_until > now_ && row != copy.end() && row->agent->id == entry.first) row->avoided.push_back({pool, entry.second.avoid_until});
+    }
+  }
+  return snapshot_ = std::make_shared<const std::vector<AgentRow>>(std::move(copy));
+}
+
+}  // namespace offergate

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include "ledger.h"
+#include "manners.h"
+#include "offer_book.h"
+#include "reconciler.h"
+#include "offergate/placement/demand_history.h"
+
+namespace offergate {
+
+// What the parts of the core share.
+struct State {
+  State(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
+      : settings(given), now(start), ledger(given, std::move(stored), seed, now), book(given, ledger.cordons(), now),
+        manners(given, now), reconciler(now) {}
+
+  bool subscribed() const { return link.state == LinkState::kSubscribed; }
+  bool may_launch(const Pool& pool) const { return !pool.pending.empty() && pool.backoff_until <= now; }
+  // Later work of no higher priority leaves the earmarked agent alone.
+  bool yields_earmark(const Pool& pool) const;
+
+  // A pool has work for which offers may have been turned down.
+  void want_offers(const Pool& pool) {
+    if (may_launch(pool)) manners.want(pool.spec->role);
+    rematch = true;
+  }
+
+  PoolView view_of(const Pool& pool) const;
+  ClusterView view_cluster() const;
+
+  const SchedulerSettings& settings;
+  Time now;
+  Ledger ledger;
+  OfferBook book;
+  Manners manners;
+  Reconciler reconciler;
+  DemandHistory history;
+  LinkView link;
+  Counters counters;
+  std::map<std::string, Orphan> orphans;
+  std::optional<Earmark> earmark;
+  std::string gathering_gang;
+  bool rematch = false;  // Offers or demand have changed since the last match.
+  std::vector<Call> calls;
+};
+
+inline TaskRef task_of(const Worker& worker) { return {worker.id, worker.agent ? worker.agent->id : ""}; }
+
+}  // namespace offergate

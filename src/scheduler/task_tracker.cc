@@ -1,0 +1,150 @@
+#include "task_tracker.h"
+#include <fmt/core.h>
+#include <algorithm>
+
+namespace offergate {
+namespace {
+
+constexpr Duration kSilentLaunch = 15s;
+constexpr size_t kLongestMessage = 2000;
+
+std::string message_of(const event::Update& update) {
+  return (update.message.empty() ? update.reason : update.message).substr(0, kLongestMessage);
+}
+
+}  // namespace
+
+TaskTracker::TaskTracker(State& state, Keeper& keeper) : state_(state), keeper_(keeper) {
+  for (const Worker* worker : launched()) {
+    if (worker->state == WorkerState::kStopping) state_.reconciler.kill(task_of(*worker));
+    // Windows are not stored. This one stands in until the master repeats the real one, or does not.
+    if (worker->moving && is_active(worker->state)) state_.book.set_window(worker->agent->id, Window{state_.now});
+  }
+}
+
+std::vector<Worker*> TaskTracker::launched() const {
+  std::vector<Worker*> all;
+  for (WorkerState state : {WorkerState::kLaunching, WorkerState::kRunning, WorkerState::kUnreachable, WorkerState::kStopping}) {
+    const std::vector<Worker*> some = state_.ledger.in_state(state);
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+void TaskTracker::reconcile_all() {
+  std::vector<TaskRef> tasks;
+  for (const Worker* worker : launched()) tasks.push_back(task_of(*worker));
+  for (const auto& [id, orphan] : state_.orphans) tasks.push_back({id, orphan.agent_id});
+  state_.reconciler.start_round(tasks);
+}
+
+void TaskTracker::sweep() {
+  if (state_.now - state_.reconciler.round_began() >= state_.settings.reconcile_interval) reconcile_all();
+  if (state_.now - last_silence_check_ < kSilentLaunch) return;
+  last_silence_check_ = state_.now;
+  for (const Worker* worker : state_.ledger.in_state(WorkerState::kLaunching)) {
+    if (state_.now - worker->changed_at >= kSilentLaunch) state_.reconciler.ask(task_of(*worker));
+  }
+}
+
+void TaskTracker::lose_all(const std::string& why) {
+  for (Worker* worker : launched()) apply({.task_id = worker->id, .state = TaskState::kGone, .message = why});
+  // Losing one worker of a gang stops the others.
+  for (Worker* worker : launched()) apply({.task_id = worker->id, .state = TaskState::kGone, .message = why});
+  state_.orphans.clear();
+}
+
+void TaskTracker::apply(const event::Update& update) {
+  if (!update.uuid.empty()) state_.calls.emplace_back(call::Acknowledge{{update.task_id, update.agent_id}, update.uuid});
+  state_.reconciler.answered(update.task_id);
+  const bool out_of_reach = is_terminal(update.state) || update.state == TaskState::kUnreachable;
+  // The master forgets a KILL for an unreachable task, so we kill that again if it returns.
+  if (out_of_reach) state_.reconciler.gone(update.task_id);
+
+  Worker* worker = state_.ledger.find_worker(update.task_id);
+  if (worker == nullptr) {
+    apply_to_stranger(update);
+  } else if (is_final(worker->state)) {
+    apply_to_ended(*worker, update);
+  } else if (worker->state == WorkerState::kStopping) {
+    apply_to_stopping(*worker, update);
+  } else if (worker->state != WorkerState::kPending) {
+    apply_to_placed(*worker, update);
+  } else if (!out_of_reach) {
+    // Launched after the backup that this database was restored from. Its id must not be launched again.
+    keeper_.end(*worker, WorkerState::kLost, "a task with its id was already running", true);
+    apply_to_ended(*worker, update);
+    if (Pool* pool = state_.ledger.pool_of(*worker)) keeper_.converge(*pool);
+  }
+}
+
+void TaskTracker::apply_to_stranger(const event::Update& update) {
+  if (is_terminal(update.state)) {
+    state_.orphans.erase(update.task_id);
+    return;
+  }
+  const BookRow* row = state_.book.find(update.agent_id);
+  const Orphan orphan{update.task_id, update.agent_id, row == nullptr ? "" : row->agent->hostname, state_.now};
+  if (state_.orphans.try_emplace(update.task_id, orphan).second) {
+    state_.ledger.log("orphan.found", "", "a task that the database does not know; adopt or kill it", "", update.task_id);
+  }
+}
+
+void TaskTracker::apply_to_ended(Worker& worker, const event::Update& update) {
+  if (!is_terminal(update.state)) {
+    if (update.state != TaskState::kUnreachable) state_.reconciler.kill({update.task_id, update.agent_id});
+  } else if (worker.message.starts_with("Reconciliation") && !update.uuid.empty()) {
+    state_.ledger.change(worker, [&](Worker& edited) { edited.message = message_of(update); });
+  }
+}
+
+void TaskTracker::apply_to_stopping(Worker& worker, const event::Update& update) {
+  const bool refused_launch = update.state == TaskState::kDropped || update.state == TaskState::kError;
+  if (refused_launch && update.uuid.empty()) {
+    // That may be the answer to a repeated ACCEPT. The KILL's own answer settles it.
+    state_.reconciler.kill(task_of(worker));
+  } else if (is_terminal(update.state) || update.state == TaskState::kUnreachable) {
+    keeper_.end(worker, WorkerState::kStopped, std::string(worker.message), update.uuid.empty());
+  }
+}
+
+void TaskTracker::apply_to_placed(Worker& worker, const event::Update& update) {
+  if (is_terminal(update.state)) return apply_end(worker, update);
+  if (update.state == TaskState::kUnreachable) {
+    if (worker.state != WorkerState::kUnreachable) state_.ledger.set_state(worker, WorkerState::kUnreachable, message_of(update));
+  } else if (update.state == TaskState::kRunning || update.state == TaskState::kKilling) {
+    if (worker.state == WorkerState::kLaunching) {
+      const double seconds = to_seconds(state_.now - worker.created_at);
+      const auto& bounds = Counters::kLatencyBounds;
+      ++state_.counters.latency_buckets[static_cast<size_t>(std::lower_bound(bounds.begin(), bounds.end(), seconds) - bounds.begin())];
+      state_.counters.latency_sum += seconds;
+    }
+    if (worker.state != WorkerState::kRunning) state_.ledger.set_state(worker, WorkerState::kRunning, "");
+  } else if (worker.state == WorkerState::kUnreachable) {
+    state_.ledger.set_state(worker, WorkerState::kLaunching, "");
+  } else if (worker.state == WorkerState::kLaunching && state_.now - worker.changed_at >= state_.settings.launch_timeout) {
+    keeper_.handle_end(worker, WorkerState::kFailed, fmt::format("still staging after {}", format_duration(state_.settings.launch_timeout)), true);
+    state_.reconciler.kill(task_of(worker));
+  }
+}
+
+void TaskTracker::apply_end(Worker& worker, const event::Update& update) {
+  const bool inferred = update.uuid.empty();
+  const bool refused_launch = update.state == TaskState::kDropped || update.state == TaskState::kError;
+  if (inferred && refused_launch && worker.state != WorkerState::kLaunching) {
+    // The master reports a repeated launch under the id of the task that runs.
+    state_.reconciler.ask(task_of(worker));
+    return;
+  }
+  WorkerState state = WorkerState::kLost;
+  std::string message = message_of(update);
+  if (update.state == TaskState::kFinished) state = WorkerState::kFinished;
+  if (update.state == TaskState::kFailed || update.state == TaskState::kError) state = WorkerState::kFailed;
+  if (update.reason == "REASON_AGENT_DRAINING") message = "its agent was drained: " + message;
+  if (const Pool* pool = state_.ledger.pool_of(worker)) message += explain_exit(*pool->spec, state_.settings.launch, message);
+  keeper_.handle_end(worker, state, message, inferred);
+  // A launch that the master calls dropped can still have arrived once before.
+  if (inferred && update.state == TaskState::kDropped) state_.reconciler.ask(task_of(worker));
+}
+
+}  // namespace offergate

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "keeper.h"
+
+namespace offergate {
+
+// Turns what the master says about tasks into the states of workers.
+class TaskTracker {
+ public:
+  // Takes up the KILLs that an earlier run left unfinished.
+  TaskTracker(State& state, Keeper& keeper);
+
+  void apply(const event::Update& update);
+  void reconcile_all();
+  // Asks again about launches that stay silent, and about everything from time to time.
+  void sweep();
+  // The master has removed the framework, and with it every task.
+  void lose_all(const std::string& why);
+
+ private:
+  void apply_to_stranger(const event::Update& update);
+  void apply_to_ended(Worker& worker, const event::Update& update);
+  void apply_to_stopping(Worker& worker, const event::Update& update);
+  void apply_to_placed(Worker& worker, const event::Update& update);
+  void apply_end(Worker& worker, const event::Update& update);
+  std::vector<Worker*> launched() const;
+
+  State& state_;
+  Keeper& keeper_;
+  Time last_silence_check_;
+};
+
+}  // namespace offergate

@@ -1,0 +1,57 @@
+#include "view_refresher.h"
+
+namespace offergate {
+namespace {
+
+constexpr Duration kReadInterval = 5s;
+constexpr Duration kReadGivenUpAfter = 1min;
+// A look revives, which erases every filter.
+constexpr Duration kLookInterval = 1min;
+constexpr Duration kLookLasts = 2500ms;
+
+}  // namespace
+
+void ViewRefresher::start_subscription() {
+  forbidden_ = reading_ = looking_ = false;
+  asked_at_ = {};
+}
+
+bool ViewRefresher::note_viewer() {
+  viewed_at_ = state_.now;
+  if (!state_.subscribed()) return false;
+  speak();
+  const Duration age = state_.now - state_.book.refreshed_at();
+  return looking_ ? age > 2 * kLookInterval : reading_ && age > 2 * kReadInterval;
+}
+
+void ViewRefresher::receive(event::Capacity capacity) {
+  reading_ = false;
+  state_.book.set_capacity(std::move(capacity.agents));
+  state_.rematch = true;
+}
+
+void ViewRefresher::receive(const event::NoCapacity& failure) {
+  reading_ = false;
+  forbidden_ = failure.forbidden;
+  if (forbidden_) state_.book.drop_capacity();
+}
+
+void ViewRefresher::speak() {
+  const bool viewed = state_.now - viewed_at_ < kReadInterval;
+  if (!forbidden_) {
+    const bool due = state_.now - asked_at_ >= (reading_ ? kReadGivenUpAfter : kReadInterval);
+    if (!due || (!viewed && state_.ledger.waiting().empty())) return;
+    reading_ = true;
+    asked_at_ = state_.now;
+    state_.calls.emplace_back(call::ReadCapacity{});
+  } else if (looking_ && state_.now - looked_at_ >= kLookLasts) {
+    looking_ = false;
+    state_.book.confirm_offered(looked_at_);
+  } else if (viewed && state_.now - looked_at_ >= kLookInterval) {
+    looking_ = true;
+    looked_at_ = state_.now;
+    state_.manners.want_all();
+  }
+}
+
+}  // namespace offergate

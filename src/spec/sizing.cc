@@ -1,0 +1,87 @@
+#include "offergate/spec/sizing.h"
+#include <array>
+#include "offergate/base/error.h"
+
+namespace offergate {
+namespace {
+
+constexpr std::array kFlinkPorts{"taskmanager.rpc.port", "taskmanager.data.port", "metrics.internal.query-service.port"};
+constexpr int64_t kMostGpus = 1024;
+
+// Puts one of our fields into the Flink key that means the same. Both may be given if they agree.
+template <typename Parse>
+void set_key(TextMap& conf, const std::string& key, std::string_view field, const std::string& value, Parse parse) {
+  const auto [entry, added] = conf.emplace(key, value);
+  if (!added && within("flink.conf: " + key, [&] { return parse(entry->second); }) != parse(value)) {
+    reject("{}: {} disagrees with {} = {} in flink.conf; keep only one of them", field, value, key, quote(entry->second));
+  }
+}
+
+TextMap effective_conf(const WorkerSpec& spec) {
+  TextMap conf = spec.flink->conf;
+  if (spec.memory) set_key(conf, "taskmanager.memory.process.size", "memory", format_size(*spec.memory), parse_flink_size);
+  if (spec.cpus) set_key(conf, "taskmanager.cpu.cores", "cpus", fmt::format("{}", *spec.cpus), to_number);
+  if (spec.flink->slots) {
+    set_key(conf, "taskmanager.numberOfTaskSlots", "flink.slots", std::to_string(*spec.flink->slots), to_integer);
+  }
+  if (spec.gpus) {
+    set_key(conf, "external-resource.gpu.amount", "gpus", std::to_string(*spec.gpus), to_integer);
+    conf["external-resources"] += ";gpu";
+  }
+  return conf;
+}
+
+int64_t gpus_of(const ProcessSpec& process, const TextMap& conf) {
+  const auto found = process.extended.find("gpu");
+  const int64_t gpus = found == process.extended.end() ? 0 : found->second;
+  if (gpus > kMostGpus) reject("flink.conf: external-resource.gpu.amount: use at most {}", kMostGpus);
+  const auto amount = conf.find("external-resource.gpu.amount");
+  if (gpus == 0 && amount != conf.end() && to_integer(amount->second) != 0) {
+    reject("flink.conf: external-resource.gpu.amount has no effect unless it is a positive number and "
+           "external-resources lists gpu; set the field gpus instead");
+  }
+  return gpus;
+}
+
+}  // namespace
+
+Sizing size_worker(const WorkerSpec& spec, const SizeSteps& steps) {
+  Sizing sizing;
+  int64_t gpus = spec.gpus.value_or(0);
+  for (const PortSpec& port : spec.ports) {
+    sizing.port_names.push_back(port.name);
+    sizing.request.ports.push_back(port.port);
+  }
+  if (spec.flink) {
+    const TextMap conf = effective_conf(spec);
+    try {
+      sizing.process = derive_process_spec(conf, spec.flink->worker);
+    } catch (const Refusal& refusal) {
+      const bool names_key = std::string_view(refusal.what()).starts_with("taskmanager.") ||
+                             std::string_view(refusal.what()).starts_with("external-resource");
+      reject("{}: {}", names_key ? "flink.conf" : "memory", refusal.what());
+    }
+    sizing.cpus = sizing.process->cpu;
+    sizing.memory_bytes = sizing.process->total_process();
+    gpus = gpus_of(*sizing.process, conf);
+    for (const char* name : kFlinkPorts) {
+      if (contains(sizing.port_names, name)) continue;
+      sizing.port_names.emplace_back(name);
+      sizing.request.ports.push_back(0);
+    }
+  } else {
+    if (!spec.memory) reject("memory: a command needs a size; add it like \"memory\": \"512m\"");
+    sizing.cpus = spec.cpus.value_or(1);
+    sizing.memory_bytes = *spec.memory;
+  }
+  sizing.container = steps.round_up(sizing.memory_bytes, sizing.cpus);
+  Amounts& scalars = sizing.request.scalars;
+  scalars.cpus = sizing.container.cpus;
+  scalars.mem = sizing.container.memory_mib * kUnit;
+  scalars.disk = (spec.disk + kMiB - 1) / kMiB * kUnit;
+  scalars.gpus = gpus * kUnit;
+  for (const auto& [name, amount] : spec.resources) scalars.add(name, to_milli_up(amount));
+  return sizing;
+}
+
+}  // namespace offergate

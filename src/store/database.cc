@@ -1,0 +1,101 @@
+#include "database.h"
+#include <SQLiteCpp/Transaction.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <array>
+#include "offergate/base/error.h"
+#include "offergate/store/store.h"
+
+namespace offergate {
+namespace {
+
+constexpr int kApplicationId = 0x6f666774;
+
+// Step N takes the schema from version N to N + 1. A released step never changes.
+constexpr std::array<const char*, Store::kSchemaVersion> kMigrations{R"sql(
+CREATE TABLE framework (
+  only_row INTEGER PRIMARY KEY CHECK (only_row = 1), id TEXT NOT NULL, user TEXT NOT NULL, principal TEXT NOT NULL,
+  in_process INTEGER NOT NULL, tearing_down INTEGER NOT NULL);
+CREATE TABLE pools (
+  id TEXT PRIMARY KEY, spec TEXT NOT NULL, serial INTEGER NOT NULL, count INTEGER NOT NULL, done INTEGER NOT NULL,
+  revision INTEGER NOT NULL, owner TEXT NOT NULL, files_key TEXT NOT NULL, created_at INTEGER NOT NULL,
+  failures INTEGER NOT NULL, backoff_until INTEGER NOT NULL, last_failure TEXT NOT NULL,
+  rollout_halted INTEGER NOT NULL);
+CREATE TABLE agents (id TEXT PRIMARY KEY, ip TEXT NOT NULL, info TEXT NOT NULL);
+CREATE TABLE workers (
+  serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, pool TEXT NOT NULL, state TEXT NOT NULL,
+  revision INTEGER NOT NULL, agent_id TEXT NOT NULL, ports TEXT NOT NULL, cpus INTEGER NOT NULL,
+  mem INTEGER NOT NULL, gpus INTEGER NOT NULL, message TEXT NOT NULL, created_at INTEGER NOT NULL,
+  launched_at INTEGER NOT NULL, changed_at INTEGER NOT NULL, named_by_client INTEGER NOT NULL,
+  moving INTEGER NOT NULL, may_return INTEGER NOT NULL);
+CREATE TABLE events (
+  number INTEGER PRIMARY KEY, time INTEGER NOT NULL, type TEXT NOT NULL, pool TEXT NOT NULL, worker TEXT NOT NULL,
+  message TEXT NOT NULL, actor TEXT NOT NULL);
+CREATE TABLE cordons (hostname TEXT PRIMARY KEY);
+CREATE TABLE probe (only_row INTEGER PRIMARY KEY, filler BLOB NOT NULL);
+)sql"};
+
+int open_private(const std::filesystem::path& file) {
+  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (descriptor < 0) reject("cannot write {}: {}", file.string(), std::generic_category().message(errno));
+  return descriptor;
+}
+
+int checked_version(SQLite::Database& database, const std::filesystem::path& file) {
+  const int version = database.execAndGet("PRAGMA user_version").getInt();
+  const bool is_empty = database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0;
+  if (!is_empty && (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId || version < 1)) {
+    reject("{} is not an offergate database; choose another data folder", file.string());
+  }
+  if (version > Store::kSchemaVersion) {
+    reject("{} has schema version {}, newer than this offergate's {}; run the release that wrote it", file.string(), version, Store::kSchemaVersion);
+  }
+  const std::string verdict = database.execAndGet("PRAGMA quick_check(1)").getString();
+  if (verdict != "ok") throw SQLite::Exception(printable(verdict), SQLITE_CORRUPT);
+  return is_empty ? 0 : version;
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) reject("cannot create the data folder {}: {}", folder.string(), error.message());
+  descriptor_ = open_private(folder / "lock");
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
+  close(descriptor_);
+  reject("another gateway is using the data folder {}; stop it, or choose another --data-dir", folder.string());
+}
+
+FolderLock::~FolderLock() { close(descriptor_); }
+
+void create_private_file(const std::filesystem::path& file) {
+  if (!std::filesystem::exists(file)) close(open_private(file));
+}
+
+std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& file) {
+  create_private_file(file);
+  try {
+    auto database = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, 1000);
+    // Closing would otherwise fold the log into a file that we have refused.
+    sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    const int version = checked_version(*database, file);
+    sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    database->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    for (int step = version; step < Store::kSchemaVersion; ++step) {
+      SQLite::Transaction transaction(*database);
+      database->exec(kMigrations.at(static_cast<size_t>(step)));
+      database->exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, step + 1));
+      transaction.commit();
+    }
+    return database;
+  } catch (const SQLite::Exception& error) {
+    const bool damaged = error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
+    if (damaged) reject("{} is damaged ({}) and was left as it is; restore a backup", file.string(), error.what());
+    reject("cannot open {}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace offergate
