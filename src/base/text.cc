@@ -1,4 +1,5 @@
 #include "offergate/base/text.h"
+
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -6,6 +7,7 @@
 #include <fstream>
 #include <numeric>
 #include <system_error>
+
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -76,7 +78,9 @@ bool contains(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-bool has_control_characters(std::string_view text) { return std::any_of(text.begin(), text.end(), is_control); }
+bool has_control_characters(std::string_view text) {
+  return std::any_of(text.begin(), text.end(), is_control);
+}
 
 std::optional<int64_t> to_integer(std::string_view text) { return parse_whole<int64_t>(text); }
 
@@ -98,7 +102,8 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  return fmt::format("'{}{}'", printable(text.substr(0, kQuotedLength)), text.size() > kQuotedLength ? "..." : "");
+  return fmt::format("'{}{}'", printable(text.substr(0, kQuotedLength)),
+                     text.size() > kQuotedLength ? "..." : "");
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {

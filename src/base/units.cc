@@ -1,8 +1,10 @@
 #include "offergate/base/units.h"
+
 #include <array>
 #include <cmath>
 #include <ctime>
 #include <span>
+
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -25,7 +27,8 @@ constexpr std::array<Unit, 5> kTimeUnits{{{"d day days", 86'400'000},
                                           {"s sec secs second seconds", 1000},
                                           {"ms", 1}}};
 
-int64_t parse_quantity(std::string_view text, std::span<const Unit> units, int64_t most, std::string_view example) {
+int64_t parse_quantity(std::string_view text, std::span<const Unit> units, int64_t most,
+                       std::string_view example) {
   text = trim(text);
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const auto number = to_number(text.substr(0, digits));
@@ -52,13 +55,16 @@ std::string format_quantity(int64_t value, std::span<const Unit> units) {
 
 }  // namespace
 
-int64_t parse_size(std::string_view text) { return parse_quantity(text, kSizeUnits, int64_t{1} << 50, "512m or 1.5g"); }
+int64_t parse_size(std::string_view text) {
+  return parse_quantity(text, kSizeUnits, int64_t{1} << 50, "512m or 1.5g");
+}
 
 std::string format_size(int64_t bytes) { return format_quantity(bytes, kSizeUnits); }
 
 Duration parse_duration(std::string_view text) {
   if (trim(text) == "0") return {};
-  return Duration(parse_quantity(text, kTimeUnits, Duration(std::chrono::years(10)).count(), "30s, 5m or 2h"));
+  return Duration(
+      parse_quantity(text, kTimeUnits, Duration(std::chrono::years(10)).count(), "30s, 5m or 2h"));
 }
 
 std::string format_duration(Duration duration) {
@@ -70,8 +76,8 @@ std::string format_time(Time time) {
   const std::time_t since_epoch = seconds.time_since_epoch().count();
   std::tm utc{};
   gmtime_r(&since_epoch, &utc);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                     utc.tm_hour, utc.tm_min, utc.tm_sec, (time - seconds).count());
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1,
+                     utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, (time - seconds).count());
 }
 
 }  // namespace offergate

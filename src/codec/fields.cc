@@ -1,6 +1,8 @@
 #include "offergate/codec/fields.h"
+
 #include <algorithm>
 #include <cmath>
+
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -10,10 +12,13 @@ constexpr size_t kMostFaults = 20;
 
 }  // namespace
 
-void Field::fail(std::string_view cause) const { reject("{}: {}", path_.empty() ? "the document" : path_, cause); }
+void Field::fail(std::string_view cause) const {
+  reject("{}: {}", path_.empty() ? "the document" : path_, cause);
+}
 
 std::string Field::text(size_t longest) const {
-  if (!value_.is_string()) fail(fmt::format("must be text in double quotes; it is of type {}", value_.type_name()));
+  if (!value_.is_string())
+    fail(fmt::format("must be text in double quotes; it is of type {}", value_.type_name()));
   const auto& text = value_.get_ref<const std::string&>();
   if (text.size() > longest) fail(fmt::format("is {} bytes long; use at most {}", text.size(), longest));
   if (text.find('\0') != std::string::npos) fail("holds a NUL character; remove it");
@@ -26,7 +31,9 @@ std::string Field::name(size_t longest) const {
   return name;
 }
 
-std::string Field::loose_text(size_t longest) const { return value_.is_number() || value_.is_boolean() ? value_.dump() : text(longest); }
+std::string Field::loose_text(size_t longest) const {
+  return value_.is_number() || value_.is_boolean() ? value_.dump() : text(longest);
+}
 
 bool Field::boolean() const {
   if (!value_.is_boolean()) fail("must be true or false, without quotes");
@@ -34,9 +41,11 @@ bool Field::boolean() const {
 }
 
 double Field::number(double least, double most) const {
-  if (!value_.is_number()) fail(fmt::format("must be a number without quotes; it is of type {}", value_.type_name()));
+  if (!value_.is_number())
+    fail(fmt::format("must be a number without quotes; it is of type {}", value_.type_name()));
   const double number = value_.get<double>();
-  if (number < least || number > most) fail(fmt::format("{} is out of range; use a number from {} to {}", number, least, most));
+  if (number < least || number > most)
+    fail(fmt::format("{} is out of range; use a number from {} to {}", number, least, most));
   return number;
 }
 
@@ -59,18 +68,22 @@ Duration Field::duration() const {
 size_t Field::choice(const std::vector<std::string>& choices) const {
   const std::string given = name();
   const auto found = std::find(choices.begin(), choices.end(), given);
-  if (found == choices.end()) fail(fmt::format("unknown value {}; {}", quote(given), suggest(given, choices)));
+  if (found == choices.end())
+    fail(fmt::format("unknown value {}; {}", quote(given), suggest(given, choices)));
   return static_cast<size_t>(found - choices.begin());
 }
 
 void Field::each_item(size_t most, const std::function<void(const Field&)>& read) const {
-  if (!value_.is_array()) fail(fmt::format("must be a list in [brackets]; it is of type {}", value_.type_name()));
+  if (!value_.is_array())
+    fail(fmt::format("must be a list in [brackets]; it is of type {}", value_.type_name()));
   if (value_.size() > most) fail(fmt::format("has {} items; use at most {}", value_.size(), most));
   for (size_t i = 0; i < value_.size(); ++i) read(Field(value_[i], fmt::format("{}[{}]", path_, i)));
 }
 
-void Field::each_member(size_t most, const std::function<void(const std::string&, const Field&)>& read) const {
-  if (!value_.is_object()) fail(fmt::format("must be an object in {{braces}}; it is of type {}", value_.type_name()));
+void Field::each_member(size_t most,
+                        const std::function<void(const std::string&, const Field&)>& read) const {
+  if (!value_.is_object())
+    fail(fmt::format("must be an object in {{braces}}; it is of type {}", value_.type_name()));
   if (value_.size() > most) fail(fmt::format("has {} entries; use at most {}", value_.size(), most));
   for (const auto& member : value_.items()) {
     const std::string& key = member.key();
@@ -82,10 +95,13 @@ void Field::each_member(size_t most, const std::function<void(const std::string&
 }
 
 Fields::Fields(const Field& object) : object_(object) {
-  if (!object.json().is_object()) object.fail(fmt::format("must be an object in {{braces}}; it is of type {}", object.json().type_name()));
+  if (!object.json().is_object())
+    object.fail(fmt::format("must be an object in {{braces}}; it is of type {}", object.json().type_name()));
 }
 
-std::string Fields::path_of(std::string_view key) const { return fmt::format("{}{}{}", object_.path(), object_.path().empty() ? "" : ".", key); }
+std::string Fields::path_of(std::string_view key) const {
+  return fmt::format("{}{}{}", object_.path(), object_.path().empty() ? "" : ".", key);
+}
 
 Fields& Fields::on(const std::string& key, const std::function<void(const Field&)>& read) {
   known_.push_back(key);
@@ -101,7 +117,8 @@ Fields& Fields::on(const std::string& key, const std::function<void(const Field&
 
 Fields& Fields::require(const std::string& key, const std::function<void(const Field&)>& read) {
   const auto found = object_.json().find(key);
-  if (found == object_.json().end() || found->is_null()) faults_.push_back(path_of(key) + ": is missing; add it");
+  if (found == object_.json().end() || found->is_null())
+    faults_.push_back(path_of(key) + ": is missing; add it");
   return on(key, read);
 }
 
@@ -109,7 +126,8 @@ void Fields::finish() {
   for (const auto& member : object_.json().items()) {
     if (faults_.size() >= kMostFaults) break;
     if (member.value().is_null() || contains(known_, member.key())) continue;
-    faults_.push_back(fmt::format("{}: unknown field; {}", path_of(printable(member.key().substr(0, 80))), suggest(member.key(), known_)));
+    faults_.push_back(fmt::format("{}: unknown field; {}", path_of(printable(member.key().substr(0, 80))),
+                                  suggest(member.key(), known_)));
   }
   if (!faults_.empty()) throw Refusal(std::move(faults_));
 }

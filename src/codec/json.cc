@@ -1,7 +1,9 @@
 #include "offergate/codec/json.h"
+
 #include <cmath>
 #include <set>
 #include <vector>
+
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -27,11 +29,13 @@ void scan(std::string_view text, const Visit& visit) {
 }  // namespace
 
 Json parse_json(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) reject("not JSON: the text holds a NUL byte; save it as UTF-8, not UTF-16");
+  if (text.find('\0') != std::string_view::npos)
+    reject("not JSON: the text holds a NUL byte; save it as UTF-8, not UTF-16");
   int depth = 0;
   scan(text, [&](std::string_view token) {
     if (token[0] == ']' || token[0] == '}') --depth;
-    if ((token[0] == '[' || token[0] == '{') && ++depth > kDeepestNesting) reject("the JSON is nested more than {} levels deep; flatten it", kDeepestNesting);
+    if ((token[0] == '[' || token[0] == '{') && ++depth > kDeepestNesting)
+      reject("the JSON is nested more than {} levels deep; flatten it", kDeepestNesting);
   });
   try {
     return Json::parse(text);
@@ -39,7 +43,8 @@ Json parse_json(std::string_view text) {
     // The parser also quotes what it last read, which may be a secret.
     std::string_view cause = error.what();
     cause = cause.substr(cause.find("] ") + 2);
-    reject("not valid JSON: {}; check the quotes, commas and brackets", printable(cause.substr(0, std::min<size_t>(cause.find("; last read"), 200))));
+    reject("not valid JSON: {}; check the quotes, commas and brackets",
+           printable(cause.substr(0, std::min<size_t>(cause.find("; last read"), 200))));
   }
 }
 
@@ -52,16 +57,20 @@ Json parse_user_json(std::string_view text) {
     if (token[0] == '{') keys.emplace_back();
     if (token[0] == '}') keys.pop_back();
     if (token[0] == ':' && !keys.back().insert(last_string).second) {
-      reject("{}: the field appears twice; keep one", printable(last_string.substr(1, std::min<size_t>(last_string.size() - 2, 80))));
+      reject("{}: the field appears twice; keep one",
+             printable(last_string.substr(1, std::min<size_t>(last_string.size() - 2, 80))));
     }
   });
   return value;
 }
 
-std::string dump_json(const Json& value, int indent) { return value.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string dump_json(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 Json json_number(double value) {
-  return std::abs(value) < 1e15 && value == std::floor(value) ? Json(static_cast<int64_t>(value)) : Json(value);
+  return std::abs(value) < 1e15 && value == std::floor(value) ? Json(static_cast<int64_t>(value))
+                                                              : Json(value);
 }
 
 }  // namespace offergate

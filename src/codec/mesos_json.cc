@@ -1,6 +1,8 @@
 #include "offergate/codec/mesos_json.h"
+
 #include <algorithm>
 #include <cmath>
+
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -12,7 +14,9 @@ constexpr double kLargestScalar = 1e12;
 constexpr int64_t kLargestBound = int64_t{1} << 53;
 constexpr size_t kMostOriginsKept = 64;
 
-bool is_amount(std::string_view key) { return key == "name" || key == "type" || key == "scalar" || key == "ranges" || key == "set"; }
+bool is_amount(std::string_view key) {
+  return key == "name" || key == "type" || key == "scalar" || key == "ranges" || key == "set";
+}
 
 bool describes_same(const Json& resource, const Json& rest) {
   size_t matched = 0;
@@ -42,7 +46,8 @@ const Json& repeated(const Json& object, const char* key) {
 
 int64_t read_mesos_integer(const Json& value) {
   if (value.is_number_integer()) return value.get<int64_t>();
-  const auto number = value.is_string() ? to_number(value.get_ref<const std::string&>()) : value.get<double>();
+  const auto number =
+      value.is_string() ? to_number(value.get_ref<const std::string&>()) : value.get<double>();
   if (!number || std::abs(*number) > 9e18) reject("{} is not a 64-bit number", quote(dump_json(value)));
   return static_cast<int64_t>(*number);
 }
@@ -55,11 +60,14 @@ Value read_mesos_value(const Json& object) {
     return Value::of_scalar(to_milli(scalar));
   }
   if (type == "TEXT") return Value::of_text(object.at("text").at("value").get<std::string>());
-  if (type == "SET") return {Value::Kind::kSet, 0, {}, repeated(object.at("set"), "item").get<std::vector<std::string>>()};
+  if (type == "SET")
+    return {Value::Kind::kSet, 0, {}, repeated(object.at("set"), "item").get<std::vector<std::string>>()};
   if (type != "RANGES") reject("unknown value type {}", quote(type));
   Ranges ranges;
   for (const Json& range : repeated(object.at("ranges"), "range")) {
-    const auto bound = [&](const char* key) { return std::clamp<int64_t>(read_mesos_integer(range.at(key)), 0, kLargestBound); };
+    const auto bound = [&](const char* key) {
+      return std::clamp<int64_t>(read_mesos_integer(range.at(key)), 0, kLargestBound);
+    };
     ranges.add({bound("begin"), bound("end")});
   }
   return Value::of_ranges(std::move(ranges));
@@ -76,7 +84,8 @@ Json mesos_value_to_json(const std::string& name, const Value& value) {
     case Value::Kind::kRanges:
       object["type"] = "RANGES";
       object["ranges"]["range"] = Json::array();
-      for (const Range& range : value.ranges.list()) object["ranges"]["range"].push_back({{"begin", range.begin}, {"end", range.end}});
+      for (const Range& range : value.ranges.list())
+        object["ranges"]["range"].push_back({{"begin", range.begin}, {"end", range.end}});
       break;
     case Value::Kind::kSet:
       object["type"] = "SET";
@@ -99,9 +108,11 @@ std::shared_ptr<const Origin> ResourceReader::origin_of(const Json& resource) {
     if (!is_amount(member.key())) rest[member.key()] = member.value();
   }
   const Json& reservations = repeated(rest, "reservations");
-  Origin origin{.reserved_for = (reservations.empty() ? rest : reservations.back()).value("role", ""), .wire = rest.empty() ? "" : dump_json(rest)};
+  Origin origin{.reserved_for = (reservations.empty() ? rest : reservations.back()).value("role", ""),
+                .wire = rest.empty() ? "" : dump_json(rest)};
   if (origin.reserved_for == "*") origin.reserved_for.clear();
-  origin.plain = rest.value("disk", Json::object()).empty() && !rest.contains("revocable") && !rest.contains("shared") && !rest.contains("provider_id");
+  origin.plain = rest.value("disk", Json::object()).empty() && !rest.contains("revocable") &&
+                 !rest.contains("shared") && !rest.contains("provider_id");
   if (origins_.size() == kMostOriginsKept) origins_.pop_back();
   return origins_.emplace_back(std::move(rest), std::make_shared<const Origin>(std::move(origin))).second;
 }
@@ -110,7 +121,8 @@ Resources ResourceReader::read(const Json& list) {
   Resources resources;
   resources.reserve(list.size());
   for (const Json& item : list) {
-    Resource& resource = resources.emplace_back(Resource{item.at("name").get<std::string>(), read_mesos_value(item), origin_of(item)});
+    Resource& resource = resources.emplace_back(
+        Resource{item.at("name").get<std::string>(), read_mesos_value(item), origin_of(item)});
     if (resource.value.scalar < 0) reject("the resource {} is negative", quote(resource.name));
     if (resource.name == "ports") {
       resource.value.ranges.remove({0, 0});
@@ -125,7 +137,8 @@ Json resources_to_json(const Resources& resources) {
   const Origin* parsed = nullptr;
   Json rest;
   for (const Resource& resource : resources) {
-    if (parsed != resource.origin.get()) rest = resource.origin->wire.empty() ? Json::object() : Json::parse(resource.origin->wire);
+    if (parsed != resource.origin.get())
+      rest = resource.origin->wire.empty() ? Json::object() : Json::parse(resource.origin->wire);
     parsed = resource.origin.get();
     list.push_back(mesos_value_to_json(resource.name, resource.value));
     list.back().update(rest);
@@ -136,15 +149,20 @@ Json resources_to_json(const Resources& resources) {
 std::string read_mesos_region(const Json& owner) { return domain_part(owner, "region"); }
 
 AgentInfo read_mesos_agent(const Json& object, std::string id, std::string ip) {
-  AgentInfo agent{std::move(id), object.at("hostname").get<std::string>(), std::move(ip), read_mesos_region(object), domain_part(object, "zone")};
-  for (const Json& attribute : repeated(object, "attributes")) agent.attributes.emplace(attribute.at("name").get<std::string>(), read_mesos_value(attribute));
+  AgentInfo agent{std::move(id), object.at("hostname").get<std::string>(), std::move(ip),
+                  read_mesos_region(object), domain_part(object, "zone")};
+  for (const Json& attribute : repeated(object, "attributes"))
+    agent.attributes.emplace(attribute.at("name").get<std::string>(), read_mesos_value(attribute));
   return agent;
 }
 
 Json mesos_agent_to_json(const AgentInfo& agent) {
   Json object{{"hostname", agent.hostname}};
-  for (const auto& [name, value] : agent.attributes) object["attributes"].push_back(mesos_value_to_json(name, value));
-  if (!agent.region.empty()) object["domain"]["fault_domain"] = {{"region", {{"name", agent.region}}}, {"zone", {{"name", agent.zone}}}};
+  for (const auto& [name, value] : agent.attributes)
+    object["attributes"].push_back(mesos_value_to_json(name, value));
+  if (!agent.region.empty())
+    object["domain"]["fault_domain"] = {{"region", {{"name", agent.region}}},
+                                        {"zone", {{"name", agent.zone}}}};
   return object;
 }
 

@@ -1,5 +1,7 @@
 #include "offergate/codec/pool_json.h"
+
 #include <algorithm>
+
 #include "offergate/base/error.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/legacy_keys.h"
@@ -24,7 +26,8 @@ auto into_name(Target& target, size_t longest = 256) {
 }
 template <typename Target>
 auto into_int(Target& target, int least, int most) {
-  return [&target, least, most](const Field& field) { target = static_cast<int>(field.integer(least, most)); };
+  return
+      [&target, least, most](const Field& field) { target = static_cast<int>(field.integer(least, most)); };
 }
 template <typename Target>
 auto into_size(Target& target) {
@@ -43,7 +46,8 @@ auto into_bool(bool& target) {
 auto into_text_map(TextMap& target) {
   return [&target](const Field& field) {
     field.each_member(kMostEntries, [&](const std::string& key, const Field& value) {
-      if (key.find('=') != std::string::npos) value.fail("a name cannot hold '='; put the value after the colon");
+      if (key.find('=') != std::string::npos)
+        value.fail("a name cannot hold '='; put the value after the colon");
       target[key] = value.loose_text();
       if (target[key] == kHidden) value.fail("this is the mask that replies show; send the real value");
     });
@@ -53,16 +57,23 @@ auto into_text_map(TextMap& target) {
 FlinkSpec read_flink(const Field& object) {
   FlinkSpec flink;
   Fields(object)
-      .on("jobmanager", [&](const Field& field) {
-        flink.jobmanager = field.name();
-        if (within(field.path(), [&] { return parse_host_port(flink.jobmanager, 6123); }).port == 0) field.fail("port 0 is not a port; the usual one is 6123");
-      })
+      .on("jobmanager",
+          [&](const Field& field) {
+            flink.jobmanager = field.name();
+            if (within(field.path(), [&] { return parse_host_port(flink.jobmanager, 6123); }).port == 0)
+              field.fail("port 0 is not a port; the usual one is 6123");
+          })
       .on("slots", into_int(flink.slots, 1, 100'000))
-      .on("worker", [&](const Field& field) {
-        WorkerSizes& sizes = flink.worker.emplace();
-        Fields(field).require("task_heap", into_size(sizes.task_heap)).on("task_off_heap", into_size(sizes.task_off_heap))
-            .require("network", into_size(sizes.network)).on("managed", into_size(sizes.managed)).finish();
-      })
+      .on("worker",
+          [&](const Field& field) {
+            WorkerSizes& sizes = flink.worker.emplace();
+            Fields(field)
+                .require("task_heap", into_size(sizes.task_heap))
+                .on("task_off_heap", into_size(sizes.task_off_heap))
+                .require("network", into_size(sizes.network))
+                .on("managed", into_size(sizes.managed))
+                .finish();
+          })
       .on("conf", into_text_map(flink.conf))
       .on("file_conf", into_text_map(flink.file_conf))
       .on("home", into_name(flink.home, kLongestPath))
@@ -73,11 +84,16 @@ FlinkSpec read_flink(const Field& object) {
 
 std::vector<std::string> read_command(const Field& object) {
   std::vector<std::string> argv;
-  if (object.json().is_string() || object.json().is_array()) object.fail(R"(write it like {"argv": ["sleep", "60"]})");
-  Fields(object).require("argv", [&](const Field& field) {
-    field.each_item(kMostEntries, [&](const Field& item) { argv.push_back(item.text()); });
-    if (argv.empty() || argv[0].empty()) field.fail(R"(must begin with a program, like ["sleep", "60"])");
-  }).finish();
+  if (object.json().is_string() || object.json().is_array())
+    object.fail(R"(write it like {"argv": ["sleep", "60"]})");
+  Fields(object)
+      .require("argv",
+               [&](const Field& field) {
+                 field.each_item(kMostEntries, [&](const Field& item) { argv.push_back(item.text()); });
+                 if (argv.empty() || argv[0].empty())
+                   field.fail(R"(must begin with a program, like ["sleep", "60"])");
+               })
+      .finish();
   return argv;
 }
 
@@ -92,22 +108,25 @@ PlacementSpec read_placement(const Field& object) {
   PlacementSpec placement;
   Fields(object)
       .on("strategy", into_name(placement.strategy))
-      .on("constraints", [&](const Field& field) {
-        if (field.json().is_string()) {
-          placement.constraint_text = field.name(kLongestPath);
-          return;
-        }
-        field.each_item(kMostShortList, [&](const Field& item) {
-          if (item.json().is_string()) {
-            // One of Spark's clauses among Marathon's lists.
-            placement.constraint_text += (placement.constraint_text.empty() ? "" : ";") + item.name(kLongestPath);
-            if (placement.constraint_text.find(':') == std::string::npos) item.fail(R"(each constraint is a list of its own, like [["rack", "IS", "r1"]])");
-            return;
-          }
-          std::vector<std::string>& words = placement.constraints.emplace_back();
-          item.each_item(3, [&](const Field& word) { words.push_back(word.loose_text(kLongestPath)); });
-        });
-      })
+      .on("constraints",
+          [&](const Field& field) {
+            if (field.json().is_string()) {
+              placement.constraint_text = field.name(kLongestPath);
+              return;
+            }
+            field.each_item(kMostShortList, [&](const Field& item) {
+              if (item.json().is_string()) {
+                // One of Spark's clauses among Marathon's lists.
+                placement.constraint_text +=
+                    (placement.constraint_text.empty() ? "" : ";") + item.name(kLongestPath);
+                if (placement.constraint_text.find(':') == std::string::npos)
+                  item.fail(R"(each constraint is a list of its own, like [["rack", "IS", "r1"]])");
+                return;
+              }
+              std::vector<std::string>& words = placement.constraints.emplace_back();
+              item.each_item(3, [&](const Field& word) { words.push_back(word.loose_text(kLongestPath)); });
+            });
+          })
       .on("gang", into_bool(placement.gang))
       .finish();
   return placement;
@@ -116,8 +135,13 @@ PlacementSpec read_placement(const Field& object) {
 Uri read_uri(const Field& item) {
   if (item.json().is_string()) return {.value = item.name(kLongestPath)};
   Uri uri;
-  Fields(item).require("value", into_name(uri.value, kLongestPath)).on("output_file", into_name(uri.output_file, kLongestPath))
-      .on("executable", into_bool(uri.executable)).on("extract", into_bool(uri.extract)).on("cache", into_bool(uri.cache)).finish();
+  Fields(item)
+      .require("value", into_name(uri.value, kLongestPath))
+      .on("output_file", into_name(uri.output_file, kLongestPath))
+      .on("executable", into_bool(uri.executable))
+      .on("extract", into_bool(uri.extract))
+      .on("cache", into_bool(uri.cache))
+      .finish();
   return uri;
 }
 
@@ -127,33 +151,51 @@ Volume read_volume(const Field& item) {
     return within(item.path(), [&] { return parse_volume(text); });
   }
   Volume volume;
-  Fields(item).on("host_path", into_name(volume.host_path, kLongestPath)).require("container_path", into_name(volume.container_path, kLongestPath))
-      .on("mode", [&](const Field& field) { volume.read_only = field.choice({"RW", "RO"}) == 1; }).finish();
+  Fields(item)
+      .on("host_path", into_name(volume.host_path, kLongestPath))
+      .require("container_path", into_name(volume.container_path, kLongestPath))
+      .on("mode",
+          [&](const Field& field) {
+            volume.read_only = field.choice({"RW", "RO"}) == 1;
+          })
+      .finish();
   return volume;
 }
 
 Container read_container(const Field& object) {
   Container container;
   Fields(object)
-      .on("type", [&](const Field& field) { container.docker = field.choice({"mesos", "docker"}) == 1; })
-      .on("image", [&](const Field& field) {
-        container.image = field.name(kLongestPath);
-        if (container.image.starts_with('-')) field.fail("an image's name cannot begin with '-'");
-      })
+      .on("type",
+          [&](const Field& field) {
+            container.docker = field.choice({"mesos", "docker"}) == 1;
+          })
+      .on("image",
+          [&](const Field& field) {
+            container.image = field.name(kLongestPath);
+            if (container.image.starts_with('-')) field.fail("an image's name cannot begin with '-'");
+          })
       .on("force_pull", into_bool(container.force_pull))
-      .on("volumes", [&](const Field& field) {
-        field.each_item(kMostShortList, [&](const Field& item) { container.volumes.push_back(read_volume(item)); });
-      })
-      .on("parameters", [&](const Field& field) {
-        if (field.json().is_object()) {
-          field.each_member(kMostShortList, [&](const std::string& key, const Field& value) { container.parameters.emplace_back(key, value.loose_text()); });
-          return;
-        }
-        field.each_item(kMostShortList, [&](const Field& item) {
-          auto& parameter = container.parameters.emplace_back();
-          Fields(item).require("key", into_name(parameter.first)).require("value", [&](const Field& value) { parameter.second = value.loose_text(); }).finish();
-        });
-      })
+      .on("volumes",
+          [&](const Field& field) {
+            field.each_item(kMostShortList,
+                            [&](const Field& item) { container.volumes.push_back(read_volume(item)); });
+          })
+      .on("parameters",
+          [&](const Field& field) {
+            if (field.json().is_object()) {
+              field.each_member(kMostShortList, [&](const std::string& key, const Field& value) {
+                container.parameters.emplace_back(key, value.loose_text());
+              });
+              return;
+            }
+            field.each_item(kMostShortList, [&](const Field& item) {
+              auto& parameter = container.parameters.emplace_back();
+              Fields(item)
+                  .require("key", into_name(parameter.first))
+                  .require("value", [&](const Field& value) { parameter.second = value.loose_text(); })
+                  .finish();
+            });
+          })
       .finish();
   return container;
 }
@@ -183,26 +225,35 @@ void drop_empty_members(Json& object) {
 }
 
 Json flink_to_json(const FlinkSpec& flink, Secrets secrets) {
-  Json object{{"jobmanager", flink.jobmanager}, {"home", flink.home}, {"java_home", flink.java_home},
+  Json object{{"jobmanager", flink.jobmanager},
+              {"home", flink.home},
+              {"java_home", flink.java_home},
               {"conf", text_map_to_json(flink.conf, secrets == Secrets::kForRead ? is_secret_key : never)},
               {"file_conf", text_map_to_json(flink.file_conf, secrets == Secrets::kStored ? never : always)}};
   if (flink.slots) object["slots"] = *flink.slots;
   if (flink.worker) {
-    object["worker"] = {{"task_heap", format_size(flink.worker->task_heap)}, {"task_off_heap", format_size(flink.worker->task_off_heap)},
-                        {"network", format_size(flink.worker->network)}, {"managed", format_size(flink.worker->managed)}};
+    object["worker"] = {{"task_heap", format_size(flink.worker->task_heap)},
+                        {"task_off_heap", format_size(flink.worker->task_off_heap)},
+                        {"network", format_size(flink.worker->network)},
+                        {"managed", format_size(flink.worker->managed)}};
   }
   drop_empty_members(object);
   return object;
 }
 
 Json container_to_json(const Container& container) {
-  Json object{{"type", container.docker ? "docker" : "mesos"}, {"image", container.image}, {"force_pull", container.force_pull}};
+  Json object{{"type", container.docker ? "docker" : "mesos"},
+              {"image", container.image},
+              {"force_pull", container.force_pull}};
   for (const Volume& volume : container.volumes) {
-    Json item{{"host_path", volume.host_path}, {"container_path", volume.container_path}, {"mode", volume.read_only ? "RO" : "RW"}};
+    Json item{{"host_path", volume.host_path},
+              {"container_path", volume.container_path},
+              {"mode", volume.read_only ? "RO" : "RW"}};
     drop_empty_members(item);
     object["volumes"].push_back(item);
   }
-  for (const auto& [key, value] : container.parameters) object["parameters"].push_back({{"key", key}, {"value", value}});
+  for (const auto& [key, value] : container.parameters)
+    object["parameters"].push_back({{"key", key}, {"value", value}});
   drop_empty_members(object);
   return object;
 }
@@ -212,7 +263,8 @@ Json placement_to_json(const PlacementSpec& placement) {
   if (placement.constraints.empty() && !placement.constraint_text.empty()) {
     constraints = placement.constraint_text;
   } else if (!placement.constraint_text.empty()) {
-    constraints.push_back(placement.constraint_text + (placement.constraint_text.find(':') == std::string::npos ? ":" : ""));
+    constraints.push_back(placement.constraint_text +
+                          (placement.constraint_text.find(':') == std::string::npos ? ":" : ""));
   }
   return {{"strategy", placement.strategy}, {"gang", placement.gang}, {"constraints", constraints}};
 }
@@ -223,36 +275,53 @@ PoolSpec read_pool(const Field& pool) {
   PoolSpec spec;
   const auto ignore = [](const Field&) {};
   Fields(pool)
-      .on("id", [&](const Field& field) {
-        spec.id = field.text();
-        within(field.path(), [&] { check_id(spec.id); });
-      })
+      .on("id",
+          [&](const Field& field) {
+            spec.id = field.text();
+            within(field.path(), [&] { check_id(spec.id); });
+          })
       .on("count", into_int(spec.count, 0, kMostWorkersPerPool))
-      .on("cpus", [&](const Field& field) {
-        spec.cpus = field.number(0, 100'000);
-        if (spec.cpus == 0) field.fail("must be above 0; a fraction like 0.1 will do");
-      })
+      .on("cpus",
+          [&](const Field& field) {
+            spec.cpus = field.number(0, 100'000);
+            if (spec.cpus == 0) field.fail("must be above 0; a fraction like 0.1 will do");
+          })
       .on("gpus", into_int(spec.gpus, 0, 1024))
-      .on("memory", [&](const Field& field) {
-        spec.memory = field.size();
-        if (spec.memory == 0) field.fail("must be above 0; write it like 512m");
-      })
+      .on("memory",
+          [&](const Field& field) {
+            spec.memory = field.size();
+            if (spec.memory == 0) field.fail("must be above 0; write it like 512m");
+          })
       .on("disk", into_size(spec.disk))
       .on("resources", [&](const Field& field) { read_custom_resources(field, spec); })
       .on("flink", [&](const Field& field) { spec.flink = read_flink(field); })
       .on("command", [&](const Field& field) { spec.argv = read_command(field); })
-      .on("ports", [&](const Field& field) { field.each_item(kMostShortList, [&](const Field& item) { spec.ports.push_back(read_port(item)); }); })
+      .on("ports",
+          [&](const Field& field) {
+            field.each_item(kMostShortList,
+                            [&](const Field& item) { spec.ports.push_back(read_port(item)); });
+          })
       .on("placement", [&](const Field& field) { spec.placement = read_placement(field); })
       .on("role", into_name(spec.role))
       .on("priority", into_int(spec.priority, -1'000'000, 1'000'000))
       .on("env", into_text_map(spec.env))
       .on("labels", into_text_map(spec.labels))
       .on("user", into_name(spec.user))
-      .on("uris", [&](const Field& field) { field.each_item(kMostShortList, [&](const Field& item) { spec.uris.push_back(read_uri(item)); }); })
-      .on("files", [&](const Field& field) { field.each_item(kMostShortList, [&](const Field& item) { spec.files.push_back(item.name()); }); })
+      .on("uris",
+          [&](const Field& field) {
+            field.each_item(kMostShortList, [&](const Field& item) { spec.uris.push_back(read_uri(item)); });
+          })
+      .on("files",
+          [&](const Field& field) {
+            field.each_item(kMostShortList, [&](const Field& item) { spec.files.push_back(item.name()); });
+          })
       .on("container", [&](const Field& field) { spec.container = read_container(field); })
-      .on("restart", [&](const Field& field) { spec.restart = static_cast<Restart>(field.choice(restart_names())); })
-      .on("managed_by", [&](const Field& field) { spec.owner_managed = field.choice({"gateway", "owner"}) == 1; })
+      .on("restart",
+          [&](const Field& field) { spec.restart = static_cast<Restart>(field.choice(restart_names())); })
+      .on("managed_by",
+          [&](const Field& field) {
+            spec.owner_managed = field.choice({"gateway", "owner"}) == 1;
+          })
       .on("pending_timeout", into_duration(spec.pending_timeout, 1ms))
       .on("unreachable_grace", into_duration(spec.unreachable_grace))
       .on("kill_grace", into_duration(spec.kill_grace))
@@ -261,20 +330,30 @@ PoolSpec read_pool(const Field& pool) {
       .on("status", ignore)
       .finish();
   const std::string prefix = pool.path().empty() ? "" : pool.path() + ".";
-  if (spec.flink && !spec.argv.empty()) reject("{}command: a pool runs either flink or a command; remove one", prefix);
+  if (spec.flink && !spec.argv.empty())
+    reject("{}command: a pool runs either flink or a command; remove one", prefix);
   if (!spec.flink && spec.argv.empty()) {
-    reject(R"({}flink: a pool needs something to run; add "flink": {{"jobmanager": "host:6123"}} or "command": {{"argv": [...]}})", prefix);
+    reject(
+        R"({}flink: a pool needs something to run; add "flink": {{"jobmanager": "host:6123"}} or "command": {{"argv": [...]}})",
+        prefix);
   }
   fold_legacy_keys(spec);
   return spec;
 }
 
 Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
-  Json pool{{"id", spec.id}, {"role", spec.role}, {"priority", spec.priority}, {"user", spec.user}, {"files", spec.files},
-            {"restart", restart_names()[static_cast<size_t>(spec.restart)]}, {"managed_by", spec.owner_managed ? "owner" : "gateway"},
-            {"placement", placement_to_json(spec.placement)}, {"labels", text_map_to_json(spec.labels, never)},
+  Json pool{{"id", spec.id},
+            {"role", spec.role},
+            {"priority", spec.priority},
+            {"user", spec.user},
+            {"files", spec.files},
+            {"restart", restart_names()[static_cast<size_t>(spec.restart)]},
+            {"managed_by", spec.owner_managed ? "owner" : "gateway"},
+            {"placement", placement_to_json(spec.placement)},
+            {"labels", text_map_to_json(spec.labels, never)},
             {"env", text_map_to_json(spec.env, secrets == Secrets::kForRead ? always : never)},
-            {"unreachable_grace", format_duration(spec.unreachable_grace)}, {"kill_grace", format_duration(spec.kill_grace)}};
+            {"unreachable_grace", format_duration(spec.unreachable_grace)},
+            {"kill_grace", format_duration(spec.kill_grace)}};
   if (spec.count) pool["count"] = *spec.count;
   if (spec.cpus) pool["cpus"] = json_number(*spec.cpus);
   if (spec.gpus) pool["gpus"] = *spec.gpus;
@@ -290,7 +369,8 @@ Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
     pool["ports"].push_back(item);
   }
   for (const Uri& uri : spec.uris) {
-    Json item{{"value", uri.value}, {"executable", uri.executable}, {"extract", uri.extract}, {"cache", uri.cache}};
+    Json item{
+        {"value", uri.value}, {"executable", uri.executable}, {"extract", uri.extract}, {"cache", uri.cache}};
     if (!uri.output_file.empty()) item["output_file"] = uri.output_file;
     pool["uris"].push_back(item);
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
 #include "offergate/mesos/wire.h"
@@ -7,7 +8,9 @@
 namespace offergate::mesos {
 namespace {
 
-std::string id_at(const Json& object, const char* key) { return object.at(key).at("value").get<std::string>(); }
+std::string id_at(const Json& object, const char* key) {
+  return object.at(key).at("value").get<std::string>();
+}
 
 // Turns the JSON library's complaints into ours.
 template <typename Read>
@@ -22,7 +25,9 @@ auto reading(std::string_view text, const char* what, const Read& read) {
 }
 
 Window read_window(const Json& unavailability) {
-  const auto milliseconds = [&](const char* key) { return Duration(read_mesos_integer(unavailability.at(key).at("nanoseconds")) / 1'000'000); };
+  const auto milliseconds = [&](const char* key) {
+    return Duration(read_mesos_integer(unavailability.at(key).at("nanoseconds")) / 1'000'000);
+  };
   Window window{Time(milliseconds("start"))};
   if (unavailability.contains("duration")) window.end = window.start + milliseconds("duration");
   return window;
@@ -31,7 +36,8 @@ Window read_window(const Json& unavailability) {
 std::string role_of(const Json& offer, const Aggregate& resources) {
   if (offer.contains("allocation_info")) return offer.at("allocation_info").at("role").get<std::string>();
   for (const Json& resource : repeated(offer, "resources")) {
-    if (resource.contains("allocation_info")) return resource.at("allocation_info").at("role").get<std::string>();
+    if (resource.contains("allocation_info"))
+      return resource.at("allocation_info").at("role").get<std::string>();
   }
   // In the older format, only a reservation gives the role away.
   std::string role;
@@ -73,16 +79,28 @@ event::Subscribed read_subscribed(const Json& body) {
 }
 
 Event read_update(const Json& status) {
-  static const std::map<std::string, TaskState> states{
-      {"TASK_STAGING", TaskState::kStaging}, {"TASK_STARTING", TaskState::kStarting}, {"TASK_RUNNING", TaskState::kRunning},
-      {"TASK_KILLING", TaskState::kKilling}, {"TASK_UNREACHABLE", TaskState::kUnreachable}, {"TASK_FINISHED", TaskState::kFinished},
-      {"TASK_FAILED", TaskState::kFailed}, {"TASK_KILLED", TaskState::kKilled}, {"TASK_ERROR", TaskState::kError},
-      {"TASK_DROPPED", TaskState::kDropped}, {"TASK_LOST", TaskState::kLost}, {"TASK_GONE", TaskState::kGone},
-      {"TASK_GONE_BY_OPERATOR", TaskState::kGoneByOperator}, {"TASK_UNKNOWN", TaskState::kUnknown}};
+  static const std::map<std::string, TaskState> states{{"TASK_STAGING", TaskState::kStaging},
+                                                       {"TASK_STARTING", TaskState::kStarting},
+                                                       {"TASK_RUNNING", TaskState::kRunning},
+                                                       {"TASK_KILLING", TaskState::kKilling},
+                                                       {"TASK_UNREACHABLE", TaskState::kUnreachable},
+                                                       {"TASK_FINISHED", TaskState::kFinished},
+                                                       {"TASK_FAILED", TaskState::kFailed},
+                                                       {"TASK_KILLED", TaskState::kKilled},
+                                                       {"TASK_ERROR", TaskState::kError},
+                                                       {"TASK_DROPPED", TaskState::kDropped},
+                                                       {"TASK_LOST", TaskState::kLost},
+                                                       {"TASK_GONE", TaskState::kGone},
+                                                       {"TASK_GONE_BY_OPERATOR", TaskState::kGoneByOperator},
+                                                       {"TASK_UNKNOWN", TaskState::kUnknown}};
   const auto state = states.find(status.at("state").get<std::string>());
   if (state == states.end()) reject("unknown task state {}", quote(status.at("state").get<std::string>()));
-  return event::Update{id_at(status, "task_id"), state->second, status.contains("agent_id") ? id_at(status, "agent_id") : "",
-                       status.value("uuid", ""), status.value("message", ""), status.value("reason", "")};
+  return event::Update{id_at(status, "task_id"),
+                       state->second,
+                       status.contains("agent_id") ? id_at(status, "agent_id") : "",
+                       status.value("uuid", ""),
+                       status.value("message", ""),
+                       status.value("reason", "")};
 }
 
 Event read_event(const Json& message) {
@@ -91,17 +109,20 @@ Event read_event(const Json& message) {
   if (type == "OFFERS") return event::Offers{read_offers(repeated(message.at("offers"), "offers"))};
   if (type == "SUBSCRIBED") return read_subscribed(message.at("subscribed"));
   if (type == "RESCIND") return event::Rescind{id_at(message.at("rescind"), "offer_id")};
-  if (type == "RESCIND_INVERSE_OFFER") return event::RescindInverseOffer{id_at(message.at("rescind_inverse_offer"), "inverse_offer_id")};
+  if (type == "RESCIND_INVERSE_OFFER")
+    return event::RescindInverseOffer{id_at(message.at("rescind_inverse_offer"), "inverse_offer_id")};
   if (type == "ERROR") return event::Error{message.at("error").at("message").get<std::string>()};
   if (type == "INVERSE_OFFERS") {
     event::InverseOffers inverse;
     for (const Json& item : repeated(message.at("inverse_offers"), "inverse_offers")) {
-      inverse.offers.push_back({id_at(item, "id"), item.contains("agent_id") ? id_at(item, "agent_id") : "", read_window(item.at("unavailability"))});
+      inverse.offers.push_back({id_at(item, "id"), item.contains("agent_id") ? id_at(item, "agent_id") : "",
+                                read_window(item.at("unavailability"))});
     }
     return inverse;
   }
   // With an executor id, FAILURE says only that one executor ended.
-  if (type == "FAILURE" && !message.at("failure").contains("executor_id")) return event::AgentFailure{id_at(message.at("failure"), "agent_id")};
+  if (type == "FAILURE" && !message.at("failure").contains("executor_id"))
+    return event::AgentFailure{id_at(message.at("failure"), "agent_id")};
   return event::Ignored{};
 }
 
@@ -130,10 +151,13 @@ event::Capacity decode_capacity(std::string_view reply, const std::vector<std::s
     for (const Json& item : repeated(document.at("get_agents"), "agents")) {
       if (!item.value("active", true) || item.value("deactivated", false)) continue;
       const Json& info = item.at("agent_info");
-      auto total = std::make_shared<const Aggregate>(Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
+      auto total = std::make_shared<const Aggregate>(
+          Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
       const Resources used = reader.read(repeated(item, "allocated_resources"));
-      capacity.agents.push_back({std::make_shared<const AgentInfo>(read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
-                                 total, used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
+      capacity.agents.push_back(
+          {std::make_shared<const AgentInfo>(
+               read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
+           total, used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
     }
     return capacity;
   });

@@ -28,10 +28,13 @@ Json answer_to_offers(const char* ids_key, const std::vector<std::string>& ids, 
 Json container_info(const Container& container) {
   Json info{{"type", container.docker ? "DOCKER" : "MESOS"}};
   if (container.docker) {
-    info["docker"] = {{"image", container.image}, {"network", "HOST"}, {"force_pull_image", container.force_pull}};
-    for (const auto& [key, value] : container.parameters) info["docker"]["parameters"].push_back({{"key", key}, {"value", value}});
+    info["docker"] = {
+        {"image", container.image}, {"network", "HOST"}, {"force_pull_image", container.force_pull}};
+    for (const auto& [key, value] : container.parameters)
+      info["docker"]["parameters"].push_back({{"key", key}, {"value", value}});
   } else if (!container.image.empty()) {
-    info["mesos"]["image"] = {{"type", "DOCKER"}, {"docker", {{"name", container.image}}}, {"cached", !container.force_pull}};
+    info["mesos"]["image"] = {
+        {"type", "DOCKER"}, {"docker", {{"name", container.image}}}, {"cached", !container.force_pull}};
   }
   for (const Volume& volume : container.volumes) {
     Json item{{"container_path", volume.container_path}, {"mode", volume.read_only ? "RO" : "RW"}};
@@ -46,7 +49,8 @@ Json command_info(const TaskLaunch& task) {
   Json command;
   command["shell"] = false;
   command["value"] = argv.front();
-  // Docker makes `value` the entry point and passes `arguments` after it; Mesos's own executor wants argv[0] too.
+  // Docker makes `value` the entry point and passes `arguments` after it; Mesos's own executor wants argv[0]
+  // too.
   const bool under_docker = task.spec->container && task.spec->container->docker;
   command["arguments"] = std::vector(argv.begin() + (under_docker ? 1 : 0), argv.end());
   if (!task.spec->user.empty()) command["user"] = task.spec->user;
@@ -56,7 +60,8 @@ Json command_info(const TaskLaunch& task) {
     variable["value"] = value;
   }
   for (const Uri& uri : task.command.uris) {
-    Json item{{"value", uri.value}, {"executable", uri.executable}, {"extract", uri.extract}, {"cache", uri.cache}};
+    Json item{
+        {"value", uri.value}, {"executable", uri.executable}, {"extract", uri.extract}, {"cache", uri.cache}};
     if (!uri.output_file.empty()) item["output_file"] = uri.output_file;
     command["uris"].push_back(std::move(item));
   }
@@ -68,18 +73,24 @@ Json task_info(const TaskLaunch& task, const std::string& agent_id) {
   info["name"] = task.spec->id;
   info["resources"] = resources_to_json(task.resources);
   info["command"] = command_info(task);
-  info["kill_policy"]["grace_period"]["nanoseconds"] = std::chrono::nanoseconds(task.spec->kill_grace).count();
+  info["kill_policy"]["grace_period"]["nanoseconds"] =
+      std::chrono::nanoseconds(task.spec->kill_grace).count();
   if (task.spec->container) info["container"] = container_info(*task.spec->container);
-  for (const auto& [key, value] : task.spec->labels) info["labels"]["labels"].push_back({{"key", key}, {"value", value}});
+  for (const auto& [key, value] : task.spec->labels)
+    info["labels"]["labels"].push_back({{"key", key}, {"value", value}});
   return info;
 }
 
 }  // namespace
 
 std::string encode_subscribe(const FrameworkInfo& info, const std::string& framework_id) {
-  Json framework{{"name", info.name}, {"user", info.user}, {"roles", info.roles}, {"checkpoint", true},
+  Json framework{{"name", info.name},
+                 {"user", info.user},
+                 {"roles", info.roles},
+                 {"checkpoint", true},
                  {"failover_timeout", to_seconds(info.failover_timeout)}};
-  for (const char* capability : {"MULTI_ROLE", "GPU_RESOURCES", "PARTITION_AWARE", "RESERVATION_REFINEMENT", "TASK_KILLING_STATE"}) {
+  for (const char* capability :
+       {"MULTI_ROLE", "GPU_RESOURCES", "PARTITION_AWARE", "RESERVATION_REFINEMENT", "TASK_KILLING_STATE"}) {
     framework["capabilities"].push_back({{"type", capability}});
   }
   if (info.region_aware) framework["capabilities"].push_back({{"type", "REGION_AWARE"}});
@@ -100,31 +111,42 @@ std::string encode_call(const Call& call, const std::string& framework_id) {
     if (!body.is_null()) message[lower(type)] = std::move(body);
   };
   std::visit(Overloaded{
-      [&](const call::Accept& accept) {
-        Json body = answer_to_offers("offer_ids", accept.offer_ids, accept.refuse);
-        Json& launch = body["operations"].emplace_back();
-        launch["type"] = "LAUNCH";
-        for (const TaskLaunch& task : accept.tasks) launch["launch"]["task_infos"].push_back(task_info(task, accept.agent_id));
-        set("ACCEPT", std::move(body));
-      },
-      [&](const call::Decline& decline) { set("DECLINE", answer_to_offers("offer_ids", decline.offer_ids, decline.refuse)); },
-      [&](const call::AcceptInverseOffers& accept) { set("ACCEPT_INVERSE_OFFERS", answer_to_offers("inverse_offer_ids", accept.offer_ids, accept.refuse)); },
-      [&](const call::Revive& revive) { set("REVIVE", {{"roles", revive.roles}}); },
-      [&](const call::Suppress& suppress) { set("SUPPRESS", {{"roles", suppress.roles}}); },
-      [&](const call::Kill& kill) { set("KILL", task_ref(kill.task)); },
-      [&](const call::Acknowledge& acknowledge) {
-        Json body = task_ref(acknowledge.task);
-        body["uuid"] = acknowledge.uuid;
-        set("ACKNOWLEDGE", std::move(body));
-      },
-      [&](const call::Reconcile& reconcile) {
-        Json tasks = Json::array();
-        for (const TaskRef& task : reconcile.tasks) tasks.push_back(task_ref(task));
-        set("RECONCILE", {{"tasks", std::move(tasks)}});
-      },
-      [&](const call::Teardown&) { set("TEARDOWN", nullptr); },
-      [](const call::ReadCapacity&) {},
-  }, call);
+                 [&](const call::Accept& accept) {
+                   Json body = answer_to_offers("offer_ids", accept.offer_ids, accept.refuse);
+                   Json& launch = body["operations"].emplace_back();
+                   launch["type"] = "LAUNCH";
+                   for (const TaskLaunch& task : accept.tasks)
+                     launch["launch"]["task_infos"].push_back(task_info(task, accept.agent_id));
+                   set("ACCEPT", std::move(body));
+                 },
+                 [&](const call::Decline& decline) {
+                   set("DECLINE", answer_to_offers("offer_ids", decline.offer_ids, decline.refuse));
+                 },
+                 [&](const call::AcceptInverseOffers& accept) {
+                   set("ACCEPT_INVERSE_OFFERS",
+                       answer_to_offers("inverse_offer_ids", accept.offer_ids, accept.refuse));
+                 },
+                 [&](const call::Revive& revive) {
+                   set("REVIVE", {{"roles", revive.roles}});
+                 },
+                 [&](const call::Suppress& suppress) {
+                   set("SUPPRESS", {{"roles", suppress.roles}});
+                 },
+                 [&](const call::Kill& kill) { set("KILL", task_ref(kill.task)); },
+                 [&](const call::Acknowledge& acknowledge) {
+                   Json body = task_ref(acknowledge.task);
+                   body["uuid"] = acknowledge.uuid;
+                   set("ACKNOWLEDGE", std::move(body));
+                 },
+                 [&](const call::Reconcile& reconcile) {
+                   Json tasks = Json::array();
+                   for (const TaskRef& task : reconcile.tasks) tasks.push_back(task_ref(task));
+                   set("RECONCILE", {{"tasks", std::move(tasks)}});
+                 },
+                 [&](const call::Teardown&) { set("TEARDOWN", nullptr); },
+                 [](const call::ReadCapacity&) {},
+             },
+             call);
   return dump_json(message);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+
 #include "offergate/model/protocol.h"
 #include "offergate/net/client.h"
 

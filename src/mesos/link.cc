@@ -1,5 +1,7 @@
 #include "offergate/mesos/link.h"
+
 #include <random>
+
 #include "lane.h"
 #include "offergate/base/error.h"
 #include "offergate/net/recordio.h"
@@ -17,7 +19,8 @@ constexpr int kMostRedirects = 3;
 
 net::Request post(const std::string& path, std::string body) {
   // Mesos answers 415 when the content type names a charset.
-  return {"POST", path, {{"Content-Type", "application/json"}, {"Accept", "application/json"}}, std::move(body)};
+  return {
+      "POST", path, {{"Content-Type", "application/json"}, {"Accept", "application/json"}}, std::move(body)};
 }
 
 std::string describe(const net::Response& reply) {
@@ -29,7 +32,8 @@ std::string describe(const net::Response& reply) {
 // Mesos's Location has no scheme, and a redirect never gives up TLS.
 net::Url leader_from(const std::string& location, bool tls) {
   const size_t authority = location.find("//");
-  if (authority == std::string::npos) reject("the master redirects to {}, which names no host", quote(location));
+  if (authority == std::string::npos)
+    reject("the master redirects to {}, which names no host", quote(location));
   tls = tls || location.starts_with("https:");
   return {net::parse_url((tls ? "https:" : "http:") + location.substr(authority)).endpoint, ""};
 }
@@ -39,8 +43,11 @@ net::Url leader_from(const std::string& location, bool tls) {
 class Link::Parts {
  public:
   Parts(Masters masters, LinkSettings settings, std::function<void(Event)> on_event)
-      : masters_(std::move(masters)), settings_(std::move(settings)), on_event_(std::move(on_event)),
-        subscriber_([this] { keep_subscribed(); }), watchdog_([this] { watch(); }) {}
+      : masters_(std::move(masters)),
+        settings_(std::move(settings)),
+        on_event_(std::move(on_event)),
+        subscriber_([this] { keep_subscribed(); }),
+        watchdog_([this] { watch(); }) {}
 
   ~Parts() {
     change_wish([&] { closing_ = true; });
@@ -57,15 +64,18 @@ class Link::Parts {
     });
   }
 
-  void pause() { change_wish([&] { wanted_ = false; }); }
+  void pause() {
+    change_wish([&] { wanted_ = false; });
+  }
 
   void send(uint64_t number, std::vector<Call> calls) {
     const std::lock_guard lock(mutex_);
     if (!stream_ || !stream_->lanes || stream_->number != number || !is_live(*stream_)) return;
     for (Call& call : calls) {
       Lanes& lanes = *stream_->lanes;
-      Lane& lane = std::holds_alternative<call::Acknowledge>(call) ? lanes.acknowledgements
-                   : std::holds_alternative<call::ReadCapacity>(call) ? lanes.capacity : lanes.calls;
+      Lane& lane = std::holds_alternative<call::Acknowledge>(call)    ? lanes.acknowledgements
+                   : std::holds_alternative<call::ReadCapacity>(call) ? lanes.capacity
+                                                                      : lanes.calls;
       lane.push(std::move(call));
     }
   }
@@ -84,7 +94,9 @@ class Link::Parts {
  private:
   struct Lanes {
     Lanes(const net::Endpoint& master, const net::ClientOptions& options, const Lane::Deliver& deliver)
-        : calls(master, options, deliver), acknowledgements(master, options, deliver), capacity(master, options, deliver) {}
+        : calls(master, options, deliver),
+          acknowledgements(master, options, deliver),
+          capacity(master, options, deliver) {}
     Lane calls;
     Lane acknowledgements;
     Lane capacity;
@@ -118,7 +130,8 @@ class Link::Parts {
 
   net::ClientOptions client_options(Duration silence) const {
     const std::string user = settings_.secret.empty() ? "" : settings_.framework.principal;
-    return {.ca_file = settings_.ca_file, .user = user, .password = settings_.secret, .silence_timeout = silence};
+    return {
+        .ca_file = settings_.ca_file, .user = user, .password = settings_.secret, .silence_timeout = silence};
   }
 
   void fail(Stream& stream, const std::string& cause) {
@@ -154,7 +167,9 @@ class Link::Parts {
     // A launch that the master cannot even parse would otherwise be tried again without end or back-off.
     const auto* accept = std::get_if<call::Accept>(&call);
     if (accept != nullptr && reply.status == 400 && reply.body.starts_with("Failed to")) {
-      for (const TaskLaunch& task : accept->tasks) emit(stream, event::Update{.task_id = task.id, .state = TaskState::kError, .message = describe(reply)});
+      for (const TaskLaunch& task : accept->tasks)
+        emit(stream,
+             event::Update{.task_id = task.id, .state = TaskState::kError, .message = describe(reply)});
     }
     // The master closes the stream first when it has an ERROR for us, and that must not be cut off.
     const std::lock_guard lock(mutex_);
@@ -173,8 +188,9 @@ class Link::Parts {
       subscribed->master_url = stream.master.endpoint.url() + stream.master.path;
       stream.silence_allowed = settings_.missed_heartbeats * subscribed->heartbeat;
       stream.deadline = Clock::now() + stream.silence_allowed;
-      stream.lanes = std::make_shared<Lanes>(stream.master.endpoint, client_options(settings_.call_timeout),
-                                             [this, &stream](net::Client& client, const Call& call) { deliver(stream, client, call); });
+      stream.lanes = std::make_shared<Lanes>(
+          stream.master.endpoint, client_options(settings_.call_timeout),
+          [this, &stream](net::Client& client, const Call& call) { deliver(stream, client, call); });
       changed_.notify_all();
     } else if (const auto* error = std::get_if<event::Error>(&event)) {
       // Subscribing again would evict our successor, or be refused for ever.
@@ -187,10 +203,12 @@ class Link::Parts {
   net::Response run_stream(Stream& stream, const std::string& framework_id) {
     net::RecordDecoder decoder;
     const auto on_headers = [&](const net::Response& head) {
-      if (const auto id = head.headers.find("mesos-stream-id"); id != head.headers.end()) stream.stream_id = id->second;
+      if (const auto id = head.headers.find("mesos-stream-id"); id != head.headers.end())
+        stream.stream_id = id->second;
     };
-    return stream.client.stream(post(stream.master.path + kSchedulerPath, encode_subscribe(settings_.framework, framework_id)), on_headers,
-        [&](std::string_view bytes) {
+    return stream.client.stream(
+        post(stream.master.path + kSchedulerPath, encode_subscribe(settings_.framework, framework_id)),
+        on_headers, [&](std::string_view bytes) {
           try {
             decoder.feed(bytes, [&](std::string_view record) { receive(stream, decode_event(record)); });
           } catch (const Refusal& refusal) {
@@ -220,7 +238,8 @@ class Link::Parts {
       const net::Response reply = run_stream(*stream, framework_id);
 
       lock.lock();
-      if (stream->failure.empty()) stream->failure = reply.status == 200 ? "the master closed the stream" : describe(reply);
+      if (stream->failure.empty())
+        stream->failure = reply.status == 200 ? "the master closed the stream" : describe(reply);
       Attempt attempt{master.endpoint.url() + ": " + stream->failure, stream->lanes != nullptr};
       if (attempt.subscribed && wish == wish_) on_event_(event::Disconnected{attempt.cause});
       std::shared_ptr<Lanes> lanes = std::move(stream->lanes);
@@ -228,7 +247,8 @@ class Link::Parts {
       lock.unlock();
       lanes.reset();
       const auto location = reply.headers.find("location");
-      if (reply.status != 307 || location == reply.headers.end() || redirects == kMostRedirects) return attempt;
+      if (reply.status != 307 || location == reply.headers.end() || redirects == kMostRedirects)
+        return attempt;
       master = leader_from(location->second, master.endpoint.tls);
     }
   }
@@ -267,7 +287,8 @@ class Link::Parts {
       lock.lock();
       if (wish == wish_ && !attempt.subscribed) on_event_(event::Disconnected{attempt.cause});
       // A subscription that breaks at once does not reset the back-off.
-      pause = attempt.subscribed && Clock::now() - began > pause ? kFirstPause : std::min(pause * 2, kLongestPause);
+      pause = attempt.subscribed && Clock::now() - began > pause ? kFirstPause
+                                                                 : std::min(pause * 2, kLongestPause);
       changed_.wait_for(lock, pause * (50 + jitter() % 51) / 100, [&] { return wish != wish_; });
     }
   }
@@ -283,7 +304,9 @@ class Link::Parts {
         changed_.wait_until(lock, Clock::time_point(stream->deadline));
       } else {
         if (stream->failure.empty()) {
-          stream->failure = pending_failure_.empty() ? "silent for " + format_duration(stream->silence_allowed) : pending_failure_;
+          stream->failure = pending_failure_.empty()
+                                ? "silent for " + format_duration(stream->silence_allowed)
+                                : pending_failure_;
         }
         lock.unlock();
         stream->client.interrupt();
@@ -316,7 +339,9 @@ Link::Link(Masters masters, LinkSettings settings, std::function<void(Event)> on
 Link::~Link() = default;
 void Link::subscribe(const std::string& framework_id) { parts_->subscribe(framework_id); }
 void Link::pause() { parts_->pause(); }
-void Link::send(uint64_t subscription, std::vector<Call> calls) { parts_->send(subscription, std::move(calls)); }
+void Link::send(uint64_t subscription, std::vector<Call> calls) {
+  parts_->send(subscription, std::move(calls));
+}
 void Link::flush(Duration limit) { parts_->flush(limit); }
 
 }  // namespace offergate::mesos

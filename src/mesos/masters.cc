@@ -1,8 +1,10 @@
 #include "offergate/mesos/masters.h"
 #define THREADED
 #include <zookeeper/zookeeper.h>
+
 #include <future>
 #include <memory>
+
 #include "offergate/base/error.h"
 #include "offergate/codec/json.h"
 #include "offergate/spec/admission.h"
@@ -21,7 +23,8 @@ struct Connected {
 
 void on_zookeeper_event(zhandle_t* /*handle*/, int type, int state, const char* /*path*/, void* context) {
   auto& connected = *static_cast<Connected*>(context);
-  if (type == ZOO_SESSION_EVENT && state == ZOO_CONNECTED_STATE) std::call_once(connected.once, [&] { connected.promise.set_value(); });
+  if (type == ZOO_SESSION_EVENT && state == ZOO_CONNECTED_STATE)
+    std::call_once(connected.once, [&] { connected.promise.set_value(); });
 }
 
 }  // namespace
@@ -42,7 +45,8 @@ Masters::Masters(std::string_view address, bool tls) : tls_(tls) {
       fixed_.push_back({{master.host, master.port, tls}, ""});
     }
   }
-  if (fixed_.empty()) reject("no master is named; give local, host:port, a URL, zk://host:port/path or file:///path");
+  if (fixed_.empty())
+    reject("no master is named; give local, host:port, a URL, zk://host:port/path or file:///path");
 }
 
 void Masters::read_zookeeper_address(std::string_view address) {
@@ -51,7 +55,8 @@ void Masters::read_zookeeper_address(std::string_view address) {
     address.remove_prefix(at + 1);
   }
   const size_t slash = address.find('/');
-  if (slash == std::string_view::npos || slash + 1 == address.size()) reject("a zk:// address needs a path, like zk://host:2181/mesos");
+  if (slash == std::string_view::npos || slash + 1 == address.size())
+    reject("a zk:// address needs a path, like zk://host:2181/mesos");
   std::vector<std::string> hosts;
   for (const std::string& part : split(address.substr(0, slash), ',')) {
     const HostPort server = parse_host_port(part, 2181);
@@ -67,13 +72,17 @@ std::string Masters::read_leader(const std::function<bool()>& cancelled) const {
   Connected connected;
   const auto ready = connected.promise.get_future();
   const std::unique_ptr<zhandle_t, int (*)(zhandle_t*)> handle(
-      zookeeper_init2(zookeeper_hosts_.c_str(), on_zookeeper_event, static_cast<int>(kZooKeeperTimeout.count()), nullptr, &connected, 0, [](const char*) {}),
+      zookeeper_init2(zookeeper_hosts_.c_str(), on_zookeeper_event,
+                      static_cast<int>(kZooKeeperTimeout.count()), nullptr, &connected, 0,
+                      [](const char*) {}),
       zookeeper_close);
   for (Duration waited = 0s; !handle || ready.wait_for(50ms) != std::future_status::ready; waited += 50ms) {
-    if (!handle || cancelled() || waited >= kZooKeeperTimeout) reject("ZooKeeper at {} does not answer", zookeeper_hosts_);
+    if (!handle || cancelled() || waited >= kZooKeeperTimeout)
+      reject("ZooKeeper at {} does not answer", zookeeper_hosts_);
   }
   if (!zookeeper_credentials_.empty()) {
-    zoo_add_auth(handle.get(), "digest", zookeeper_credentials_.data(), static_cast<int>(zookeeper_credentials_.size()), nullptr, nullptr);
+    zoo_add_auth(handle.get(), "digest", zookeeper_credentials_.data(),
+                 static_cast<int>(zookeeper_credentials_.size()), nullptr, nullptr);
   }
   const auto check = [&](int result) {
     if (result != ZOK) reject("cannot read {} in ZooKeeper: {}", zookeeper_path_, zerror(result));
@@ -82,7 +91,8 @@ std::string Masters::read_leader(const std::function<bool()>& cancelled) const {
   check(zoo_get_children(handle.get(), zookeeper_path_.c_str(), 0, &children));
   std::string lowest;
   for (const char* child : std::span(children.data, static_cast<size_t>(children.count))) {
-    if (std::string_view(child).starts_with(kContenderPrefix) && (lowest.empty() || child < lowest)) lowest = child;
+    if (std::string_view(child).starts_with(kContenderPrefix) && (lowest.empty() || child < lowest))
+      lowest = child;
   }
   deallocate_String_vector(&children);
   if (lowest.empty()) reject("no master is registered under {} in ZooKeeper", zookeeper_path_);

@@ -1,4 +1,5 @@
 #include "offergate/net/client.h"
+
 #include <httplib.h>
 
 namespace offergate::net {
@@ -12,7 +13,8 @@ struct Client::Parts {
   httplib::Client client;
 };
 
-Client::Client(const Endpoint& endpoint, const ClientOptions& options) : parts_(new Parts{httplib::Client(endpoint.url())}) {
+Client::Client(const Endpoint& endpoint, const ClientOptions& options)
+    : parts_(new Parts{httplib::Client(endpoint.url())}) {
   httplib::Client& client = parts_->client;
   client.set_keep_alive(true);
   client.set_tcp_nodelay(true);
@@ -28,15 +30,18 @@ Client::~Client() = default;
 
 Response Client::send(const Request& request) {
   std::string body;
-  Response response = stream(request, [](const Response&) {}, [&](std::string_view bytes) {
-    body += bytes;
-    return true;
-  });
+  Response response = stream(
+      request, [](const Response&) {},
+      [&](std::string_view bytes) {
+        body += bytes;
+        return true;
+      });
   if (response.status == 200) response.body = std::move(body);
   return response;
 }
 
-Response Client::stream(const Request& request, const std::function<void(const Response&)>& on_headers, const Sink& sink) {
+Response Client::stream(const Request& request, const std::function<void(const Response&)>& on_headers,
+                        const Sink& sink) {
   Response response;
   httplib::Request out;
   out.method = request.method;

@@ -1,5 +1,7 @@
 #include "offergate/net/message.h"
+
 #include <arpa/inet.h>
+
 #include "offergate/base/error.h"
 
 namespace offergate::net {
@@ -10,7 +12,8 @@ std::string Endpoint::url() const {
 }
 
 std::string host_of(std::string_view authority) {
-  if (const size_t scheme = authority.find("://"); scheme != std::string_view::npos) authority.remove_prefix(scheme + 3);
+  if (const size_t scheme = authority.find("://"); scheme != std::string_view::npos)
+    authority.remove_prefix(scheme + 3);
   if (authority.starts_with('[')) return lower(authority.substr(1, authority.find(']') - 1));
   return lower(authority.substr(0, authority.find(':')));
 }
@@ -20,13 +23,16 @@ Url parse_url(std::string_view text) {
   if (!tls && !text.starts_with("http://")) reject("{} is not an http:// or https:// URL", quote(text));
   const std::string_view rest = text.substr(tls ? 8 : 7);
   const std::string_view authority = rest.substr(0, rest.find('/'));
-  if (authority.find('@') != std::string_view::npos) reject("a URL cannot carry credentials here; remove the part before '@'");
+  if (authority.find('@') != std::string_view::npos)
+    reject("a URL cannot carry credentials here; remove the part before '@'");
   Url url{{host_of(authority), tls ? 443 : 80, tls}, std::string(rest.substr(authority.size()))};
-  if (const size_t colon = authority.rfind(':'); colon != std::string_view::npos && !authority.ends_with(']')) {
+  if (const size_t colon = authority.rfind(':');
+      colon != std::string_view::npos && !authority.ends_with(']')) {
     const int64_t port = to_integer(authority.substr(colon + 1)).value_or(0);
     url.endpoint.port = port > 0 && port <= 65535 ? static_cast<int>(port) : 0;
   }
-  if (url.endpoint.host.empty() || url.endpoint.port == 0 || has_control_characters(text) || authority.find(' ') != std::string_view::npos) {
+  if (url.endpoint.host.empty() || url.endpoint.port == 0 || has_control_characters(text) ||
+      authority.find(' ') != std::string_view::npos) {
     reject("{} has no valid host and port", quote(text));
   }
   return url;
@@ -45,7 +51,8 @@ std::string encode_path(std::string_view path) {
 bool is_loopback(std::string_view host) {
   if (host.starts_with("::ffff:")) host.remove_prefix(7);
   in_addr address{};
-  if (inet_pton(AF_INET, std::string(host).c_str(), &address) == 1) return ntohl(address.s_addr) >> 24U == 127;
+  if (inet_pton(AF_INET, std::string(host).c_str(), &address) == 1)
+    return ntohl(address.s_addr) >> 24U == 127;
   return host == "localhost" || host == "::1";
 }
 

@@ -1,5 +1,7 @@
 #include "offergate/net/recordio.h"
+
 #include <utility>
+
 #include "offergate/base/error.h"
 
 namespace offergate::net {
@@ -22,7 +24,8 @@ void RecordDecoder::feed(std::string_view bytes, const std::function<void(std::s
     bytes.remove_prefix(1);
     in_record_ = c == '\n' && digits_ > 0;
     if (in_record_) continue;
-    if (c < '0' || c > '9' || ++digits_ > 20) reject("the stream is not RecordIO: a record must begin with its length");
+    if (c < '0' || c > '9' || ++digits_ > 20)
+      reject("the stream is not RecordIO: a record must begin with its length");
     length_ = length_ * 10 + static_cast<size_t>(c - '0');
     if (length_ > largest_) reject("a record is larger than {} bytes", largest_);
   }

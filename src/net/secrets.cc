@@ -1,10 +1,12 @@
 #include "offergate/net/secrets.h"
+
 #include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
+
 #include <array>
 #include <stdexcept>
 #include <vector>
@@ -14,7 +16,9 @@ namespace {
 
 using Digest = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
 
-const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
 Digest digest_of(std::string_view text) {
   Digest digest{};
@@ -26,13 +30,15 @@ Digest digest_of(std::string_view text) {
 
 std::string random_hex(size_t bytes) {
   std::vector<unsigned char> random(bytes);
-  if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1) throw std::runtime_error("OpenSSL has no randomness");
+  if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1)
+    throw std::runtime_error("OpenSSL has no randomness");
   return fmt::format("{:02x}", fmt::join(random, ""));
 }
 
 std::string keyed_digest(std::string_view key, std::string_view text) {
   Digest digest{};
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(text), text.size(), digest.data(), nullptr);
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(text), text.size(), digest.data(),
+       nullptr);
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 

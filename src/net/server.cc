@@ -1,9 +1,12 @@
 #include "offergate/net/server.h"
+
 #include <httplib.h>
+
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
+
 #include "offergate/base/error.h"
 
 namespace offergate::net {
@@ -63,19 +66,27 @@ void send(Response response, httplib::Response& out) {
   for (const auto& [name, value] : response.headers) out.set_header(name, value);
   const auto release = [guard = std::move(response.guard)](bool /*sent*/) {};
   if (response.stream) {
-    out.set_chunked_content_provider(response.content_type, [stream = std::move(response.stream)](size_t /*offset*/, httplib::DataSink& sink) {
-      if (!sink.is_writable()) return false;
-      if (!stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); })) sink.done();
-      return true;
-    }, release);
+    out.set_chunked_content_provider(
+        response.content_type,
+        [stream = std::move(response.stream)](size_t /*offset*/, httplib::DataSink& sink) {
+          if (!sink.is_writable()) return false;
+          if (!stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); }))
+            sink.done();
+          return true;
+        },
+        release);
   } else if (!response.file.empty()) {
     auto file = std::make_shared<std::ifstream>(response.file, std::ios::binary);
     const size_t size = std::filesystem::file_size(response.file);
     if (size == 0) return out.set_content("", response.content_type);
-    out.set_content_provider(size, response.content_type, [file](size_t /*offset*/, size_t length, httplib::DataSink& sink) {
-      std::string block(std::min<size_t>(length, size_t{256} << 10), '\0');
-      return file->read(block.data(), static_cast<std::streamsize>(block.size())) && sink.write(block.data(), block.size());
-    }, release);
+    out.set_content_provider(
+        size, response.content_type,
+        [file](size_t /*offset*/, size_t length, httplib::DataSink& sink) {
+          std::string block(std::min<size_t>(length, size_t{256} << 10), '\0');
+          return file->read(block.data(), static_cast<std::streamsize>(block.size())) &&
+                 sink.write(block.data(), block.size());
+        },
+        release);
   } else if (!response.content_type.empty()) {
     out.set_content(std::move(response.body), response.content_type);
   }
@@ -83,9 +94,11 @@ void send(Response response, httplib::Response& out) {
 
 std::unique_ptr<httplib::Server> make_server(const ServerOptions& options) {
   if (options.certificate_file.empty()) return std::make_unique<httplib::Server>();
-  auto server = std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
+  auto server =
+      std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
   if (!server->is_valid()) {
-    reject("cannot serve TLS with {} and {}; both must be readable PEM files that belong together", options.certificate_file, options.key_file);
+    reject("cannot serve TLS with {} and {}; both must be readable PEM files that belong together",
+           options.certificate_file, options.key_file);
   }
   SSL_CTX_set_min_proto_version(static_cast<SSL_CTX*>(server->tls_context()), TLS1_2_VERSION);
   return server;
@@ -98,7 +111,8 @@ struct Server::Parts {
     Request request{.method = in.method, .path = in.path, .body = std::move(body), .peer = in.remote_addr};
     for (const auto& [name, value] : in.headers) {
       // httplib 0.43 percent-decodes header values, so "%0A" arrives as a line break.
-      if (has_control_characters(value)) return send(options.on_error(400, "a header holds a control character; remove it"), out);
+      if (has_control_characters(value))
+        return send(options.on_error(400, "a header holds a control character; remove it"), out);
       std::string& joined = request.headers[name == kMovedContentType ? "content-type" : lower(name)];
       joined += (joined.empty() ? "" : ", ") + value;
     }
@@ -153,14 +167,16 @@ Server::Server(ServerOptions options) : parts_(std::make_unique<Parts>()) {
   const std::string& host = parts.options.host;
   int port = parts.options.port;
   if (port == 0 ? (port = server.bind_to_any_port(host)) < 0 : !server.bind_to_port(host, port)) {
-    reject("cannot listen on {}:{}: {}; choose another address, or stop what uses it", host, parts.options.port, std::generic_category().message(errno));
+    reject("cannot listen on {}:{}: {}; choose another address, or stop what uses it", host,
+           parts.options.port, std::generic_category().message(errno));
   }
   parts.endpoint = {host, port, !parts.options.certificate_file.empty()};
 }
 
 Server::~Server() {
   // httplib closes its socket only once it has listened.
-  if (!parts_->listener.joinable()) start([&](const Request&) { return parts_->options.on_error(503, "the server is stopping"); });
+  if (!parts_->listener.joinable())
+    start([&](const Request&) { return parts_->options.on_error(503, "the server is stopping"); });
   parts_->server->stop();
   parts_->listener.join();
 }
@@ -174,23 +190,32 @@ void Server::start(Handler handler) {
   server.set_pre_routing_handler([&parts](const httplib::Request& request, httplib::Response& response) {
     return parts.prepare(const_cast<httplib::Request&>(request), response);
   });
-  const httplib::Server::Handler with_body = [&parts](const httplib::Request& request, httplib::Response& response) {
+  const httplib::Server::Handler with_body = [&parts](const httplib::Request& request,
+                                                      httplib::Response& response) {
     parts.handle(request, request.body, response);
   };
-  server.Get(".*", with_body).Post(".*", with_body).Put(".*", with_body).Patch(".*", with_body).Delete(".*", with_body).Options(".*", with_body);
+  server.Get(".*", with_body)
+      .Post(".*", with_body)
+      .Put(".*", with_body)
+      .Patch(".*", with_body)
+      .Delete(".*", with_body)
+      .Options(".*", with_body);
   server.set_error_handler([&parts](const httplib::Request&, httplib::Response& response) {
     if (!response.body.empty()) return;
-    const std::string cause = response.status == 413 ? fmt::format("the body is larger than {} bytes; send less", parts.options.largest_body)
-                                                     : fmt::format("{}; send a plain HTTP/1.1 request", httplib::status_message(response.status));
+    const std::string cause =
+        response.status == 413
+            ? fmt::format("the body is larger than {} bytes; send less", parts.options.largest_body)
+            : fmt::format("{}; send a plain HTTP/1.1 request", httplib::status_message(response.status));
     send(parts.options.on_error(response.status, cause), response);
   });
-  server.set_exception_handler([&parts](const httplib::Request&, httplib::Response& response, const std::exception_ptr& thrown) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const std::exception& error) {
-      send(parts.options.on_error(500, error.what()), response);
-    }
-  });
+  server.set_exception_handler(
+      [&parts](const httplib::Request&, httplib::Response& response, const std::exception_ptr& thrown) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const std::exception& error) {
+          send(parts.options.on_error(500, error.what()), response);
+        }
+      });
   parts.listener = std::thread([&server] { server.listen_after_bind(); });
   server.wait_until_ready();
 }

@@ -1,4 +1,5 @@
 #include "offergate/placement/demand_history.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -25,8 +26,9 @@ void DemandHistory::record(const Request& request, const Rules& rules, int worke
   if (entry.filters.empty()) entry.filters = rules.filters;
   entry.gpus += gpus;
   if (constrained_.size() > kMostFilterSets) {
-    constrained_.erase(std::min_element(constrained_.begin(), constrained_.end(),
-                                        [](const auto& a, const auto& b) { return a.second.gpus < b.second.gpus; }));
+    constrained_.erase(
+        std::min_element(constrained_.begin(), constrained_.end(),
+                         [](const auto& a, const auto& b) { return a.second.gpus < b.second.gpus; }));
   }
 }
 

@@ -1,6 +1,9 @@
 #include "offergate/placement/explain.h"
-#include <algorithm>
+
 #include <fmt/core.h>
+
+#include <algorithm>
+
 #include "feasibility.h"
 
 namespace offergate {
@@ -28,18 +31,22 @@ Reason Feasibility::describe(Verdict verdict, int agents, size_t nearest) const 
   const Amounts& wanted = demand_.request->scalars;
   const Milli most = amount_under_test(verdict, nearest);
   const auto ruled_out = [&](const char* reason, std::string_view why) {
-    return Reason{reason, agents, fmt::format("{} ({}{})", why, agents > 1 ? "such as " : "", agent.hostname)};
+    return Reason{reason, agents,
+                  fmt::format("{} ({}{})", why, agents > 1 ? "such as " : "", agent.hostname)};
   };
   const auto short_of = [&](const std::string& reason, const std::string& need, const std::string& have) {
-    return Reason{reason, agents, fmt::format("needs {}; the most on one agent is {} ({})", need, have, agent.hostname)};
+    return Reason{reason, agents,
+                  fmt::format("needs {}; the most on one agent is {} ({})", need, have, agent.hostname)};
   };
   const auto counted = [&](const char* reason, Milli need, const char* noun) {
-    return short_of(reason, fmt::format("{} {}{}", format_milli(need), noun, need == kUnit ? "" : "s"), format_milli(most));
+    return short_of(reason, fmt::format("{} {}{}", format_milli(need), noun, need == kUnit ? "" : "s"),
+                    format_milli(most));
   };
   const auto constrained = [&](const Constraint& constraint) {
     const auto value = agent.field(constraint.field);
-    return Reason{"constraint", agents, fmt::format("fails {}; {} has {}", constraint.text, agent.hostname,
-                                                    value ? constraint.field + " " + value->text() : "no " + constraint.field)};
+    return Reason{"constraint", agents,
+                  fmt::format("fails {}; {} has {}", constraint.text, agent.hostname,
+                              value ? constraint.field + " " + value->text() : "no " + constraint.field)};
   };
   switch (verdict.test) {
     case Test::kCordon: return ruled_out("cordoned", "cordoned by the operator");
@@ -47,7 +54,8 @@ Reason Feasibility::describe(Verdict verdict, int agents, size_t nearest) const 
     case Test::kRegion: return ruled_out("region", "in another region, which needs an @region constraint");
     case Test::kFilter: return constrained(demand_.rules->filters[verdict.which]);
     case Test::kCounter: return constrained(demand_.rules->counters[verdict.which]);
-    case Test::kAvoided: return ruled_out("avoided", "avoided because this pool's workers keep failing there");
+    case Test::kAvoided:
+      return ruled_out("avoided", "avoided because this pool's workers keep failing there");
     case Test::kEarmark: return ruled_out("earmarked", "kept for older work that has waited too long");
     case Test::kGpuAgent: return ruled_out("gpu_agent", "the operator keeps GPU agents for work with GPUs");
     case Test::kGpus: return counted("gpus", wanted.gpus, "GPU");
@@ -59,7 +67,8 @@ Reason Feasibility::describe(Verdict verdict, int agents, size_t nearest) const 
       return short_of(name, format_milli(amount) + " " + name, format_milli(most));
     }
     case Test::kPortCount: return counted("ports", std::ssize(demand_.request->ports) * kUnit, "port");
-    case Test::kNamedPort: return ruled_out("ports", fmt::format("port {} is not free", demand_.request->ports[verdict.which]));
+    case Test::kNamedPort:
+      return ruled_out("ports", fmt::format("port {} is not free", demand_.request->ports[verdict.which]));
     case Test::kPassed: break;
   }
   return {};
@@ -88,8 +97,10 @@ Explanation Feasibility::explain() const {
     ++group->agents;
     if (amount > group->most) *group = {verdict, group->agents, node, amount};
   }
-  std::sort(groups.begin(), groups.end(), [](const Failures& a, const Failures& b) { return a.verdict < b.verdict; });
-  for (const Failures& group : groups) explanation.reasons.push_back(describe(group.verdict, group.agents, group.nearest));
+  std::sort(groups.begin(), groups.end(),
+            [](const Failures& a, const Failures& b) { return a.verdict < b.verdict; });
+  for (const Failures& group : groups)
+    explanation.reasons.push_back(describe(group.verdict, group.agents, group.nearest));
   return explanation;
 }
 

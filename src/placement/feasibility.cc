@@ -1,6 +1,8 @@
 #include "feasibility.h"
+
 #include <algorithm>
 #include <set>
+
 #include "offergate/base/text.h"
 
 namespace offergate {
@@ -20,12 +22,17 @@ std::vector<uint8_t>* FilterCache::slot(const Rules& rules) {
 
 Feasibility::Feasibility(std::span<const Node> nodes, std::span<const PortUse> ports, const Demand& demand,
                          const PlacementPolicy& policy, FilterCache& cache)
-    : nodes_(nodes), ports_(ports), demand_(demand), policy_(policy), filter_verdicts_(cache.slot(*demand.rules)),
+    : nodes_(nodes),
+      ports_(ports),
+      demand_(demand),
+      policy_(policy),
+      filter_verdicts_(cache.slot(*demand.rules)),
       tallies_(demand.rules->counters.size()) {
   for (const AgentInfo* peer : demand.peers) add_peer(*peer);
   for (size_t i = 0; i < tallies_.size(); ++i) {
     const Constraint& counter = demand.rules->counters[i];
-    if (counter.op == Operator::kGroupBy) tallies_[i].groups = counter.limit > 0 ? counter.limit : count_groups(i);
+    if (counter.op == Operator::kGroupBy)
+      tallies_[i].groups = counter.limit > 0 ? counter.limit : count_groups(i);
   }
 }
 
@@ -34,8 +41,10 @@ int Feasibility::count_groups(size_t index) const {
   std::set<std::string> values;
   for (const auto& [value, count] : tallies_[index].by_value) values.insert(value);
   for (size_t node = 0; node < nodes_.size(); ++node) {
-    if (nodes_[node].block != Block::kNone || !judge_room(node).passed() || failed_filter(node) != 0) continue;
-    if (const auto value = nodes_[node].agent->field(demand_.rules->counters[index].field)) values.insert(value->text());
+    if (nodes_[node].block != Block::kNone || !judge_room(node).passed() || failed_filter(node) != 0)
+      continue;
+    if (const auto value = nodes_[node].agent->field(demand_.rules->counters[index].field))
+      values.insert(value->text());
   }
   return std::max(1, static_cast<int>(values.size()));
 }
@@ -88,14 +97,16 @@ Verdict Feasibility::judge_room(size_t node) const {
   if (free.mem < request.scalars.mem) return {Test::kMem};
   if (free.disk < request.scalars.disk) return {Test::kDisk};
   for (size_t i = 0; i < request.scalars.custom.size(); ++i) {
-    if (free.get(request.scalars.custom[i].first) < request.scalars.custom[i].second) return {Test::kCustom, i};
+    if (free.get(request.scalars.custom[i].first) < request.scalars.custom[i].second)
+      return {Test::kCustom, i};
   }
   if (request.ports.empty()) return {};
   if (free_ports(node) < std::ssize(request.ports)) return {Test::kPortCount};
   for (size_t i = 0; i < request.ports.size(); ++i) {
     const int port = request.ports[i];
     if (port == 0) continue;
-    const bool promised = !ports_.empty() && std::count(ports_[node].named.begin(), ports_[node].named.end(), port) > 0;
+    const bool promised =
+        !ports_.empty() && std::count(ports_[node].named.begin(), ports_[node].named.end(), port) > 0;
     if (promised || !nodes_[node].ports->contains(port)) return {Test::kNamedPort, i};
   }
   return {};
@@ -103,7 +114,8 @@ Verdict Feasibility::judge_room(size_t node) const {
 
 Verdict Feasibility::judge(size_t node) const {
   const Node& subject = nodes_[node];
-  if (subject.block != Block::kNone) return {subject.block == Block::kCordoned ? Test::kCordon : Test::kMaintenance};
+  if (subject.block != Block::kNone)
+    return {subject.block == Block::kCordoned ? Test::kCordon : Test::kMaintenance};
   if (subject.remote && !demand_.rules->names_region) return {Test::kRegion};
   if (const size_t failed = failed_filter(node)) return {Test::kFilter, failed - 1};
   for (size_t i = 0; i < tallies_.size(); ++i) {
@@ -111,7 +123,8 @@ Verdict Feasibility::judge(size_t node) const {
   }
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
   if (subject.earmarked && demand_.yields_earmark) return {Test::kEarmark};
-  if (!policy_.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_.request->scalars.gpus == 0) return {Test::kGpuAgent};
+  if (!policy_.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_.request->scalars.gpus == 0)
+    return {Test::kGpuAgent};
   return judge_room(node);
 }
 

@@ -5,20 +5,39 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+
 #include "offergate/placement/demand.h"
 #include "offergate/placement/explain.h"
 
 namespace offergate {
 
 // The tests that an agent must pass, in the order in which they are reported.
-enum class Test { kCordon, kMaintenance, kRegion, kFilter, kCounter, kAvoided, kEarmark, kGpuAgent, kGpus, kCpus, kMem,
-                  kDisk, kCustom, kPortCount, kNamedPort, kPassed };
+enum class Test {
+  kCordon,
+  kMaintenance,
+  kRegion,
+  kFilter,
+  kCounter,
+  kAvoided,
+  kEarmark,
+  kGpuAgent,
+  kGpus,
+  kCpus,
+  kMem,
+  kDisk,
+  kCustom,
+  kPortCount,
+  kNamedPort,
+  kPassed
+};
 
 struct Verdict {
   Test test = Test::kPassed;
   size_t which = 0;  // The index of the constraint, custom resource or port that failed.
   bool passed() const { return test == Test::kPassed; }
-  bool operator<(const Verdict& other) const { return std::pair(test, which) < std::pair(other.test, other.which); }
+  bool operator<(const Verdict& other) const {
+    return std::pair(test, which) < std::pair(other.test, other.which);
+  }
 };
 
 // Ports that a match has promised on one node. Which numbers "any port" gets is settled at launch.

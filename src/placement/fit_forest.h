@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <vector>
+
 #include "offergate/resources/amounts.h"
 
 namespace offergate {

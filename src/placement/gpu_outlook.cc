@@ -1,4 +1,5 @@
 #include "gpu_outlook.h"
+
 #include <algorithm>
 
 namespace offergate {
@@ -15,13 +16,14 @@ double gpus_of(const Demand& demand) { return demand.count * from_milli(demand.r
 
 }  // namespace
 
-GpuOutlook::GpuOutlook(std::span<const Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
-                       const DemandHistory& history)
+GpuOutlook::GpuOutlook(std::span<const Node> nodes, std::span<const Demand> demands,
+                       const PlacementPolicy& policy, const DemandHistory& history)
     : policy_(policy) {
   std::unordered_map<std::string, size_t> numbers;
   node_models_.reserve(nodes.size());
   for (const Node& node : nodes) {
-    const auto [entry, added] = numbers.try_emplace(node.agent->attribute_text(policy.gpu_model_attribute), models_.size());
+    const auto [entry, added] =
+        numbers.try_emplace(node.agent->attribute_text(policy.gpu_model_attribute), models_.size());
     if (added) models_.push_back({node.agent});
     node_models_.push_back(entry->second);
     if (node.block == Block::kNone) models_[entry->second].free += from_milli(node.free.gpus);
@@ -36,7 +38,8 @@ GpuOutlook::GpuOutlook(std::span<const Node> nodes, std::span<const Demand> dema
     mem += demand.count * from_milli(demand.request->scalars.mem);
     claim_of(demand.rules->filter_key, demand.rules->filters).waiting += gpus_of(demand);
   }
-  for (const auto& [key, recent] : history.constrained()) claim_of(key, recent.filters).recent_share += recent.gpus / history.gpus();
+  for (const auto& [key, recent] : history.constrained())
+    claim_of(key, recent.filters).recent_share += recent.gpus / history.gpus();
   if (const double gpus = waiting_ + history.gpus(); gpus > 0) {
     cpus_per_gpu_ = std::max<Milli>(1, to_milli(kUsableShareOfMean * cpus / gpus));
     mem_per_gpu_ = std::max<Milli>(1, to_milli(kUsableShareOfMean * mem / gpus));
@@ -74,7 +77,8 @@ void GpuOutlook::balance(int rounds) {
       // Whatever waiting work leaves free is expected to go the way that recent work went.
       const double expected = std::max(0.0, claim.waiting) + claim.recent_share * std::max(0.0, unclaimed);
       double total = 0;
-      for (auto& [model, part] : claim.parts) total += part = models_[model].free > 0 ? std::max(part, 1e-3) : 0;
+      for (auto& [model, part] : claim.parts)
+        total += part = models_[model].free > 0 ? std::max(part, 1e-3) : 0;
       for (auto& [model, part] : claim.parts) {
         if (part == 0) continue;
         part /= total;
@@ -86,7 +90,9 @@ void GpuOutlook::balance(int rounds) {
     }
   }
   for (Model& model : models_) {
-    model.scarcity = model.load < kScarceLoad ? 0 : 1 + static_cast<int>(std::min(model.load - kScarceLoad, 10.0) / kScarcityStep);
+    model.scarcity = model.load < kScarceLoad
+                         ? 0
+                         : 1 + static_cast<int>(std::min(model.load - kScarceLoad, 10.0) / kScarcityStep);
   }
 }
 
@@ -105,7 +111,8 @@ void GpuOutlook::retire(const Demand& demand) {
   if (demand.request->scalars.gpus == 0) return;
   waiting_ -= gpus_of(demand);
   claim_of(demand.rules->filter_key, demand.rules->filters).waiting -= gpus_of(demand);
-  const bool any_named = std::any_of(claims_.begin(), claims_.end(), [](const auto& entry) { return !entry.second.parts.empty(); });
+  const bool any_named = std::any_of(claims_.begin(), claims_.end(),
+                                     [](const auto& entry) { return !entry.second.parts.empty(); });
   if (any_named && takes_since_balance_ >= kTakesPerBalance) balance(2);
 }
 

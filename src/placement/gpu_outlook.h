@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+
 #include "offergate/placement/demand_history.h"
 
 namespace offergate {

@@ -1,8 +1,11 @@
 #include "offergate/placement/matcher.h"
+
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+
 #include "node_index.h"
 
 namespace offergate {
@@ -18,7 +21,8 @@ struct Shape {
     return demand.rules->counters.empty() && demand.avoided.empty() && !demand.rules->gang;
   }
   bool operator==(const Shape& other) const {
-    return *demand->request == *other.demand->request && demand->yields_earmark == other.demand->yields_earmark &&
+    return *demand->request == *other.demand->request &&
+           demand->yields_earmark == other.demand->yields_earmark &&
            demand->rules->filter_key == other.demand->rules->filter_key;
   }
 };
@@ -27,7 +31,8 @@ struct ShapeHash {
   size_t operator()(const Shape& shape) const {
     const Amounts& scalars = shape.demand->request->scalars;
     size_t hash = std::hash<std::string>()(shape.demand->rules->filter_key);
-    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk}) hash = hash * 1'000'003 + static_cast<size_t>(amount);
+    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk})
+      hash = hash * 1'000'003 + static_cast<size_t>(amount);
     return hash;
   }
 };
@@ -36,9 +41,16 @@ class Matcher {
  public:
   Matcher(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
           const DemandHistory& history, bool with_reasons)
-      : nodes_(std::move(nodes)), demands_(demands), policy_(policy), with_reasons_(with_reasons), ports_(nodes_.size()),
-        placed_on_(nodes_.size()), shelved_(nodes_.size()), filters_(nodes_.size()),
-        outlook_(nodes_, demands, policy, history), offered_(nodes_, outlook_) {
+      : nodes_(std::move(nodes)),
+        demands_(demands),
+        policy_(policy),
+        with_reasons_(with_reasons),
+        ports_(nodes_.size()),
+        placed_on_(nodes_.size()),
+        shelved_(nodes_.size()),
+        filters_(nodes_.size()),
+        outlook_(nodes_, demands, policy, history),
+        offered_(nodes_, outlook_) {
     for (size_t node = 0; node < nodes_.size(); ++node) shelve(node);
   }
 
@@ -126,7 +138,8 @@ class Matcher {
       const auto choice = offered_.best(demand, models, turn.feasibility, rejected_);
       if (!choice) break;
       const bool may_wait = demand.patient && !demand.rules->gang && choice->cost.is_costly();
-      const auto better = may_wait ? unoffered().best(demand, models, turn.feasibility, rejected_) : std::nullopt;
+      const auto better =
+          may_wait ? unoffered().best(demand, models, turn.feasibility, rejected_) : std::nullopt;
       if (better && better->cost.grave_part() < choice->cost.grave_part()) {
         // Booked, so that no other worker waits for the same room.
         take(better->node, *demand.request);
@@ -174,8 +187,10 @@ class Matcher {
     Shortfall shortfall{turn.index, turn.demand.count};
     if (with_reasons_) {
       const std::set<size_t> agents(turn.taken.begin(), turn.taken.end());
-      shortfall.reasons = reasons_from(turn.feasibility, {{"gang", static_cast<int>(agents.size()),
-          fmt::format("a gang starts all {} workers or none, and there is room for {}", turn.demand.count, turn.taken.size())}});
+      shortfall.reasons = reasons_from(
+          turn.feasibility, {{"gang", static_cast<int>(agents.size()),
+                              fmt::format("a gang starts all {} workers or none, and there is room for {}",
+                                          turn.demand.count, turn.taken.size())}});
     }
     if (turn.demand.may_gather && !gathering_ && !turn.taken.empty()) {
       gathering_ = true;

@@ -4,12 +4,16 @@ namespace offergate {
 
 std::vector<NodeIndex::Shelf>::iterator NodeIndex::shelf_of(size_t node) {
   const Node& subject = nodes_[node];
-  const Shelf wanted{subject.free.gpus, subject.total_gpus > 0, subject.free.gpus == subject.total_gpus, outlook_.model_of(node)};
-  const auto place = std::partition_point(shelves_.begin(), shelves_.end(), [&](const Shelf& shelf) { return shelf.key() < wanted.key(); });
+  const Shelf wanted{subject.free.gpus, subject.total_gpus > 0, subject.free.gpus == subject.total_gpus,
+                     outlook_.model_of(node)};
+  const auto place = std::partition_point(shelves_.begin(), shelves_.end(),
+                                          [&](const Shelf& shelf) { return shelf.key() < wanted.key(); });
   return place != shelves_.end() && place->key() == wanted.key() ? place : shelves_.insert(place, wanted);
 }
 
-void NodeIndex::insert(size_t node) { forest_.insert(shelf_of(node)->tree, node, nodes_[node].free.cpus, nodes_[node].free.mem); }
+void NodeIndex::insert(size_t node) {
+  forest_.insert(shelf_of(node)->tree, node, nodes_[node].free.cpus, nodes_[node].free.mem);
+}
 
 void NodeIndex::erase(size_t node) { forest_.erase(shelf_of(node)->tree, node); }
 
@@ -24,13 +28,14 @@ Cost NodeIndex::least_cost(const Shelf& shelf, const Demand& demand) const {
 
 Milli NodeIndex::stranding(size_t node, const Amounts& wanted) const {
   const Amounts& free = nodes_[node].free;
-  const Milli more = outlook_.stranded(free.gpus - wanted.gpus, free.cpus - wanted.cpus, free.mem - wanted.mem) -
-                     outlook_.stranded(free.gpus, free.cpus, free.mem);
+  const Milli more =
+      outlook_.stranded(free.gpus - wanted.gpus, free.cpus - wanted.cpus, free.mem - wanted.mem) -
+      outlook_.stranded(free.gpus, free.cpus, free.mem);
   return std::max<Milli>(0, more + kUnit / 4) / (kUnit / 2) * (kUnit / 2);
 }
 
-std::optional<Choice> NodeIndex::best(const Demand& demand, const GpuOutlook::ModelSet& models, const Feasibility& feasibility,
-                                      std::vector<size_t>& rejected) const {
+std::optional<Choice> NodeIndex::best(const Demand& demand, const GpuOutlook::ModelSet& models,
+                                      const Feasibility& feasibility, std::vector<size_t>& rejected) const {
   const Amounts& wanted = demand.request->scalars;
   const auto accept = [&](size_t node) {
     const bool passed = feasibility.judge(node).passed();
@@ -42,7 +47,8 @@ std::optional<Choice> NodeIndex::best(const Demand& demand, const GpuOutlook::Mo
     if (shelf.tree == FitForest::kNone || shelf.free_gpus < wanted.gpus || !models[shelf.model]) continue;
     const Cost floor = least_cost(shelf, demand);
     if (best && !(floor < best->cost)) continue;
-    const Milli gpus_left = demand.rules->strategy == Strategy::kPack ? 0 : (shelf.free_gpus - wanted.gpus) / kUnit;
+    const Milli gpus_left =
+        demand.rules->strategy == Strategy::kPack ? 0 : (shelf.free_gpus - wanted.gpus) / kUnit;
     // First the tightest node that leaves its other GPUs usable; failing that, the one that strands least.
     FitForest::Tree found = forest_.find(shelf.tree, wanted.cpus + gpus_left * outlook_.cpus_per_gpu(),
                                          wanted.mem + gpus_left * outlook_.mem_per_gpu(), false, accept);

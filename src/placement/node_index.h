@@ -4,6 +4,7 @@
 #include <span>
 #include <tuple>
 #include <vector>
+
 #include "feasibility.h"
 #include "fit_forest.h"
 #include "gpu_outlook.h"
@@ -35,15 +36,16 @@ struct Choice {
 // Nodes on shelves by GPU model and free GPUs. A search looks at a node or two on each shelf.
 class NodeIndex {
  public:
-  NodeIndex(std::span<const Node> nodes, const GpuOutlook& outlook) : nodes_(nodes), outlook_(outlook), forest_(nodes.size()) {}
+  NodeIndex(std::span<const Node> nodes, const GpuOutlook& outlook)
+      : nodes_(nodes), outlook_(outlook), forest_(nodes.size()) {}
 
   // A node must be taken off before its free amounts change.
   void insert(size_t node);
   void erase(size_t node);
 
   // The cheapest node for one worker. Nodes that had the room but failed another test go into `rejected`.
-  std::optional<Choice> best(const Demand& demand, const GpuOutlook::ModelSet& models, const Feasibility& feasibility,
-                             std::vector<size_t>& rejected) const;
+  std::optional<Choice> best(const Demand& demand, const GpuOutlook::ModelSet& models,
+                             const Feasibility& feasibility, std::vector<size_t>& rejected) const;
 
  private:
   struct Shelf {

@@ -1,7 +1,10 @@
 #include "offergate/placement/rules.h"
+
 #include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
+
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -19,10 +22,12 @@ bool equals(const Value& value, const std::string& wanted) {
 bool passes_spark_clause(const Value& value, const std::vector<std::string>& listed) {
   if (listed.empty()) return true;
   if (value.kind == Value::Kind::kSet) {
-    return std::all_of(listed.begin(), listed.end(), [&](const std::string& item) { return contains(value.items, item); });
+    return std::all_of(listed.begin(), listed.end(),
+                       [&](const std::string& item) { return contains(value.items, item); });
   }
   return std::any_of(listed.begin(), listed.end(), [&](const std::string& item) {
-    if (value.kind == Value::Kind::kScalar) return from_milli(value.scalar) >= to_number(item).value_or(HUGE_VAL);
+    if (value.kind == Value::Kind::kScalar)
+      return from_milli(value.scalar) >= to_number(item).value_or(HUGE_VAL);
     if (value.kind == Value::Kind::kRanges) return value.ranges.contains(to_integer(item).value_or(-1));
     return value.text() == item;
   });
@@ -31,7 +36,8 @@ bool passes_spark_clause(const Value& value, const std::vector<std::string>& lis
 void check_field(const std::string& field) {
   const std::vector<std::string> special{"@hostname", "@region", "@zone"};
   if (field.empty()) reject("the field is empty; name an attribute, @hostname, @region or @zone");
-  if (field.starts_with('@') && !contains(special, field)) reject("unknown field {}; {}", quote(field), suggest(field, special));
+  if (field.starts_with('@') && !contains(special, field))
+    reject("unknown field {}; {}", quote(field), suggest(field, special));
 }
 
 std::shared_ptr<const re2::RE2> compile_pattern(const std::string& text) {
@@ -44,16 +50,20 @@ std::shared_ptr<const re2::RE2> compile_pattern(const std::string& text) {
 }
 
 Constraint compile_marathon(const std::vector<std::string>& words) {
-  if (words.size() < 2 || words.size() > 3) reject("write a constraint as [field, operator] or [field, operator, value]");
+  if (words.size() < 2 || words.size() > 3)
+    reject("write a constraint as [field, operator] or [field, operator, value]");
   check_field(words[0]);
   const std::vector<std::string> names{"IS", "LIKE", "UNLIKE", "CLUSTER", "UNIQUE", "MAX_PER", "GROUP_BY"};
-  const std::vector<Operator> operators{Operator::kIs, Operator::kLike, Operator::kUnlike, Operator::kCluster,
-                                        Operator::kUnique, Operator::kMaxPer, Operator::kGroupBy};
+  const std::vector<Operator> operators{Operator::kIs,      Operator::kLike,   Operator::kUnlike,
+                                        Operator::kCluster, Operator::kUnique, Operator::kMaxPer,
+                                        Operator::kGroupBy};
   const auto name = std::find(names.begin(), names.end(), words[1]);
   if (name == names.end()) reject("unknown operator {}; {}", quote(words[1]), suggest(words[1], names));
 
-  Constraint constraint{.field = words[0], .op = operators[static_cast<size_t>(name - names.begin())],
-                        .values = {words.begin() + 2, words.end()}, .text = join(words, " ")};
+  Constraint constraint{.field = words[0],
+                        .op = operators[static_cast<size_t>(name - names.begin())],
+                        .values = {words.begin() + 2, words.end()},
+                        .text = join(words, " ")};
   const bool has_value = words.size() == 3 && !words[2].empty();
   const bool value_is_optional = constraint.op == Operator::kCluster || constraint.op == Operator::kGroupBy;
   if (constraint.op == Operator::kUnique) {
@@ -65,7 +75,8 @@ Constraint compile_marathon(const std::vector<std::string>& words) {
     constraint.op = Operator::kIs;
   } else if (constraint.counts_peers()) {
     const int64_t limit = to_integer(words[2]).value_or(0);
-    if (limit < 1 || limit > 1'000'000) reject("{} needs a whole number from 1 to 1000000, not {}", *name, quote(words[2]));
+    if (limit < 1 || limit > 1'000'000)
+      reject("{} needs a whole number from 1 to 1000000, not {}", *name, quote(words[2]));
     constraint.limit = static_cast<int>(limit);
   } else if (constraint.op != Operator::kIs) {
     constraint.pattern = compile_pattern(words[2]);
@@ -79,7 +90,8 @@ Constraint compile_spark(const std::string& clause) {
   check_field(parts[0]);
   Constraint constraint{.field = parts[0], .op = Operator::kAnyOf, .text = clause};
   if (parts.size() == 2) constraint.values = split(parts[1], ',');
-  if (contains(constraint.values, "")) reject("{} lists an empty value; remove the spare comma", quote(clause));
+  if (contains(constraint.values, ""))
+    reject("{} lists an empty value; remove the spare comma", quote(clause));
   return constraint;
 }
 
@@ -99,20 +111,22 @@ const Constraint* Rules::failed_filter(const AgentInfo& agent) const {
   return nullptr;
 }
 
-Rules compile_rules(std::string_view strategy, const std::vector<std::vector<std::string>>& marathon, std::string_view spark,
-                    bool gang) {
+Rules compile_rules(std::string_view strategy, const std::vector<std::vector<std::string>>& marathon,
+                    std::string_view spark, bool gang) {
   Rules rules{.gang = gang};
   if (strategy == "pack") {
     rules.strategy = Strategy::kPack;
   } else if (strategy == "spread") {
     rules.strategy = Strategy::kSpread;
   } else if (strategy != "gpu-aware") {
-    reject("placement.strategy: unknown strategy {}; {}", quote(strategy), suggest(strategy, {"gpu-aware", "pack", "spread"}));
+    reject("placement.strategy: unknown strategy {}; {}", quote(strategy),
+           suggest(strategy, {"gpu-aware", "pack", "spread"}));
   }
   const auto add = [&](Constraint constraint) {
     rules.names_region = rules.names_region || constraint.field == "@region";
     if (!constraint.counts_peers()) {
-      rules.filter_key += fmt::format("{}/{}/{}", static_cast<int>(constraint.op), constraint.text.size(), constraint.text);
+      rules.filter_key +=
+          fmt::format("{}/{}/{}", static_cast<int>(constraint.op), constraint.text.size(), constraint.text);
     }
     (constraint.counts_peers() ? rules.counters : rules.filters).push_back(std::move(constraint));
   };

@@ -1,11 +1,14 @@
 #include "offergate/resources/aggregate.h"
+
 #include <algorithm>
 #include <stdexcept>
 
 namespace offergate {
 namespace {
 
-bool is_ports(const Resource& entry) { return entry.name == "ports" && entry.value.kind == Value::Kind::kRanges; }
+bool is_ports(const Resource& entry) {
+  return entry.name == "ports" && entry.value.kind == Value::Kind::kRanges;
+}
 
 void take_scalar(Resources& stock, const std::string& name, Milli wanted, Resources& pieces) {
   for (Resource& entry : stock) {
@@ -44,8 +47,8 @@ void take_port(Resources& stock, int port, Resources& pieces) {
 }  // namespace
 
 bool Origin::open_to(std::string_view role) const {
-  return reserved_for.empty() ||
-         (role.starts_with(reserved_for) && (role.size() == reserved_for.size() || role[reserved_for.size()] == '/'));
+  return reserved_for.empty() || (role.starts_with(reserved_for) &&
+                                  (role.size() == reserved_for.size() || role[reserved_for.size()] == '/'));
 }
 
 const std::shared_ptr<const Origin>& Origin::unreserved() {
@@ -92,7 +95,8 @@ std::vector<Cut> Aggregate::cut(std::span<const Request* const> requests) const 
 Aggregate Aggregate::open_to(std::span<const std::string> roles) const {
   Resources open = entries_;
   std::erase_if(open, [&](const Resource& entry) {
-    return std::none_of(roles.begin(), roles.end(), [&](const std::string& role) { return entry.origin->open_to(role); });
+    return std::none_of(roles.begin(), roles.end(),
+                        [&](const std::string& role) { return entry.origin->open_to(role); });
   });
   return Aggregate(std::move(open));
 }

@@ -1,7 +1,9 @@
 #include "offergate/resources/amounts.h"
+
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
-#include <fmt/core.h>
 
 namespace offergate {
 namespace {
@@ -38,7 +40,8 @@ void Amounts::add(std::string_view name, Milli amount) {
     *field += amount;
     return;
   }
-  auto place = std::find_if(custom.begin(), custom.end(), [&](const auto& entry) { return entry.first >= name; });
+  auto place =
+      std::find_if(custom.begin(), custom.end(), [&](const auto& entry) { return entry.first >= name; });
   if (place == custom.end() || place->first != name) place = custom.emplace(place, name, 0);
   place->second += amount;
   if (place->second == 0) custom.erase(place);

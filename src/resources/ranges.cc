@@ -1,6 +1,8 @@
 #include "offergate/resources/ranges.h"
-#include <algorithm>
+
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace offergate {
 namespace {
@@ -8,7 +10,8 @@ namespace {
 // The first range that ends at `value` or later.
 template <typename List>
 auto reaching(List& ranges, int64_t value) {
-  return std::partition_point(ranges.begin(), ranges.end(), [&](const Range& range) { return range.end < value; });
+  return std::partition_point(ranges.begin(), ranges.end(),
+                              [&](const Range& range) { return range.end < value; });
 }
 
 }  // namespace
@@ -55,7 +58,8 @@ int64_t Ranges::count() const {
 
 std::string Ranges::text() const {
   std::string inner;
-  for (const Range& range : ranges_) inner += fmt::format("{}{}-{}", inner.empty() ? "" : ", ", range.begin, range.end);
+  for (const Range& range : ranges_)
+    inner += fmt::format("{}{}-{}", inner.empty() ? "" : ", ", range.begin, range.end);
   return "[" + inner + "]";
 }
 

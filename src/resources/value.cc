@@ -1,5 +1,7 @@
 #include "offergate/resources/value.h"
+
 #include <cmath>
+
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -24,7 +26,9 @@ Ranges parse_ranges(std::string_view inner) {
 }
 
 Value parse_value(std::string_view text) {
-  const auto enclosed = [&](char open, char close) { return text.starts_with(open) && text.ends_with(close); };
+  const auto enclosed = [&](char open, char close) {
+    return text.starts_with(open) && text.ends_with(close);
+  };
   if (enclosed('[', ']')) return Value::of_ranges(parse_ranges(text.substr(1, text.size() - 2)));
   if (enclosed('{', '}')) return {Value::Kind::kSet, 0, {}, split(text.substr(1, text.size() - 2), ',')};
   const auto number = to_number(text);
@@ -50,7 +54,8 @@ std::vector<Term> parse_terms(std::string_view text) {
     if (part.empty()) continue;
     const size_t colon = part.find(':');
     if (colon == 0 || colon >= part.size() - 1) reject("{} is not name:value", quote(part));
-    Term term{std::string(trim(part.substr(0, colon))), "", parse_value(trim(std::string_view(part).substr(colon + 1)))};
+    Term term{std::string(trim(part.substr(0, colon))), "",
+              parse_value(trim(std::string_view(part).substr(colon + 1)))};
     if (const size_t open = term.name.find('('); open != std::string::npos) {
       if (open == 0 || !term.name.ends_with(')')) reject("{} is not name(role):value", quote(part));
       term.role = term.name.substr(open + 1, term.name.size() - open - 2);

@@ -5,7 +5,8 @@ namespace offergate {
 BlueprintPtr make_blueprint(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps) {
   const PlacementSpec& placement = spec->placement;
   Sizing sizing = size_worker(*spec, steps);
-  Rules rules = compile_rules(placement.strategy, placement.constraints, placement.constraint_text, placement.gang);
+  Rules rules =
+      compile_rules(placement.strategy, placement.constraints, placement.constraint_text, placement.gang);
   return std::make_shared<const Blueprint>(Blueprint{std::move(spec), std::move(sizing), std::move(rules)});
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+
 #include "nodes.h"
 #include "offergate/scheduler/insight.h"
 
@@ -11,7 +12,8 @@ namespace {
 std::vector<const Blueprint*> distinct_gpu_specs(std::span<const BlueprintPtr> in_use) {
   const auto key = [](const Blueprint* blueprint) {
     const Amounts& scalars = blueprint->sizing.request.scalars;
-    return std::tie(scalars.gpus, scalars.cpus, scalars.mem, scalars.disk, scalars.custom, blueprint->rules.filter_key);
+    return std::tie(scalars.gpus, scalars.cpus, scalars.mem, scalars.disk, scalars.custom,
+                    blueprint->rules.filter_key);
   };
   const auto precedes = [&](const Blueprint* a, const Blueprint* b) { return key(a) < key(b); };
   std::set<const Blueprint*, decltype(precedes)> specs(precedes);
@@ -23,19 +25,22 @@ std::vector<const Blueprint*> distinct_gpu_specs(std::span<const BlueprintPtr> i
 
 bool fits(const Blueprint& blueprint, const AgentRow& row) {
   const Request& request = blueprint.sizing.request;
-  return row.free->scalars().covers(request.scalars) && row.free->ports().count() >= std::ssize(request.ports) &&
+  return row.free->scalars().covers(request.scalars) &&
+         row.free->ports().count() >= std::ssize(request.ports) &&
          blueprint.rules.failed_filter(*row.agent) == nullptr;
 }
 
 }  // namespace
 
-ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use, const PlacementPolicy& policy) {
+ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use,
+                          const PlacementPolicy& policy) {
   const std::vector<const Blueprint*> specs = distinct_gpu_specs(in_use);
   ClusterTotals totals;
   for (const AgentRow& row : *cluster.agents) {
     const Amounts& free = row.free->scalars();
-    const bool stranded = row.confirmed && free.gpus > 0 && !specs.empty() &&
-                          std::none_of(specs.begin(), specs.end(), [&](const Blueprint* spec) { return fits(*spec, row); });
+    const bool stranded =
+        row.confirmed && free.gpus > 0 && !specs.empty() &&
+        std::none_of(specs.begin(), specs.end(), [&](const Blueprint* spec) { return fits(*spec, row); });
     totals.stranded.push_back(stranded);
     if (!row.confirmed) continue;
     const Amounts& total = row.total ? row.total->scalars() : free;

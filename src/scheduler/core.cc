@@ -1,4 +1,5 @@
 #include "offergate/scheduler/core.h"
+
 #include "core_parts.h"
 #include "offergate/base/overloaded.h"
 
@@ -21,7 +22,8 @@ void set_link(State& state, LinkState link_state, std::string problem) {
   if (!changed) return;
   state.link.since = state.now;
   const bool subscribed = link_state == LinkState::kSubscribed;
-  state.ledger.log(subscribed ? "master.subscribed" : "master.lost", "", subscribed ? state.link.master_url : state.link.problem);
+  state.ledger.log(subscribed ? "master.subscribed" : "master.lost", "",
+                   subscribed ? state.link.master_url : state.link.problem);
 }
 
 std::vector<std::string> busy_roles(const State& state) {
@@ -49,64 +51,73 @@ void Core::set_time(Time now) { parts_->now = now; }
 
 void Core::handle(Event event) {
   Parts& core = *parts_;
-  std::visit(Overloaded{
-      [](const event::Ignored&) {},
-      [&](const event::Subscribed& subscribed) {
-        FrameworkRecord framework = core.ledger.framework();
-        core.link.framework_id = framework.id = subscribed.framework_id;
-        core.ledger.set_framework(framework);
-        core.link.master_url = subscribed.master_url;
-        core.link.master_version = subscribed.version;
-        core.book.forget_offers();
-        core.book.set_master_region(subscribed.region);
-        set_link(core, LinkState::kSubscribed, "");
-        ++core.counters.subscriptions;
-        core.manners.start_subscription();
-        core.refresher.start_subscription();
-        core.reconciler.repeat_kills_now();
-        core.tracker.reconcile_all();
-        if (framework.tearing_down) core.calls.emplace_back(call::Teardown{});
+  std::visit(
+      Overloaded{
+          [](const event::Ignored&) {},
+          [&](const event::Subscribed& subscribed) {
+            FrameworkRecord framework = core.ledger.framework();
+            core.link.framework_id = framework.id = subscribed.framework_id;
+            core.ledger.set_framework(framework);
+            core.link.master_url = subscribed.master_url;
+            core.link.master_version = subscribed.version;
+            core.book.forget_offers();
+            core.book.set_master_region(subscribed.region);
+            set_link(core, LinkState::kSubscribed, "");
+            ++core.counters.subscriptions;
+            core.manners.start_subscription();
+            core.refresher.start_subscription();
+            core.reconciler.repeat_kills_now();
+            core.tracker.reconcile_all();
+            if (framework.tearing_down) core.calls.emplace_back(call::Teardown{});
+          },
+          [&](event::Offers& offers) {
+            core.counters.offers += offers.offers.size();
+            for (Offer& offer : offers.offers) {
+              core.manners.note_offer(offer.role);
+              core.book.add(std::move(offer));
+            }
+            core.rematch = true;
+          },
+          [&](const event::Rescind& rescind) { core.book.rescind(rescind.offer_id); },
+          [&](const event::InverseOffers& inverse) {
+            call::AcceptInverseOffers answer{.refuse = kInverseOfferRefusal};
+            for (const InverseOffer& offer : inverse.offers) {
+              core.book.set_window(offer.agent_id, offer.window);
+              answer.offer_ids.push_back(offer.id);
+              // The master refuses one call for the offers of several agents.
+              core.calls.emplace_back(answer);
+              answer.offer_ids.clear();
+            }
+          },
+          // Each is answered at once, so a rescinded one only crossed its answer.
+          [](const event::RescindInverseOffer&) {},
+          [&](const event::Update& update) { core.tracker.apply(update); },
+          [&](const event::AgentFailure& failure) { core.book.lose_agent(failure.agent_id); },
+          [&](const event::Error& error) {
+            if (error.removed()) {
+              const char* cause =
+                  core.ledger.framework().tearing_down
+                      ? "the framework was torn down"
+                      : "the master has removed this framework, by a teardown or after its failover timeout";
+              core.tracker.lose_all(cause);
+              set_link(core, LinkState::kRemoved,
+                       std::string(cause) + "; POST /v1/framework/register to register anew");
+            } else if (error.failed_over()) {
+              set_link(core, LinkState::kSuperseded,
+                       "another scheduler has taken over this framework id; stop it, then POST "
+                       "/v1/framework/register to take the id back");
+            } else {
+              set_link(core, LinkState::kConnecting, "the master refuses the framework: " + error.message);
+            }
+          },
+          [&](const event::Disconnected& disconnected) {
+            if (core.link.state <= LinkState::kSubscribed)
+              set_link(core, LinkState::kConnecting, disconnected.cause);
+          },
+          [&](event::Capacity& capacity) { core.refresher.receive(std::move(capacity)); },
+          [&](const event::NoCapacity& failure) { core.refresher.receive(failure); },
       },
-      [&](event::Offers& offers) {
-        core.counters.offers += offers.offers.size();
-        for (Offer& offer : offers.offers) {
-          core.manners.note_offer(offer.role);
-          core.book.add(std::move(offer));
-        }
-        core.rematch = true;
-      },
-      [&](const event::Rescind& rescind) { core.book.rescind(rescind.offer_id); },
-      [&](const event::InverseOffers& inverse) {
-        call::AcceptInverseOffers answer{.refuse = kInverseOfferRefusal};
-        for (const InverseOffer& offer : inverse.offers) {
-          core.book.set_window(offer.agent_id, offer.window);
-          answer.offer_ids.push_back(offer.id);
-          // The master refuses one call for the offers of several agents.
-          core.calls.emplace_back(answer);
-          answer.offer_ids.clear();
-        }
-      },
-      // Each is answered at once, so a rescinded one only crossed its answer.
-      [](const event::RescindInverseOffer&) {},
-      [&](const event::Update& update) { core.tracker.apply(update); },
-      [&](const event::AgentFailure& failure) { core.book.lose_agent(failure.agent_id); },
-      [&](const event::Error& error) {
-        if (error.removed()) {
-          const char* cause = core.ledger.framework().tearing_down ? "the framework was torn down" : "the master has removed this framework, by a teardown or after its failover timeout";
-          core.tracker.lose_all(cause);
-          set_link(core, LinkState::kRemoved, std::string(cause) + "; POST /v1/framework/register to register anew");
-        } else if (error.failed_over()) {
-          set_link(core, LinkState::kSuperseded, "another scheduler has taken over this framework id; stop it, then POST /v1/framework/register to take the id back");
-        } else {
-          set_link(core, LinkState::kConnecting, "the master refuses the framework: " + error.message);
-        }
-      },
-      [&](const event::Disconnected& disconnected) {
-        if (core.link.state <= LinkState::kSubscribed) set_link(core, LinkState::kConnecting, disconnected.cause);
-      },
-      [&](event::Capacity& capacity) { core.refresher.receive(std::move(capacity)); },
-      [&](const event::NoCapacity& failure) { core.refresher.receive(failure); },
-  }, event);
+      event);
 }
 
 Output Core::settle() {
@@ -126,12 +137,14 @@ Output Core::settle() {
     core.refresher.speak();
     const size_t before = core.calls.size();
     core.manners.speak(busy_roles(core), core.refresher.is_looking(), core.calls);
-    if (core.calls.size() > before && std::holds_alternative<call::Revive>(core.calls[before])) ++core.counters.revives;
+    if (core.calls.size() > before && std::holds_alternative<call::Revive>(core.calls[before]))
+      ++core.counters.revives;
     core.reconciler.speak(core.calls);
   } else {
     core.calls.clear();
   }
-  return {core.ledger.take_changes(), std::exchange(core.subscribe_as, std::nullopt), std::exchange(core.calls, {})};
+  return {core.ledger.take_changes(), std::exchange(core.subscribe_as, std::nullopt),
+          std::exchange(core.calls, {})};
 }
 
 bool Core::note_viewer() { return parts_->refresher.note_viewer(); }
@@ -144,7 +157,8 @@ void Core::release_offers() {
 void Core::register_again(const std::string& actor) {
   Parts& core = *parts_;
   if (core.link.state <= LinkState::kSubscribed) {
-    refuse(Refusal::Kind::kConflict, "the framework is neither removed nor taken over, and reconnects by itself; see GET /v1/status");
+    refuse(Refusal::Kind::kConflict,
+           "the framework is neither removed nor taken over, and reconnects by itself; see GET /v1/status");
   }
   FrameworkRecord framework = core.ledger.framework();
   if (core.link.state == LinkState::kRemoved) {
@@ -153,7 +167,8 @@ void Core::register_again(const std::string& actor) {
   }
   core.ledger.set_framework(framework);
   core.subscribe_as = core.link.framework_id = framework.id;
-  core.ledger.log("framework.registering", "", framework.id.empty() ? "with a new id" : "as " + framework.id, actor);
+  core.ledger.log("framework.registering", "", framework.id.empty() ? "with a new id" : "as " + framework.id,
+                  actor);
   core.link.state = LinkState::kConnecting;
   core.link.problem = "registering again";
 }
@@ -161,10 +176,13 @@ void Core::register_again(const std::string& actor) {
 void Core::tear_down(const std::string& framework_id, const std::string& actor) {
   Parts& core = *parts_;
   FrameworkRecord framework = core.ledger.framework();
-  if (!core.subscribed()) refuse(Refusal::Kind::kConflict, "a teardown needs the master: {}", core.link.problem);
-  if (framework_id != framework.id) reject("framework_id: a teardown ends every worker; confirm it with the id from GET /v1/status");
+  if (!core.subscribed())
+    refuse(Refusal::Kind::kConflict, "a teardown needs the master: {}", core.link.problem);
+  if (framework_id != framework.id)
+    reject("framework_id: a teardown ends every worker; confirm it with the id from GET /v1/status");
   core.ledger.log("framework.teardown", "", framework.id, actor);
-  while (!core.ledger.pools().empty()) core.keeper.remove(core.ledger.pools().begin()->second, "the framework was torn down");
+  while (!core.ledger.pools().empty())
+    core.keeper.remove(core.ledger.pools().begin()->second, "the framework was torn down");
   framework.tearing_down = true;
   core.ledger.set_framework(framework);
   core.calls.emplace_back(call::Teardown{});

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "core_parts.h"
 
 namespace offergate {
@@ -7,22 +8,28 @@ namespace {
 using Kind = Refusal::Kind;
 
 // Refuses a pool's growth past a limit. `pool` is null for a new one.
-void check_room(const State& state, const Pool* pool, const Blueprint& blueprint, int count, const std::string& actor) {
-  if (count > kMostWorkersPerPool) reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
+void check_room(const State& state, const Pool* pool, const Blueprint& blueprint, int count,
+                const std::string& actor) {
+  if (count > kMostWorkersPerPool)
+    reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
   const StateCounts& counts = state.ledger.counts();
   int active = count - (pool == nullptr ? 0 : pool->count);
   const bool grows = active > 0;
   for (size_t i = 0; is_active(static_cast<WorkerState>(i)); ++i) active += counts[i];
   if (grows && active > state.settings.most_workers) {
-    reject("count: that makes {} workers, and limits.workers is {}; scale another pool down", active, state.settings.most_workers);
+    reject("count: that makes {} workers, and limits.workers is {}; scale another pool down", active,
+           state.settings.most_workers);
   }
 
-  const auto gpus_of = [](const Pool& other) { return other.count * other.blueprint->sizing.request.scalars.gpus; };
+  const auto gpus_of = [](const Pool& other) {
+    return other.count * other.blueprint->sizing.request.scalars.gpus;
+  };
   const Milli asked = count * blueprint.sizing.request.scalars.gpus;
   if (asked <= (pool == nullptr ? 0 : gpus_of(*pool))) return;
   const std::string& owner = pool == nullptr ? actor : pool->owner;
   if (owner != actor && state.settings.gpu_caps.contains(actor)) {
-    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools", quote(actor));
+    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
+           quote(actor));
   }
   const auto cap = state.settings.gpu_caps.find(owner);
   if (cap == state.settings.gpu_caps.end()) return;
@@ -31,7 +38,8 @@ void check_room(const State& state, const Pool* pool, const Blueprint& blueprint
     if (&other != pool && other.owner == owner) total += gpus_of(other);
   }
   if (total > cap->second * kUnit) {
-    refuse(Kind::kForbidden, "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
+    refuse(Kind::kForbidden,
+           "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
            quote(owner), format_milli(total), cap->second);
   }
 }
@@ -68,13 +76,17 @@ const BookRow* find_agent(const State& state, const std::string& name) {
 // Records an orphan as a running worker, so that it is treated like any other from here on.
 Worker& take_in(State& state, const std::string& id, const Pool* pool) {
   const auto orphan = state.orphans.find(id);
-  if (orphan == state.orphans.end()) refuse(Kind::kNotFound, "there is no orphan {}; GET /v1/orphans lists them", quote(id));
+  if (orphan == state.orphans.end())
+    refuse(Kind::kNotFound, "there is no orphan {}; GET /v1/orphans lists them", quote(id));
   const BookRow* row = state.book.find(orphan->second.agent_id);
   Worker& adopted = state.ledger.add_worker(pool == nullptr ? "" : pool->id(), id);
   state.ledger.change(adopted, [&](Worker& worker) {
     worker.state = WorkerState::kRunning;
     worker.launched_at = state.now;
-    worker.agent = row != nullptr ? row->agent : std::make_shared<const AgentInfo>(AgentInfo{orphan->second.agent_id, orphan->second.hostname});
+    worker.agent =
+        row != nullptr
+            ? row->agent
+            : std::make_shared<const AgentInfo>(AgentInfo{orphan->second.agent_id, orphan->second.hostname});
     if (pool == nullptr) return;
     const Amounts& scalars = pool->blueprint->sizing.request.scalars;
     worker.revision = pool->revision;
@@ -89,12 +101,15 @@ Worker& take_in(State& state, const std::string& id, const Pool* pool) {
 
 }  // namespace
 
-bool Core::create_pool(const BlueprintPtr& blueprint, const std::string& files_key, const std::string& actor) {
+bool Core::create_pool(const BlueprintPtr& blueprint, const std::string& files_key,
+                       const std::string& actor) {
   Parts& core = *parts_;
   const PoolSpec& spec = *blueprint->spec;
   if (const Pool* existing = core.ledger.find_pool(spec.id)) {
     if (repeats(spec, *existing)) return false;
-    refuse(Kind::kConflict, "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id", quote(spec.id), spec.id);
+    refuse(Kind::kConflict,
+           "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id",
+           quote(spec.id), spec.id);
   }
   if (std::ssize(core.ledger.pools()) >= core.settings.most_pools) {
     reject("id: there are {} pools, which is limits.pools; delete one", core.settings.most_pools);
@@ -115,11 +130,13 @@ void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor)
   const PoolSpec& spec = *blueprint->spec;
   Pool& pool = core.pool(spec.id);
   if (spec.owner_managed != pool.spec->owner_managed) {
-    refuse(Kind::kConflict, "managed_by: this cannot change while the pool exists; delete the pool and create it again");
+    refuse(Kind::kConflict,
+           "managed_by: this cannot change while the pool exists; delete the pool and create it again");
   }
   const int count = spec.count.value_or(pool.count);
   check_room(core, &pool, *blueprint, count, actor);
-  const bool workers_differ = static_cast<const WorkerSpec&>(spec) != static_cast<const WorkerSpec&>(*pool.spec);
+  const bool workers_differ =
+      static_cast<const WorkerSpec&>(spec) != static_cast<const WorkerSpec&>(*pool.spec);
   pool.spec = blueprint->spec;
   pool.blueprint = blueprint;
   pool.lease_until = core.now + spec.lease.value_or(0s);
@@ -130,7 +147,8 @@ void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor)
     forgive(core, pool);
     if (core.earmark && core.earmark->pool == spec.id) core.earmark.reset();
   }
-  core.ledger.log("pool.replaced", spec.id, fmt::format("revision {}, count {}", pool.revision, count), actor);
+  core.ledger.log("pool.replaced", spec.id, fmt::format("revision {}, count {}", pool.revision, count),
+                  actor);
   core.keeper.resize(pool, count);
 }
 
@@ -149,7 +167,8 @@ void Core::delete_pool(const std::string& id, const std::string& actor) {
 
 void Core::renew_lease(const std::string& id) {
   Pool& pool = parts_->pool(id);
-  if (!pool.spec->lease) refuse(Kind::kConflict, "lease: pool {} has none; add one with PUT, like \"lease\": \"10m\"", quote(id));
+  if (!pool.spec->lease)
+    refuse(Kind::kConflict, "lease: pool {} has none; add one with PUT, like \"lease\": \"10m\"", quote(id));
   pool.lease_until = parts_->now + *pool.spec->lease;
 }
 
@@ -158,14 +177,17 @@ void Core::clear_backoff(const std::string& id, const std::string& actor) {
   parts_->ledger.log("pool.backoff_cleared", id, "", actor);
 }
 
-std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const std::string& id, const std::string& actor) {
+std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const std::string& id,
+                                              const std::string& actor) {
   Parts& core = *parts_;
   Pool& pool = core.pool(pool_id);
   if (const Worker* existing = core.ledger.find_worker(id)) {
     if (is_active(existing->state) && core.ledger.pool_of(*existing) == &pool) return {id, false};
-    refuse(Kind::kConflict, "id: worker {} of pool {} is {}, and an id is never used twice; choose another", quote(id), quote(existing->pool), name_of(existing->state));
+    refuse(Kind::kConflict, "id: worker {} of pool {} is {}, and an id is never used twice; choose another",
+           quote(id), quote(existing->pool), name_of(existing->state));
   }
-  if (core.orphans.contains(id)) refuse(Kind::kConflict, "id: an orphan runs as {}; adopt it, or choose another id", quote(id));
+  if (core.orphans.contains(id))
+    refuse(Kind::kConflict, "id: an orphan runs as {}; adopt it, or choose another id", quote(id));
   check_room(core, &pool, *pool.blueprint, pool.count + 1, actor);
   const Worker& worker = core.keeper.add_worker(pool, id);
   core.ledger.log("worker.requested", pool_id, "", actor, worker.id);

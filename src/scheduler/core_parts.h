@@ -3,13 +3,14 @@
 #include <map>
 #include <optional>
 #include <string>
+
 #include "dispatcher.h"
 #include "keeper.h"
+#include "offergate/base/error.h"
+#include "offergate/scheduler/core.h"
 #include "state.h"
 #include "task_tracker.h"
 #include "view_refresher.h"
-#include "offergate/base/error.h"
-#include "offergate/scheduler/core.h"
 
 namespace offergate {
 
@@ -20,12 +21,14 @@ struct Core::Parts : State {
   // Refuses an unknown id.
   Pool& pool(const std::string& id) {
     Pool* found = ledger.find_pool(id);
-    if (found == nullptr) refuse(Refusal::Kind::kNotFound, "there is no pool {}; GET /v1/pools lists them", quote(id));
+    if (found == nullptr)
+      refuse(Refusal::Kind::kNotFound, "there is no pool {}; GET /v1/pools lists them", quote(id));
     return *found;
   }
   Worker& worker(const std::string& id) {
     Worker* found = ledger.find_worker(id);
-    if (found == nullptr) refuse(Refusal::Kind::kNotFound, "there is no worker {}; GET /v1/workers lists them", quote(id));
+    if (found == nullptr)
+      refuse(Refusal::Kind::kNotFound, "there is no worker {}; GET /v1/workers lists them", quote(id));
     return *found;
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "core_parts.h"
 
 namespace offergate {
@@ -27,7 +28,8 @@ WorkerView view_of_worker(const State& state, const Worker& worker) {
 PoolView Core::pool(const std::string& id) const { return parts_->view_of(parts_->pool(id)); }
 
 Page<PoolView> Core::pools(const PageQuery& query) const {
-  return page_of<PoolView>(parts_->ledger.pools(), query, [&](const Pool& pool) { return parts_->view_of(pool); });
+  return page_of<PoolView>(parts_->ledger.pools(), query,
+                           [&](const Pool& pool) { return parts_->view_of(pool); });
 }
 
 std::vector<BlueprintPtr> Core::blueprints(bool with_workers_only) const {
@@ -41,11 +43,14 @@ std::vector<BlueprintPtr> Core::blueprints(bool with_workers_only) const {
 WorkerView Core::worker(const std::string& id) const { return view_of_worker(*parts_, parts_->worker(id)); }
 
 Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& query) const {
-  return page_of<WorkerView>(parts_->ledger.workers(), query, [&](const Worker& worker) -> std::optional<WorkerView> {
-    if (!filter.states.empty() && std::count(filter.states.begin(), filter.states.end(), worker.state) == 0) return std::nullopt;
-    if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
-    return view_of_worker(*parts_, worker);
-  });
+  return page_of<WorkerView>(parts_->ledger.workers(), query,
+                             [&](const Worker& worker) -> std::optional<WorkerView> {
+                               if (!filter.states.empty() &&
+                                   std::count(filter.states.begin(), filter.states.end(), worker.state) == 0)
+                                 return std::nullopt;
+                               if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
+                               return view_of_worker(*parts_, worker);
+                             });
 }
 
 Page<Orphan> Core::orphans(const PageQuery& query) const {
@@ -57,20 +62,27 @@ Page<Orphan> Core::orphans(const PageQuery& query) const {
 
 Page<EventRecord> Core::events(std::optional<uint64_t> after, size_t limit) const {
   const auto& all = parts_->ledger.events();
-  const auto at_most = [&](std::ptrdiff_t available) { return std::min(available, static_cast<std::ptrdiff_t>(limit)); };
-  const auto first = after ? std::partition_point(all.begin(), all.end(), [&](const EventRecord& event) { return event.number <= *after; })
-                           : all.end() - at_most(std::ssize(all));
+  const auto at_most = [&](std::ptrdiff_t available) {
+    return std::min(available, static_cast<std::ptrdiff_t>(limit));
+  };
+  const auto first =
+      after ? std::partition_point(all.begin(), all.end(),
+                                   [&](const EventRecord& event) { return event.number <= *after; })
+            : all.end() - at_most(std::ssize(all));
   const auto last = first + at_most(all.end() - first);
   return {{first, last}, last != all.end()};
 }
 
-std::vector<std::string> Core::cordons() const { return {parts_->ledger.cordons().begin(), parts_->ledger.cordons().end()}; }
+std::vector<std::string> Core::cordons() const {
+  return {parts_->ledger.cordons().begin(), parts_->ledger.cordons().end()};
+}
 
 ClusterView Core::cluster() const { return parts_->view_cluster(); }
 
 StatusView Core::status() const {
   const Parts& core = *parts_;
-  return {core.link, core.ledger.pools().size(), core.ledger.counts(), core.orphans.size(), core.ledger.gpus_in_use(), core.counters};
+  return {core.link,           core.ledger.pools().size(), core.ledger.counts(),
+          core.orphans.size(), core.ledger.gpus_in_use(),  core.counters};
 }
 
 const DemandHistory& Core::history() const { return parts_->history; }

@@ -1,5 +1,7 @@
 #include "dispatcher.h"
+
 #include <algorithm>
+
 #include "offergate/placement/explain.h"
 
 namespace offergate {
@@ -26,7 +28,9 @@ Refusing why_unused(const Node& node, std::span<const Demand> demands) {
   if (demands.empty()) return kNoWork;
   if (node.block != Block::kNone) return node.block == Block::kCordoned ? kCordoned : kMaintenance;
   const auto sample = demands.first(std::min(demands.size(), kDemandsTriedForReason));
-  const bool has_room = std::any_of(sample.begin(), sample.end(), [&](const Demand& demand) { return node.free.covers(demand.request->scalars); });
+  const bool has_room = std::any_of(sample.begin(), sample.end(), [&](const Demand& demand) {
+    return node.free.covers(demand.request->scalars);
+  });
   return has_room ? kRuledOut : kTooSmall;
 }
 
@@ -45,15 +49,20 @@ void Dispatcher::collect_demands(Round& round) {
     if (!closing_ && state_.may_launch(*pool) && pool->spec->role == round.role) round.pools.push_back(pool);
   }
   std::sort(round.pools.begin(), round.pools.end(), [](const Pool* a, const Pool* b) {
-    return std::pair(b->spec->priority, a->pending.begin()->first) < std::pair(a->spec->priority, b->pending.begin()->first);
+    return std::pair(b->spec->priority, a->pending.begin()->first) <
+           std::pair(a->spec->priority, b->pending.begin()->first);
   });
   for (const Pool* pool : round.pools) {
-    Demand& demand = round.demands.emplace_back(Demand{&pool->blueprint->sizing.request, &pool->blueprint->rules, static_cast<int>(pool->pending.size())});
+    Demand& demand = round.demands.emplace_back(Demand{
+        &pool->blueprint->sizing.request, &pool->blueprint->rules, static_cast<int>(pool->pending.size())});
     demand.avoided = state_.book.avoided_by(pool->id());
     demand.yields_earmark = state_.yields_earmark(*pool);
     // Each worker gets one spell of patience.
-    demand.patient = state_.settings.patience > 0s && (state_.now < pool->patient_until || pool->oldest_pending().created_at >= pool->patient_until);
-    demand.may_gather = state_.gathering_gang.empty() ? state_.now >= gangs_paused_until_ : state_.gathering_gang == pool->id();
+    demand.patient =
+        state_.settings.patience > 0s &&
+        (state_.now < pool->patient_until || pool->oldest_pending().created_at >= pool->patient_until);
+    demand.may_gather = state_.gathering_gang.empty() ? state_.now >= gangs_paused_until_
+                                                      : state_.gathering_gang == pool->id();
     if (!demand.rules->needs_peers()) continue;
     for (const auto& [serial, worker] : pool->placed) {
       if (!worker->moving) demand.peers.push_back(worker->agent.get());
@@ -71,7 +80,9 @@ void Dispatcher::dispatch_role(const std::string& role) {
     node.offered = holding != nullptr;
     node.earmarked = state_.earmark && state_.earmark->agent_id == id;
   }
-  const Match result = round.demands.empty() ? Match() : match(round.list.nodes, round.demands, state_.settings.placement, state_.history, false);
+  const Match result = round.demands.empty() ? Match()
+                                             : match(round.list.nodes, round.demands,
+                                                     state_.settings.placement, state_.history, false);
   note_waits(round, result);
 
   // The oldest workers of a pool get its first places.
@@ -89,7 +100,8 @@ void Dispatcher::dispatch_role(const std::string& role) {
     launched.insert(node);
   }
   std::vector<Demand> still_waiting;
-  for (const Shortfall& shortfall : result.waiting) still_waiting.push_back(std::move(round.demands[shortfall.demand]));
+  for (const Shortfall& shortfall : result.waiting)
+    still_waiting.push_back(std::move(round.demands[shortfall.demand]));
   round.demands = std::move(still_waiting);
   decline_rest(round, launched);
 }
@@ -112,12 +124,14 @@ void Dispatcher::note_waits(Round& round, const Match& result) {
     }
   }
   for (const Placement& kept : result.kept) {
-    const Duration longest = round.demands[kept.demand].rules->gang ? state_.settings.gang_hold : state_.settings.hold;
+    const Duration longest =
+        round.demands[kept.demand].rules->gang ? state_.settings.gang_hold : state_.settings.hold;
     round.holds[kept.node] = std::max(round.holds[kept.node], longest);
   }
 }
 
-void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& pools, const std::vector<Worker*>& workers) {
+void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& pools,
+                        const std::vector<Worker*>& workers) {
   const std::shared_ptr<const AgentInfo> agent = round.list.rows[node]->agent;
   std::vector<const Request*> requests;
   requests.reserve(pools.size());
@@ -137,10 +151,12 @@ void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& poo
       worker.cpus = sizing.request.scalars.cpus;
       worker.mem = sizing.request.scalars.mem;
       worker.gpus = sizing.request.scalars.gpus;
-      for (size_t port = 0; port < cuts[i].ports.size(); ++port) worker.ports.emplace_back(sizing.port_names[port], cuts[i].ports[port]);
+      for (size_t port = 0; port < cuts[i].ports.size(); ++port)
+        worker.ports.emplace_back(sizing.port_names[port], cuts[i].ports[port]);
     });
     const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
-    LaunchCommand command = build_command(*pool.spec, sizing, state_.settings.launch, {workers[i]->id, files_key, *agent, cuts[i].ports});
+    LaunchCommand command = build_command(*pool.spec, sizing, state_.settings.launch,
+                                          {workers[i]->id, files_key, *agent, cuts[i].ports});
     used.insert(used.end(), cuts[i].pieces.begin(), cuts[i].pieces.end());
     accept.tasks.push_back({workers[i]->id, pool.spec, std::move(command), std::move(cuts[i].pieces)});
     if (pool.pending.empty()) pool.patient_until = {};
@@ -161,12 +177,14 @@ void Dispatcher::decline_rest(const Round& round, const std::set<size_t>& launch
     if (!round.list.nodes[node].offered || launched.contains(node)) continue;
     const auto& row = static_cast<const BookRow&>(*round.list.rows[node]);
     const auto kept = round.holds.find(node);
-    const Duration longest = std::max(state_.settings.idle_hold, kept == round.holds.end() ? 0s : kept->second);
+    const Duration longest =
+        std::max(state_.settings.idle_hold, kept == round.holds.end() ? 0s : kept->second);
     if (!closing_ && state_.now - row.holding(round.role)->since < longest) continue;
 
     Refusing refusing = longest > 0s ? kHeldTooLong : why_unused(round.list.nodes[node], round.demands);
     if (closing_) refusing = kShuttingDown;
-    call::Decline& decline = declines[state_.manners.refusal(round.role, refusing, state_.book.rows().size())];
+    call::Decline& decline =
+        declines[state_.manners.refusal(round.role, refusing, state_.book.rows().size())];
     for (std::string& id : state_.book.release(row.agent->id, round.role, refusing.reason)) {
       decline.offer_ids.push_back(std::move(id));
       ++state_.counters.declines[refusing.reason];
@@ -192,11 +210,15 @@ void Dispatcher::end_gathering(bool failed) {
 void Dispatcher::choose_earmark() {
   std::vector<const Pool*> starving;
   for (const auto& [serial, pool] : state_.ledger.waiting()) {
-    if (state_.may_launch(*pool) && state_.now - pool->oldest_pending().created_at >= state_.settings.starvation_after) starving.push_back(pool);
+    if (state_.may_launch(*pool) &&
+        state_.now - pool->oldest_pending().created_at >= state_.settings.starvation_after)
+      starving.push_back(pool);
   }
   if (starving.empty() || state_.now - last_earmark_search_ < kEarmarkSearchInterval) return;
   last_earmark_search_ = state_.now;
-  std::sort(starving.begin(), starving.end(), [](const Pool* a, const Pool* b) { return a->pending.begin()->first < b->pending.begin()->first; });
+  std::sort(starving.begin(), starving.end(), [](const Pool* a, const Pool* b) {
+    return a->pending.begin()->first < b->pending.begin()->first;
+  });
   std::map<std::string, NodeList> empty_agents;
   for (const Pool* pool : starving) {
     auto [entry, added] = empty_agents.try_emplace(pool->spec->role, pool->spec->role);
@@ -206,20 +228,28 @@ void Dispatcher::choose_earmark() {
       Node& node = list.add(row->second, whole_of(row->second));
       if (row->second.total) continue;
       // Without capacity figures, our own workers are all that we know could leave.
-      for (const Worker* worker : state_.ledger.on_agent(row->first)) node.free += Amounts{worker->cpus, worker->mem, 0, worker->gpus};
+      for (const Worker* worker : state_.ledger.on_agent(row->first))
+        node.free += Amounts{worker->cpus, worker->mem, 0, worker->gpus};
     }
     const PoolView view = state_.view_of(*pool);
-    const std::vector<size_t> fitting = explain(list.nodes, demand_of(view), state_.settings.placement).fitting;
+    const std::vector<size_t> fitting =
+        explain(list.nodes, demand_of(view), state_.settings.placement).fitting;
     if (fitting.empty()) continue;
     const Amounts& wanted = pool->blueprint->sizing.request.scalars;
     const auto lacking = [&](size_t node) {
       const Amounts& free = list.rows[node]->free->scalars();
-      return std::tuple(std::max<Milli>(0, wanted.gpus - free.gpus), std::max<Milli>(0, wanted.cpus - free.cpus), std::max<Milli>(0, wanted.mem - free.mem));
+      return std::tuple(std::max<Milli>(0, wanted.gpus - free.gpus),
+                        std::max<Milli>(0, wanted.cpus - free.cpus),
+                        std::max<Milli>(0, wanted.mem - free.mem));
     };
-    const AgentInfo& agent = *list.nodes[*std::min_element(fitting.begin(), fitting.end(), [&](size_t a, size_t b) { return lacking(a) < lacking(b); })].agent;
+    const AgentInfo& agent =
+        *list.nodes[*std::min_element(fitting.begin(), fitting.end(),
+                                      [&](size_t a, size_t b) { return lacking(a) < lacking(b); })]
+             .agent;
     state_.earmark = Earmark{agent.id, pool->id()};
     earmarked_worker_ = pool->oldest_pending().serial;
-    state_.ledger.log("agent.earmarked", pool->id(), agent.hostname + " is kept for work that has waited too long");
+    state_.ledger.log("agent.earmarked", pool->id(),
+                      agent.hostname + " is kept for work that has waited too long");
     return;
   }
 }
@@ -228,7 +258,8 @@ void Dispatcher::sweep(Time last_sweep) {
   if (!state_.gathering_gang.empty()) {
     const Pool* gang = state_.ledger.find_pool(state_.gathering_gang);
     const bool still_waits = gang != nullptr && state_.may_launch(*gang) && gang->blueprint->rules.gang;
-    if (!still_waits || state_.now - gathering_began_ >= state_.settings.gang_hold) end_gathering(still_waits);
+    if (!still_waits || state_.now - gathering_began_ >= state_.settings.gang_hold)
+      end_gathering(still_waits);
   } else if (gangs_paused_until_ > last_sweep && gangs_paused_until_ <= state_.now) {
     for (const auto& [serial, pool] : state_.ledger.waiting()) {
       if (pool->blueprint->rules.gang) state_.want_offers(*pool);

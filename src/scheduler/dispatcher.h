@@ -4,9 +4,10 @@
 #include <set>
 #include <string>
 #include <vector>
+
 #include "nodes.h"
-#include "state.h"
 #include "offergate/placement/matcher.h"
+#include "state.h"
 
 namespace offergate {
 
@@ -32,7 +33,8 @@ class Dispatcher {
   void dispatch_role(const std::string& role);
   void collect_demands(Round& round);
   void note_waits(Round& round, const Match& result);
-  void launch(Round& round, size_t node, const std::vector<Pool*>& pools, const std::vector<Worker*>& workers);
+  void launch(Round& round, size_t node, const std::vector<Pool*>& pools,
+              const std::vector<Worker*>& workers);
   void decline_rest(const Round& round, const std::set<size_t>& launched);
   void end_gathering(bool failed);
   void choose_earmark();

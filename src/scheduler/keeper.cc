@@ -1,7 +1,10 @@
 #include "keeper.h"
+
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
+
 #include "nodes.h"
 #include "offergate/placement/explain.h"
 #include "offergate/scheduler/insight.h"
@@ -37,7 +40,8 @@ void Keeper::resize(Pool& pool, int count) {
 
 // Pending workers go first, then those of least use, then those whose going frees a whole GPU agent.
 void Keeper::shrink(Pool& pool, int excess) {
-  for (; excess > 0 && !pool.pending.empty(); --excess) stop(*pool.pending.rbegin()->second, "the pool was scaled down");
+  for (; excess > 0 && !pool.pending.empty(); --excess)
+    stop(*pool.pending.rbegin()->second, "the pool was scaled down");
   if (excess == 0) return;
 
   std::map<std::string, std::pair<int, Milli>> ours_on;
@@ -48,15 +52,18 @@ void Keeper::shrink(Pool& pool, int excess) {
   std::map<std::string, bool> shared;
   for (const auto& [agent_id, ours] : ours_on) {
     Milli busy = 0;
-    for (const Worker* neighbour : state_.ledger.on_agent(agent_id)) busy += is_active(neighbour->state) ? neighbour->gpus : 0;
+    for (const Worker* neighbour : state_.ledger.on_agent(agent_id))
+      busy += is_active(neighbour->state) ? neighbour->gpus : 0;
     const BookRow* row = state_.book.find(agent_id);
-    if (row != nullptr && row->total) busy = std::max(busy, row->total->scalars().gpus - row->free->scalars().gpus);
+    if (row != nullptr && row->total)
+      busy = std::max(busy, row->total->scalars().gpus - row->free->scalars().gpus);
     shared[agent_id] = busy > ours.second || (row != nullptr && row->most_gpus == 0);
   }
   const auto keep_rank = [&](const Worker* worker) {
     const std::string& agent_id = worker->agent->id;
-    return std::make_tuple(worker->state != WorkerState::kUnreachable, worker->revision == pool.revision, shared[agent_id],
-                           ours_on[agent_id].first, worker->state == WorkerState::kRunning, std::cref(agent_id), ~worker->serial);
+    return std::make_tuple(worker->state != WorkerState::kUnreachable, worker->revision == pool.revision,
+                           shared[agent_id], ours_on[agent_id].first, worker->state == WorkerState::kRunning,
+                           std::cref(agent_id), ~worker->serial);
   };
   std::vector<Worker*> candidates = listed(pool.placed);
   std::erase_if(candidates, [](const Worker* worker) { return worker->moving; });
@@ -106,14 +113,17 @@ void Keeper::handle_end(Worker& worker, WorkerState state, const std::string& me
   const Restart restart = pool->spec->restart;
   // A launch that was lost on the way never ran, so it does not use up a worker of any pool.
   const bool never_ran = was_launching && state == WorkerState::kLost;
-  const bool replaced = never_ran || restart == Restart::kAlways || (restart == Restart::kOnFailure && state != WorkerState::kFinished);
+  const bool replaced = never_ran || restart == Restart::kAlways ||
+                        (restart == Restart::kOnFailure && state != WorkerState::kFinished);
   const bool is_current = worker.revision == pool->revision;
   if (!replaced && is_current && !pool->spec->owner_managed) ++pool->done;
-  if (is_current && (state == WorkerState::kFailed || (state == WorkerState::kFinished && replaced))) back_off(*pool, worker, was_stable);
+  if (is_current && (state == WorkerState::kFailed || (state == WorkerState::kFinished && replaced)))
+    back_off(*pool, worker, was_stable);
   if (state == WorkerState::kFailed && !was_stable) blame_agent(*pool, worker);
   if (was_launching && state != WorkerState::kFinished && pool->blueprint->rules.gang) {
     for (Worker* sibling : listed(pool->placed)) {
-      if (sibling->launched_at == worker.launched_at) stop(*sibling, "another worker of its gang did not start");
+      if (sibling->launched_at == worker.launched_at)
+        stop(*sibling, "another worker of its gang did not start");
     }
   }
   state_.ledger.touch(*pool);
@@ -125,7 +135,8 @@ void Keeper::back_off(Pool& pool, const Worker& worker, bool was_stable) {
   const bool rolling = pool.outdated > 0 && !pool.spec->owner_managed;
   if (rolling && worker.state == WorkerState::kFailed && !pool.rollout_halted) {
     pool.rollout_halted = true;
-    state_.ledger.log("pool.rollout_halted", pool.id(), "a worker with the new spec failed: " + worker.message);
+    state_.ledger.log("pool.rollout_halted", pool.id(),
+                      "a worker with the new spec failed: " + worker.message);
   }
   if (was_stable) pool.failures = 0;
   // Workers that were launched together and fail together are one failure.
@@ -142,10 +153,14 @@ void Keeper::blame_agent(const Pool& pool, const Worker& worker) {
   for (const auto& [id, row] : state_.book.rows()) {
     if (row.confirmed && id != worker.agent->id) others.add(row, whole_of(row));
   }
-  const Demand demand{.request = &pool.blueprint->sizing.request, .rules = &pool.blueprint->rules, .avoided = state_.book.avoided_by(pool.id())};
+  const Demand demand{.request = &pool.blueprint->sizing.request,
+                      .rules = &pool.blueprint->rules,
+                      .avoided = state_.book.avoided_by(pool.id())};
   if (explain(others.nodes, demand, state_.settings.placement).fitting.empty()) return;
   state_.book.avoid(worker.agent->id, pool.id());
-  state_.ledger.log("agent.avoided", pool.id(), fmt::format("workers keep failing on {}; avoided for {}", worker.agent->hostname, format_duration(state_.settings.avoid_for)));
+  state_.ledger.log("agent.avoided", pool.id(),
+                    fmt::format("workers keep failing on {}; avoided for {}", worker.agent->hostname,
+                                format_duration(state_.settings.avoid_for)));
 }
 
 void Keeper::time_out_pending() {
@@ -161,7 +176,8 @@ void Keeper::time_out_pending() {
     const Duration timeout = pool->spec->pending_timeout.value_or(0s);
     std::vector<std::string> causes;
     for (const Reason& reason : explainer.why(state_.view_of(*pool))) causes.push_back(reason.message);
-    pool->last_failure = fmt::format("not placed within pending_timeout ({}): {}", format_duration(timeout), join(causes, "; "));
+    pool->last_failure = fmt::format("not placed within pending_timeout ({}): {}", format_duration(timeout),
+                                     join(causes, "; "));
     while (!pool->pending.empty() && state_.now - pool->oldest_pending().created_at >= timeout) {
       end(*pool->pending.begin()->second, WorkerState::kFailed, pool->last_failure, false);
       if (!pool->spec->owner_managed) ++pool->done;
@@ -175,9 +191,14 @@ void Keeper::give_up_unreachable() {
   for (Worker* worker : state_.ledger.in_state(WorkerState::kUnreachable)) {
     const Pool* pool = state_.ledger.pool_of(*worker);
     // An open question means that the agent may have come back while we were away.
-    if (pool == nullptr || worker->state != WorkerState::kUnreachable || state_.reconciler.is_open(worker->id)) continue;
+    if (pool == nullptr || worker->state != WorkerState::kUnreachable ||
+        state_.reconciler.is_open(worker->id))
+      continue;
     if (state_.now - worker->changed_at < pool->spec->unreachable_grace) continue;
-    handle_end(*worker, WorkerState::kLost, fmt::format("its agent was unreachable for {}", format_duration(pool->spec->unreachable_grace)), true);
+    handle_end(
+        *worker, WorkerState::kLost,
+        fmt::format("its agent was unreachable for {}", format_duration(pool->spec->unreachable_grace)),
+        true);
   }
 }
 
@@ -189,11 +210,13 @@ void Keeper::roll(Pool& pool) {
     if (worker->moving) continue;
     if (worker->revision != pool.revision) {
       outdated.push_back(worker);
-    } else if (worker->state != WorkerState::kRunning || state_.now - worker->changed_at < state_.settings.rollout_settle) {
+    } else if (worker->state != WorkerState::kRunning ||
+               state_.now - worker->changed_at < state_.settings.rollout_settle) {
       ++unsettled;
     }
   }
-  const int batch = pool.spec->rollout_batch > 0 ? pool.spec->rollout_batch : std::clamp(pool.count / 4, 1, 10);
+  const int batch =
+      pool.spec->rollout_batch > 0 ? pool.spec->rollout_batch : std::clamp(pool.count / 4, 1, 10);
   outdated.resize(std::min(outdated.size(), static_cast<size_t>(std::max(0, batch - unsettled))));
   for (Worker* worker : outdated) stop(*worker, "replaced by the pool's new spec");
   converge(pool);
@@ -207,7 +230,8 @@ void Keeper::mark_moves() {
       // An owner decides for itself, and work that must not run twice is not started again.
       if (pool->spec->owner_managed || pool->spec->restart == Restart::kNever) continue;
       state_.ledger.change(*worker, [](Worker& edited) { edited.moving = true; });
-      state_.ledger.log("worker.moving", pool->id(), worker->agent->hostname + " is about to go down for maintenance", "", worker->id);
+      state_.ledger.log("worker.moving", pool->id(),
+                        worker->agent->hostname + " is about to go down for maintenance", "", worker->id);
       converge(*pool);
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+
 #include "state.h"
 
 namespace offergate {

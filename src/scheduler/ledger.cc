@@ -1,5 +1,7 @@
 #include "ledger.h"
+
 #include <fmt/core.h>
+
 #include <algorithm>
 
 namespace offergate {
@@ -30,7 +32,10 @@ std::vector<Worker*> listed(const WorkerSet& workers) {
 }
 
 Ledger::Ledger(const SchedulerSettings& settings, StoredState stored, uint64_t seed, const Time& now)
-    : now_(now), random_(seed), framework_(std::move(stored.framework)), cordons_(stored.cordons.begin(), stored.cordons.end()),
+    : now_(now),
+      random_(seed),
+      framework_(std::move(stored.framework)),
+      cordons_(stored.cordons.begin(), stored.cordons.end()),
       events_(stored.events.begin(), stored.events.end()) {
   for (PoolRecord& record : stored.pools) {
     Pool& pool = pools_[record.spec->id];
@@ -39,7 +44,8 @@ Ledger::Ledger(const SchedulerSettings& settings, StoredState stored, uint64_t s
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
   }
-  std::stable_sort(stored.workers.begin(), stored.workers.end(), [](const Worker& a, const Worker& b) { return a.changed_at < b.changed_at; });
+  std::stable_sort(stored.workers.begin(), stored.workers.end(),
+                   [](const Worker& a, const Worker& b) { return a.changed_at < b.changed_at; });
   for (Worker& record : stored.workers) {
     Worker& worker = workers_[record.id];
     worker = std::move(record);
@@ -100,9 +106,15 @@ Worker* Ledger::find_worker(const std::string& id) {
 
 Worker& Ledger::add_worker(const std::string& pool, const std::string& id) {
   std::string key = id;
-  while (key.empty() || (id.empty() && workers_.contains(key))) key = fmt::format("{:.100}-{:012x}", pool, random_() >> 16U);
+  while (key.empty() || (id.empty() && workers_.contains(key)))
+    key = fmt::format("{:.100}-{:012x}", pool, random_() >> 16U);
   Worker& worker = workers_[key];
-  worker = {.id = key, .pool = pool, .serial = ++last_serial_, .created_at = now_, .changed_at = now_, .named_by_client = !id.empty()};
+  worker = {.id = key,
+            .pool = pool,
+            .serial = ++last_serial_,
+            .created_at = now_,
+            .changed_at = now_,
+            .named_by_client = !id.empty()};
   index(worker, +1);
   dirty_workers_.emplace(worker.serial, &worker);
   return worker;
@@ -149,21 +161,25 @@ void Ledger::changed(Worker& worker, WorkerState before) {
   worker.changed_at = now_;
   if (is_final(worker.state)) remember_end(worker);
   const bool tells_place = worker.message.empty() && worker.agent;
-  log(fmt::format("worker.{}", name_of(worker.state)), worker.pool, tells_place ? "on " + worker.agent->hostname : worker.message, "", worker.id);
+  log(fmt::format("worker.{}", name_of(worker.state)), worker.pool,
+      tells_place ? "on " + worker.agent->hostname : worker.message, "", worker.id);
 }
 
 void Ledger::remember_end(Worker& worker) {
   (worker.named_by_client || worker.may_return ? ended_but_guarded_ : ended_).push_back(&worker);
 }
 
-std::vector<Worker*> Ledger::in_state(WorkerState state) const { return listed(by_state_.at(static_cast<size_t>(state))); }
+std::vector<Worker*> Ledger::in_state(WorkerState state) const {
+  return listed(by_state_.at(static_cast<size_t>(state)));
+}
 
 std::vector<Worker*> Ledger::on_agent(const std::string& agent_id) const {
   const auto found = by_agent_.find(agent_id);
   return found == by_agent_.end() ? std::vector<Worker*>() : listed(found->second);
 }
 
-void Ledger::log(std::string type, const std::string& pool, std::string message, const std::string& actor, const std::string& worker) {
+void Ledger::log(std::string type, const std::string& pool, std::string message, const std::string& actor,
+                 const std::string& worker) {
   const uint64_t number = events_.empty() ? 1 : events_.back().number + 1;
   events_.push_back({number, now_, std::move(type), pool, worker, std::move(message), actor});
   changes_.events.push_back(events_.back());

@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 #include <string>
+
 #include "offergate/scheduler/settings.h"
 #include "offergate/scheduler/views.h"
 
@@ -105,7 +106,8 @@ class Ledger {
   StateCounts counts_{};
   Milli gpus_in_use_ = 0;
   std::deque<Worker*> ended_;
-  std::deque<Worker*> ended_but_guarded_;  // Their ids still matter: a client may repeat one, or the task return.
+  std::deque<Worker*>
+      ended_but_guarded_;  // Their ids still matter: a client may repeat one, or the task return.
 
   Changes changes_;
   std::set<std::string> dirty_pools_;

@@ -1,4 +1,5 @@
 #include "manners.h"
+
 #include <algorithm>
 
 namespace offergate {
@@ -29,7 +30,8 @@ void Manners::want_all() {
 }
 
 void Manners::stay_lively(const std::string& role, Time until) {
-  if (const auto found = roles_.find(role); found != roles_.end()) found->second.lively_until = std::max(found->second.lively_until, until);
+  if (const auto found = roles_.find(role); found != roles_.end())
+    found->second.lively_until = std::max(found->second.lively_until, until);
 }
 
 void Manners::note_offer(const std::string& role) {

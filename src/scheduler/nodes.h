@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "offergate/scheduler/views.h"
 
 namespace offergate {

@@ -1,4 +1,5 @@
 #include "offer_book.h"
+
 #include <algorithm>
 
 namespace offergate {
@@ -8,14 +9,16 @@ namespace {
 constexpr Duration kWindowForgottenAfter = 3min;
 constexpr Duration kUnconfirmedRowKeptFor = 1h;
 
-std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>& first, const std::shared_ptr<const Aggregate>& second) {
+std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>& first,
+                                          const std::shared_ptr<const Aggregate>& second) {
   return first ? std::make_shared<const Aggregate>(first->plus(second->entries())) : second;
 }
 
 }  // namespace
 
 const HeldOffers* BookRow::holding(std::string_view role) const {
-  const auto found = std::find_if(holdings.begin(), holdings.end(), [&](const HeldOffers& entry) { return entry.role == role; });
+  const auto found = std::find_if(holdings.begin(), holdings.end(),
+                                  [&](const HeldOffers& entry) { return entry.role == role; });
   return found == holdings.end() ? nullptr : &*found;
 }
 
@@ -56,8 +59,10 @@ void OfferBook::sum_holdings(BookRow& row) {
 void OfferBook::add(Offer offer) {
   if (!offer_agents_.emplace(offer.id, offer.agent->id).second) return;
   BookRow& row = row_for(std::move(offer.agent));
-  auto holding = std::find_if(row.holdings.begin(), row.holdings.end(), [&](const HeldOffers& entry) { return entry.role == offer.role; });
-  if (holding == row.holdings.end()) holding = row.holdings.insert(holding, {.role = offer.role, .since = now_});
+  auto holding = std::find_if(row.holdings.begin(), row.holdings.end(),
+                              [&](const HeldOffers& entry) { return entry.role == offer.role; });
+  if (holding == row.holdings.end())
+    holding = row.holdings.insert(holding, {.role = offer.role, .since = now_});
   holding->offers.emplace_back(std::move(offer.id), std::move(offer.resources));
   sum_holdings(row);
   row.last_offer = row.held;
@@ -75,12 +80,14 @@ void OfferBook::rescind(const std::string& offer_id) {
   if (found == offer_agents_.end()) return;
   BookRow& row = *edit(found->second);
   offer_agents_.erase(found);
-  for (HeldOffers& holding : row.holdings) std::erase_if(holding.offers, [&](const auto& offer) { return offer.first == offer_id; });
+  for (HeldOffers& holding : row.holdings)
+    std::erase_if(holding.offers, [&](const auto& offer) { return offer.first == offer_id; });
   sum_holdings(row);
   if (!row.held) row.fate = "rescinded";
 }
 
-std::vector<std::string> OfferBook::release(const std::string& agent_id, std::string_view role, const char* fate, const Resources& used) {
+std::vector<std::string> OfferBook::release(const std::string& agent_id, std::string_view role,
+                                            const char* fate, const Resources& used) {
   BookRow& row = *edit(agent_id);
   std::vector<std::string> ids;
   for (HeldOffers& holding : row.holdings) {
@@ -110,13 +117,16 @@ void OfferBook::lose_agent(const std::string& agent_id) {
 void OfferBook::credit(const WorkerRecord& ended) {
   BookRow* row = ended.agent ? edit(ended.agent->id) : nullptr;
   if (row == nullptr || !row->total) return;
-  Resources freed{{"cpus", Value::of_scalar(ended.cpus)}, {"mem", Value::of_scalar(ended.mem)}, {"gpus", Value::of_scalar(ended.gpus)}};
+  Resources freed{{"cpus", Value::of_scalar(ended.cpus)},
+                  {"mem", Value::of_scalar(ended.mem)},
+                  {"gpus", Value::of_scalar(ended.gpus)}};
   Ranges ports;
   for (const auto& [name, port] : ended.ports) ports.add({port, port});
   freed.push_back({"ports", Value::of_ranges(ports)});
   std::erase_if(freed, [](const Resource& piece) { return piece.value.empty(); });
   Aggregate raised = row->free->plus(freed);
-  if (row->total->scalars().covers(raised.scalars())) row->free = std::make_shared<const Aggregate>(std::move(raised));
+  if (row->total->scalars().covers(raised.scalars()))
+    row->free = std::make_shared<const Aggregate>(std::move(raised));
 }
 
 void OfferBook::set_capacity(std::vector<AgentCapacity> agents) {
@@ -134,7 +144,9 @@ void OfferBook::set_capacity(std::vector<AgentCapacity> agents) {
 
 void OfferBook::confirm_offered(Time since) {
   for (auto& [id, row] : rows_) row.confirmed = row.confirmed && (row.held || row.last_offer_at >= since);
-  std::erase_if(rows_, [&](const auto& entry) { return !entry.second.confirmed && now_ - entry.second.last_offer_at > kUnconfirmedRowKeptFor; });
+  std::erase_if(rows_, [&](const auto& entry) {
+    return !entry.second.confirmed && now_ - entry.second.last_offer_at > kUnconfirmedRowKeptFor;
+  });
   refreshed_at_ = now_;
   snapshot_.reset();
 }
@@ -156,7 +168,8 @@ void OfferBook::set_window(const std::string& agent_id, const std::optional<Wind
 
 std::optional<Window> OfferBook::window(const std::string& agent_id) const {
   const auto found = windows_.find(agent_id);
-  return found == windows_.end() || found->second.first.end <= now_ ? std::nullopt : std::optional(found->second.first);
+  return found == windows_.end() || found->second.first.end <= now_ ? std::nullopt
+                                                                    : std::optional(found->second.first);
 }
 
 bool OfferBook::is_draining(const std::string& agent_id) const {
@@ -221,7 +234,8 @@ bool OfferBook::review(bool all_rows) {
   for (auto& [pool, by_agent] : failures_) {
     std::erase_if(by_agent, [&](const auto& entry) {
       const bool avoided = entry.second.avoid_until != Time();
-      const bool over = now_ >= (avoided ? entry.second.avoid_until : entry.second.last + settings_.avoid_for);
+      const bool over =
+          now_ >= (avoided ? entry.second.avoid_until : entry.second.last + settings_.avoid_for);
       opened |= over && avoided;
       return over;
     });
@@ -241,8 +255,10 @@ std::shared_ptr<const std::vector<AgentRow>> OfferBook::snapshot() const {
   for (const auto& [id, row] : rows_) copy.push_back(static_cast<const AgentRow&>(row));
   for (const auto& [pool, by_agent] : failures_) {
     for (const auto& entry : by_agent) {
-      const auto row = std::partition_point(copy.begin(), copy.end(), [&](const AgentRow& known) { return known.agent->id < entry.first; });
-      if (entry.second.avoid_until > now_ && row != copy.end() && row->agent->id == entry.first) row->avoided.push_back({pool, entry.second.avoid_until});
+      const auto row = std::partition_point(
+          copy.begin(), copy.end(), [&](const AgentRow& known) { return known.agent->id < entry.first; });
+      if (entry.second.avoid_until > now_ && row != copy.end() && row->agent->id == entry.first)
+        row->avoided.push_back({pool, entry.second.avoid_until});
     }
   }
   return snapshot_ = std::make_shared<const std::vector<AgentRow>>(std::move(copy));

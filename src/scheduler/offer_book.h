@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+
 #include "offergate/model/protocol.h"
 #include "offergate/scheduler/settings.h"
 #include "offergate/scheduler/views.h"
@@ -39,7 +40,8 @@ class OfferBook {
   void add(Offer offer);
   void rescind(const std::string& offer_id);
   // Forgets an agent's offers to one role and returns their ids. `used` is what was launched on them.
-  std::vector<std::string> release(const std::string& agent_id, std::string_view role, const char* fate, const Resources& used = {});
+  std::vector<std::string> release(const std::string& agent_id, std::string_view role, const char* fate,
+                                   const Resources& used = {});
   // The master takes back every offer when the subscription ends.
   void forget_offers();
   void lose_agent(const std::string& agent_id);
@@ -89,7 +91,7 @@ class OfferBook {
   std::string region_;
   std::map<std::string, BookRow> rows_;
   std::unordered_map<std::string, std::string> offer_agents_;
-  std::map<std::string, std::pair<Window, Time>> windows_;                // With the time it was last repeated.
+  std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.
   bool is_capacity_ = false;
   Time refreshed_at_;

@@ -1,8 +1,11 @@
 #include "offergate/scheduler/plan.h"
+
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 #include <set>
+
 #include "nodes.h"
 #include "offer_book.h"
 #include "offergate/placement/matcher.h"
@@ -13,9 +16,11 @@ namespace {
 // Matches one role after another, and carries over what each leaves.
 class Planner {
  public:
-  Planner(std::span<const BlueprintPtr> pools, const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch)
+  Planner(std::span<const BlueprintPtr> pools, const PlacementPolicy& policy, const DemandHistory& history,
+          const Stopwatch& stopwatch)
       : pools_(pools), policy_(policy), history_(history), stopwatch_(stopwatch), progress_(pools.size()) {
-    for (size_t pool = 0; pool < pools.size(); ++pool) progress_[pool].missing = pools[pool]->spec->count.value_or(1);
+    for (size_t pool = 0; pool < pools.size(); ++pool)
+      progress_[pool].missing = pools[pool]->spec->count.value_or(1);
   }
 
   // `fill` adds the role's nodes. Returns what was taken from each agent.
@@ -28,7 +33,8 @@ class Planner {
     std::vector<Demand> demands;
     demands.reserve(order.size());
     for (size_t pool : order) {
-      demands.push_back({&pools_[pool]->sizing.request, &pools_[pool]->rules, progress_[pool].missing, progress_[pool].peers});
+      demands.push_back({&pools_[pool]->sizing.request, &pools_[pool]->rules, progress_[pool].missing,
+                         progress_[pool].peers});
     }
     const Match result = match(list.nodes, demands, policy_, history_, true);
     plan_.match_microseconds += stopwatch_() - began;
@@ -46,7 +52,9 @@ class Planner {
       if (progress.missing == 0) continue;
       const PoolSpec& spec = *pools_[pool]->spec;
       if (progress.reasons.empty()) {
-        progress.reasons.push_back({"no_offers", 0, spec.role.empty() ? "no agent is on offer" : "no agent is on offer to role " + quote(spec.role)});
+        progress.reasons.push_back({"no_offers", 0,
+                                    spec.role.empty() ? "no agent is on offer"
+                                                      : "no agent is on offer to role " + quote(spec.role)});
       }
       plan_.waiting.push_back({spec.id, progress.missing, std::move(progress.reasons)});
     }
@@ -66,12 +74,16 @@ class Planner {
       const std::string& wanted = pools_[pool]->spec->role;
       if (progress_[pool].missing > 0 && (wanted.empty() || wanted == role)) order.push_back(pool);
     }
-    const auto outranks = [&](size_t a, size_t b) { return pools_[a]->spec->priority > pools_[b]->spec->priority; };
-    if (!std::is_sorted(order.begin(), order.end(), outranks)) std::stable_sort(order.begin(), order.end(), outranks);
+    const auto outranks = [&](size_t a, size_t b) {
+      return pools_[a]->spec->priority > pools_[b]->spec->priority;
+    };
+    if (!std::is_sorted(order.begin(), order.end(), outranks))
+      std::stable_sort(order.begin(), order.end(), outranks);
     return order;
   }
 
-  std::map<const AgentRow*, Resources> record(const std::string& role, const NodeList& list, const std::vector<size_t>& order,
+  std::map<const AgentRow*, Resources> record(const std::string& role, const NodeList& list,
+                                              const std::vector<size_t>& order,
                                               const std::vector<Placement>& placements) {
     std::map<size_t, std::vector<size_t>> by_node;
     const size_t first = plan_.placements.size();
@@ -107,8 +119,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools, const PlacementPolicy& policy,
-                  const DemandHistory& history, const Stopwatch& stopwatch) {
+Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools,
+                  const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch) {
   std::vector<std::string> roles;
   for (const BlueprintPtr& pool : pools) {
     if (!contains(roles, pool->spec->role)) roles.push_back(pool->spec->role);
@@ -131,8 +143,8 @@ Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pool
   return std::move(planner).finish();
 }
 
-Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools, const SchedulerSettings& settings, Time now,
-                    const Stopwatch& stopwatch) {
+Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools,
+                    const SchedulerSettings& settings, Time now, const Stopwatch& stopwatch) {
   const int64_t began = stopwatch();
   const std::set<std::string> no_cordons;
   OfferBook book(settings, no_cordons, now);

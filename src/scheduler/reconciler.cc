@@ -1,4 +1,5 @@
 #include "reconciler.h"
+
 #include <algorithm>
 
 namespace offergate {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "offergate/model/protocol.h"
 
 namespace offergate {

@@ -6,12 +6,16 @@ bool State::yields_earmark(const Pool& pool) const {
   if (!earmark || earmark->pool == pool.id() || pool.pending.empty()) return false;
   const auto holder = ledger.pools().find(earmark->pool);
   if (holder == ledger.pools().end() || holder->second.pending.empty()) return false;
-  return pool.spec->priority <= holder->second.spec->priority && pool.oldest_pending().serial > holder->second.oldest_pending().serial;
+  return pool.spec->priority <= holder->second.spec->priority &&
+         pool.oldest_pending().serial > holder->second.oldest_pending().serial;
 }
 
 PoolView State::view_of(const Pool& pool) const {
-  PoolView view{.record = static_cast<const PoolRecord&>(pool), .blueprint = pool.blueprint, .workers = pool.states,
-                .outdated = pool.outdated, .moving = pool.moving};
+  PoolView view{.record = static_cast<const PoolRecord&>(pool),
+                .blueprint = pool.blueprint,
+                .workers = pool.states,
+                .outdated = pool.outdated,
+                .moving = pool.moving};
   if (pool.spec->lease) view.lease_until = pool.lease_until;
   if (pool.pending.empty()) return view;
   view.waiting_since = pool.oldest_pending().created_at;
@@ -27,7 +31,8 @@ PoolView State::view_of(const Pool& pool) const {
 }
 
 ClusterView State::view_cluster() const {
-  return {book.snapshot(), book.is_capacity(), book.refreshed_at(), earmark, manners.last_offers(), link, now};
+  return {
+      book.snapshot(), book.is_capacity(), book.refreshed_at(), earmark, manners.last_offers(), link, now};
 }
 
 }  // namespace offergate

@@ -2,19 +2,24 @@
 
 #include <map>
 #include <optional>
+
 #include "ledger.h"
 #include "manners.h"
 #include "offer_book.h"
-#include "reconciler.h"
 #include "offergate/placement/demand_history.h"
+#include "reconciler.h"
 
 namespace offergate {
 
 // What the parts of the core share.
 struct State {
   State(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
-      : settings(given), now(start), ledger(given, std::move(stored), seed, now), book(given, ledger.cordons(), now),
-        manners(given, now), reconciler(now) {}
+      : settings(given),
+        now(start),
+        ledger(given, std::move(stored), seed, now),
+        book(given, ledger.cordons(), now),
+        manners(given, now),
+        reconciler(now) {}
 
   bool subscribed() const { return link.state == LinkState::kSubscribed; }
   bool may_launch(const Pool& pool) const { return !pool.pending.empty() && pool.backoff_until <= now; }

@@ -1,5 +1,7 @@
 #include "task_tracker.h"
+
 #include <fmt/core.h>
+
 #include <algorithm>
 
 namespace offergate {
@@ -18,13 +20,15 @@ TaskTracker::TaskTracker(State& state, Keeper& keeper) : state_(state), keeper_(
   for (const Worker* worker : launched()) {
     if (worker->state == WorkerState::kStopping) state_.reconciler.kill(task_of(*worker));
     // Windows are not stored. This one stands in until the master repeats the real one, or does not.
-    if (worker->moving && is_active(worker->state)) state_.book.set_window(worker->agent->id, Window{state_.now});
+    if (worker->moving && is_active(worker->state))
+      state_.book.set_window(worker->agent->id, Window{state_.now});
   }
 }
 
 std::vector<Worker*> TaskTracker::launched() const {
   std::vector<Worker*> all;
-  for (WorkerState state : {WorkerState::kLaunching, WorkerState::kRunning, WorkerState::kUnreachable, WorkerState::kStopping}) {
+  for (WorkerState state :
+       {WorkerState::kLaunching, WorkerState::kRunning, WorkerState::kUnreachable, WorkerState::kStopping}) {
     const std::vector<Worker*> some = state_.ledger.in_state(state);
     all.insert(all.end(), some.begin(), some.end());
   }
@@ -55,7 +59,8 @@ void TaskTracker::lose_all(const std::string& why) {
 }
 
 void TaskTracker::apply(const event::Update& update) {
-  if (!update.uuid.empty()) state_.calls.emplace_back(call::Acknowledge{{update.task_id, update.agent_id}, update.uuid});
+  if (!update.uuid.empty())
+    state_.calls.emplace_back(call::Acknowledge{{update.task_id, update.agent_id}, update.uuid});
   state_.reconciler.answered(update.task_id);
   const bool out_of_reach = is_terminal(update.state) || update.state == TaskState::kUnreachable;
   // The master forgets a KILL for an unreachable task, so we kill that again if it returns.
@@ -84,9 +89,11 @@ void TaskTracker::apply_to_stranger(const event::Update& update) {
     return;
   }
   const BookRow* row = state_.book.find(update.agent_id);
-  const Orphan orphan{update.task_id, update.agent_id, row == nullptr ? "" : row->agent->hostname, state_.now};
+  const Orphan orphan{update.task_id, update.agent_id, row == nullptr ? "" : row->agent->hostname,
+                      state_.now};
   if (state_.orphans.try_emplace(update.task_id, orphan).second) {
-    state_.ledger.log("orphan.found", "", "a task that the database does not know; adopt or kill it", "", update.task_id);
+    state_.ledger.log("orphan.found", "", "a task that the database does not know; adopt or kill it", "",
+                      update.task_id);
   }
 }
 
@@ -111,19 +118,24 @@ void TaskTracker::apply_to_stopping(Worker& worker, const event::Update& update)
 void TaskTracker::apply_to_placed(Worker& worker, const event::Update& update) {
   if (is_terminal(update.state)) return apply_end(worker, update);
   if (update.state == TaskState::kUnreachable) {
-    if (worker.state != WorkerState::kUnreachable) state_.ledger.set_state(worker, WorkerState::kUnreachable, message_of(update));
+    if (worker.state != WorkerState::kUnreachable)
+      state_.ledger.set_state(worker, WorkerState::kUnreachable, message_of(update));
   } else if (update.state == TaskState::kRunning || update.state == TaskState::kKilling) {
     if (worker.state == WorkerState::kLaunching) {
       const double seconds = to_seconds(state_.now - worker.created_at);
       const auto& bounds = Counters::kLatencyBounds;
-      ++state_.counters.latency_buckets[static_cast<size_t>(std::lower_bound(bounds.begin(), bounds.end(), seconds) - bounds.begin())];
+      ++state_.counters.latency_buckets[static_cast<size_t>(
+          std::lower_bound(bounds.begin(), bounds.end(), seconds) - bounds.begin())];
       state_.counters.latency_sum += seconds;
     }
     if (worker.state != WorkerState::kRunning) state_.ledger.set_state(worker, WorkerState::kRunning, "");
   } else if (worker.state == WorkerState::kUnreachable) {
     state_.ledger.set_state(worker, WorkerState::kLaunching, "");
-  } else if (worker.state == WorkerState::kLaunching && state_.now - worker.changed_at >= state_.settings.launch_timeout) {
-    keeper_.handle_end(worker, WorkerState::kFailed, fmt::format("still staging after {}", format_duration(state_.settings.launch_timeout)), true);
+  } else if (worker.state == WorkerState::kLaunching &&
+             state_.now - worker.changed_at >= state_.settings.launch_timeout) {
+    keeper_.handle_end(worker, WorkerState::kFailed,
+                       fmt::format("still staging after {}", format_duration(state_.settings.launch_timeout)),
+                       true);
     state_.reconciler.kill(task_of(worker));
   }
 }
@@ -141,7 +153,8 @@ void TaskTracker::apply_end(Worker& worker, const event::Update& update) {
   if (update.state == TaskState::kFinished) state = WorkerState::kFinished;
   if (update.state == TaskState::kFailed || update.state == TaskState::kError) state = WorkerState::kFailed;
   if (update.reason == "REASON_AGENT_DRAINING") message = "its agent was drained: " + message;
-  if (const Pool* pool = state_.ledger.pool_of(worker)) message += explain_exit(*pool->spec, state_.settings.launch, message);
+  if (const Pool* pool = state_.ledger.pool_of(worker))
+    message += explain_exit(*pool->spec, state_.settings.launch, message);
   keeper_.handle_end(worker, state, message, inferred);
   // A launch that the master calls dropped can still have arrived once before.
   if (inferred && update.state == TaskState::kDropped) state_.reconciler.ask(task_of(worker));

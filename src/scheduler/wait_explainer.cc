@@ -1,5 +1,7 @@
 #include <fmt/core.h>
+
 #include <algorithm>
+
 #include "nodes.h"
 #include "offergate/placement/explain.h"
 #include "offergate/placement/matcher.h"
@@ -8,9 +10,13 @@
 namespace offergate {
 namespace {
 
-std::string rounded_up(Duration duration) { return format_duration(std::chrono::ceil<std::chrono::seconds>(duration)); }
+std::string rounded_up(Duration duration) {
+  return format_duration(std::chrono::ceil<std::chrono::seconds>(duration));
+}
 
-bool is_shortage(const Reason& reason) { return reason.message.starts_with("needs ") || reason.reason == "ports"; }
+bool is_shortage(const Reason& reason) {
+  return reason.message.starts_with("needs ") || reason.reason == "ports";
+}
 
 }  // namespace
 
@@ -19,7 +25,8 @@ struct WaitExplainer::RoleNodes {
   NodeList whole;
 };
 
-WaitExplainer::WaitExplainer(const ClusterView& cluster, const PlacementPolicy& policy) : cluster_(cluster), policy_(policy) {}
+WaitExplainer::WaitExplainer(const ClusterView& cluster, const PlacementPolicy& policy)
+    : cluster_(cluster), policy_(policy) {}
 WaitExplainer::~WaitExplainer() = default;
 
 const WaitExplainer::RoleNodes& WaitExplainer::nodes_for(const std::string& role) {
@@ -28,7 +35,8 @@ const WaitExplainer::RoleNodes& WaitExplainer::nodes_for(const std::string& role
   known = std::make_unique<RoleNodes>(RoleNodes{NodeList(role), NodeList(role)});
   for (const AgentRow& row : *cluster_.agents) {
     if (!row.confirmed) continue;
-    known->free.add(row, *row.free).earmarked = cluster_.earmark && cluster_.earmark->agent_id == row.agent->id;
+    known->free.add(row, *row.free).earmarked =
+        cluster_.earmark && cluster_.earmark->agent_id == row.agent->id;
     Node& whole = known->whole.add(row, whole_of(row));
     whole.block = Block::kNone;
     whole.remote = false;
@@ -39,11 +47,14 @@ const WaitExplainer::RoleNodes& WaitExplainer::nodes_for(const std::string& role
 Reason WaitExplainer::no_offers(const PoolView& pool, size_t agents_with_room) const {
   const std::string& role = pool.record.spec->role;
   const Time last = cluster_.last_offer_by_role.at(role);
-  const std::string room = agents_with_room == 0 ? "" : fmt::format("{} of the agents have room, but ", agents_with_room);
-  return {"no_offers", static_cast<int>(agents_with_room),
-          fmt::format("{}the master has offered nothing that fits to role {} (last offer: {}); if this lasts, the role's "
-                      "quota may be used up, another framework may hold the offers, or no agent is registered",
-                      room, quote(role), last == Time() ? "never" : rounded_up(cluster_.now - last) + " ago")};
+  const std::string room =
+      agents_with_room == 0 ? "" : fmt::format("{} of the agents have room, but ", agents_with_room);
+  return {
+      "no_offers", static_cast<int>(agents_with_room),
+      fmt::format(
+          "{}the master has offered nothing that fits to role {} (last offer: {}); if this lasts, the role's "
+          "quota may be used up, another framework may hold the offers, or no agent is registered",
+          room, quote(role), last == Time() ? "never" : rounded_up(cluster_.now - last) + " ago")};
 }
 
 std::vector<Reason> WaitExplainer::why_no_room(const PoolView& pool) {
@@ -55,22 +66,29 @@ std::vector<Reason> WaitExplainer::why_no_room(const PoolView& pool) {
   if (demand.rules->gang && !fitting.empty()) {
     const Match trial = match(role.free.nodes, {&demand, 1}, policy_, {}, true);
     if (!trial.waiting.empty()) return *trial.waiting.front().reasons;
-    reasons.insert(reasons.begin(), {"gang", static_cast<int>(fitting.size()), pool.gathering
-        ? "gathering offers until all workers can start together"
-        : "there is room, but it has not been offered all at once; the gang will gather again"});
+    reasons.insert(
+        reasons.begin(),
+        {"gang", static_cast<int>(fitting.size()),
+         pool.gathering
+             ? "gathering offers until all workers can start together"
+             : "there is room, but it has not been offered all at once; the gang will gather again"});
   } else if (!fitting.empty() && pool.patient_until > cluster_.now) {
     reasons.insert(reasons.begin(), {"patience", static_cast<int>(fitting.size()),
-        fmt::format("waiting up to {} more for a better agent that is free", rounded_up(pool.patient_until - cluster_.now))});
+                                     fmt::format("waiting up to {} more for a better agent that is free",
+                                                 rounded_up(pool.patient_until - cluster_.now))});
   } else if (!fitting.empty()) {
     reasons.insert(reasons.begin(), no_offers(pool, fitting.size()));
   } else if (cluster_.is_capacity && std::any_of(reasons.begin(), reasons.end(), is_shortage)) {
     const Rules no_rules;
-    const Explanation when_empty = explain(role.whole.nodes, {.request = demand.request, .rules = &no_rules}, {});
+    const Explanation when_empty =
+        explain(role.whole.nodes, {.request = demand.request, .rules = &no_rules}, {});
     if (when_empty.fitting.empty()) {
-      reasons.insert(reasons.begin(), {"too_large", static_cast<int>(role.whole.nodes.size()),
-                                       "larger than any agent, even an empty one: " + when_empty.reasons.back().message});
+      reasons.insert(reasons.begin(),
+                     {"too_large", static_cast<int>(role.whole.nodes.size()),
+                      "larger than any agent, even an empty one: " + when_empty.reasons.back().message});
     }
-  } else if (!cluster_.is_capacity && cluster_.last_offer_by_role.at(pool.record.spec->role) < pool.waiting_since) {
+  } else if (!cluster_.is_capacity &&
+             cluster_.last_offer_by_role.at(pool.record.spec->role) < pool.waiting_since) {
     reasons.insert(reasons.begin(), no_offers(pool, 0));
   }
   return reasons;
@@ -81,11 +99,15 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
   if (pool.workers[static_cast<size_t>(WorkerState::kPending)] == 0) return {};
   if (cluster_.link.state != LinkState::kSubscribed) return {{"disconnected", 0, cluster_.link.problem}};
   if (!cluster_.last_offer_by_role.contains(record.spec->role)) {
-    return {{"role", 0, fmt::format("the gateway no longer subscribes to role {}; give the pool another", quote(record.spec->role))}};
+    return {{"role", 0,
+             fmt::format("the gateway no longer subscribes to role {}; give the pool another",
+                         quote(record.spec->role))}};
   }
   if (record.backoff_until > cluster_.now) {
-    return {{"backoff", 0, fmt::format("the next try is in {}, after {} in a row ended early; the last: {}",
-                                       rounded_up(record.backoff_until - cluster_.now), record.failures, record.last_failure)}};
+    return {
+        {"backoff", 0,
+         fmt::format("the next try is in {}, after {} in a row ended early; the last: {}",
+                     rounded_up(record.backoff_until - cluster_.now), record.failures, record.last_failure)}};
   }
   return why_no_room(pool);
 }

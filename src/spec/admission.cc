@@ -1,7 +1,9 @@
 #include "offergate/spec/admission.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
+
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -9,7 +11,9 @@ namespace {
 
 using Faults = std::vector<std::string>;
 
-bool climbs(const std::filesystem::path& path) { return std::find(path.begin(), path.end(), "..") != path.end(); }
+bool climbs(const std::filesystem::path& path) {
+  return std::find(path.begin(), path.end(), "..") != path.end();
+}
 
 bool is_beneath(const std::string& path, const std::vector<std::string>& roots) {
   return !climbs(path) && std::any_of(roots.begin(), roots.end(), [&](const std::string& root) {
@@ -19,20 +23,29 @@ bool is_beneath(const std::string& path, const std::vector<std::string>& roots) 
 }
 
 std::string host_path_fault(std::string_view field, const std::string& path) {
-  return fmt::format("{}: the host path {} is not allowed; ask the operator to list it in allow.host_paths", field, quote(path));
+  return fmt::format("{}: the host path {} is not allowed; ask the operator to list it in allow.host_paths",
+                     field, quote(path));
 }
 
-void check_container(const Admission& admission, const Container& container, const Sizing& sizing, Faults& faults) {
+void check_container(const Admission& admission, const Container& container, const Sizing& sizing,
+                     Faults& faults) {
   if (container.docker && sizing.request.scalars.gpus > 0) {
-    faults.emplace_back("container.type: Mesos gives GPUs only to its own containerizer; use \"mesos\", which also runs Docker images");
+    faults.emplace_back(
+        "container.type: Mesos gives GPUs only to its own containerizer; use \"mesos\", which also runs "
+        "Docker images");
   }
-  if (container.docker && container.image.empty()) faults.emplace_back("container.image: the Docker containerizer needs an image");
+  if (container.docker && container.image.empty())
+    faults.emplace_back("container.image: the Docker containerizer needs an image");
   if (!container.docker && !container.parameters.empty()) {
-    faults.emplace_back("container.parameters: these are options of `docker run`; set container.type to \"docker\" or remove them");
+    faults.emplace_back(
+        "container.parameters: these are options of `docker run`; set container.type to \"docker\" or remove "
+        "them");
   }
   for (const auto& [key, value] : container.parameters) {
     if (contains(admission.docker_parameters, key)) continue;
-    faults.push_back(fmt::format("container.parameters: {} is not allowed; ask the operator to list it in allow.docker_parameters", quote(key)));
+    faults.push_back(fmt::format(
+        "container.parameters: {} is not allowed; ask the operator to list it in allow.docker_parameters",
+        quote(key)));
   }
   for (const Volume& volume : container.volumes) {
     const bool leaves_sandbox = volume.host_path.starts_with('/') || climbs(volume.host_path);
@@ -48,7 +61,8 @@ void check_container(const Admission& admission, const Container& container, con
 void check_uris(const WorkerSpec& spec, Faults& faults) {
   for (const Uri& uri : spec.uris) {
     if (uri.value.empty() || uri.value.starts_with('-') || has_control_characters(uri.value)) {
-      faults.push_back(fmt::format("uris: {} is not a URI; write it like https://host/file.tgz", quote(uri.value)));
+      faults.push_back(
+          fmt::format("uris: {} is not a URI; write it like https://host/file.tgz", quote(uri.value)));
     }
     if (uri.output_file.starts_with('/') || climbs(uri.output_file)) {
       faults.emplace_back("uris: output_file must stay inside the sandbox; use a relative path without '..'");
@@ -61,7 +75,8 @@ void check_ports(const WorkerSpec& spec, const Sizing& sizing, Faults& faults) {
   std::set<int> numbers;
   for (const PortSpec& port : spec.ports) {
     if (!port.name.empty() && !names.insert(port.name).second) {
-      faults.push_back(fmt::format("ports: the name {} appears twice; give each port its own", quote(port.name)));
+      faults.push_back(
+          fmt::format("ports: the name {} appears twice; give each port its own", quote(port.name)));
     }
     if (port.port != 0 && !numbers.insert(port.port).second) {
       faults.push_back(fmt::format("ports: port {} appears twice; name it once", port.port));
@@ -70,8 +85,10 @@ void check_ports(const WorkerSpec& spec, const Sizing& sizing, Faults& faults) {
   if (!spec.flink) return;
   for (const std::string& name : sizing.port_names) {
     if (!spec.flink->conf.contains(name)) continue;
-    faults.push_back(fmt::format("flink.conf: {} comes from the offer; remove it, and to fix the number put "
-                                 "{{\"name\": \"{}\", \"port\": N}} in ports", name, name));
+    faults.push_back(
+        fmt::format("flink.conf: {} comes from the offer; remove it, and to fix the number put "
+                    "{{\"name\": \"{}\", \"port\": N}} in ports",
+                    name, name));
   }
   if (spec.flink->conf.contains("taskmanager.resource-id")) {
     faults.emplace_back("flink.conf: taskmanager.resource-id is always the worker's id; remove it");
@@ -84,14 +101,17 @@ void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
   steps.check(sizing.container);
   Faults faults;
   if (!spec.role.empty() && !roles.empty() && !contains(roles, spec.role)) {
-    faults.push_back(fmt::format("role: the gateway does not subscribe to {}; use one of: {}", quote(spec.role), join(roles, ", ")));
+    faults.push_back(fmt::format("role: the gateway does not subscribe to {}; use one of: {}",
+                                 quote(spec.role), join(roles, ", ")));
   }
   if (!spec.user.empty() && !contains(users, spec.user)) {
-    faults.push_back(fmt::format("user: {} is not allowed; ask the operator to list it in allow.users", quote(spec.user)));
+    faults.push_back(
+        fmt::format("user: {} is not allowed; ask the operator to list it in allow.users", quote(spec.user)));
   }
   for (const std::string& name : spec.files) {
     if (!contains(files, name)) {
-      faults.push_back(fmt::format("files: the gateway's artifacts.files setting has no {}; {}", quote(name), suggest(name, files)));
+      faults.push_back(fmt::format("files: the gateway's artifacts.files setting has no {}; {}", quote(name),
+                                   suggest(name, files)));
     }
   }
   if (spec.container) check_container(*this, *spec.container, sizing, faults);
@@ -107,18 +127,22 @@ void check_jobmanager(const WorkerSpec& spec) {
       if (key.starts_with("high-availability") || key == "jobmanager.rpc.address") return;
     }
   }
-  reject("flink.jobmanager: a TaskManager needs its JobManager; give \"host:6123\", or high-availability.* keys in flink.conf");
+  reject(
+      "flink.jobmanager: a TaskManager needs its JobManager; give \"host:6123\", or high-availability.* keys "
+      "in flink.conf");
 }
 
 HostPort parse_host_port(std::string_view text, int default_port) {
   text = trim(text);
   const size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
-  const int64_t port = colon == std::string_view::npos ? default_port : to_integer(text.substr(colon + 1)).value_or(-1);
+  const int64_t port =
+      colon == std::string_view::npos ? default_port : to_integer(text.substr(colon + 1)).value_or(-1);
   std::string_view host = text.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
   const bool well_formed = std::all_of(host.begin(), host.end(), [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_' || (bracketed && c == ':');
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_' ||
+           (bracketed && c == ':');
   });
   if (host.empty() || !well_formed || port < 0 || port > 65535) {
     reject("{} is not an address; write it as host:port, like example.org:{}", quote(text), default_port);

@@ -1,5 +1,7 @@
 #include "offergate/spec/container_size.h"
+
 #include <algorithm>
+
 #include "offergate/base/error.h"
 #include "offergate/base/units.h"
 
@@ -20,8 +22,8 @@ void SizeSteps::check(const ContainerSize& size) const {
            format_size(size.memory_mib * kMiB), format_size(*memory_mib.max * kMiB));
   }
   if (cpus.max && size.cpus > *cpus.max) {
-    reject("cpus: the container would need {}, above the maximum of {}; ask for fewer", format_milli(size.cpus),
-           format_milli(*cpus.max));
+    reject("cpus: the container would need {}, above the maximum of {}; ask for fewer",
+           format_milli(size.cpus), format_milli(*cpus.max));
   }
 }
 

@@ -1,8 +1,10 @@
 #include "offergate/spec/flink_memory.h"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <limits>
+
 #include "offergate/base/error.h"
 #include "offergate/base/units.h"
 
@@ -39,12 +41,15 @@ struct Fraction {
   int64_t max;
 
   int64_t share_of(int64_t total) const { return std::clamp(times_decimal(total, fraction), min, max); }
-  int64_t on_top_of(int64_t rest) const { return std::clamp(times_decimal(rest, fraction / (1 - fraction)), min, max); }
+  int64_t on_top_of(int64_t rest) const {
+    return std::clamp(times_decimal(rest, fraction / (1 - fraction)), min, max);
+  }
   int64_t checked(int64_t remainder) const {
     if (remainder >= min && remainder <= max) return remainder;
-    reject("the given sizes leave {0} for {1}, which must lie between {2} and {3}; set one size less, or "
-           "change {4}{1}.min or .max",
-           in_mib(remainder), name, in_mib(min), max > kLargestComponent ? "any size" : in_mib(max), kPrefix);
+    reject(
+        "the given sizes leave {0} for {1}, which must lie between {2} and {3}; set one size less, or "
+        "change {4}{1}.min or .max",
+        in_mib(remainder), name, in_mib(min), max > kLargestComponent ? "any size" : in_mib(max), kPrefix);
   }
 };
 
@@ -69,7 +74,8 @@ class MemoryKeys {
 
   int64_t bound(std::string_view name, int64_t fallback) const {
     const auto found = conf_.find(key(name));
-    return found == conf_.end() ? fallback : within(found->first, [&] { return parse_flink_size(found->second); });
+    return found == conf_.end() ? fallback
+                                : within(found->first, [&] { return parse_flink_size(found->second); });
   }
 
   // Flink reads a fraction as a 32-bit float and widens it.
@@ -85,7 +91,8 @@ class MemoryKeys {
   }
 
   Fraction bounded(const std::string& name, int64_t min, int64_t max) const {
-    Fraction result{name, fraction(name + ".fraction", 0.1F), size(name + ".min", min), bound(name + ".max", max)};
+    Fraction result{name, fraction(name + ".fraction", 0.1F), size(name + ".min", min),
+                    bound(name + ".max", max)};
     if (result.min > result.max) {
       reject("{0}.min ({1}) is above {0}.max ({2}); lower the first or raise the second", key(name),
              format_size(result.min), format_size(result.max));
@@ -99,9 +106,10 @@ class MemoryKeys {
 // What `total` has left after the components that `spec` already holds.
 int64_t remainder_of(int64_t total, const ProcessSpec& spec) {
   if (spec.total_flink() <= total) return total - spec.total_flink();
-  reject("too little memory for Flink: its parts need {} but only {} is left after the JVM's own needs; "
-         "raise the total (at least 982m with Flink's defaults) or shrink a part",
-         in_mib(spec.total_flink()), in_mib(total));
+  reject(
+      "too little memory for Flink: its parts need {} but only {} is left after the JVM's own needs; "
+      "raise the total (at least 982m with Flink's defaults) or shrink a part",
+      in_mib(spec.total_flink()), in_mib(total));
 }
 
 void divide_flink_memory(const MemoryKeys& keys, int64_t total, ProcessSpec& spec) {
@@ -119,8 +127,10 @@ int64_t overhead_around(const MemoryKeys& keys, const ProcessSpec& spec) {
   const int64_t inner = spec.total_flink() + spec.metaspace;
   if (!keys.has("process.size")) return keys.overhead().on_top_of(inner);
   if (keys.size("process.size") < inner) {
-    reject("too little memory for Flink: its parts and the metaspace need {}, more than the process size of {}; "
-           "raise it or leave it out", in_mib(inner), in_mib(keys.size("process.size")));
+    reject(
+        "too little memory for Flink: its parts and the metaspace need {}, more than the process size of {}; "
+        "raise it or leave it out",
+        in_mib(inner), in_mib(keys.size("process.size")));
   }
   return keys.overhead().checked(keys.size("process.size") - inner);
 }
@@ -129,8 +139,10 @@ void divide_process_memory(const MemoryKeys& keys, ProcessSpec& spec) {
   const int64_t process = keys.size("process.size");
   spec.overhead = keys.overhead().share_of(process);
   if (process < spec.metaspace + spec.overhead) {
-    reject("too little memory for Flink: the JVM's metaspace and overhead alone need {}; raise the total "
-           "(at least 982m with Flink's defaults)", in_mib(spec.metaspace + spec.overhead));
+    reject(
+        "too little memory for Flink: the JVM's metaspace and overhead alone need {}; raise the total "
+        "(at least 982m with Flink's defaults)",
+        in_mib(spec.metaspace + spec.overhead));
   }
   divide_flink_memory(keys, process - spec.metaspace - spec.overhead, spec);
 }
@@ -139,7 +151,8 @@ void read_slots_and_cpu(const TextMap& conf, ProcessSpec& spec) {
   if (const auto slots = conf.find("taskmanager.numberOfTaskSlots"); slots != conf.end()) {
     const int64_t value = to_integer(slots->second).value_or(0);
     if (value < 1 || value > 100'000) {
-      reject("{}: {} is not a slot count; use a whole number from 1 to 100000", slots->first, quote(slots->second));
+      reject("{}: {} is not a slot count; use a whole number from 1 to 100000", slots->first,
+             quote(slots->second));
     }
     spec.slots = static_cast<int>(value);
   }
@@ -147,7 +160,8 @@ void read_slots_and_cpu(const TextMap& conf, ProcessSpec& spec) {
   if (const auto cores = conf.find("taskmanager.cpu.cores"); cores != conf.end()) {
     spec.cpu = to_number(cores->second).value_or(0);
     if (spec.cpu <= 0 || spec.cpu > 100'000) {
-      reject("{}: {} is not a CPU count; use a number above 0, up to 100000", cores->first, quote(cores->second));
+      reject("{}: {} is not a CPU count; use a number above 0, up to 100000", cores->first,
+             quote(cores->second));
     }
   }
 }
@@ -159,7 +173,8 @@ int64_t parse_flink_size(std::string_view text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string unit = lower(trim(text.substr(digits)));
   int shift = 0;
-  for (const char* spellings : {",b,bytes", "k,kb,kibibytes", "m,mb,mebibytes", "g,gb,gibibytes", "t,tb,tebibytes"}) {
+  for (const char* spellings :
+       {",b,bytes", "k,kb,kibibytes", "m,mb,mebibytes", "g,gb,gibibytes", "t,tb,tebibytes"}) {
     if (digits > 0 && contains(split(spellings, ','), unit)) {
       const auto number = to_integer(text.substr(0, digits));
       if (!number || *number > (kUnbounded >> shift)) reject("{} is too large", quote(text));
@@ -210,14 +225,17 @@ ProcessSpec derive_process_spec(const TextMap& conf, const std::optional<WorkerS
     divide_process_memory(keys, spec);
     return spec;
   } else {
-    reject("a TaskManager needs a size; set memory (like \"2g\"), flink.worker, or {}flink.size in flink.conf", kPrefix);
+    reject(
+        "a TaskManager needs a size; set memory (like \"2g\"), flink.worker, or {}flink.size in flink.conf",
+        kPrefix);
   }
   spec.overhead = overhead_around(keys, spec);
   return spec;
 }
 
 std::vector<std::string> ProcessSpec::jvm_args() const {
-  return {fmt::format("-Xmx{}", framework_heap + task_heap), fmt::format("-Xms{}", framework_heap + task_heap),
+  return {fmt::format("-Xmx{}", framework_heap + task_heap),
+          fmt::format("-Xms{}", framework_heap + task_heap),
           fmt::format("-XX:MaxDirectMemorySize={}", framework_off_heap + task_off_heap + network),
           fmt::format("-XX:MaxMetaspaceSize={}", metaspace)};
 }
@@ -226,11 +244,18 @@ TextMap ProcessSpec::dynamic_configs() const {
   TextMap configs{{"taskmanager.cpu.cores", fmt::format("{:#}", cpu)},
                   {"taskmanager.numberOfTaskSlots", std::to_string(slots)}};
   const std::initializer_list<std::pair<const char*, int64_t>> sizes{
-      {"framework.heap.size", framework_heap}, {"framework.off-heap.size", framework_off_heap},
-      {"task.heap.size", task_heap}, {"task.off-heap.size", task_off_heap}, {"network.min", network},
-      {"network.max", network}, {"managed.size", managed}, {"jvm-metaspace.size", metaspace},
-      {"jvm-overhead.min", overhead}, {"jvm-overhead.max", overhead}};
-  for (const auto& [name, bytes] : sizes) configs[fmt::format("{}{}", kPrefix, name)] = fmt::format("{}b", bytes);
+      {"framework.heap.size", framework_heap},
+      {"framework.off-heap.size", framework_off_heap},
+      {"task.heap.size", task_heap},
+      {"task.off-heap.size", task_off_heap},
+      {"network.min", network},
+      {"network.max", network},
+      {"managed.size", managed},
+      {"jvm-metaspace.size", metaspace},
+      {"jvm-overhead.min", overhead},
+      {"jvm-overhead.max", overhead}};
+  for (const auto& [name, bytes] : sizes)
+    configs[fmt::format("{}{}", kPrefix, name)] = fmt::format("{}b", bytes);
   std::vector<std::string> names;
   for (const auto& [name, amount] : extended) {
     names.push_back(name);

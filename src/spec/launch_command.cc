@@ -1,6 +1,9 @@
 #include "offergate/spec/launch_command.h"
-#include <array>
+
 #include <fmt/core.h>
+
+#include <array>
+
 #include "offergate/spec/admission.h"
 
 namespace offergate {
@@ -31,13 +34,30 @@ exec "$java" -cp "$FLINK_HOME/lib/*:lib/*${HADOOP_CLASSPATH:+:$HADOOP_CLASSPATH}
 )sh";
 
 // Flink's launch scripts would take these from the stock configuration; real jobs need them on Java 17.
-constexpr std::array kExported{"java.base/sun.net.util", "java.rmi/sun.rmi.registry", "jdk.compiler/com.sun.tools.javac.api",
-    "jdk.compiler/com.sun.tools.javac.file", "jdk.compiler/com.sun.tools.javac.parser", "jdk.compiler/com.sun.tools.javac.tree",
-    "jdk.compiler/com.sun.tools.javac.util", "java.security.jgss/sun.security.krb5"};
-constexpr std::array kOpened{"java.lang", "java.net", "java.io", "java.nio", "sun.nio.ch", "java.lang.reflect", "java.text",
-    "java.time", "java.util", "java.util.concurrent", "java.util.concurrent.atomic", "java.util.concurrent.locks"};
+constexpr std::array kExported{"java.base/sun.net.util",
+                               "java.rmi/sun.rmi.registry",
+                               "jdk.compiler/com.sun.tools.javac.api",
+                               "jdk.compiler/com.sun.tools.javac.file",
+                               "jdk.compiler/com.sun.tools.javac.parser",
+                               "jdk.compiler/com.sun.tools.javac.tree",
+                               "jdk.compiler/com.sun.tools.javac.util",
+                               "java.security.jgss/sun.security.krb5"};
+constexpr std::array kOpened{"java.lang",
+                             "java.net",
+                             "java.io",
+                             "java.nio",
+                             "sun.nio.ch",
+                             "java.lang.reflect",
+                             "java.text",
+                             "java.time",
+                             "java.util",
+                             "java.util.concurrent",
+                             "java.util.concurrent.atomic",
+                             "java.util.concurrent.locks"};
 
-bool is_jvm_options(std::string_view key) { return key.starts_with("env.java.") && key.find("opts") != std::string_view::npos; }
+bool is_jvm_options(std::string_view key) {
+  return key.starts_with("env.java.") && key.find("opts") != std::string_view::npos;
+}
 
 std::string jvm_options(const TextMap& conf) {
   std::string options;
@@ -57,7 +77,9 @@ std::string yaml_string(std::string_view text) {
   return '"' + printable(escaped) + '"';
 }
 
-std::string yaml_line(std::string_view key, std::string_view value) { return yaml_string(key) + ": " + yaml_string(value) + "\n"; }
+std::string yaml_line(std::string_view key, std::string_view value) {
+  return yaml_string(key) + ": " + yaml_string(value) + "\n";
+}
 
 bool uses_served_flink(const WorkerSpec& spec, const LaunchSettings& settings) {
   return spec.flink->home.empty() && !settings.flink_files.empty();
@@ -74,7 +96,8 @@ TextMap flink_options(const PoolSpec& spec, const Sizing& sizing, const LaunchTa
                   {"internal.taskmanager.node-id", target.agent.id}};
   if (target.agent.ip.starts_with("127.")) options["taskmanager.bind-host"] = target.agent.ip;
   if (sizing.request.scalars.gpus > 0) {
-    options["external-resource.gpu.driver-factory.class"] = "org.apache.flink.externalresource.gpu.GPUDriverFactory";
+    options["external-resource.gpu.driver-factory.class"] =
+        "org.apache.flink.externalresource.gpu.GPUDriverFactory";
     // Flink splits this path at spaces, and a sandbox's own path may hold some.
     options["external-resource.gpu.param.discovery-script.path"] = "/proc/self/cwd/conf/gpus.sh";
   }
@@ -83,7 +106,8 @@ TextMap flink_options(const PoolSpec& spec, const Sizing& sizing, const LaunchTa
     if (!is_secret_key(key) && !is_jvm_options(key)) options[key] = value;
   }
   if (const auto host = options.find("taskmanager.host"); host != options.end()) {
-    if (const size_t at = host->second.find("_TASK_"); at != std::string::npos) host->second.replace(at, 6, target.worker_id);
+    if (const size_t at = host->second.find("_TASK_"); at != std::string::npos)
+      host->second.replace(at, 6, target.worker_id);
   }
   if (!spec.flink->jobmanager.empty()) {
     const HostPort jobmanager = parse_host_port(spec.flink->jobmanager, 6123);
@@ -99,14 +123,18 @@ TextMap flink_options(const PoolSpec& spec, const Sizing& sizing, const LaunchTa
   return options;
 }
 
-void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings, const LaunchTarget& target,
-                     LaunchCommand& command) {
+void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
+                     const LaunchTarget& target, LaunchCommand& command) {
   command.argv = {"/bin/sh", "-c", kStartScript, "offergate-taskmanager"};
   for (std::string& argument : sizing.process->jvm_args()) command.argv.push_back(std::move(argument));
-  for (const char* package : kExported) command.argv.push_back(fmt::format("--add-exports={}=ALL-UNNAMED", package));
-  for (const char* package : kOpened) command.argv.push_back(fmt::format("--add-opens=java.base/{}=ALL-UNNAMED", package));
-  command.argv.insert(command.argv.end(), {"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", "conf"});
-  for (const auto& [key, value] : flink_options(spec, sizing, target)) command.argv.push_back(fmt::format("-D{}={}", key, value));
+  for (const char* package : kExported)
+    command.argv.push_back(fmt::format("--add-exports={}=ALL-UNNAMED", package));
+  for (const char* package : kOpened)
+    command.argv.push_back(fmt::format("--add-opens=java.base/{}=ALL-UNNAMED", package));
+  command.argv.insert(command.argv.end(),
+                      {"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", "conf"});
+  for (const auto& [key, value] : flink_options(spec, sizing, target))
+    command.argv.push_back(fmt::format("-D{}={}", key, value));
 
   // Arguments show in `ps`, so secrets and free-form JVM options go into files by way of the environment.
   std::string secrets;
@@ -121,23 +149,28 @@ void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSet
   set_if_given("FLINK_HOME", flink_home(spec, settings));
   set_if_given("JAVA_HOME", spec.flink->java_home.empty() ? settings.java_home : spec.flink->java_home);
 
-  if (uses_served_flink(spec, settings)) command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
+  if (uses_served_flink(spec, settings))
+    command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
   if (spec.flink->file_conf.empty()) return;
   for (const char* name : {"config.yaml", "jvm.options"}) {
     command.uris.push_back({.value = fmt::format("{}/{}/{}", settings.files_url, target.files_key, name),
-                            .output_file = fmt::format("conf/{}", name), .extract = false});
+                            .output_file = fmt::format("conf/{}", name),
+                            .extract = false});
   }
 }
 
 }  // namespace
 
-LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings, const LaunchTarget& target) {
+LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
+                            const LaunchTarget& target) {
   LaunchCommand command{spec.argv, spec.env, spec.uris};
   command.env["OFFERGATE_WORKER_ID"] = target.worker_id;
   command.env["OFFERGATE_POOL"] = spec.id;
-  for (size_t i = 0; i < spec.ports.size(); ++i) command.env[fmt::format("PORT{}", i)] = std::to_string(target.ports[i]);
+  for (size_t i = 0; i < spec.ports.size(); ++i)
+    command.env[fmt::format("PORT{}", i)] = std::to_string(target.ports[i]);
   for (const std::string& name : spec.files) {
-    if (const auto found = settings.named_files.find(name); found != settings.named_files.end()) command.uris.push_back(found->second);
+    if (const auto found = settings.named_files.find(name); found != settings.named_files.end())
+      command.uris.push_back(found->second);
   }
   if (spec.flink) add_taskmanager(spec, sizing, settings, target, command);
   return command;
@@ -156,8 +189,9 @@ std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings,
   if (!spec.flink) return "";
   if (message.ends_with("status 78")) {
     const std::string home = flink_home(spec, settings);
-    return fmt::format(": the agent has no Flink in {}; set flink.home, or start the gateway with --flink-home",
-                       quote(home.empty() ? "/opt/flink" : home));
+    return fmt::format(
+        ": the agent has no Flink in {}; set flink.home, or start the gateway with --flink-home",
+        quote(home.empty() ? "/opt/flink" : home));
   }
   return message.ends_with("status 79") ? ": the agent has no java; install it or set flink.java_home" : "";
 }

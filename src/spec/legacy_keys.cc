@@ -1,4 +1,5 @@
 #include "offergate/spec/legacy_keys.h"
+
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -46,7 +47,8 @@ std::string assign(Field& field, const Given& value, const char* name, const Fie
 
 std::string apply_container_key(std::string_view name, const std::string& value, Container& container) {
   if (name == "type") {
-    if (value != "mesos" && value != "docker") reject("{} is not a containerizer; use mesos or docker", quote(value));
+    if (value != "mesos" && value != "docker")
+      reject("{} is not a containerizer; use mesos or docker", quote(value));
     return assign(container.docker, value == "docker", "container.type");
   }
   if (name == "image.name") return assign(container.image, value, "container.image");
@@ -59,13 +61,15 @@ std::string apply_container_key(std::string_view name, const std::string& value,
     return "container.parameters";
   }
   if (name == "docker.force-pull-image") {
-    if (lower(value) != "true" && lower(value) != "false") reject("{} is neither true nor false", quote(value));
+    if (lower(value) != "true" && lower(value) != "false")
+      reject("{} is neither true nor false", quote(value));
     return assign(container.force_pull, lower(value) == "true", "container.force_pull");
   }
   reject("flink-mesos 1.13 has no such option; remove it");
 }
 
-std::string apply_size_key(std::string_view name, const std::string& value, const TextMap& all, WorkerSpec& spec) {
+std::string apply_size_key(std::string_view name, const std::string& value, const TextMap& all,
+                           WorkerSpec& spec) {
   if (name == "cpus") {
     const double cpus = amount_of(value, 100'000);
     if (all.contains("taskmanager.cpu.cores")) return "taskmanager.cpu.cores, which overrides it";
@@ -103,10 +107,12 @@ Volume parse_volume(std::string_view text) {
   return volume;
 }
 
-std::string apply_legacy_key(const std::string& key, const std::string& value, const TextMap& all, WorkerSpec& spec) {
+std::string apply_legacy_key(const std::string& key, const std::string& value, const TextMap& all,
+                             WorkerSpec& spec) {
   if (key == kNetworkName) return "resources";
   if (key == kHostAttribute) {
-    for (const auto& [name, wanted] : pairs_of(value, ':')) spec.placement.constraints.push_back({name, "IS", wanted});
+    for (const auto& [name, wanted] : pairs_of(value, ':'))
+      spec.placement.constraints.push_back({name, "IS", wanted});
     return "placement.constraints";
   }
   const std::string_view name = key.starts_with(kTasks) ? std::string_view(key).substr(kTasks.size()) : "";
@@ -132,11 +138,15 @@ std::string apply_legacy_key(const std::string& key, const std::string& value, c
     return "labels";
   }
   if (name == "user") return assign(spec.user, value, "user");
-  if (name == "hostname") return assign(spec.flink->conf["taskmanager.host"], value, "flink.conf taskmanager.host");
+  if (name == "hostname")
+    return assign(spec.flink->conf["taskmanager.host"], value, "flink.conf taskmanager.host");
   if (name == "bootstrap-cmd") {
-    reject("offergate runs no shell text; fetch files with uris, set variables with env, or put the step in a container image");
+    reject(
+        "offergate runs no shell text; fetch files with uris, set variables with env, or put the step in a "
+        "container image");
   }
-  if (name == "taskmanager-cmd") reject("offergate starts the JVM itself; choose the install with flink.home and flink.java_home");
+  if (name == "taskmanager-cmd")
+    reject("offergate starts the JVM itself; choose the install with flink.home and flink.java_home");
   if (name == "mem") reject("Flink 1.13 ignores it; set taskmanager.memory.process.size");
   reject("flink-mesos 1.13 has no such option; remove it");
 }
@@ -146,7 +156,8 @@ void fold_legacy_keys(WorkerSpec& spec) {
   const TextMap all = spec.flink->conf;
   for (const auto& entry : all) {
     if (!is_legacy_task_key(entry.first)) continue;
-    within("flink.conf: " + printable(entry.first), [&] { return apply_legacy_key(entry.first, entry.second, all, spec); });
+    within("flink.conf: " + printable(entry.first),
+           [&] { return apply_legacy_key(entry.first, entry.second, all, spec); });
     spec.flink->conf.erase(entry.first);
   }
 }

@@ -1,6 +1,8 @@
 #include "offergate/spec/pool_spec.h"
+
 #include <algorithm>
 #include <array>
+
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -8,17 +10,22 @@ namespace offergate {
 void check_id(std::string_view id) {
   const auto is_alphanumeric = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
   const auto is_allowed = [&](char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
-  if (id.empty() || id.size() > 128 || !is_alphanumeric(id[0]) || !std::all_of(id.begin(), id.end(), is_allowed)) {
-    reject("{} is not an id; use 1 to 128 letters, digits, '-', '_' or '.', beginning with a letter or digit", quote(id));
+  if (id.empty() || id.size() > 128 || !is_alphanumeric(id[0]) ||
+      !std::all_of(id.begin(), id.end(), is_allowed)) {
+    reject("{} is not an id; use 1 to 128 letters, digits, '-', '_' or '.', beginning with a letter or digit",
+           quote(id));
   }
 }
 
 bool is_secret_key(std::string_view key) {
-  constexpr std::array kWords{"password", "secret", "fs.azure.account.key", "apikey", "api-key", "auth-params",
-                              "service-key", "token", "basic-auth", "jaas.config", "http-headers", "access-key",
-                              "access.key", "accesskey", "credential"};
+  constexpr std::array kWords{"password",    "secret",       "fs.azure.account.key",
+                              "apikey",      "api-key",      "auth-params",
+                              "service-key", "token",        "basic-auth",
+                              "jaas.config", "http-headers", "access-key",
+                              "access.key",  "accesskey",    "credential"};
   const std::string folded = lower(key);
-  return std::any_of(kWords.begin(), kWords.end(), [&](const char* word) { return folded.find(word) != std::string::npos; });
+  return std::any_of(kWords.begin(), kWords.end(),
+                     [&](const char* word) { return folded.find(word) != std::string::npos; });
 }
 
 }  // namespace offergate

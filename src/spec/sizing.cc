@@ -1,28 +1,35 @@
 #include "offergate/spec/sizing.h"
+
 #include <array>
+
 #include "offergate/base/error.h"
 
 namespace offergate {
 namespace {
 
-constexpr std::array kFlinkPorts{"taskmanager.rpc.port", "taskmanager.data.port", "metrics.internal.query-service.port"};
+constexpr std::array kFlinkPorts{"taskmanager.rpc.port", "taskmanager.data.port",
+                                 "metrics.internal.query-service.port"};
 constexpr int64_t kMostGpus = 1024;
 
 // Puts one of our fields into the Flink key that means the same. Both may be given if they agree.
 template <typename Parse>
-void set_key(TextMap& conf, const std::string& key, std::string_view field, const std::string& value, Parse parse) {
+void set_key(TextMap& conf, const std::string& key, std::string_view field, const std::string& value,
+             Parse parse) {
   const auto [entry, added] = conf.emplace(key, value);
   if (!added && within("flink.conf: " + key, [&] { return parse(entry->second); }) != parse(value)) {
-    reject("{}: {} disagrees with {} = {} in flink.conf; keep only one of them", field, value, key, quote(entry->second));
+    reject("{}: {} disagrees with {} = {} in flink.conf; keep only one of them", field, value, key,
+           quote(entry->second));
   }
 }
 
 TextMap effective_conf(const WorkerSpec& spec) {
   TextMap conf = spec.flink->conf;
-  if (spec.memory) set_key(conf, "taskmanager.memory.process.size", "memory", format_size(*spec.memory), parse_flink_size);
+  if (spec.memory)
+    set_key(conf, "taskmanager.memory.process.size", "memory", format_size(*spec.memory), parse_flink_size);
   if (spec.cpus) set_key(conf, "taskmanager.cpu.cores", "cpus", fmt::format("{}", *spec.cpus), to_number);
   if (spec.flink->slots) {
-    set_key(conf, "taskmanager.numberOfTaskSlots", "flink.slots", std::to_string(*spec.flink->slots), to_integer);
+    set_key(conf, "taskmanager.numberOfTaskSlots", "flink.slots", std::to_string(*spec.flink->slots),
+            to_integer);
   }
   if (spec.gpus) {
     set_key(conf, "external-resource.gpu.amount", "gpus", std::to_string(*spec.gpus), to_integer);
@@ -37,8 +44,9 @@ int64_t gpus_of(const ProcessSpec& process, const TextMap& conf) {
   if (gpus > kMostGpus) reject("flink.conf: external-resource.gpu.amount: use at most {}", kMostGpus);
   const auto amount = conf.find("external-resource.gpu.amount");
   if (gpus == 0 && amount != conf.end() && to_integer(amount->second) != 0) {
-    reject("flink.conf: external-resource.gpu.amount has no effect unless it is a positive number and "
-           "external-resources lists gpu; set the field gpus instead");
+    reject(
+        "flink.conf: external-resource.gpu.amount has no effect unless it is a positive number and "
+        "external-resources lists gpu; set the field gpus instead");
   }
   return gpus;
 }

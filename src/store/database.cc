@@ -1,10 +1,13 @@
 #include "database.h"
+
 #include <SQLiteCpp/Transaction.h>
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/file.h>
 #include <unistd.h>
+
 #include <array>
+
 #include "offergate/base/error.h"
 #include "offergate/store/store.h"
 
@@ -50,7 +53,8 @@ int checked_version(SQLite::Database& database, const std::filesystem::path& fil
     reject("{} is not an offergate database; choose another data folder", file.string());
   }
   if (version > Store::kSchemaVersion) {
-    reject("{} has schema version {}, newer than this offergate's {}; run the release that wrote it", file.string(), version, Store::kSchemaVersion);
+    reject("{} has schema version {}, newer than this offergate's {}; run the release that wrote it",
+           file.string(), version, Store::kSchemaVersion);
   }
   const std::string verdict = database.execAndGet("PRAGMA quick_check(1)").getString();
   if (verdict != "ok") throw SQLite::Exception(printable(verdict), SQLITE_CORRUPT);
@@ -66,7 +70,8 @@ FolderLock::FolderLock(const std::filesystem::path& folder) {
   descriptor_ = open_private(folder / "lock");
   if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return;
   close(descriptor_);
-  reject("another gateway is using the data folder {}; stop it, or choose another --data-dir", folder.string());
+  reject("another gateway is using the data folder {}; stop it, or choose another --data-dir",
+         folder.string());
 }
 
 FolderLock::~FolderLock() { close(descriptor_); }
@@ -83,17 +88,20 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     const int version = checked_version(*database, file);
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
-    database->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    database->exec(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
     for (int step = version; step < Store::kSchemaVersion; ++step) {
       SQLite::Transaction transaction(*database);
       database->exec(kMigrations.at(static_cast<size_t>(step)));
-      database->exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, step + 1));
+      database->exec(
+          fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, step + 1));
       transaction.commit();
     }
     return database;
   } catch (const SQLite::Exception& error) {
     const bool damaged = error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
-    if (damaged) reject("{} is damaged ({}) and was left as it is; restore a backup", file.string(), error.what());
+    if (damaged)
+      reject("{} is damaged ({}) and was left as it is; restore a backup", file.string(), error.what());
     reject("cannot open {}: {}", file.string(), error.what());
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <SQLiteCpp/Database.h>
+
 #include <filesystem>
 #include <memory>
 

@@ -1,6 +1,9 @@
 #include "offergate/store/store.h"
+
 #include <SQLiteCpp/SQLiteCpp.h>
+
 #include <map>
+
 #include "database.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
@@ -19,29 +22,42 @@ void framework_columns(Record& framework, Visit&& visit) {
 }
 template <typename Record, typename Visit>
 void pool_columns(Record& pool, std::string& id, std::string& spec, Visit&& visit) {
-  visit(id, spec, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key, pool.created_at, pool.failures,
-        pool.backoff_until, pool.last_failure, pool.rollout_halted);
+  visit(id, spec, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key,
+        pool.created_at, pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted);
 }
 template <typename Record, typename Visit>
 void worker_columns(Record& worker, std::string& agent_id, std::string& ports, Visit&& visit) {
-  visit(worker.serial, worker.id, worker.pool, worker.state, worker.revision, agent_id, ports, worker.cpus, worker.mem, worker.gpus,
-        worker.message, worker.created_at, worker.launched_at, worker.changed_at, worker.named_by_client, worker.moving, worker.may_return);
+  visit(worker.serial, worker.id, worker.pool, worker.state, worker.revision, agent_id, ports, worker.cpus,
+        worker.mem, worker.gpus, worker.message, worker.created_at, worker.launched_at, worker.changed_at,
+        worker.named_by_client, worker.moving, worker.may_return);
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
   visit(event.number, event.time, event.type, event.pool, event.worker, event.message, event.actor);
 }
 
-void bind_value(SQLite::Statement& statement, int index, const std::string& text) { statement.bind(index, text); }
-void bind_value(SQLite::Statement& statement, int index, WorkerState state) { statement.bind(index, std::string(name_of(state))); }
-void bind_value(SQLite::Statement& statement, int index, Time time) { statement.bind(index, time.time_since_epoch().count()); }
-void bind_value(SQLite::Statement& statement, int index, std::integral auto number) { statement.bind(index, static_cast<int64_t>(number)); }
+void bind_value(SQLite::Statement& statement, int index, const std::string& text) {
+  statement.bind(index, text);
+}
+void bind_value(SQLite::Statement& statement, int index, WorkerState state) {
+  statement.bind(index, std::string(name_of(state)));
+}
+void bind_value(SQLite::Statement& statement, int index, Time time) {
+  statement.bind(index, time.time_since_epoch().count());
+}
+void bind_value(SQLite::Statement& statement, int index, std::integral auto number) {
+  statement.bind(index, static_cast<int64_t>(number));
+}
 
 void read_value(const SQLite::Column& column, std::string& text) { text = column.getString(); }
-void read_value(const SQLite::Column& column, WorkerState& state) { state = parse_worker_state(column.getString()); }
+void read_value(const SQLite::Column& column, WorkerState& state) {
+  state = parse_worker_state(column.getString());
+}
 void read_value(const SQLite::Column& column, Time& time) { time = Time(Duration(column.getInt64())); }
 template <std::integral Number>
-void read_value(const SQLite::Column& column, Number& number) { number = static_cast<Number>(column.getInt64()); }
+void read_value(const SQLite::Column& column, Number& number) {
+  number = static_cast<Number>(column.getInt64());
+}
 
 auto reading(SQLite::Statement& row) {
   return [&row](auto&... members) {
@@ -53,7 +69,8 @@ auto reading(SQLite::Statement& row) {
 }  // namespace
 
 struct Store::Parts {
-  explicit Parts(const std::filesystem::path& data_dir) : file(data_dir / kFileName), lock(data_dir), database(open_database(file)) {}
+  explicit Parts(const std::filesystem::path& data_dir)
+      : file(data_dir / kFileName), lock(data_dir), database(open_database(file)) {}
 
   // Runs `sql` with the arguments of the returned function.
   auto writing(const char* sql) {
@@ -71,9 +88,11 @@ struct Store::Parts {
     std::string ports = worker.ports.empty() ? "[]" : dump_json(ports_to_json(worker));
     // Constraints that count workers need an agent's attributes even while it makes no offer.
     if (worker.agent && std::exchange(written_agents[agent_id], worker.agent) != worker.agent) {
-      writing("INSERT OR REPLACE INTO agents VALUES (?,?,?)")(agent_id, worker.agent->ip, dump_json(mesos_agent_to_json(*worker.agent)));
+      writing("INSERT OR REPLACE INTO agents VALUES (?,?,?)")(agent_id, worker.agent->ip,
+                                                              dump_json(mesos_agent_to_json(*worker.agent)));
     }
-    worker_columns(worker, agent_id, ports, writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+    worker_columns(worker, agent_id, ports,
+                   writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
   }
 
   static Json ports_to_json(const WorkerRecord& worker) {
@@ -83,12 +102,14 @@ struct Store::Parts {
   }
 
   void write(const Changes& changes) {
-    if (changes.framework) framework_columns(*changes.framework, writing("INSERT OR REPLACE INTO framework VALUES (1,?,?,?,?,?)"));
+    if (changes.framework)
+      framework_columns(*changes.framework, writing("INSERT OR REPLACE INTO framework VALUES (1,?,?,?,?,?)"));
     for (const std::string& id : changes.removed_pools) writing("DELETE FROM pools WHERE id = ?")(id);
     for (const PoolRecord& pool : changes.pools) {
       std::string id = pool.spec->id;
       std::string spec = dump_json(pool_to_json(*pool.spec, Secrets::kStored));
-      pool_columns(pool, id, spec, writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+      pool_columns(pool, id, spec,
+                   writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"));
     }
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);
@@ -98,7 +119,8 @@ struct Store::Parts {
       removals = 0;
     }
     for (const EventRecord& event : changes.events) {
-      if (event.number >= changes.oldest_event) event_columns(event, writing("INSERT INTO events VALUES (?,?,?,?,?,?,?)"));
+      if (event.number >= changes.oldest_event)
+        event_columns(event, writing("INSERT INTO events VALUES (?,?,?,?,?,?,?)"));
     }
     if (!changes.events.empty()) writing("DELETE FROM events WHERE number < ?")(changes.oldest_event);
     if (!changes.cordons) return;
@@ -114,7 +136,8 @@ struct Store::Parts {
 
   StoredState read() const {
     StoredState state;
-    each_row("SELECT id, user, principal, in_process, tearing_down FROM framework", [&](auto row) { framework_columns(state.framework, row); });
+    each_row("SELECT id, user, principal, in_process, tearing_down FROM framework",
+             [&](auto row) { framework_columns(state.framework, row); });
     each_row("SELECT * FROM pools", [&](auto row) {
       std::string id;
       std::string spec;
@@ -137,7 +160,8 @@ struct Store::Parts {
       parse_json(ports).get_to(worker.ports);
       if (!agent_id.empty()) worker.agent = agents.at(agent_id);
     });
-    each_row("SELECT * FROM events ORDER BY number", [&](auto row) { event_columns(state.events.emplace_back(), row); });
+    each_row("SELECT * FROM events ORDER BY number",
+             [&](auto row) { event_columns(state.events.emplace_back(), row); });
     each_row("SELECT * FROM cordons", [&](auto row) { row(state.cordons.emplace_back()); });
     return state;
   }

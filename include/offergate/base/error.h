@@ -1,10 +1,11 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
-#include <fmt/core.h>
 
 namespace offergate {
 
@@ -13,7 +14,8 @@ class Refusal : public std::runtime_error {
  public:
   enum class Kind { kInvalid, kUnauthenticated, kForbidden, kNotFound, kConflict, kUnavailable };
 
-  Refusal(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind), messages_{message} {}
+  Refusal(Kind kind, const std::string& message)
+      : std::runtime_error(message), kind_(kind), messages_{message} {}
   // `messages` must not be empty.
   explicit Refusal(std::vector<std::string> messages)
       : std::runtime_error(messages.at(0)), kind_(Kind::kInvalid), messages_(std::move(messages)) {}

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "offergate/base/text.h"
 #include "offergate/base/units.h"
 #include "offergate/codec/json.h"

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+
 #include "offergate/codec/json.h"
 #include "offergate/resources/agent.h"
 #include "offergate/resources/aggregate.h"

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+
 #include "offergate/mesos/masters.h"
 #include "offergate/mesos/wire.h"
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/model/protocol.h"
 
 // The JSON of the v1 scheduler and operator APIs. Decoders refuse anything malformed.

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 #include <vector>
+
 #include "offergate/resources/agent.h"
 #include "offergate/resources/aggregate.h"
 #include "offergate/spec/launch_command.h"
@@ -32,9 +33,23 @@ struct AgentCapacity {
   std::shared_ptr<const Aggregate> free;
 };
 
-enum class TaskState { kStaging, kStarting, kRunning, kKilling, kUnreachable,
-                       // No task leaves the states from here on, though the master can be wrong about them.
-                       kFinished, kFailed, kKilled, kError, kDropped, kLost, kGone, kGoneByOperator, kUnknown };
+enum class TaskState {
+  kStaging,
+  kStarting,
+  kRunning,
+  kKilling,
+  kUnreachable,
+  // No task leaves the states from here on, though the master can be wrong about them.
+  kFinished,
+  kFailed,
+  kKilled,
+  kError,
+  kDropped,
+  kLost,
+  kGone,
+  kGoneByOperator,
+  kUnknown
+};
 constexpr bool is_terminal(TaskState state) { return state >= TaskState::kFinished; }
 
 namespace event {
@@ -47,10 +62,18 @@ struct Subscribed {
   Duration heartbeat = 15s;
   uint64_t subscription = 0;  // Numbers the connection, so that no call crosses into the next one.
 };
-struct Offers { std::vector<Offer> offers; };
-struct Rescind { std::string offer_id; };
-struct InverseOffers { std::vector<InverseOffer> offers; };
-struct RescindInverseOffer { std::string offer_id; };
+struct Offers {
+  std::vector<Offer> offers;
+};
+struct Rescind {
+  std::string offer_id;
+};
+struct InverseOffers {
+  std::vector<InverseOffer> offers;
+};
+struct RescindInverseOffer {
+  std::string offer_id;
+};
 struct Update {
   std::string task_id;
   TaskState state = TaskState::kUnknown;
@@ -59,7 +82,9 @@ struct Update {
   std::string message;
   std::string reason;
 };
-struct AgentFailure { std::string agent_id; };
+struct AgentFailure {
+  std::string agent_id;
+};
 struct Error {
   std::string message;
   bool removed() const { return message == "Framework has been removed"; }
@@ -69,15 +94,22 @@ struct Error {
 struct Ignored {};
 
 // The rest comes from the link, not from the stream.
-struct Disconnected { std::string cause; };
-struct Capacity { std::vector<AgentCapacity> agents; };
-struct NoCapacity { bool forbidden = false; };
+struct Disconnected {
+  std::string cause;
+};
+struct Capacity {
+  std::vector<AgentCapacity> agents;
+};
+struct NoCapacity {
+  bool forbidden = false;
+};
 
 }  // namespace event
 
-using Event = std::variant<event::Ignored, event::Subscribed, event::Offers, event::Rescind, event::InverseOffers,
-                           event::RescindInverseOffer, event::Update, event::AgentFailure, event::Error,
-                           event::Disconnected, event::Capacity, event::NoCapacity>;
+using Event =
+    std::variant<event::Ignored, event::Subscribed, event::Offers, event::Rescind, event::InverseOffers,
+                 event::RescindInverseOffer, event::Update, event::AgentFailure, event::Error,
+                 event::Disconnected, event::Capacity, event::NoCapacity>;
 
 struct TaskLaunch {
   std::string id;
@@ -107,22 +139,31 @@ struct AcceptInverseOffers {
   std::vector<std::string> offer_ids;
   Duration refuse{};
 };
-struct Revive { std::vector<std::string> roles; };
-struct Suppress { std::vector<std::string> roles; };
-struct Kill { TaskRef task; };
+struct Revive {
+  std::vector<std::string> roles;
+};
+struct Suppress {
+  std::vector<std::string> roles;
+};
+struct Kill {
+  TaskRef task;
+};
 struct Acknowledge {
   TaskRef task;
   std::string uuid;
 };
 // With no tasks, asks about all that the master knows.
-struct Reconcile { std::vector<TaskRef> tasks; };
+struct Reconcile {
+  std::vector<TaskRef> tasks;
+};
 struct Teardown {};
 // The operator API's GET_AGENTS.
 struct ReadCapacity {};
 
 }  // namespace call
 
-using Call = std::variant<call::Accept, call::Decline, call::AcceptInverseOffers, call::Revive, call::Suppress, call::Kill,
-                          call::Acknowledge, call::Reconcile, call::Teardown, call::ReadCapacity>;
+using Call =
+    std::variant<call::Accept, call::Decline, call::AcceptInverseOffers, call::Revive, call::Suppress,
+                 call::Kill, call::Acknowledge, call::Reconcile, call::Teardown, call::ReadCapacity>;
 
 }  // namespace offergate

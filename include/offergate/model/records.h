@@ -6,19 +6,32 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/resources/agent.h"
 #include "offergate/spec/pool_spec.h"
 
 // What outlives the gateway's process.
 namespace offergate {
 
-enum class WorkerState { kPending, kLaunching, kRunning, kUnreachable, kStopping, kFinished, kFailed, kStopped, kLost };
-constexpr std::array<std::string_view, 9> kWorkerStateNames{"pending", "launching", "running", "unreachable", "stopping",
-                                                            "finished", "failed", "stopped", "lost"};
+enum class WorkerState {
+  kPending,
+  kLaunching,
+  kRunning,
+  kUnreachable,
+  kStopping,
+  kFinished,
+  kFailed,
+  kStopped,
+  kLost
+};
+constexpr std::array<std::string_view, 9> kWorkerStateNames{
+    "pending", "launching", "running", "unreachable", "stopping", "finished", "failed", "stopped", "lost"};
 constexpr bool is_final(WorkerState state) { return state >= WorkerState::kFinished; }
 // Pending, or launched and still wanted.
 constexpr bool is_active(WorkerState state) { return state < WorkerState::kStopping; }
-constexpr std::string_view name_of(WorkerState state) { return kWorkerStateNames.at(static_cast<size_t>(state)); }
+constexpr std::string_view name_of(WorkerState state) {
+  return kWorkerStateNames.at(static_cast<size_t>(state));
+}
 // Refuses an unknown name.
 WorkerState parse_worker_state(std::string_view name);
 
@@ -80,7 +93,7 @@ struct StoredState {
   FrameworkRecord framework;
   std::vector<PoolRecord> pools;
   std::vector<WorkerRecord> workers;
-  std::vector<EventRecord> events;  // Oldest first.
+  std::vector<EventRecord> events;   // Oldest first.
   std::vector<std::string> cordons;  // Host names.
 };
 

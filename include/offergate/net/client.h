@@ -3,14 +3,16 @@
 #include <functional>
 #include <memory>
 #include <string>
+
 #include "offergate/base/units.h"
 #include "offergate/net/message.h"
 
 namespace offergate::net {
 
 struct ClientOptions {
-  std::string ca_file;  // Empty for the system's authorities. The certificate and its host name are always verified.
-  std::string user;     // For Basic authentication.
+  std::string
+      ca_file;  // Empty for the system's authorities. The certificate and its host name are always verified.
+  std::string user;  // For Basic authentication.
   std::string password;
   Duration connect_timeout = 3s;
   Duration silence_timeout = 30s;
@@ -26,7 +28,8 @@ class Client {
 
   Response send(const Request& request);
   // A 200's body goes to `sink` as it arrives, after `on_headers`; any other body is returned.
-  Response stream(const Request& request, const std::function<void(const Response&)>& on_headers, const Sink& sink);
+  Response stream(const Request& request, const std::function<void(const Response&)>& on_headers,
+                  const Sink& sink);
   // From any thread: breaks the request in flight. One that has not yet begun is not affected.
   void interrupt();
 

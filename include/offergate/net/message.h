@@ -5,9 +5,11 @@
 #include <memory>
 #include <string>
 #include <string_view>
+
 #include "offergate/base/text.h"
 
-// HTTP messages. Only the two files that implement Server and Client include cpp-httplib, which is slow to compile.
+// HTTP messages. Only the two files that implement Server and Client include cpp-httplib, which is slow to
+// compile.
 namespace offergate::net {
 
 struct Request {

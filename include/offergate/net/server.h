@@ -3,13 +3,14 @@
 #include <functional>
 #include <memory>
 #include <string>
+
 #include "offergate/net/message.h"
 
 namespace offergate::net {
 
 struct ServerOptions {
   std::string host = "127.0.0.1";
-  int port = 0;  // 0 takes a free one.
+  int port = 0;                  // 0 takes a free one.
   std::string certificate_file;  // With `key_file`, serves HTTPS.
   std::string key_file;
   size_t largest_body = size_t{1} << 20;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "offergate/placement/rules.h"
 #include "offergate/resources/aggregate.h"
 
@@ -27,11 +28,12 @@ struct Demand {
   const Request* request = nullptr;
   const Rules* rules = nullptr;
   int count = 1;
-  std::vector<const AgentInfo*> peers;  // Where the pool's workers are, once each. Set when the rules need it.
-  std::vector<std::string> avoided;     // Ids of agents on which the pool keeps failing.
-  bool yields_earmark = false;          // Must leave the earmarked agent to older work.
-  bool patient = false;                 // May wait for a better agent that is free but not offered.
-  bool may_gather = false;              // For a gang: may keep the offers it has found so far.
+  std::vector<const AgentInfo*>
+      peers;                         // Where the pool's workers are, once each. Set when the rules need it.
+  std::vector<std::string> avoided;  // Ids of agents on which the pool keeps failing.
+  bool yields_earmark = false;       // Must leave the earmarked agent to older work.
+  bool patient = false;              // May wait for a better agent that is free but not offered.
+  bool may_gather = false;           // For a gang: may keep the offers it has found so far.
 };
 
 struct PlacementPolicy {

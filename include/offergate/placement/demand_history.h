@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+
 #include "offergate/placement/demand.h"
 
 namespace offergate {

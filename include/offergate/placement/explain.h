@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <vector>
+
 #include "offergate/placement/demand.h"
 
 namespace offergate {

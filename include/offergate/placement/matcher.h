@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <vector>
+
 #include "offergate/placement/demand.h"
 #include "offergate/placement/demand_history.h"
 

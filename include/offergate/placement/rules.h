@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/resources/agent.h"
 
 namespace re2 {
@@ -46,7 +47,7 @@ struct Rules {
 };
 
 // Refuses an unknown strategy and a malformed constraint.
-Rules compile_rules(std::string_view strategy, const std::vector<std::vector<std::string>>& marathon, std::string_view spark,
-                    bool gang);
+Rules compile_rules(std::string_view strategy, const std::vector<std::vector<std::string>>& marathon,
+                    std::string_view spark, bool gang);
 
 }  // namespace offergate

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "offergate/base/units.h"
 #include "offergate/resources/value.h"
 

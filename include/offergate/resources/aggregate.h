@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/resources/value.h"
 
 namespace offergate {
@@ -12,8 +13,8 @@ namespace offergate {
 // What a resource entry says about itself besides its name and amount.
 struct Origin {
   std::string reserved_for;  // Empty when unreserved.
-  bool plain = true;         // False for what a plain task cannot use: volumes, special disks, revocable or shared.
-  std::string wire;          // Those fields as the master wrote them. Opaque here; a launch repeats them.
+  bool plain = true;  // False for what a plain task cannot use: volumes, special disks, revocable or shared.
+  std::string wire;   // Those fields as the master wrote them. Opaque here; a launch repeats them.
 
   // A role may use its own reservations and its ancestors'.
   bool open_to(std::string_view role) const;

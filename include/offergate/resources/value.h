@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/resources/amounts.h"
 #include "offergate/resources/ranges.h"
 

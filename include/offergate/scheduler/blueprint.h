@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+
 #include "offergate/placement/rules.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/sizing.h"

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "offergate/model/protocol.h"
 #include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/settings.h"
@@ -46,7 +47,8 @@ class Core {
   // Also resumes a halted rollout.
   void clear_backoff(const std::string& id, const std::string& actor);
   // An empty `id` is generated. Returns the id, and false when that worker already exists.
-  std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id, const std::string& actor);
+  std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id,
+                                          const std::string& actor);
   void stop_worker(const std::string& id, const std::string& actor);
 
   // `agent` is an id or a host name. Both return the host name.

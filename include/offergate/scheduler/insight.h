@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/views.h"
 
@@ -53,6 +54,7 @@ struct ClusterTotals {
   std::vector<bool> stranded;  // For each row.
 };
 
-ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use, const PlacementPolicy& policy);
+ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use,
+                          const PlacementPolicy& policy);
 
 }  // namespace offergate

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "offergate/model/protocol.h"
 #include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/settings.h"
@@ -35,11 +36,11 @@ struct Plan {
 using Stopwatch = std::function<int64_t()>;
 
 // `pools` come oldest first, each with its role.
-Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools, const PlacementPolicy& policy,
-                  const DemandHistory& history, const Stopwatch& stopwatch);
+Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools,
+                  const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch);
 
 // A pool without a role may use the offers of any.
-Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools, const SchedulerSettings& settings, Time now,
-                    const Stopwatch& stopwatch);
+Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools,
+                    const SchedulerSettings& settings, Time now, const Stopwatch& stopwatch);
 
 }  // namespace offergate

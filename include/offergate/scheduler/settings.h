@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+
 #include "offergate/placement/demand.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/launch_command.h"

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "offergate/model/records.h"
 #include "offergate/placement/demand.h"
 #include "offergate/scheduler/blueprint.h"

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "offergate/spec/sizing.h"
 
 namespace offergate {

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+
 #include "offergate/resources/amounts.h"
 
 namespace offergate {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "offergate/resources/agent.h"
 #include "offergate/spec/sizing.h"
 

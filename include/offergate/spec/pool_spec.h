@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "offergate/base/text.h"
 #include "offergate/base/units.h"
 #include "offergate/spec/flink_memory.h"

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "offergate/resources/aggregate.h"
 #include "offergate/spec/container_size.h"
 #include "offergate/spec/pool_spec.h"

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+
 #include "offergate/model/records.h"
 
 namespace offergate {

@@ -1,0 +1,1 @@
+#include "offergate/local/master.h"
