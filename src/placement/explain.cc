@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "feasibility.h"
+#include "field_text.h"
 
 namespace offergate {
 namespace {
@@ -26,27 +27,31 @@ Milli Feasibility::amount_under_test(Verdict verdict, size_t node) const {
   }
 }
 
-Reason Feasibility::describe(Verdict verdict, int agents, size_t nearest) const {
-  const AgentInfo& agent = *nodes_[nearest].agent;
+Reason Feasibility::describe(const Failures& failures, bool is_first) const {
+  const Verdict verdict = failures.verdict;
+  const int agents = failures.agents;
+  const AgentInfo& agent = *nodes_[failures.nearest].agent;
   const Amounts& wanted = demand_.request->scalars;
-  const Milli most = amount_under_test(verdict, nearest);
+  const Milli most = failures.most;
   const auto ruled_out = [&](const char* reason, std::string_view why) {
     return Reason{reason, agents,
                   fmt::format("{} ({}{})", why, agents > 1 ? "such as " : "", agent.hostname)};
   };
   const auto short_of = [&](const std::string& reason, const std::string& need, const std::string& have) {
+    // An agent that failed an earlier test may well have more.
     return Reason{reason, agents,
-                  fmt::format("needs {}; the most on one agent is {} ({})", need, have, agent.hostname)};
+                  fmt::format("needs {}; the most on one agent is {} ({}){}", need, have, agent.hostname,
+                              is_first ? "" : ", of those not already ruled out")};
   };
   const auto counted = [&](const char* reason, Milli need, const char* noun) {
     return short_of(reason, fmt::format("{} {}{}", format_milli(need), noun, need == kUnit ? "" : "s"),
                     format_milli(most));
   };
   const auto constrained = [&](const Constraint& constraint) {
-    const auto value = agent.field(constraint.field);
+    const auto value = field_text(agent, constraint.field);
     return Reason{"constraint", agents,
                   fmt::format("fails {}; {} has {}", constraint.text, agent.hostname,
-                              value ? constraint.field + " " + value->text() : "no " + constraint.field)};
+                              value ? constraint.field + " " + *value : "no " + constraint.field)};
   };
   switch (verdict.test) {
     case Test::kCordon: return ruled_out("cordoned", "cordoned by the operator");
@@ -74,39 +79,47 @@ Reason Feasibility::describe(Verdict verdict, int agents, size_t nearest) const 
   return {};
 }
 
-Explanation Feasibility::explain() const {
-  struct Failures {
-    Verdict verdict;
-    int agents;
-    size_t nearest;
-    Milli most;
-  };
-  std::vector<Failures> groups;
-  Explanation explanation;
+void Feasibility::count(std::vector<Failures>& failures, Verdict verdict, size_t node) const {
+  const Milli amount = amount_under_test(verdict, node);
+  auto alike = std::find_if(failures.begin(), failures.end(),
+                            [&](const Failures& known) { return known.verdict >= verdict; });
+  if (alike == failures.end() || alike->verdict != verdict)
+    alike = failures.insert(alike, {verdict, 0, node, amount});
+  ++alike->agents;
+  if (amount > alike->most) *alike = {verdict, alike->agents, node, amount};
+}
+
+Screening Feasibility::screen() const {
+  Screening screening;
   for (size_t node = 0; node < nodes_.size(); ++node) {
-    const Verdict verdict = judge(node);
-    if (verdict.passed()) {
-      explanation.fitting.push_back(node);
-      continue;
+    if (const Verdict verdict = judge(node); verdict.test <= Test::kGpus) {
+      count(screening.failures, verdict, node);
+    } else {
+      screening.passed.push_back(node);
     }
-    const Milli amount = amount_under_test(verdict, node);
-    auto group = std::find_if(groups.begin(), groups.end(), [&](const Failures& known) {
-      return known.verdict.test == verdict.test && known.verdict.which == verdict.which;
-    });
-    if (group == groups.end()) group = groups.insert(group, {verdict, 0, node, amount});
-    ++group->agents;
-    if (amount > group->most) *group = {verdict, group->agents, node, amount};
   }
-  std::sort(groups.begin(), groups.end(),
-            [](const Failures& a, const Failures& b) { return a.verdict < b.verdict; });
-  for (const Failures& group : groups)
-    explanation.reasons.push_back(describe(group.verdict, group.agents, group.nearest));
+  return screening;
+}
+
+Explanation Feasibility::explain(const Screening& screening) const {
+  std::vector<Failures> failures = screening.failures;
+  Explanation explanation;
+  for (size_t node : screening.passed) {
+    if (const Verdict verdict = judge_room(node); verdict.passed()) {
+      explanation.fitting.push_back(node);
+    } else {
+      count(failures, verdict, node);
+    }
+  }
+  for (const Failures& alike : failures)
+    explanation.reasons.push_back(describe(alike, explanation.reasons.empty()));
   return explanation;
 }
 
 Explanation explain(std::span<const Node> nodes, const Demand& demand, const PlacementPolicy& policy) {
   FilterCache cache(nodes.size());
-  return Feasibility(nodes, {}, demand, policy, cache).explain();
+  const Feasibility feasibility(nodes, {}, demand, policy, cache);
+  return feasibility.explain(feasibility.screen());
 }
 
 }  // namespace offergate

@@ -1,7 +1,7 @@
 #include "feasibility.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "offergate/base/text.h"
 
@@ -26,40 +26,86 @@ Feasibility::Feasibility(std::span<const Node> nodes, std::span<const PortUse> p
       ports_(ports),
       demand_(demand),
       policy_(policy),
-      filter_verdicts_(cache.slot(*demand.rules)),
-      tallies_(demand.rules->counters.size()) {
+      filter_verdicts_(cache.slot(*demand.rules)) {
+  for (const Constraint& counter : demand.rules->counters) tallies_.emplace_back(counter, nodes);
   for (const AgentInfo* peer : demand.peers) add_peer(*peer);
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    const Constraint& counter = demand.rules->counters[i];
-    if (counter.op == Operator::kGroupBy)
-      tallies_[i].groups = counter.limit > 0 ? counter.limit : count_groups(i);
+  for (PeerTally& tally : tallies_) {
+    if (tally.lacks_shares()) tally.share_among(open_nodes());
   }
 }
 
-// Without a number, GROUP_BY spreads over the values that have a worker or room for one.
-int Feasibility::count_groups(size_t index) const {
-  std::set<std::string> values;
-  for (const auto& [value, count] : tallies_[index].by_value) values.insert(value);
+// Those that could take a worker now, or once a GROUP_BY has evened out.
+std::vector<size_t> Feasibility::open_nodes() const {
+  std::vector<size_t> open;
   for (size_t node = 0; node < nodes_.size(); ++node) {
-    if (nodes_[node].block != Block::kNone || !judge_room(node).passed() || failed_filter(node) != 0)
-      continue;
-    if (const auto value = nodes_[node].agent->field(demand_.rules->counters[index].field))
-      values.insert(value->text());
+    const auto lets_in = [&](const PeerTally& tally) {
+      return tally.is(Operator::kGroupBy) ? tally.group_of(node) != nullptr : tally.admits(node);
+    };
+    if (judge_room(node).passed() && judge_agent(node).passed() && judge_claims(node).passed() &&
+        std::all_of(tallies_.begin(), tallies_.end(), lets_in))
+      open.push_back(node);
   }
-  return std::max(1, static_cast<int>(values.size()));
+  return open;
 }
 
 void Feasibility::add_peer(const AgentInfo& agent) {
-  for (size_t i = 0; i < tallies_.size(); ++i) {
-    if (const auto value = agent.field(demand_.rules->counters[i].field)) {
-      ++tallies_[i].by_value[value->text()];
-      ++tallies_[i].total;
-    }
-  }
+  for (PeerTally& tally : tallies_) tally.add(agent);
+  in_roomy_cluster_.clear();
 }
 
 bool Feasibility::verdicts_last() const {
-  return std::none_of(tallies_.begin(), tallies_.end(), [](const Tally& tally) { return tally.groups > 0; });
+  return std::none_of(tallies_.begin(), tallies_.end(),
+                      [](const PeerTally& tally) { return tally.is(Operator::kGroupBy); });
+}
+
+// For a node that has room for one.
+int64_t Feasibility::workers_fitting(size_t node) const {
+  const Request& request = *demand_.request;
+  int64_t workers = demand_.count;
+  for (const auto& [name, amount] : request.scalars.list())
+    workers = std::min(workers, nodes_[node].free.get(name) / amount);
+  for (int port : request.ports)
+    workers = std::min(workers, port != 0 ? 1 : free_ports(node) / std::ssize(request.ports));
+  return workers;
+}
+
+// An upper bound, which is exact beside at most one UNIQUE or MAX_PER.
+int64_t Feasibility::workers_fitting(std::span<const size_t> nodes, bool offered_only) const {
+  int64_t least = demand_.count;
+  for (const PeerTally& tally : tallies_) {
+    std::map<const PeerTally::Group*, int64_t> room;
+    for (size_t node : nodes) {
+      if (nodes_[node].offered || !offered_only) room[tally.group_of(node)] += workers_fitting(node);
+    }
+    int64_t sum = 0;
+    for (const auto& [group, workers] : room)
+      sum += std::min<int64_t>(workers, tally.places_left(*group).value_or(demand_.count));
+    least = std::min(least, sum);
+  }
+  return least;
+}
+
+void Feasibility::prefer_roomy_cluster() {
+  const auto is_undecided = [](const PeerTally& tally) { return tally.is_undecided(); };
+  if (demand_.count == 1 || std::none_of(tallies_.begin(), tallies_.end(), is_undecided)) return;
+  std::map<std::vector<const PeerTally::Group*>, std::vector<size_t>> clusters;
+  for (size_t node : open_nodes()) {
+    std::vector<const PeerTally::Group*> values;
+    for (const PeerTally& tally : tallies_) {
+      if (tally.is_undecided()) values.push_back(tally.group_of(node));
+    }
+    clusters[values].push_back(node);
+  }
+  // A gang gathers where it can be completed. Other work starts where the most of it can start now.
+  std::map<std::pair<int64_t, int64_t>, std::vector<size_t>> by_room;
+  for (const auto& [values, members] : clusters) {
+    std::vector<size_t>& alike =
+        by_room[{demand_.rules->gang ? workers_fitting(members, false) : 0, workers_fitting(members, true)}];
+    alike.insert(alike.end(), members.begin(), members.end());
+  }
+  if (by_room.size() < 2) return;
+  in_roomy_cluster_.assign(nodes_.size(), false);
+  for (size_t node : by_room.rbegin()->second) in_roomy_cluster_[node] = true;
 }
 
 // One more than the index of the first filter that fails, or 0.
@@ -71,18 +117,6 @@ size_t Feasibility::failed_filter(size_t node) const {
   const size_t result = failed == nullptr ? 0 : static_cast<size_t>(failed - rules.filters.data()) + 1;
   if (filter_verdicts_ != nullptr) (*filter_verdicts_)[node] = static_cast<uint8_t>(result + 1);
   return result;
-}
-
-bool Feasibility::passes_counter(size_t index, const AgentInfo& agent) const {
-  const Constraint& counter = demand_.rules->counters[index];
-  const Tally& tally = tallies_[index];
-  const auto value = agent.field(counter.field);
-  if (!value) return false;
-  const auto found = tally.by_value.find(value->text());
-  const int there = found == tally.by_value.end() ? 0 : found->second;
-  if (counter.op == Operator::kCluster) return tally.total == 0 || there > 0;
-  if (counter.op == Operator::kGroupBy) return there <= tally.total / tally.groups;
-  return there < counter.limit;
 }
 
 int64_t Feasibility::free_ports(size_t node) const {
@@ -112,20 +146,37 @@ Verdict Feasibility::judge_room(size_t node) const {
   return {};
 }
 
-Verdict Feasibility::judge(size_t node) const {
+Verdict Feasibility::judge_agent(size_t node) const {
   const Node& subject = nodes_[node];
   if (subject.block != Block::kNone)
     return {subject.block == Block::kCordoned ? Test::kCordon : Test::kMaintenance};
   if (subject.remote && !demand_.rules->names_region) return {Test::kRegion};
   if (const size_t failed = failed_filter(node)) return {Test::kFilter, failed - 1};
+  return {};
+}
+
+Verdict Feasibility::judge_peers(size_t node) const {
+  const bool cramped = !in_roomy_cluster_.empty() && !in_roomy_cluster_[node];
   for (size_t i = 0; i < tallies_.size(); ++i) {
-    if (!passes_counter(i, *subject.agent)) return {Test::kCounter, i};
+    if (!tallies_[i].admits(node) || (cramped && tallies_[i].is_undecided())) return {Test::kCounter, i};
   }
+  return {};
+}
+
+Verdict Feasibility::judge_claims(size_t node) const {
+  const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
   if (subject.earmarked && demand_.yields_earmark) return {Test::kEarmark};
   if (!policy_.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_.request->scalars.gpus == 0)
     return {Test::kGpuAgent};
-  return judge_room(node);
+  return {};
+}
+
+Verdict Feasibility::judge(size_t node) const {
+  Verdict verdict = judge_agent(node);
+  if (verdict.passed()) verdict = judge_peers(node);
+  if (verdict.passed()) verdict = judge_claims(node);
+  return verdict.passed() ? judge_room(node) : verdict;
 }
 
 }  // namespace offergate

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -8,6 +7,7 @@
 
 #include "offergate/placement/demand.h"
 #include "offergate/placement/explain.h"
+#include "peer_tally.h"
 
 namespace offergate {
 
@@ -35,9 +35,21 @@ struct Verdict {
   Test test = Test::kPassed;
   size_t which = 0;  // The index of the constraint, custom resource or port that failed.
   bool passed() const { return test == Test::kPassed; }
-  bool operator<(const Verdict& other) const {
-    return std::pair(test, which) < std::pair(other.test, other.which);
-  }
+  auto operator<=>(const Verdict&) const = default;
+};
+
+// The nodes that failed one test, and the one that came nearest to passing it.
+struct Failures {
+  Verdict verdict;
+  int agents = 0;
+  size_t nearest = 0;
+  Milli most = 0;
+};
+
+// The outcome of the tests up to and including the one for GPUs.
+struct Screening {
+  std::vector<Failures> failures;
+  std::vector<size_t> passed;
 };
 
 // Ports that a match has promised on one node. Which numbers "any port" gets is settled at launch.
@@ -70,30 +82,34 @@ class Feasibility {
   void add_peer(const AgentInfo& agent);
   // False when a node that fails now may pass after a worker is placed elsewhere.
   bool verdicts_last() const;
+  // The first worker of a CLUSTER decides for all, so it is kept to the values with room for the most.
+  void prefer_roomy_cluster();
 
-  Explanation explain() const;
+  // Demands that differ only in their other amounts can share one screening.
+  Screening screen() const;
+  Explanation explain(const Screening& screening) const;
 
  private:
-  struct Tally {
-    std::map<std::string, int> by_value;
-    int total = 0;
-    int groups = 0;  // For GROUP_BY.
-  };
-
   size_t failed_filter(size_t node) const;
-  bool passes_counter(size_t index, const AgentInfo& agent) const;
+  Verdict judge_agent(size_t node) const;
+  Verdict judge_peers(size_t node) const;
+  Verdict judge_claims(size_t node) const;
   Verdict judge_room(size_t node) const;
-  int count_groups(size_t index) const;
+  std::vector<size_t> open_nodes() const;
   int64_t free_ports(size_t node) const;
+  int64_t workers_fitting(size_t node) const;
+  int64_t workers_fitting(std::span<const size_t> nodes, bool offered_only) const;
   Milli amount_under_test(Verdict verdict, size_t node) const;
-  Reason describe(Verdict verdict, int agents, size_t nearest) const;
+  void count(std::vector<Failures>& failures, Verdict verdict, size_t node) const;
+  Reason describe(const Failures& failures, bool is_first) const;
 
   std::span<const Node> nodes_;
   std::span<const PortUse> ports_;
   const Demand& demand_;
   const PlacementPolicy& policy_;
   std::vector<uint8_t>* filter_verdicts_;
-  std::vector<Tally> tallies_;
+  std::vector<PeerTally> tallies_;
+  std::vector<bool> in_roomy_cluster_;  // By node. Empty when there is no such preference.
 };
 
 }  // namespace offergate

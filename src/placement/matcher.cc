@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <queue>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "node_index.h"
 
@@ -12,6 +15,7 @@ namespace offergate {
 namespace {
 
 using Reasons = std::shared_ptr<const std::vector<Reason>>;
+constexpr size_t kMostScreenings = 128;
 
 // Demands of one shape pass and fail on the same nodes.
 struct Shape {
@@ -31,8 +35,10 @@ struct ShapeHash {
   size_t operator()(const Shape& shape) const {
     const Amounts& scalars = shape.demand->request->scalars;
     size_t hash = std::hash<std::string>()(shape.demand->rules->filter_key);
-    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk})
-      hash = hash * 1'000'003 + static_cast<size_t>(amount);
+    const auto mix = [&](int64_t number) { hash = hash * 1'000'003 + static_cast<size_t>(number); };
+    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk}) mix(amount);
+    for (const auto& [name, amount] : scalars.custom) mix(amount);
+    for (int port : shape.demand->request->ports) mix(port);
     return hash;
   }
 };
@@ -158,39 +164,48 @@ class Matcher {
   void place_round_robin(Turn& turn) {
     std::unordered_map<std::string_view, int> peers_on;
     for (const AgentInfo* peer : turn.demand.peers) ++peers_on[peer->id];
-    // The pool's workers there, then everyone's in this match, then the order of the offers.
-    std::set<std::tuple<int, int, size_t>> queue;
+    // The pool's workers there, then everyone's in this match, then the order of the agents.
+    using Rank = std::tuple<int, int, size_t>;
+    std::vector<Rank> ranks;
     for (size_t node = 0; node < nodes_.size(); ++node) {
       if (!nodes_[node].offered || !nodes_[node].free.covers(turn.demand.request->scalars)) continue;
       const auto peers = peers_on.find(nodes_[node].agent->id);
-      queue.emplace(peers == peers_on.end() ? 0 : peers->second, placed_on_[node], node);
+      ranks.emplace_back(peers == peers_on.end() ? 0 : peers->second, placed_on_[node], node);
     }
-    for (auto next = queue.begin(); next != queue.end() && std::ssize(turn.taken) < turn.demand.count;) {
-      const auto [peers, others, node] = *next;
-      if (!turn.feasibility.judge(node).passed()) {
-        next = turn.feasibility.verdicts_last() ? queue.erase(next) : std::next(next);
-        continue;
+    std::priority_queue queue(std::greater<>(), std::move(ranks));
+    std::vector<Rank> uneven;  // Ruled out until a worker goes elsewhere.
+    while (!queue.empty() && std::ssize(turn.taken) < turn.demand.count) {
+      const auto [peers, others, node] = queue.top();
+      queue.pop();
+      const Verdict verdict = turn.feasibility.judge(node);
+      if (verdict.passed()) {
+        place(turn, node);
+        queue.emplace(peers + 1, others + 1, node);
+        for (const Rank& rank : std::exchange(uneven, {})) queue.push(rank);
+      } else if (verdict.test == Test::kCounter && !turn.feasibility.verdicts_last()) {
+        uneven.emplace_back(peers, others, node);
       }
-      place(turn, node);
-      queue.erase(next);
-      queue.emplace(peers + 1, others + 1, node);
-      next = queue.begin();
     }
   }
 
-  Reasons reasons_from(const Feasibility& feasibility, std::vector<Reason> reasons = {}) const {
-    for (Reason& reason : feasibility.explain().reasons) reasons.push_back(std::move(reason));
+  static Reasons shared(std::vector<Reason> reasons) {
     return std::make_shared<const std::vector<Reason>>(std::move(reasons));
+  }
+
+  static std::vector<Reason> reasons_of(const Turn& turn) {
+    return turn.feasibility.explain(turn.feasibility.screen()).reasons;
   }
 
   void fail_gang(Turn& turn) {
     Shortfall shortfall{turn.index, turn.demand.count};
     if (with_reasons_) {
       const std::set<size_t> agents(turn.taken.begin(), turn.taken.end());
-      shortfall.reasons = reasons_from(
-          turn.feasibility, {{"gang", static_cast<int>(agents.size()),
-                              fmt::format("a gang starts all {} workers or none, and there is room for {}",
-                                          turn.demand.count, turn.taken.size())}});
+      std::vector<Reason> reasons = reasons_of(turn);
+      reasons.insert(reasons.begin(),
+                     {"gang", static_cast<int>(agents.size()),
+                      fmt::format("a gang starts all {} workers or none, and there is room for {}",
+                                  turn.demand.count, turn.taken.size())});
+      shortfall.reasons = shared(std::move(reasons));
     }
     if (turn.demand.may_gather && !gathering_ && !turn.taken.empty()) {
       gathering_ = true;
@@ -210,6 +225,7 @@ class Matcher {
       return;
     }
     Turn turn{index, demand, Feasibility(nodes_, ports_, demand, policy_, filters_)};
+    turn.feasibility.prefer_roomy_cluster();
     if (demand.rules->strategy == Strategy::kSpread) {
       place_round_robin(turn);
     } else {
@@ -222,23 +238,30 @@ class Matcher {
     if (missing == 0) return;
 
     Shortfall& shortfall = match_.waiting.emplace_back(Shortfall{index, missing});
-    if (!turn.fallbacks.empty()) {
-      shortfall.cause = Shortfall::Cause::kPatience;
-    } else if (Shape::exists_for(demand)) {
+    if (!turn.fallbacks.empty()) shortfall.cause = Shortfall::Cause::kPatience;
+    if (turn.fallbacks.empty() && Shape::exists_for(demand)) {
       exhausted_.emplace(Shape{&demand}, nullptr);
     } else if (with_reasons_) {
-      shortfall.reasons = reasons_from(turn.feasibility);
+      shortfall.reasons = shared(reasons_of(turn));
     }
   }
 
   // Once for each shape, against what is left at the end.
   void explain_shortfalls() {
+    std::map<std::tuple<std::string_view, bool, Milli>, Screening> screenings;
     for (Shortfall& shortfall : match_.waiting) {
       if (shortfall.reasons) continue;
       const Demand& demand = demands_[shortfall.demand];
-      Reasons& shared = exhausted_[{&demand}];
-      if (!shared) shared = reasons_from(Feasibility(nodes_, ports_, demand, policy_, filters_));
-      shortfall.reasons = shared;
+      Reasons& known = exhausted_[{&demand}];
+      if (!known) {
+        if (screenings.size() == kMostScreenings) screenings.clear();
+        const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
+        const auto [entry, added] = screenings.try_emplace(
+            {demand.rules->filter_key, demand.yields_earmark, demand.request->scalars.gpus});
+        if (added) entry->second = feasibility.screen();
+        known = shared(feasibility.explain(entry->second).reasons);
+      }
+      shortfall.reasons = known;
     }
   }
 

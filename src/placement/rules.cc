@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "field_text.h"
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
 
@@ -14,7 +15,7 @@ namespace {
 using Operator = Constraint::Operator;
 
 bool equals(const Value& value, const std::string& wanted) {
-  if (value.kind != Value::Kind::kScalar) return value.text() == wanted;
+  if (value.kind != Value::Kind::kScalar) return constraint_text(value) == wanted;
   const auto number = to_number(wanted);
   return number && std::abs(*number - from_milli(value.scalar)) < 0.0005;
 }
@@ -98,9 +99,10 @@ Constraint compile_spark(const std::string& clause) {
 }  // namespace
 
 bool Constraint::admits(const AgentInfo& agent) const {
-  const std::optional<Value> value = agent.field(field);
+  std::optional<Value> value = agent.field(field);
   if (!value) return op == Operator::kUnlike;
-  if (pattern) return re2::RE2::FullMatch(value->text(), *pattern) == (op == Operator::kLike);
+  if (pattern)
+    return re2::RE2::FullMatch(constraint_text(std::move(*value)), *pattern) == (op == Operator::kLike);
   return op == Operator::kIs ? equals(*value, values[0]) : passes_spark_clause(*value, values);
 }
 
@@ -125,8 +127,8 @@ Rules compile_rules(std::string_view strategy, const std::vector<std::vector<std
   const auto add = [&](Constraint constraint) {
     rules.names_region = rules.names_region || constraint.field == "@region";
     if (!constraint.counts_peers()) {
-      rules.filter_key +=
-          fmt::format("{}/{}/{}", static_cast<int>(constraint.op), constraint.text.size(), constraint.text);
+      rules.filter_key += fmt::format("{}/{}/{}/{}", static_cast<int>(constraint.op), constraint.field.size(),
+                                      constraint.text.size(), constraint.text);
     }
     (constraint.counts_peers() ? rules.counters : rules.filters).push_back(std::move(constraint));
   };
