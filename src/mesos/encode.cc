@@ -49,8 +49,7 @@ Json command_info(const TaskLaunch& task) {
   Json command;
   command["shell"] = false;
   command["value"] = argv.front();
-  // Docker makes `value` the entry point and passes `arguments` after it; Mesos's own executor wants argv[0]
-  // too.
+  // The Docker containerizer puts `value` in front of `arguments`; Mesos's own wants argv[0] among them.
   const bool under_docker = task.spec->container && task.spec->container->docker;
   command["arguments"] = std::vector(argv.begin() + (under_docker ? 1 : 0), argv.end());
   if (!task.spec->user.empty()) command["user"] = task.spec->user;

@@ -15,6 +15,9 @@ constexpr const char* kSchedulerPath = "/api/v1/scheduler";
 constexpr Duration kFirstPause = 200ms;
 constexpr Duration kLongestPause = 15s;
 constexpr Duration kSubscribeTimeout = 15s;
+// Calls also fail when a successor has taken over. The ERROR that says so must have time to arrive, or we
+// would subscribe again and evict it.
+constexpr Duration kLastWords = 500ms;
 constexpr int kMostRedirects = 3;
 
 net::Request post(const std::string& path, std::string body) {
@@ -70,7 +73,7 @@ class Link::Parts {
 
   void send(uint64_t number, std::vector<Call> calls) {
     const std::lock_guard lock(mutex_);
-    if (!stream_ || !stream_->lanes || stream_->number != number || !is_live(*stream_)) return;
+    if (!stream_ || !stream_->lanes || stream_->number != number || !is_sound(*stream_)) return;
     for (Call& call : calls) {
       Lanes& lanes = *stream_->lanes;
       Lane& lane = std::holds_alternative<call::Acknowledge>(call)    ? lanes.acknowledgements
@@ -102,7 +105,7 @@ class Link::Parts {
     Lane capacity;
   };
 
-  // One SUBSCRIBE. The members from `deadline` on are guarded by the mutex.
+  // One SUBSCRIBE. The members from `silence_allowed` on are guarded by the mutex.
   struct Stream {
     Stream(net::Url url, const net::ClientOptions& options, uint64_t serial, uint64_t for_wish)
         : master(std::move(url)), client(master.endpoint, options), number(serial), wish(for_wish) {}
@@ -114,7 +117,7 @@ class Link::Parts {
     std::string framework_id;
     Duration silence_allowed = kSubscribeTimeout;
     Clock::time_point deadline = Clock::now() + kSubscribeTimeout;
-    std::string failure;
+    std::string failure;  // The first thing that went wrong.
     std::shared_ptr<Lanes> lanes;
   };
 
@@ -126,7 +129,10 @@ class Link::Parts {
     changed_.notify_all();
   }
 
-  bool is_live(const Stream& stream) const { return stream.wish == wish_ && stream.failure.empty(); }
+  bool is_wanted(const Stream& stream) const { return stream.wish == wish_; }
+  // A stream that has failed is still read until its deadline, but only for an ERROR.
+  bool is_sound(const Stream& stream) const { return is_wanted(stream) && stream.failure.empty(); }
+  bool is_over(const Stream& stream) const { return !is_wanted(stream) || Clock::now() >= stream.deadline; }
 
   net::ClientOptions client_options(Duration silence) const {
     const std::string user = settings_.secret.empty() ? "" : settings_.framework.principal;
@@ -134,15 +140,16 @@ class Link::Parts {
         .ca_file = settings_.ca_file, .user = user, .password = settings_.secret, .silence_timeout = silence};
   }
 
-  void fail(Stream& stream, const std::string& cause) {
-    const std::lock_guard lock(mutex_);
+  // With the mutex held.
+  void fail(Stream& stream, const std::string& cause, Duration grace = 0s) {
     if (stream.failure.empty()) stream.failure = cause;
+    stream.deadline = std::min(stream.deadline, Clock::now() + grace);
     changed_.notify_all();
   }
 
   void emit(const Stream& stream, Event event) {
     const std::lock_guard lock(mutex_);
-    if (is_live(stream)) on_event_(std::move(event));
+    if (is_sound(stream)) on_event_(std::move(event));
   }
 
   void read_capacity(Stream& stream, net::Client& client, const Call& call) {
@@ -159,6 +166,8 @@ class Link::Parts {
   }
 
   void deliver(Stream& stream, net::Client& client, const Call& call) {
+    // No call may overtake one that failed.
+    if (const std::lock_guard lock(mutex_); !is_sound(stream)) return;
     if (std::holds_alternative<call::ReadCapacity>(call)) return read_capacity(stream, client, call);
     net::Request request = post(stream.master.path + kSchedulerPath, encode_call(call, stream.framework_id));
     request.headers["Mesos-Stream-Id"] = stream.stream_id;
@@ -171,18 +180,16 @@ class Link::Parts {
         emit(stream,
              event::Update{.task_id = task.id, .state = TaskState::kError, .message = describe(reply)});
     }
-    // The master closes the stream first when it has an ERROR for us, and that must not be cut off.
     const std::lock_guard lock(mutex_);
-    if (stream.failure.empty()) pending_failure_ = "a call failed: " + describe(reply);
-    stream.silence_allowed = 0s;
-    stream.deadline = std::min(stream.deadline, Clock::now() + 100ms);
-    changed_.notify_all();
+    fail(stream, "a call failed: " + describe(reply), kLastWords);
   }
 
   void receive(Stream& stream, Event event) {
     const std::lock_guard lock(mutex_);
-    if (!is_live(stream)) return;
-    if (auto* subscribed = std::get_if<event::Subscribed>(&event); subscribed != nullptr && !stream.lanes) {
+    const auto* error = std::get_if<event::Error>(&event);
+    if (error != nullptr ? !is_wanted(stream) : !is_sound(stream)) return;
+    if (auto* subscribed = std::get_if<event::Subscribed>(&event)) {
+      if (stream.lanes) return;
       framework_id_ = stream.framework_id = subscribed->framework_id;
       subscribed->subscription = stream.number;
       subscribed->master_url = stream.master.endpoint.url() + stream.master.path;
@@ -192,10 +199,11 @@ class Link::Parts {
           stream.master.endpoint, client_options(settings_.call_timeout),
           [this, &stream](net::Client& client, const Call& call) { deliver(stream, client, call); });
       changed_.notify_all();
-    } else if (const auto* error = std::get_if<event::Error>(&event)) {
+    } else if (error != nullptr) {
       // Subscribing again would evict our successor, or be refused for ever.
       if (error->removed() || error->failed_over()) wanted_ = false;
-      stream.failure = "the master refuses the framework: " + printable(error->message);
+      stream.failure.clear();  // It explains any call that failed before.
+      fail(stream, "the master refuses the framework: " + printable(error->message));
     }
     if (!std::holds_alternative<event::Ignored>(event)) on_event_(std::move(event));
   }
@@ -212,11 +220,12 @@ class Link::Parts {
           try {
             decoder.feed(bytes, [&](std::string_view record) { receive(stream, decode_event(record)); });
           } catch (const Refusal& refusal) {
+            const std::lock_guard lock(mutex_);
             fail(stream, refusal.what());
           }
           const std::lock_guard lock(mutex_);
-          stream.deadline = std::max(stream.deadline, Clock::now() + stream.silence_allowed);
-          return is_live(stream);
+          if (is_sound(stream)) stream.deadline = Clock::now() + stream.silence_allowed;
+          return !is_over(stream);
         });
   }
 
@@ -232,14 +241,12 @@ class Link::Parts {
       // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
       const auto stream = stream_ = std::make_shared<Stream>(master, client_options(24h), ++streams_, wish);
       const std::string framework_id = framework_id_;
-      pending_failure_.clear();
       changed_.notify_all();
       lock.unlock();
       const net::Response reply = run_stream(*stream, framework_id);
 
       lock.lock();
-      if (stream->failure.empty())
-        stream->failure = reply.status == 200 ? "the master closed the stream" : describe(reply);
+      fail(*stream, reply.status == 200 ? "the master closed the stream" : describe(reply));
       Attempt attempt{master.endpoint.url() + ": " + stream->failure, stream->lanes != nullptr};
       if (attempt.subscribed && wish == wish_) on_event_(event::Disconnected{attempt.cause});
       std::shared_ptr<Lanes> lanes = std::move(stream->lanes);
@@ -249,7 +256,11 @@ class Link::Parts {
       const auto location = reply.headers.find("location");
       if (reply.status != 307 || location == reply.headers.end() || redirects == kMostRedirects)
         return attempt;
-      master = leader_from(location->second, master.endpoint.tls);
+      try {
+        master = leader_from(location->second, master.endpoint.tls);
+      } catch (const Refusal& refusal) {
+        return {master.endpoint.url() + ": " + refusal.what()};
+      }
     }
   }
 
@@ -287,8 +298,8 @@ class Link::Parts {
       lock.lock();
       if (wish == wish_ && !attempt.subscribed) on_event_(event::Disconnected{attempt.cause});
       // A subscription that breaks at once does not reset the back-off.
-      pause = attempt.subscribed && Clock::now() - began > pause ? kFirstPause
-                                                                 : std::min(pause * 2, kLongestPause);
+      const bool lasted = attempt.subscribed && Clock::now() - began > pause + kLastWords;
+      pause = lasted || wish != wish_ ? kFirstPause : std::min(pause * 2, kLongestPause);
       changed_.wait_for(lock, pause * (50 + jitter() % 51) / 100, [&] { return wish != wish_; });
     }
   }
@@ -300,14 +311,10 @@ class Link::Parts {
       const std::shared_ptr<Stream> stream = stream_;
       if (!stream) {
         changed_.wait(lock);
-      } else if (is_live(*stream) && Clock::now() < stream->deadline) {
+      } else if (!is_over(*stream)) {
         changed_.wait_until(lock, Clock::time_point(stream->deadline));
       } else {
-        if (stream->failure.empty()) {
-          stream->failure = pending_failure_.empty()
-                                ? "silent for " + format_duration(stream->silence_allowed)
-                                : pending_failure_;
-        }
+        fail(*stream, "silent for " + format_duration(stream->silence_allowed));
         lock.unlock();
         stream->client.interrupt();
         lock.lock();
@@ -327,7 +334,6 @@ class Link::Parts {
   uint64_t wish_ = 0;  // Counts changes to what the owner wants; a stream of an older wish must end.
   uint64_t streams_ = 0;
   std::string framework_id_;
-  std::string pending_failure_;
   std::shared_ptr<Stream> stream_;
 
   std::thread subscriber_;

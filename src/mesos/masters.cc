@@ -4,6 +4,7 @@
 
 #include <future>
 #include <memory>
+#include <span>
 
 #include "offergate/base/error.h"
 #include "offergate/codec/json.h"
@@ -42,6 +43,7 @@ Masters::Masters(std::string_view address, bool tls) : tls_(tls) {
       while (url.path.ends_with('/')) url.path.pop_back();
     } else {
       const HostPort master = parse_host_port(part, kDefaultPort);
+      if (master.port == 0) reject("{} names port 0; the usual one is {}", quote(part), kDefaultPort);
       fixed_.push_back({{master.host, master.port, tls}, ""});
     }
   }
