@@ -2,23 +2,66 @@
 
 #include <httplib.h>
 
+#include <mutex>
+
 namespace offergate::net {
 namespace {
 
-constexpr size_t kLongestErrorBody = 4096;
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kLongestKeptBody = size_t{16} << 20;
+
+// httplib's stop() waits for a connect or a TLS handshake to time out. A second descriptor can break both.
+class NewSocket {
+ public:
+  NewSocket() = default;
+  ~NewSocket() { watch(-1); }
+  NewSocket(const NewSocket&) = delete;
+  NewSocket& operator=(const NewSocket&) = delete;
+
+  // -1 lets go.
+  void watch(int socket) {
+    const std::lock_guard lock(mutex_);
+    if (copy_ >= 0) close(copy_);
+    copy_ = socket < 0 ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, 0);
+  }
+
+  void interrupt() {
+    const std::lock_guard lock(mutex_);
+    if (copy_ >= 0) shutdown(copy_, SHUT_RDWR);
+  }
+
+ private:
+  std::mutex mutex_;
+  int copy_ = -1;
+};
+
+// A request that meets the server's closing of an idle connection is lost, so we give up the connection
+// after half the time that the server announces.
+Clock::time_point reusable_until(const httplib::Response& reply) {
+  for (const std::string& part : split(reply.get_header_value("Keep-Alive"), ',')) {
+    if (!part.starts_with("timeout=")) continue;
+    return Clock::now() + std::clamp<int64_t>(to_integer(part.substr(8)).value_or(0), 0, 3600) * 500ms;
+  }
+  return Clock::time_point::max();
+}
 
 }  // namespace
 
 struct Client::Parts {
+  explicit Parts(const Endpoint& endpoint) : client(endpoint.url()) {}
+  NewSocket new_socket;
   httplib::Client client;
+  Clock::time_point reusable_until = Clock::time_point::max();
 };
 
 Client::Client(const Endpoint& endpoint, const ClientOptions& options)
-    : parts_(new Parts{httplib::Client(endpoint.url())}) {
+    : parts_(std::make_unique<Parts>(endpoint)) {
   httplib::Client& client = parts_->client;
   client.set_keep_alive(true);
   client.set_tcp_nodelay(true);
   client.set_path_encode(false);
+  client.set_socket_options([this](socket_t socket) { parts_->new_socket.watch(socket); });
   client.set_connection_timeout(options.connect_timeout);
   client.set_read_timeout(options.silence_timeout);
   client.set_write_timeout(options.silence_timeout);
@@ -45,11 +88,14 @@ Response Client::stream(const Request& request, const std::function<void(const R
   Response response;
   httplib::Request out;
   out.method = request.method;
-  out.path = request.path;
+  out.path = request.query.empty()
+                 ? request.path
+                 : httplib::append_query_params(request.path, {request.query.begin(), request.query.end()});
   out.headers.insert(request.headers.begin(), request.headers.end());
   out.body = request.body;
   const auto take_head = [&](const httplib::Response& head) {
     response.status = head.status;
+    response.content_type = head.get_header_value("Content-Type");
     for (const auto& [name, value] : head.headers) response.headers[lower(name)] = value;
   };
   out.response_handler = [&](const httplib::Response& head) {
@@ -59,15 +105,21 @@ Response Client::stream(const Request& request, const std::function<void(const R
   };
   out.content_receiver = [&](const char* data, size_t size, size_t /*offset*/, size_t /*total*/) {
     if (response.status == 200) return sink({data, size});
-    if (response.body.size() < kLongestErrorBody) response.body.append(data, size);
+    if (response.body.size() < kLongestKeptBody) response.body.append(data, size);
     return true;
   };
+  if (Clock::now() > parts_->reusable_until) parts_->client.stop();
   const httplib::Result result = parts_->client.send(out);
+  parts_->new_socket.watch(-1);
   if (!result) return {0, httplib::to_string(result.error())};
+  parts_->reusable_until = reusable_until(*result);
   take_head(*result);
   return response;
 }
 
-void Client::interrupt() { parts_->client.stop(); }
+void Client::interrupt() {
+  parts_->new_socket.interrupt();
+  parts_->client.stop();
+}
 
 }  // namespace offergate::net

@@ -31,8 +31,9 @@ Url parse_url(std::string_view text) {
     const int64_t port = to_integer(authority.substr(colon + 1)).value_or(0);
     url.endpoint.port = port > 0 && port <= 65535 ? static_cast<int>(port) : 0;
   }
+  const bool bracketed = authority.starts_with('[') && authority.find(']') != std::string_view::npos;
   if (url.endpoint.host.empty() || url.endpoint.port == 0 || has_control_characters(text) ||
-      authority.find(' ') != std::string_view::npos) {
+      url.endpoint.host.find_first_of(bracketed ? " ?#[" : " ?#[]:") != std::string::npos) {
     reject("{} has no valid host and port", quote(text));
   }
   return url;

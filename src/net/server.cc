@@ -70,13 +70,21 @@ void send(Response response, httplib::Response& out) {
         response.content_type,
         [stream = std::move(response.stream)](size_t /*offset*/, httplib::DataSink& sink) {
           if (!sink.is_writable()) return false;
-          if (!stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); }))
-            sink.done();
+          // httplib takes an empty write for the end of the stream.
+          const auto write = [&](std::string_view bytes) {
+            return bytes.empty() || sink.write(bytes.data(), bytes.size());
+          };
+          try {
+            if (!stream(write)) sink.done();
+          } catch (const std::exception&) {
+            return false;  // The status is out, so a broken connection is the only way left to say it.
+          }
           return true;
         },
         release);
   } else if (!response.file.empty()) {
     auto file = std::make_shared<std::ifstream>(response.file, std::ios::binary);
+    if (!*file) throw std::runtime_error("the file cannot be read");
     const size_t size = std::filesystem::file_size(response.file);
     if (size == 0) return out.set_content("", response.content_type);
     out.set_content_provider(
@@ -89,16 +97,21 @@ void send(Response response, httplib::Response& out) {
         release);
   } else if (!response.content_type.empty()) {
     out.set_content(std::move(response.body), response.content_type);
+  } else {
+    out.body = std::move(response.body);
   }
 }
 
+Response plain_error(int status, const std::string& cause) { return {status, cause, "text/plain"}; }
+
 std::unique_ptr<httplib::Server> make_server(const ServerOptions& options) {
-  if (options.certificate_file.empty()) return std::make_unique<httplib::Server>();
+  if (options.certificate_file.empty() && options.key_file.empty())
+    return std::make_unique<httplib::Server>();
   auto server =
       std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
   if (!server->is_valid()) {
     reject("cannot serve TLS with {} and {}; both must be readable PEM files that belong together",
-           options.certificate_file, options.key_file);
+           quote(options.certificate_file), quote(options.key_file));
   }
   SSL_CTX_set_min_proto_version(static_cast<SSL_CTX*>(server->tls_context()), TLS1_2_VERSION);
   return server;
@@ -150,6 +163,7 @@ struct Server::Parts {
 Server::Server(ServerOptions options) : parts_(std::make_unique<Parts>()) {
   Parts& parts = *parts_;
   parts.options = std::move(options);
+  if (!parts.options.on_error) parts.options.on_error = plain_error;
   parts.server = make_server(parts.options);
   httplib::Server& server = *parts.server;
   server.new_task_queue = [] { return new ConnectionThreads; };
@@ -166,9 +180,10 @@ Server::Server(ServerOptions options) : parts_(std::make_unique<Parts>()) {
 
   const std::string& host = parts.options.host;
   int port = parts.options.port;
+  errno = 0;
   if (port == 0 ? (port = server.bind_to_any_port(host)) < 0 : !server.bind_to_port(host, port)) {
     reject("cannot listen on {}:{}: {}; choose another address, or stop what uses it", host,
-           parts.options.port, std::generic_category().message(errno));
+           parts.options.port, errno == 0 ? "unknown host" : std::generic_category().message(errno));
   }
   parts.endpoint = {host, port, !parts.options.certificate_file.empty()};
 }
@@ -194,12 +209,13 @@ void Server::start(Handler handler) {
                                                       httplib::Response& response) {
     parts.handle(request, request.body, response);
   };
-  server.Get(".*", with_body)
-      .Post(".*", with_body)
-      .Put(".*", with_body)
-      .Patch(".*", with_body)
-      .Delete(".*", with_body)
-      .Options(".*", with_body);
+  const std::string any_path = "[^]*";  // A dot would not match an encoded line break.
+  server.Get(any_path, with_body)
+      .Post(any_path, with_body)
+      .Put(any_path, with_body)
+      .Patch(any_path, with_body)
+      .Delete(any_path, with_body)
+      .Options(any_path, with_body);
   server.set_error_handler([&parts](const httplib::Request&, httplib::Response& response) {
     if (!response.body.empty()) return;
     const std::string cause =
