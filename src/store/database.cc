@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 
 #include "offergate/base/error.h"
 #include "offergate/store/store.h"
@@ -46,6 +48,29 @@ int open_private(const std::filesystem::path& file) {
   return descriptor;
 }
 
+// A backup copied over the database of a killed gateway meets that one's log, which SQLite would replay into
+// it. Byte 18 of the header is 2 in every file that has ever had a log.
+void refuse_foreign_log(const std::filesystem::path& file) {
+  const std::string log = file.string() + "-wal";
+  std::error_code no_log;
+  if (std::filesystem::file_size(log, no_log) == 0 || no_log) return;
+  if (std::ifstream(file, std::ios::binary).seekg(18).get() == 2) return;
+  reject(
+      "{} is the log of another database than {}; if that file was restored or removed on purpose, remove "
+      "the log too",
+      log, file.string());
+}
+
+// A restored copy comes with whatever mode the copying gave it.
+void make_private(const std::filesystem::path& file) {
+  for (const char* suffix : {"", "-wal", "-shm"}) {
+    const std::string name = file.string() + suffix;
+    if (chmod(name.c_str(), 0600) == 0 || errno == ENOENT) continue;
+    reject("cannot make {} private: {}; give it to the user that runs the gateway", name,
+           std::generic_category().message(errno));
+  }
+}
+
 int checked_version(SQLite::Database& database, const std::filesystem::path& file) {
   const int version = database.execAndGet("PRAGMA user_version").getInt();
   const bool is_empty = database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0;
@@ -81,6 +106,7 @@ void create_private_file(const std::filesystem::path& file) {
 }
 
 std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& file) {
+  refuse_foreign_log(file);
   create_private_file(file);
   try {
     auto database = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, 1000);
@@ -88,6 +114,7 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     const int version = checked_version(*database, file);
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+    make_private(file);
     database->exec(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
     for (int step = version; step < Store::kSchemaVersion; ++step) {

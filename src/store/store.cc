@@ -3,6 +3,7 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include <map>
+#include <utility>
 
 #include "database.h"
 #include "offergate/base/error.h"
@@ -120,7 +121,7 @@ struct Store::Parts {
     }
     for (const EventRecord& event : changes.events) {
       if (event.number >= changes.oldest_event)
-        event_columns(event, writing("INSERT INTO events VALUES (?,?,?,?,?,?,?)"));
+        event_columns(event, writing("INSERT OR REPLACE INTO events VALUES (?,?,?,?,?,?,?)"));
     }
     if (!changes.events.empty()) writing("DELETE FROM events WHERE number < ?")(changes.oldest_event);
     if (!changes.cordons) return;
@@ -138,7 +139,7 @@ struct Store::Parts {
     StoredState state;
     each_row("SELECT id, user, principal, in_process, tearing_down FROM framework",
              [&](auto row) { framework_columns(state.framework, row); });
-    each_row("SELECT * FROM pools", [&](auto row) {
+    each_row("SELECT * FROM pools ORDER BY serial", [&](auto row) {
       std::string id;
       std::string spec;
       pool_columns(state.pools.emplace_back(), id, spec, row);
@@ -152,7 +153,7 @@ struct Store::Parts {
       row(id, ip, info);
       agents[id] = std::make_shared<const AgentInfo>(read_mesos_agent(parse_json(info), id, ip));
     });
-    each_row("SELECT * FROM workers", [&](auto row) {
+    each_row("SELECT * FROM workers ORDER BY serial", [&](auto row) {
       std::string agent_id;
       std::string ports;
       WorkerRecord& worker = state.workers.emplace_back();
