@@ -50,16 +50,19 @@ Json parse_json(std::string_view text) {
 
 Json parse_user_json(std::string_view text) {
   Json value = parse_json(text);
-  std::vector<std::set<std::string_view>> keys;
+  std::vector<std::set<std::string>> keys;
   std::string_view last_string;
   scan(text, [&](std::string_view token) {
     if (token[0] == '"') last_string = token;
     if (token[0] == '{') keys.emplace_back();
     if (token[0] == '}') keys.pop_back();
-    if (token[0] == ':' && !keys.back().insert(last_string).second) {
-      reject("{}: the field appears twice; keep one",
-             printable(last_string.substr(1, std::min<size_t>(last_string.size() - 2, 80))));
-    }
+    if (token[0] != ':') return;
+    // With escapes, one key has many spellings.
+    const auto [key, is_new] =
+        keys.back().insert(last_string.find('\\') == std::string_view::npos
+                               ? std::string(last_string.substr(1, last_string.size() - 2))
+                               : Json::parse(last_string).get<std::string>());
+    if (!is_new) reject("{}: the field appears twice; keep one", printable(key->substr(0, 80)));
   });
   return value;
 }

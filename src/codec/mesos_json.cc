@@ -45,6 +45,8 @@ const Json& repeated(const Json& object, const char* key) {
 }
 
 int64_t read_mesos_integer(const Json& value) {
+  if (value.is_number_unsigned())
+    return static_cast<int64_t>(std::min<uint64_t>(value.get<uint64_t>(), INT64_MAX));
   if (value.is_number_integer()) return value.get<int64_t>();
   const auto number =
       value.is_string() ? to_number(value.get_ref<const std::string&>()) : value.get<double>();

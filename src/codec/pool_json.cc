@@ -121,6 +121,9 @@ PlacementSpec read_placement(const Field& object) {
                     (placement.constraint_text.empty() ? "" : ";") + item.name(kLongestPath);
                 if (placement.constraint_text.find(':') == std::string::npos)
                   item.fail(R"(each constraint is a list of its own, like [["rack", "IS", "r1"]])");
+                if (placement.constraint_text.size() > kLongestPath)
+                  field.fail(
+                      fmt::format("the clauses are too long together; use at most {} bytes", kLongestPath));
                 return;
               }
               std::vector<std::string>& words = placement.constraints.emplace_back();
@@ -159,6 +162,7 @@ Volume read_volume(const Field& item) {
             volume.read_only = field.choice({"RW", "RO"}) == 1;
           })
       .finish();
+  if (volume.container_path.empty()) item.fail("container_path is empty; name where the volume appears");
   return volume;
 }
 
@@ -209,14 +213,18 @@ void read_custom_resources(const Field& object, PoolSpec& spec) {
   });
 }
 
-Json text_map_to_json(const TextMap& map, bool (*is_hidden)(std::string_view)) {
+Json text_map_to_json(const TextMap& map, bool (*is_hidden)(const TextMap::value_type&)) {
   Json object = Json::object();
-  for (const auto& [key, value] : map) object[key] = is_hidden(key) ? kHidden : value;
+  for (const auto& entry : map) object[entry.first] = is_hidden(entry) ? kHidden : entry.second;
   return object;
 }
 
-bool always(std::string_view /*key*/) { return true; }
-bool never(std::string_view /*key*/) { return false; }
+bool always(const TextMap::value_type& /*entry*/) { return true; }
+bool never(const TextMap::value_type& /*entry*/) { return false; }
+// JVM options carry keys of their own, such as -Djavax.net.ssl.keyStorePassword.
+bool if_secret(const TextMap::value_type& entry) {
+  return is_secret_key(entry.first) || (entry.first.starts_with("env.java.") && is_secret_key(entry.second));
+}
 
 void drop_empty_members(Json& object) {
   for (auto member = object.begin(); member != object.end();) {
@@ -228,7 +236,7 @@ Json flink_to_json(const FlinkSpec& flink, Secrets secrets) {
   Json object{{"jobmanager", flink.jobmanager},
               {"home", flink.home},
               {"java_home", flink.java_home},
-              {"conf", text_map_to_json(flink.conf, secrets == Secrets::kForRead ? is_secret_key : never)},
+              {"conf", text_map_to_json(flink.conf, secrets == Secrets::kForRead ? if_secret : never)},
               {"file_conf", text_map_to_json(flink.file_conf, secrets == Secrets::kStored ? never : always)}};
   if (flink.slots) object["slots"] = *flink.slots;
   if (flink.worker) {
@@ -337,8 +345,13 @@ PoolSpec read_pool(const Field& pool) {
         R"({}flink: a pool needs something to run; add "flink": {{"jobmanager": "host:6123"}} or "command": {{"argv": [...]}})",
         prefix);
   }
+  const std::optional<FlinkSpec> as_given = spec.flink;
   fold_legacy_keys(spec);
-  return spec;
+  if (spec.flink == as_given) return spec;
+  // What came by a mesos.* key must pass the checks of its field too, or the stored pool could not be read.
+  const Json folded = pool_to_json(spec, Secrets::kStored);
+  return within(prefix + "flink.conf: after moving the mesos.* keys to their fields",
+                [&] { return read_pool(Field(folded, "")); });
 }
 
 Json pool_to_json(const PoolSpec& spec, Secrets secrets) {

@@ -31,6 +31,7 @@ void Ranges::add(const Ranges& other) {
 }
 
 void Ranges::remove(Range range) {
+  if (range.begin > range.end) return;
   const auto first = reaching(ranges_, range.begin);
   auto last = first;
   while (last != ranges_.end() && last->begin <= range.end) ++last;

@@ -31,6 +31,8 @@ Value parse_value(std::string_view text) {
   };
   if (enclosed('[', ']')) return Value::of_ranges(parse_ranges(text.substr(1, text.size() - 2)));
   if (enclosed('{', '}')) return {Value::Kind::kSet, 0, {}, split(text.substr(1, text.size() - 2), ',')};
+  if (text.starts_with('[') || text.starts_with('{'))
+    reject("{} lacks its closing bracket; add it", quote(text));
   const auto number = to_number(text);
   if (number && std::abs(*number) <= kLargestScalar) return Value::of_scalar(to_milli(*number));
   return Value::of_text(std::string(text));
@@ -58,8 +60,8 @@ std::vector<Term> parse_terms(std::string_view text) {
               parse_value(trim(std::string_view(part).substr(colon + 1)))};
     if (const size_t open = term.name.find('('); open != std::string::npos) {
       if (open == 0 || !term.name.ends_with(')')) reject("{} is not name(role):value", quote(part));
-      term.role = term.name.substr(open + 1, term.name.size() - open - 2);
-      term.name.erase(open);
+      term.role = trim(term.name.substr(open + 1, term.name.size() - open - 2));
+      term.name = trim(term.name.substr(0, open));
       if (term.role == "*") term.role.clear();
     }
     terms.push_back(std::move(term));

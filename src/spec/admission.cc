@@ -55,6 +55,10 @@ void check_container(const Admission& admission, const Container& container, con
     if (volume.container_path.empty() || climbs(volume.container_path)) {
       faults.emplace_back("container.volumes: container_path must be a path without '..'");
     }
+    // `docker run -v` splits at colons, so one could smuggle in another host path.
+    if (container.docker && (volume.host_path + volume.container_path).find(':') != std::string::npos) {
+      faults.emplace_back("container.volumes: Docker cannot mount a path that holds ':'; rename it");
+    }
   }
 }
 
@@ -98,8 +102,12 @@ void check_ports(const WorkerSpec& spec, const Sizing& sizing, Faults& faults) {
 }  // namespace
 
 void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
-  steps.check(sizing.container);
   Faults faults;
+  try {
+    steps.check(sizing.container);
+  } catch (const Refusal& too_large) {
+    faults = too_large.messages();
+  }
   if (!spec.role.empty() && !roles.empty() && !contains(roles, spec.role)) {
     faults.push_back(fmt::format("role: the gateway does not subscribe to {}; use one of: {}",
                                  quote(spec.role), join(roles, ", ")));

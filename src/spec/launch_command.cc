@@ -141,13 +141,16 @@ void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSet
   for (const auto& [key, value] : spec.flink->conf) {
     if (is_secret_key(key)) secrets += yaml_line(key, value);
   }
-  const auto set_if_given = [&](const char* name, const std::string& value) {
-    if (!value.empty()) command.env.emplace(name, value);
+  // A pool's `env` overrides the operator's defaults, but not the pool's own fields.
+  const auto set_if_given = [&](const char* name, const std::string& value,
+                                const std::string& fallback = "") {
+    if (!value.empty()) command.env[name] = value;
+    if (!fallback.empty()) command.env.emplace(name, fallback);
   };
   set_if_given("OFFERGATE_SECRETS", secrets);
   set_if_given("OFFERGATE_JVM_OPTIONS", jvm_options(spec.flink->conf));
-  set_if_given("FLINK_HOME", flink_home(spec, settings));
-  set_if_given("JAVA_HOME", spec.flink->java_home.empty() ? settings.java_home : spec.flink->java_home);
+  set_if_given("FLINK_HOME", spec.flink->home, flink_home(spec, settings));
+  set_if_given("JAVA_HOME", spec.flink->java_home, settings.java_home);
 
   if (uses_served_flink(spec, settings))
     command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
