@@ -1,1 +1,179 @@
 #include "offergate/local/master.h"
+
+#include "allocator.h"
+#include "events.h"
+#include "frameworks.h"
+#include "gate.h"
+#include "maintenance.h"
+#include "offergate/base/error.h"
+#include "offergate/net/server.h"
+#include "process_runner.h"
+#include "tasks.h"
+
+namespace offergate::local {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration kRound = 200ms;
+// The server looks whether a stream's reader is still there each time the stream returns.
+constexpr Duration kStreamPatience = 100ms;
+constexpr size_t kLargestCall = size_t{64} << 20;
+
+std::vector<AgentSpec> agents_of(const MasterOptions& options) {
+  if (options.agents_file.empty()) return {this_machine(options.data_dir.empty() ? "." : options.data_dir)};
+  const std::string text = read_text_file(options.agents_file);
+  return within(options.agents_file.string(), [&] { return parse_agents(text); });
+}
+
+}  // namespace
+
+struct Master::Parts {
+  explicit Parts(MasterOptions given) : options(std::move(given)) {
+    if (!options.data_dir.empty()) std::filesystem::create_directories(options.data_dir);
+    std::vector<AgentSpec> agents = agents_of(options);
+    server.emplace(net::ServerOptions{
+        .host = options.host, .port = options.port, .largest_body = kLargestCall, .on_error = plain_reply});
+    if (options.run_processes) {
+      runner.emplace(options.data_dir, options.supervisor, [this](uint64_t key, const Report& report) {
+        act([&] { take_report(*cluster, key, report); });
+      });
+    }
+    cluster.emplace(std::move(agents), server->endpoint(), options.heartbeat, runner ? &*runner : nullptr);
+    allocator = std::thread([this] { keep_allocating(); });
+    server->start([this](const net::Request& request) { return handle(request); });
+  }
+
+  ~Parts() {
+    act([&] {
+      stopping = true;
+      for (const auto& [id, framework] : cluster->frameworks) {
+        if (framework.stream) framework.stream->close();
+      }
+    });
+    allocator.join();
+    // Tasks first: the server may have to wait for a client that does not read.
+    runner.reset();
+    server.reset();
+  }
+
+  // Calendar time that never jumps.
+  Time now() const { return started_on + std::chrono::floor<Duration>(Clock::now() - started_at); }
+
+  // Runs `step` on the cluster. False, with nothing done, once the master is stopping.
+  template <typename Step>
+  bool act(const Step& step) {
+    const std::lock_guard lock(mutex);
+    if (stopping) return false;
+    cluster->now = now();
+    step();
+    if (stopping || !cluster->to_offer.empty()) wake.notify_one();
+    return true;
+  }
+
+  void keep_allocating() {
+    for (Clock::time_point next_round = Clock::now();;) {
+      std::unique_lock lock(mutex);
+      wake.wait_until(lock, next_round, [&] { return stopping || !cluster->to_offer.empty(); });
+      if (stopping) return;
+      cluster->now = now();
+      if (Clock::now() >= next_round) {
+        run_round(*cluster);
+        next_round = Clock::now() + std::clamp(options.heartbeat, Duration(1), kRound);
+      }
+      allocate(*cluster);
+      const bool has_more = !cluster->to_offer.empty();
+      lock.unlock();
+      // A mutex is not fair: without a pause, calls would wait until a large cluster is all offered.
+      if (has_more) std::this_thread::sleep_for(100us);
+    }
+  }
+
+  net::Response handle(const net::Request& request) {
+    if (auto reply = screen(request, options)) return std::move(*reply);
+    try {
+      std::optional<net::Response> reply =
+          request.path == kOperatorPath ? serve_operator(request) : serve_scheduler(request);
+      return reply ? std::move(*reply) : plain_reply(503, "The master is stopping");
+    } catch (const Refusal& refusal) {
+      return plain_reply(refusal.kind() == Refusal::Kind::kForbidden ? 403 : 400, refusal.what());
+    }
+  }
+
+  std::optional<net::Response> serve_operator(const net::Request& request) {
+    const OperatorCall call = read_operator_call(request.body);
+    std::optional<net::Response> reply;
+    act([&] {
+      if (call.type == OperatorCall::Type::kGetAgents) {
+        reply = {200, agents_reply(*cluster), "application/json"};
+      } else {
+        schedule_maintenance(*cluster, call.schedule);
+        reply = {200};
+      }
+    });
+    return reply;
+  }
+
+  std::optional<net::Response> serve_scheduler(const net::Request& request) {
+    Call call = read_call(request.body);
+    const std::string stream_id = request.header("mesos-stream-id");
+    if (call.type != Call::Type::kSubscribe) {
+      if (!act([&] { serve_call(*cluster, std::move(call), stream_id); })) return std::nullopt;
+      return net::Response{202};
+    }
+    const std::string& principal = call.framework.principal;
+    if (!options.principal.empty() && !principal.empty() && principal != options.principal) {
+      reject(
+          "Failed to validate scheduler::Call: Authenticated principal '{}' does not match principal '{}' "
+          "set "
+          "in `FrameworkInfo`",
+          options.principal, principal);
+    }
+    if (!stream_id.empty()) reject("Subscribe calls should not include the 'Mesos-Stream-Id' header");
+    std::shared_ptr<Stream> stream;
+    if (!act([&] { stream = subscribe(*cluster, call); })) return std::nullopt;
+    return net::Response{
+        .content_type = "application/json",
+        .headers = {{"Mesos-Stream-Id", stream->id()}},
+        .stream =
+            [stream](const net::Sink& sink) {
+              const std::optional<std::string> records = stream->take(kStreamPatience);
+              return records && (records->empty() || sink(*records));
+            },
+        .guard = {stream.get(), [this, stream](void*) { act([&] { hang_up(*cluster, *stream); }); }}};
+  }
+
+  const MasterOptions options;
+  const Time started_on = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Clock::time_point started_at = Clock::now();
+
+  std::mutex mutex;  // Guards `stopping` and `cluster`.
+  std::condition_variable wake;
+  bool stopping = false;
+  std::optional<Cluster> cluster;
+
+  std::optional<net::Server> server;
+  std::optional<ProcessRunner> runner;
+  std::thread allocator;
+};
+
+Master::Master(MasterOptions options) {
+  if (!net::is_loopback(options.host)) {
+    reject("the built-in master runs commands, so it listens on loopback only; use 127.0.0.1 in place of {}",
+           quote(options.host));
+  }
+  if (options.run_processes && options.data_dir.empty())
+    reject("the built-in master has no folder for its sandboxes; name a data directory");
+  try {
+    parts_ = std::make_unique<Parts>(std::move(options));
+  } catch (const std::filesystem::filesystem_error& error) {
+    reject("cannot use {}: {}; name a data directory that can be written", error.path1().string(),
+           error.code().message());
+  }
+}
+
+Master::~Master() = default;
+
+const net::Endpoint& Master::endpoint() const { return parts_->server->endpoint(); }
+
+}  // namespace offergate::local
