@@ -18,6 +18,8 @@ constexpr size_t kLargestFile = size_t{256} << 20;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < 0x20 || c == 0x7f; }
 
+bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
+
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -102,8 +104,10 @@ std::string printable(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  return fmt::format("'{}{}'", printable(text.substr(0, kQuotedLength)),
-                     text.size() > kQuotedLength ? "..." : "");
+  if (text.size() <= kQuotedLength) return fmt::format("'{}'", printable(text));
+  size_t cut = kQuotedLength;
+  while (cut > 0 && continues_character(text[cut])) --cut;
+  return fmt::format("'{}...'", printable(text.substr(0, cut)));
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
@@ -133,6 +137,8 @@ std::string read_text_file(const std::filesystem::path& path) {
   }
   if (text.size() > kLargestFile) reject("{}: the file is larger than 256 MiB", path.string());
   if (!file.eof()) reject("{}: cannot be read: {}", path.string(), std::generic_category().message(errno));
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    reject("{}: the file is UTF-16; save it as UTF-8", path.string());
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

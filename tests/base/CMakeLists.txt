@@ -1,0 +1,1 @@
+offergate_test(base offergate_base)

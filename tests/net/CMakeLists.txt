@@ -1,0 +1,1 @@
+offergate_test(net offergate_net)

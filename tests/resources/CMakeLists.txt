@@ -1,0 +1,1 @@
+offergate_test(resources offergate_resources)
