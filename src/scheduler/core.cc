@@ -26,16 +26,6 @@ void set_link(State& state, LinkState link_state, std::string problem) {
                    subscribed ? state.link.master_url : state.link.problem);
 }
 
-std::vector<std::string> busy_roles(const State& state) {
-  std::vector<std::string> busy;
-  for (const auto& [serial, pool] : state.ledger.waiting()) {
-    if (state.may_launch(*pool) && !contains(busy, pool->spec->role)) busy.push_back(pool->spec->role);
-    if (busy.size() > state.settings.admission.roles.size()) break;
-    if (busy == state.settings.admission.roles) break;
-  }
-  return busy;
-}
-
 }  // namespace
 
 Core::Core(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time now)
@@ -61,6 +51,7 @@ void Core::handle(Event event) {
             core.link.master_url = subscribed.master_url;
             core.link.master_version = subscribed.version;
             core.book.forget_offers();
+            core.book.renew_windows();
             core.book.set_master_region(subscribed.region);
             set_link(core, LinkState::kSubscribed, "");
             ++core.counters.subscriptions;
@@ -78,22 +69,26 @@ void Core::handle(Event event) {
             }
             core.rematch = true;
           },
-          [&](const event::Rescind& rescind) { core.book.rescind(rescind.offer_id); },
+          [&](const event::Rescind& rescind) {
+            core.book.rescind(rescind.offer_id);
+            core.rematch = true;
+          },
           [&](const event::InverseOffers& inverse) {
-            call::AcceptInverseOffers answer{.refuse = kInverseOfferRefusal};
             for (const InverseOffer& offer : inverse.offers) {
               core.book.set_window(offer.agent_id, offer.window);
-              answer.offer_ids.push_back(offer.id);
               // The master refuses one call for the offers of several agents.
-              core.calls.emplace_back(answer);
-              answer.offer_ids.clear();
+              core.calls.emplace_back(call::AcceptInverseOffers{{offer.id}, kInverseOfferRefusal});
             }
           },
           // Each is answered at once, so a rescinded one only crossed its answer.
           [](const event::RescindInverseOffer&) {},
           [&](const event::Update& update) { core.tracker.apply(update); },
-          [&](const event::AgentFailure& failure) { core.book.lose_agent(failure.agent_id); },
+          [&](const event::AgentFailure& failure) {
+            core.book.lose_agent(failure.agent_id);
+            core.tracker.ask_about_agent(failure.agent_id);
+          },
           [&](const event::Error& error) {
+            if (error.removed() || error.failed_over()) core.subscribe_as.reset();
             if (error.removed()) {
               const char* cause =
                   core.ledger.framework().tearing_down
@@ -123,20 +118,20 @@ void Core::handle(Event event) {
 Output Core::settle() {
   Parts& core = *parts_;
   if (core.now - core.last_sweep >= kSweepInterval) {
-    if (core.book.review(false)) core.manners.want_all();
+    // Silence calls a window off only while the master could have repeated it.
+    if (!core.subscribed()) core.book.renew_windows();
+    if (core.book.review(false)) core.want_all_offers();
     core.keeper.sweep(core.last_sweep);
     core.dispatcher.sweep(core.last_sweep);
     if (core.subscribed()) core.tracker.sweep();
     core.ledger.prune();
     core.last_sweep = core.now;
-    // Holds and patience run out with time alone.
-    core.rematch = true;
   }
   if (core.subscribed()) {
-    if (std::exchange(core.rematch, false) && core.book.holds_any()) core.dispatcher.dispatch();
+    core.dispatcher.dispatch();
     core.refresher.speak();
     const size_t before = core.calls.size();
-    core.manners.speak(busy_roles(core), core.refresher.is_looking(), core.calls);
+    core.manners.speak(core.busy_roles(), core.refresher.is_looking(), core.calls);
     if (core.calls.size() > before && std::holds_alternative<call::Revive>(core.calls[before]))
       ++core.counters.revives;
     core.reconciler.speak(core.calls);
@@ -171,6 +166,7 @@ void Core::register_again(const std::string& actor) {
                   actor);
   core.link.state = LinkState::kConnecting;
   core.link.problem = "registering again";
+  core.link.since = core.now;
 }
 
 void Core::tear_down(const std::string& framework_id, const std::string& actor) {

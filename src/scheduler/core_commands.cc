@@ -10,6 +10,7 @@ using Kind = Refusal::Kind;
 // Refuses a pool's growth past a limit. `pool` is null for a new one.
 void check_room(const State& state, const Pool* pool, const Blueprint& blueprint, int count,
                 const std::string& actor) {
+  if (count < 0) reject("count: {} is negative; 0 stops every worker", count);
   if (count > kMostWorkersPerPool)
     reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
   const StateCounts& counts = state.ledger.counts();
@@ -21,11 +22,9 @@ void check_room(const State& state, const Pool* pool, const Blueprint& blueprint
            state.settings.most_workers);
   }
 
-  const auto gpus_of = [](const Pool& other) {
-    return other.count * other.blueprint->sizing.request.scalars.gpus;
-  };
-  const Milli asked = count * blueprint.sizing.request.scalars.gpus;
-  if (asked <= (pool == nullptr ? 0 : gpus_of(*pool))) return;
+  const Milli each = blueprint.sizing.request.scalars.gpus;
+  const Milli more = pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus;
+  if (more <= 0) return;
   const std::string& owner = pool == nullptr ? actor : pool->owner;
   if (owner != actor && state.settings.gpu_caps.contains(actor)) {
     refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
@@ -33,10 +32,7 @@ void check_room(const State& state, const Pool* pool, const Blueprint& blueprint
   }
   const auto cap = state.settings.gpu_caps.find(owner);
   if (cap == state.settings.gpu_caps.end()) return;
-  Milli total = asked;
-  for (const auto& [id, other] : state.ledger.pools()) {
-    if (&other != pool && other.owner == owner) total += gpus_of(other);
-  }
+  const Milli total = state.ledger.gpus_of_owner(owner) + more;
   if (total > cap->second * kUnit) {
     refuse(Kind::kForbidden,
            "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
@@ -53,7 +49,7 @@ bool repeats(const PoolSpec& given, const Pool& pool) {
 
 void forgive(State& state, Pool& pool) {
   pool.failures = 0;
-  pool.backoff_until = {};
+  pool.backoff_until = pool.backoff_began = {};
   pool.rollout_halted = false;
   state.book.forgive_pool(pool.id());
   state.ledger.touch(pool);
@@ -73,20 +69,24 @@ const BookRow* find_agent(const State& state, const std::string& name) {
   refuse(Kind::kNotFound, "there is no agent {}; GET /v1/offers lists their ids and host names", quote(name));
 }
 
+// Workers on one agent share its description, and the store keeps one for each agent.
+std::shared_ptr<const AgentInfo> agent_of(const State& state, const Orphan& orphan) {
+  if (const BookRow* row = state.book.find(orphan.agent_id)) return row->agent;
+  const std::vector<Worker*> neighbours = state.ledger.on_agent(orphan.agent_id);
+  if (!neighbours.empty()) return neighbours.front()->agent;
+  return std::make_shared<const AgentInfo>(AgentInfo{orphan.agent_id, orphan.hostname});
+}
+
 // Records an orphan as a running worker, so that it is treated like any other from here on.
 Worker& take_in(State& state, const std::string& id, const Pool* pool) {
   const auto orphan = state.orphans.find(id);
   if (orphan == state.orphans.end())
     refuse(Kind::kNotFound, "there is no orphan {}; GET /v1/orphans lists them", quote(id));
-  const BookRow* row = state.book.find(orphan->second.agent_id);
   Worker& adopted = state.ledger.add_worker(pool == nullptr ? "" : pool->id(), id);
   state.ledger.change(adopted, [&](Worker& worker) {
     worker.state = WorkerState::kRunning;
     worker.launched_at = state.now;
-    worker.agent =
-        row != nullptr
-            ? row->agent
-            : std::make_shared<const AgentInfo>(AgentInfo{orphan->second.agent_id, orphan->second.hostname});
+    worker.agent = agent_of(state, orphan->second);
     if (pool == nullptr) return;
     const Amounts& scalars = pool->blueprint->sizing.request.scalars;
     worker.revision = pool->revision;
@@ -135,18 +135,18 @@ void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor)
   }
   const int count = spec.count.value_or(pool.count);
   check_room(core, &pool, *blueprint, count, actor);
-  const bool workers_differ =
-      static_cast<const WorkerSpec&>(spec) != static_cast<const WorkerSpec&>(*pool.spec);
-  pool.spec = blueprint->spec;
-  pool.blueprint = blueprint;
+  const bool gains_priority = spec.priority > pool.spec->priority;
+  if (pool.outdated == 0) pool.short_before_rollout = static_cast<int>(pool.pending.size());
   pool.lease_until = core.now + spec.lease.value_or(0s);
-  if (workers_differ) {
-    core.ledger.next_revision(pool);
+  if (core.ledger.set_blueprint(pool, blueprint)) {
     pool.done = 0;
     pool.last_failure.clear();
     forgive(core, pool);
-    if (core.earmark && core.earmark->pool == spec.id) core.earmark.reset();
+    pool.gather_after = pool.next_earmark_search = {};
+    pool.gang_failures = 0;
   }
+  // That can open the earmarked agent to it.
+  if (gains_priority) core.want_offers(pool);
   core.ledger.log("pool.replaced", spec.id, fmt::format("revision {}, count {}", pool.revision, count),
                   actor);
   core.keeper.resize(pool, count);
@@ -181,6 +181,7 @@ std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const 
                                               const std::string& actor) {
   Parts& core = *parts_;
   Pool& pool = core.pool(pool_id);
+  if (!id.empty()) within("id", [&] { check_id(id); });
   if (const Worker* existing = core.ledger.find_worker(id)) {
     if (is_active(existing->state) && core.ledger.pool_of(*existing) == &pool) return {id, false};
     refuse(Kind::kConflict, "id: worker {} of pool {} is {}, and an id is never used twice; choose another",
@@ -224,7 +225,7 @@ std::string Core::clear_avoidance(const std::string& agent, const std::string& a
   if (row == nullptr) no_such_agent(agent);
   core.book.clear_avoidance(row->agent->id);
   core.ledger.log("agent.avoidance_cleared", "", row->agent->hostname, actor);
-  core.manners.want_all();
+  core.want_all_offers();
   return row->agent->hostname;
 }
 

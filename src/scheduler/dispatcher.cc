@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "offergate/placement/explain.h"
-
 namespace offergate {
 namespace {
 
@@ -17,10 +15,8 @@ constexpr Refusing kMaintenance{"maintenance", 1min};
 constexpr Refusing kHeldTooLong{"held_too_long", 1s};
 constexpr Refusing kShuttingDown{"shutting_down", 0s};
 
-// Four times the hold keeps gangs to a fifth of the time.
-constexpr int kGangPauseFactor = 4;
-constexpr int kMostGangPauseDoublings = 3;
-constexpr Duration kEarmarkSearchInterval = 5s;
+// For what changes with time alone and sets no timer, such as an agent entering its window.
+constexpr Duration kRematchInterval = 1s;
 // The reason only picks a label and a filter time, so a sample of the waiting work will do.
 constexpr size_t kDemandsTriedForReason = 64;
 
@@ -37,6 +33,9 @@ Refusing why_unused(const Node& node, std::span<const Demand> demands) {
 }  // namespace
 
 void Dispatcher::dispatch() {
+  const bool due = std::exchange(state_.rematch, false) || state_.now >= next_match_;
+  if (!due || !state_.book.holds_any()) return;
+  next_match_ = state_.now + kRematchInterval;
   std::set<std::string> roles;
   for (const auto& [id, row] : state_.book.rows()) {
     for (const HeldOffers& holding : row.holdings) roles.insert(holding.role);
@@ -45,28 +44,15 @@ void Dispatcher::dispatch() {
 }
 
 void Dispatcher::collect_demands(Round& round) {
-  for (const auto& [serial, pool] : state_.ledger.waiting()) {
-    if (!closing_ && state_.may_launch(*pool) && pool->spec->role == round.role) round.pools.push_back(pool);
-  }
-  std::sort(round.pools.begin(), round.pools.end(), [](const Pool* a, const Pool* b) {
-    return std::pair(b->spec->priority, a->pending.begin()->first) <
-           std::pair(a->spec->priority, b->pending.begin()->first);
-  });
+  if (!closing_) round.pools = state_.in_launch_order(round.role);
+  round.demands.reserve(round.pools.size());
   for (const Pool* pool : round.pools) {
-    Demand& demand = round.demands.emplace_back(Demand{
-        &pool->blueprint->sizing.request, &pool->blueprint->rules, static_cast<int>(pool->pending.size())});
-    demand.avoided = state_.book.avoided_by(pool->id());
-    demand.yields_earmark = state_.yields_earmark(*pool);
+    Demand& demand = round.demands.emplace_back(state_.demand_for(*pool));
     // Each worker gets one spell of patience.
     demand.patient =
         state_.settings.patience > 0s &&
         (state_.now < pool->patient_until || pool->oldest_pending().created_at >= pool->patient_until);
-    demand.may_gather = state_.gathering_gang.empty() ? state_.now >= gangs_paused_until_
-                                                      : state_.gathering_gang == pool->id();
-    if (!demand.rules->needs_peers()) continue;
-    for (const auto& [serial, worker] : pool->placed) {
-      if (!worker->moving) demand.peers.push_back(worker->agent.get());
-    }
+    demand.may_gather = gangs_.may_gather(*pool);
   }
 }
 
@@ -116,11 +102,9 @@ void Dispatcher::note_waits(Round& round, const Match& result) {
         state_.manners.want(round.role);
       }
       state_.manners.stay_lively(round.role, pool.patient_until + 1s);
-    } else if (shortfall.cause == Shortfall::Cause::kGathering && state_.gathering_gang.empty()) {
-      state_.gathering_gang = pool.id();
-      gathering_began_ = state_.now;
-      state_.manners.want(round.role);
-      state_.manners.stay_lively(round.role, state_.now + state_.settings.gang_hold);
+      next_match_ = std::min(next_match_, pool.patient_until);
+    } else if (shortfall.cause == Shortfall::Cause::kGathering) {
+      gangs_.note_gathering(pool);
     }
   }
   for (const Placement& kept : result.kept) {
@@ -160,7 +144,7 @@ void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& poo
     used.insert(used.end(), cuts[i].pieces.begin(), cuts[i].pieces.end());
     accept.tasks.push_back({workers[i]->id, pool.spec, std::move(command), std::move(cuts[i].pieces)});
     if (pool.pending.empty()) pool.patient_until = {};
-    if (state_.gathering_gang == pool.id()) end_gathering(false);
+    gangs_.note_launch(pool);
     // A new worker evens out a group, which can open agents that were declined for long.
     if (!pool.blueprint->rules.counters.empty()) state_.want_offers(pool);
   }
@@ -172,14 +156,20 @@ void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& poo
 }
 
 void Dispatcher::decline_rest(const Round& round, const std::set<size_t>& launched) {
+  // An idle offer to one role is out of reach for the work of another.
+  const std::vector<std::string> busy = state_.busy_roles();
+  const bool others_wait = busy.size() > (contains(busy, round.role) ? 1 : 0);
+  const Duration idle_hold = others_wait ? 0s : state_.settings.idle_hold;
   std::map<Duration, call::Decline> declines;
   for (size_t node = 0; node < round.list.nodes.size(); ++node) {
     if (!round.list.nodes[node].offered || launched.contains(node)) continue;
     const auto& row = static_cast<const BookRow&>(*round.list.rows[node]);
     const auto kept = round.holds.find(node);
-    const Duration longest =
-        std::max(state_.settings.idle_hold, kept == round.holds.end() ? 0s : kept->second);
-    if (!closing_ && state_.now - row.holding(round.role)->since < longest) continue;
+    const Duration longest = std::max(idle_hold, kept == round.holds.end() ? 0s : kept->second);
+    if (const Time until = row.holding(round.role)->since + longest; !closing_ && state_.now < until) {
+      next_match_ = std::min(next_match_, until);
+      continue;
+    }
 
     Refusing refusing = longest > 0s ? kHeldTooLong : why_unused(round.list.nodes[node], round.demands);
     if (closing_) refusing = kShuttingDown;
@@ -196,84 +186,9 @@ void Dispatcher::decline_rest(const Round& round, const std::set<size_t>& launch
   }
 }
 
-void Dispatcher::end_gathering(bool failed) {
-  Duration pause = kGangPauseFactor * (state_.now - gathering_began_);
-  if (Pool* gang = state_.ledger.find_pool(state_.gathering_gang)) {
-    if (failed) pause *= 1 << std::min(gang->gang_failures, kMostGangPauseDoublings);
-    gang->gang_failures = failed ? gang->gang_failures + 1 : 0;
-  }
-  gangs_paused_until_ = state_.now + pause;
-  state_.gathering_gang.clear();
-}
-
-// The oldest worker that has waited too long gets the agent that is nearest to having room for it.
-void Dispatcher::choose_earmark() {
-  std::vector<const Pool*> starving;
-  for (const auto& [serial, pool] : state_.ledger.waiting()) {
-    if (state_.may_launch(*pool) &&
-        state_.now - pool->oldest_pending().created_at >= state_.settings.starvation_after)
-      starving.push_back(pool);
-  }
-  if (starving.empty() || state_.now - last_earmark_search_ < kEarmarkSearchInterval) return;
-  last_earmark_search_ = state_.now;
-  std::sort(starving.begin(), starving.end(), [](const Pool* a, const Pool* b) {
-    return a->pending.begin()->first < b->pending.begin()->first;
-  });
-  std::map<std::string, NodeList> empty_agents;
-  for (const Pool* pool : starving) {
-    auto [entry, added] = empty_agents.try_emplace(pool->spec->role, pool->spec->role);
-    NodeList& list = entry->second;
-    for (auto row = state_.book.rows().begin(); added && row != state_.book.rows().end(); ++row) {
-      if (!row->second.confirmed) continue;
-      Node& node = list.add(row->second, whole_of(row->second));
-      if (row->second.total) continue;
-      // Without capacity figures, our own workers are all that we know could leave.
-      for (const Worker* worker : state_.ledger.on_agent(row->first))
-        node.free += Amounts{worker->cpus, worker->mem, 0, worker->gpus};
-    }
-    const PoolView view = state_.view_of(*pool);
-    const std::vector<size_t> fitting =
-        explain(list.nodes, demand_of(view), state_.settings.placement).fitting;
-    if (fitting.empty()) continue;
-    const Amounts& wanted = pool->blueprint->sizing.request.scalars;
-    const auto lacking = [&](size_t node) {
-      const Amounts& free = list.rows[node]->free->scalars();
-      return std::tuple(std::max<Milli>(0, wanted.gpus - free.gpus),
-                        std::max<Milli>(0, wanted.cpus - free.cpus),
-                        std::max<Milli>(0, wanted.mem - free.mem));
-    };
-    const AgentInfo& agent =
-        *list.nodes[*std::min_element(fitting.begin(), fitting.end(),
-                                      [&](size_t a, size_t b) { return lacking(a) < lacking(b); })]
-             .agent;
-    state_.earmark = Earmark{agent.id, pool->id()};
-    earmarked_worker_ = pool->oldest_pending().serial;
-    state_.ledger.log("agent.earmarked", pool->id(),
-                      agent.hostname + " is kept for work that has waited too long");
-    return;
-  }
-}
-
 void Dispatcher::sweep(Time last_sweep) {
-  if (!state_.gathering_gang.empty()) {
-    const Pool* gang = state_.ledger.find_pool(state_.gathering_gang);
-    const bool still_waits = gang != nullptr && state_.may_launch(*gang) && gang->blueprint->rules.gang;
-    if (!still_waits || state_.now - gathering_began_ >= state_.settings.gang_hold)
-      end_gathering(still_waits);
-  } else if (gangs_paused_until_ > last_sweep && gangs_paused_until_ <= state_.now) {
-    for (const auto& [serial, pool] : state_.ledger.waiting()) {
-      if (pool->blueprint->rules.gang) state_.want_offers(*pool);
-    }
-  }
-  if (state_.earmark) {
-    const Pool* holder = state_.ledger.find_pool(state_.earmark->pool);
-    const BookRow* row = state_.book.find(state_.earmark->agent_id);
-    const bool usable = row != nullptr && row->confirmed && row->block == Block::kNone;
-    if (usable && holder != nullptr && holder->pending.contains(earmarked_worker_)) return;
-    state_.earmark.reset();
-    state_.manners.want_all();
-  }
-  choose_earmark();
+  gangs_.sweep(last_sweep);
+  earmarker_.sweep();
 }
 
 }  // namespace offergate

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "earmarker.h"
+#include "gang_turns.h"
 #include "nodes.h"
 #include "offergate/placement/matcher.h"
 #include "state.h"
@@ -16,6 +18,7 @@ class Dispatcher {
  public:
   explicit Dispatcher(State& state) : state_(state) {}
 
+  // Does nothing unless offers or demand have changed, or a hold has run out.
   void dispatch();
   // Ends a gathering that has had its time, and earmarks an agent for starving work.
   void sweep(Time last_sweep);
@@ -36,14 +39,11 @@ class Dispatcher {
   void launch(Round& round, size_t node, const std::vector<Pool*>& pools,
               const std::vector<Worker*>& workers);
   void decline_rest(const Round& round, const std::set<size_t>& launched);
-  void end_gathering(bool failed);
-  void choose_earmark();
 
   State& state_;
-  Time gathering_began_;
-  Time gangs_paused_until_;
-  Time last_earmark_search_;
-  uint64_t earmarked_worker_ = 0;
+  GangTurns gangs_{state_};
+  Earmarker earmarker_{state_};
+  Time next_match_;
   bool closing_ = false;
 };
 

@@ -7,9 +7,28 @@
 
 #include "nodes.h"
 #include "offergate/placement/explain.h"
-#include "offergate/scheduler/insight.h"
 
 namespace offergate {
+namespace {
+
+// Whether the pool's workers would fit on some other agent if it were empty. The first few usually tell.
+bool has_other_agent(const State& state, const Pool& pool, const std::string& agent_id) {
+  constexpr size_t kAgentsPerStep = 64;
+  const Demand demand{.request = &pool.blueprint->sizing.request,
+                      .rules = &pool.blueprint->rules,
+                      .avoided = state.book.avoided_by(pool.id())};
+  const auto& rows = state.book.rows();
+  for (auto row = rows.begin(); row != rows.end();) {
+    NodeList others(pool.spec->role);
+    for (; row != rows.end() && others.nodes.size() < kAgentsPerStep; ++row) {
+      if (row->second.confirmed && row->first != agent_id) others.add(row->second, whole_of(row->second));
+    }
+    if (!explain(others.nodes, demand, state.settings.placement).fitting.empty()) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 Worker& Keeper::add_worker(Pool& pool, const std::string& id) {
   Worker& worker = state_.ledger.add_worker(pool.id(), id);
@@ -32,6 +51,7 @@ void Keeper::converge(Pool& pool) {
 }
 
 void Keeper::resize(Pool& pool, int count) {
+  if (pool.outdated > 0) pool.short_before_rollout += std::max(0, count - pool.count);
   pool.count = count;
   pool.done = std::min(pool.done, count);
   state_.ledger.touch(pool);
@@ -44,33 +64,40 @@ void Keeper::shrink(Pool& pool, int excess) {
     stop(*pool.pending.rbegin()->second, "the pool was scaled down");
   if (excess == 0) return;
 
-  std::map<std::string, std::pair<int, Milli>> ours_on;
+  struct Share {
+    int workers = 0;
+    Milli gpus = 0;
+    bool frees_gpu_agent = false;
+  };
+  std::map<std::string, Share> shares;
   for (const auto& [serial, worker] : pool.placed) {
-    ++ours_on[worker->agent->id].first;
-    ours_on[worker->agent->id].second += worker->gpus;
+    Share& share = shares[worker->agent->id];
+    ++share.workers;
+    share.gpus += worker->gpus;
   }
-  std::map<std::string, bool> shared;
-  for (const auto& [agent_id, ours] : ours_on) {
+  for (auto& [agent_id, share] : shares) {
     Milli busy = 0;
+    Milli leaving = 0;
     for (const Worker* neighbour : state_.ledger.on_agent(agent_id))
-      busy += is_active(neighbour->state) ? neighbour->gpus : 0;
+      (is_active(neighbour->state) ? busy : leaving) += neighbour->gpus;
     const BookRow* row = state_.book.find(agent_id);
     if (row != nullptr && row->total)
-      busy = std::max(busy, row->total->scalars().gpus - row->free->scalars().gpus);
-    shared[agent_id] = busy > ours.second || (row != nullptr && row->most_gpus == 0);
+      busy = std::max(busy, row->total->scalars().gpus - row->free->scalars().gpus - leaving);
+    share.frees_gpu_agent = busy <= share.gpus && (row == nullptr || row->most_gpus > 0);
   }
-  const auto keep_rank = [&](const Worker* worker) {
-    const std::string& agent_id = worker->agent->id;
-    return std::make_tuple(worker->state != WorkerState::kUnreachable, worker->revision == pool.revision,
-                           shared[agent_id], ours_on[agent_id].first, worker->state == WorkerState::kRunning,
-                           std::cref(agent_id), ~worker->serial);
+  const auto keep_rank = [&](const Worker& worker) {
+    const Share& share = shares[worker.agent->id];
+    return std::tuple(worker.state != WorkerState::kUnreachable, worker.revision == pool.revision,
+                      !share.frees_gpu_agent, share.workers, worker.state == WorkerState::kRunning,
+                      std::string_view(worker.agent->id), ~worker.serial);
   };
-  std::vector<Worker*> candidates = listed(pool.placed);
-  std::erase_if(candidates, [](const Worker* worker) { return worker->moving; });
-  std::partial_sort(candidates.begin(), candidates.begin() + excess, candidates.end(),
-                    [&](const Worker* a, const Worker* b) { return keep_rank(a) < keep_rank(b); });
-  candidates.resize(static_cast<size_t>(excess));
-  for (Worker* worker : candidates) stop(*worker, "the pool was scaled down");
+  std::vector<std::pair<decltype(keep_rank(Worker())), Worker*>> ranked;
+  for (const auto& [serial, worker] : pool.placed) {
+    if (!worker->moving) ranked.emplace_back(keep_rank(*worker), worker);
+  }
+  std::partial_sort(ranked.begin(), ranked.begin() + excess, ranked.end());
+  ranked.resize(static_cast<size_t>(excess));
+  for (const auto& [rank, worker] : ranked) stop(*worker, "the pool was scaled down");
 }
 
 void Keeper::remove(Pool& pool, const std::string& why) {
@@ -108,19 +135,25 @@ void Keeper::handle_end(Worker& worker, WorkerState state, const std::string& me
   const bool was_launching = worker.state == WorkerState::kLaunching;
   const bool was_stable = !was_launching && state_.now - worker.launched_at >= state_.settings.stable_after;
   end(worker, state, message, may_return);
-  if (pool == nullptr || worker.moving) return;
+  if (pool == nullptr) return;
 
   const Restart restart = pool->spec->restart;
   // A launch that was lost on the way never ran, so it does not use up a worker of any pool.
   const bool never_ran = was_launching && state == WorkerState::kLost;
-  const bool replaced = never_ran || restart == Restart::kAlways ||
+  const bool breaks_gang = was_launching && state != WorkerState::kFinished && pool->blueprint->rules.gang;
+  const bool replaced = never_ran || breaks_gang || restart == Restart::kAlways ||
                         (restart == Restart::kOnFailure && state != WorkerState::kFinished);
+  // It already has its replacement.
+  if (worker.moving && replaced) return;
+
   const bool is_current = worker.revision == pool->revision;
-  if (!replaced && is_current && !pool->spec->owner_managed) ++pool->done;
+  if (!replaced && is_current && !pool->spec->owner_managed)
+    pool->done = std::min(pool->done + 1, pool->count);
   if (is_current && (state == WorkerState::kFailed || (state == WorkerState::kFinished && replaced)))
     back_off(*pool, worker, was_stable);
-  if (state == WorkerState::kFailed && !was_stable) blame_agent(*pool, worker);
-  if (was_launching && state != WorkerState::kFinished && pool->blueprint->rules.gang) {
+  const bool dropped_by_agent = never_ran && !may_return;
+  if ((state == WorkerState::kFailed && !was_stable) || dropped_by_agent) blame_agent(*pool, worker);
+  if (breaks_gang) {
     for (Worker* sibling : listed(pool->placed)) {
       if (sibling->launched_at == worker.launched_at)
         stop(*sibling, "another worker of its gang did not start");
@@ -128,19 +161,22 @@ void Keeper::handle_end(Worker& worker, WorkerState state, const std::string& me
   }
   state_.ledger.touch(*pool);
   converge(*pool);
+  // Its place under a constraint is free again, even if nothing replaces it.
+  if (!pool->blueprint->rules.counters.empty()) state_.want_offers(*pool);
+}
+
+void Keeper::halt_rollout(Pool& pool) {
+  if (pool.outdated == 0 || pool.spec->owner_managed || std::exchange(pool.rollout_halted, true)) return;
+  state_.ledger.log("pool.rollout_halted", pool.id(),
+                    "a worker with the new spec failed: " + pool.last_failure);
 }
 
 void Keeper::back_off(Pool& pool, const Worker& worker, bool was_stable) {
   pool.last_failure = worker.message;
-  const bool rolling = pool.outdated > 0 && !pool.spec->owner_managed;
-  if (rolling && worker.state == WorkerState::kFailed && !pool.rollout_halted) {
-    pool.rollout_halted = true;
-    state_.ledger.log("pool.rollout_halted", pool.id(),
-                      "a worker with the new spec failed: " + worker.message);
-  }
+  if (worker.state == WorkerState::kFailed) halt_rollout(pool);
   if (was_stable) pool.failures = 0;
   // Workers that were launched together and fail together are one failure.
-  if (was_stable || worker.launched_at < pool.backoff_began) return;
+  if (was_stable || worker.launched_at <= pool.backoff_began) return;
   pool.backoff_began = state_.now;
   const Duration pause = state_.settings.backoff_initial * (int64_t{1} << std::min(pool.failures++, 20));
   pool.backoff_until = state_.now + std::min(pause, state_.settings.backoff_max);
@@ -148,129 +184,13 @@ void Keeper::back_off(Pool& pool, const Worker& worker, bool was_stable) {
 
 // Only the failing pool avoids the agent, and only if it has somewhere else to go: the fault may be its own.
 void Keeper::blame_agent(const Pool& pool, const Worker& worker) {
-  if (!state_.book.note_failure(worker.agent->id, pool.id())) return;
-  NodeList others(pool.spec->role);
-  for (const auto& [id, row] : state_.book.rows()) {
-    if (row.confirmed && id != worker.agent->id) others.add(row, whole_of(row));
-  }
-  const Demand demand{.request = &pool.blueprint->sizing.request,
-                      .rules = &pool.blueprint->rules,
-                      .avoided = state_.book.avoided_by(pool.id())};
-  if (explain(others.nodes, demand, state_.settings.placement).fitting.empty()) return;
+  if (!state_.book.note_failure(worker.agent->id, pool.id()) ||
+      !has_other_agent(state_, pool, worker.agent->id))
+    return;
   state_.book.avoid(worker.agent->id, pool.id());
   state_.ledger.log("agent.avoided", pool.id(),
                     fmt::format("workers keep failing on {}; avoided for {}", worker.agent->hostname,
                                 format_duration(state_.settings.avoid_for)));
-}
-
-void Keeper::time_out_pending() {
-  std::vector<Pool*> overdue;
-  for (const auto& [serial, pool] : state_.ledger.waiting()) {
-    const auto& timeout = pool->spec->pending_timeout;
-    if (timeout && state_.now - pool->oldest_pending().created_at >= *timeout) overdue.push_back(pool);
-  }
-  if (overdue.empty()) return;
-  const ClusterView cluster = state_.view_cluster();
-  WaitExplainer explainer(cluster, state_.settings.placement);
-  for (Pool* pool : overdue) {
-    const Duration timeout = pool->spec->pending_timeout.value_or(0s);
-    std::vector<std::string> causes;
-    for (const Reason& reason : explainer.why(state_.view_of(*pool))) causes.push_back(reason.message);
-    pool->last_failure = fmt::format("not placed within pending_timeout ({}): {}", format_duration(timeout),
-                                     join(causes, "; "));
-    while (!pool->pending.empty() && state_.now - pool->oldest_pending().created_at >= timeout) {
-      end(*pool->pending.begin()->second, WorkerState::kFailed, pool->last_failure, false);
-      if (!pool->spec->owner_managed) ++pool->done;
-    }
-    state_.ledger.touch(*pool);
-    converge(*pool);
-  }
-}
-
-void Keeper::give_up_unreachable() {
-  for (Worker* worker : state_.ledger.in_state(WorkerState::kUnreachable)) {
-    const Pool* pool = state_.ledger.pool_of(*worker);
-    // An open question means that the agent may have come back while we were away.
-    if (pool == nullptr || worker->state != WorkerState::kUnreachable ||
-        state_.reconciler.is_open(worker->id))
-      continue;
-    if (state_.now - worker->changed_at < pool->spec->unreachable_grace) continue;
-    handle_end(
-        *worker, WorkerState::kLost,
-        fmt::format("its agent was unreachable for {}", format_duration(pool->spec->unreachable_grace)),
-        true);
-  }
-}
-
-// Stops before it starts, because a full GPU cluster has no room for one worker more.
-void Keeper::roll(Pool& pool) {
-  std::vector<Worker*> outdated;
-  int unsettled = static_cast<int>(pool.pending.size());
-  for (const auto& [serial, worker] : pool.placed) {
-    if (worker->moving) continue;
-    if (worker->revision != pool.revision) {
-      outdated.push_back(worker);
-    } else if (worker->state != WorkerState::kRunning ||
-               state_.now - worker->changed_at < state_.settings.rollout_settle) {
-      ++unsettled;
-    }
-  }
-  const int batch =
-      pool.spec->rollout_batch > 0 ? pool.spec->rollout_batch : std::clamp(pool.count / 4, 1, 10);
-  outdated.resize(std::min(outdated.size(), static_cast<size_t>(std::max(0, batch - unsettled))));
-  for (Worker* worker : outdated) stop(*worker, "replaced by the pool's new spec");
-  converge(pool);
-}
-
-void Keeper::mark_moves() {
-  for (const std::string& agent_id : state_.book.draining_agents()) {
-    for (Worker* worker : state_.ledger.on_agent(agent_id)) {
-      Pool* pool = state_.ledger.pool_of(*worker);
-      if (pool == nullptr || worker->moving || worker->state != WorkerState::kRunning) continue;
-      // An owner decides for itself, and work that must not run twice is not started again.
-      if (pool->spec->owner_managed || pool->spec->restart == Restart::kNever) continue;
-      state_.ledger.change(*worker, [](Worker& edited) { edited.moving = true; });
-      state_.ledger.log("worker.moving", pool->id(),
-                        worker->agent->hostname + " is about to go down for maintenance", "", worker->id);
-      converge(*pool);
-    }
-  }
-}
-
-void Keeper::finish_moves(Pool& pool) {
-  std::vector<Worker*> moving;
-  int serving = 0;
-  for (Worker* worker : listed(pool.placed)) {
-    if (worker->moving && !state_.book.is_draining(worker->agent->id)) {
-      state_.ledger.change(*worker, [](Worker& edited) { edited.moving = false; });
-    }
-    if (worker->moving) moving.push_back(worker);
-    if (worker->moving || worker->state == WorkerState::kRunning) ++serving;
-  }
-  for (Worker* worker : moving) {
-    if (serving-- > pool.count - pool.done) stop(*worker, "moved ahead of its agent's maintenance");
-  }
-  converge(pool);
-}
-
-void Keeper::sweep(Time last_sweep) {
-  time_out_pending();
-  if (state_.subscribed()) {
-    give_up_unreachable();
-    mark_moves();
-  }
-  std::vector<Pool*> expired;
-  for (auto& [id, pool] : state_.ledger.pools()) {
-    if (pool.backoff_until > last_sweep && pool.backoff_until <= state_.now) state_.want_offers(pool);
-    if (pool.spec->lease && state_.now >= pool.lease_until) expired.push_back(&pool);
-    if (!state_.subscribed()) continue;
-    if (pool.moving > 0) finish_moves(pool);
-    if (pool.outdated > 0 && !pool.rollout_halted && !pool.spec->owner_managed) roll(pool);
-  }
-  for (Pool* pool : expired) {
-    state_.ledger.log("pool.deleted", pool->id(), "its lease ran out");
-    remove(*pool, "the pool's lease ran out");
-  }
 }
 
 }  // namespace offergate

@@ -33,7 +33,12 @@ class Keeper {
   void shrink(Pool& pool, int excess);
   void back_off(Pool& pool, const Worker& worker, bool was_stable);
   void blame_agent(const Pool& pool, const Worker& worker);
+  void halt_rollout(Pool& pool);
+
+  // In keeper_sweep.cc.
+  bool is_overdue(const Pool& pool) const;
   void time_out_pending();
+  void forget_old_failures(Pool& pool);
   void give_up_unreachable();
   void roll(Pool& pool);
   void mark_moves();

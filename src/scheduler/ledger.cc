@@ -22,7 +22,14 @@ void update(WorkerSet& set, Worker& worker, int sign) {
   }
 }
 
+bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
+
 }  // namespace
+
+Milli Pool::gpus_at(int workers, Milli each) const {
+  const int unplaced = std::max(0, workers - (static_cast<int>(placed.size()) - moving));
+  return std::max(workers * each, placed_gpus + unplaced * each);
+}
 
 std::vector<Worker*> listed(const WorkerSet& workers) {
   std::vector<Worker*> list;
@@ -43,6 +50,7 @@ Ledger::Ledger(const SchedulerSettings& settings, StoredState stored, uint64_t s
     pool.lease_until = now + record.spec->lease.value_or(0s);
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
+    charge_owner(pool);
   }
   std::stable_sort(stored.workers.begin(), stored.workers.end(),
                    [](const Worker& a, const Worker& b) { return a.changed_at < b.changed_at; });
@@ -89,14 +97,55 @@ Pool& Ledger::add_pool(const BlueprintPtr& blueprint) {
 }
 
 void Ledger::remove_pool(Pool& pool) {
+  pool.count = 0;
   touch(pool);
   pools_.erase(pools_.find(pool.id()));
 }
 
-void Ledger::next_revision(Pool& pool) {
+bool Ledger::set_blueprint(Pool& pool, const BlueprintPtr& blueprint) {
+  set_waiting(pool, false);
+  auto replaced = std::exchange(pool.spec, blueprint->spec);
+  pool.blueprint = blueprint;
+  set_waiting(pool, !pool.pending.empty());
+  touch(pool);
+  if (same_workers(*replaced, *pool.spec)) return false;
+
   ++pool.revision;
   pool.outdated = static_cast<int>(pool.placed.size());
-  touch(pool);
+  // Taking a change back spares the workers that it had not reached.
+  if (pool.previous_spec && same_workers(*pool.previous_spec, *pool.spec)) {
+    for (Worker* worker : listed(pool.placed)) {
+      if (worker->revision == pool.revision - 2)
+        change(*worker, [&](Worker& edited) { edited.revision = pool.revision; });
+    }
+  }
+  pool.previous_spec = std::move(replaced);
+  return true;
+}
+
+void Ledger::touch(Pool& pool) {
+  dirty_pools_.insert(pool.id());
+  charge_owner(pool);
+}
+
+void Ledger::charge_owner(Pool& pool) {
+  const Milli gpus = pool.gpus_at(pool.count, pool.blueprint->sizing.request.scalars.gpus);
+  if (gpus != pool.charged_gpus) gpus_by_owner_[pool.owner] += gpus - std::exchange(pool.charged_gpus, gpus);
+}
+
+Milli Ledger::gpus_of_owner(const std::string& owner) const {
+  const auto found = gpus_by_owner_.find(owner);
+  return found == gpus_by_owner_.end() ? 0 : found->second;
+}
+
+void Ledger::set_waiting(Pool& pool, bool waits) {
+  for (PoolSet* pools : {&waiting_, &waiting_by_role_[pool.spec->role]}) {
+    if (waits) {
+      pools->try_emplace(pool.serial, &pool);
+    } else {
+      pools->erase(pool.serial);
+    }
+  }
 }
 
 Worker* Ledger::find_worker(const std::string& id) {
@@ -143,14 +192,15 @@ void Ledger::index(Worker& worker, int sign) {
   pool->states[state] += sign;
   if (worker.state == WorkerState::kPending) {
     update(pool->pending, worker, sign);
-    if (pool->pending.empty()) {
-      waiting_.erase(pool->serial);
-    } else {
-      waiting_.try_emplace(pool->serial, pool);
-    }
+    set_waiting(*pool, !pool->pending.empty());
   } else if (is_active(worker.state)) {
     update(pool->placed, worker, sign);
-    if (worker.moving) pool->moving += sign;
+    if (worker.moving) {
+      pool->moving += sign;
+    } else {
+      pool->placed_gpus += sign * worker.gpus;
+    }
+    charge_owner(*pool);
     if (worker.revision != pool->revision) pool->outdated += sign;
   }
 }

@@ -22,17 +22,28 @@ struct Pool : PoolRecord {
   StateCounts states{};
   int moving = 0;
   int outdated = 0;
+  Milli placed_gpus = 0;   // Of the workers that count.
+  Milli charged_gpus = 0;  // Against its owner's cap.
 
   // Not stored: each starts afresh with the gateway.
   Time lease_until;
   Time patient_until;
   Time backoff_began;
+  Time next_earmark_search;
+  Time gather_after;
   int gang_failures = 0;
+  bool gang_had_room = false;
+  int short_before_rollout = 0;  // Pending workers that the rollout did not cause.
+  std::shared_ptr<const PoolSpec> previous_spec;
 
   const std::string& id() const { return spec->id; }
   int active() const { return static_cast<int>(pending.size() + placed.size()) - moving; }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
+  // With `workers` workers of `each` GPUs. Those of an earlier spec count until they have gone.
+  Milli gpus_at(int workers, Milli each) const;
 };
+// Keyed by serial.
+using PoolSet = std::map<uint64_t, Pool*>;
 
 // Owns every record, keeps the indexes over them, and notes what must be stored.
 class Ledger {
@@ -52,10 +63,14 @@ class Ledger {
   Pool& add_pool(const BlueprintPtr& blueprint);
   // It must have no active worker.
   void remove_pool(Pool& pool);
-  void next_revision(Pool& pool);
-  void touch(const Pool& pool) { dirty_pools_.insert(pool.id()); }
-  // Pools with a pending worker, by serial.
-  const std::map<uint64_t, Pool*>& waiting() const { return waiting_; }
+  // True when that changes the workers, and so begins a new revision.
+  bool set_blueprint(Pool& pool, const BlueprintPtr& blueprint);
+  // Must follow every other change to a pool's record.
+  void touch(Pool& pool);
+  // Pools with a pending worker.
+  const PoolSet& waiting() const { return waiting_; }
+  const std::map<std::string, PoolSet>& waiting_by_role() const { return waiting_by_role_; }
+  Milli gpus_of_owner(const std::string& owner) const;
 
   const std::map<std::string, Worker>& workers() const { return workers_; }
   Worker* find_worker(const std::string& id);
@@ -87,6 +102,8 @@ class Ledger {
 
  private:
   void index(Worker& worker, int sign);
+  void set_waiting(Pool& pool, bool waits);
+  void charge_owner(Pool& pool);
   void changed(Worker& worker, WorkerState before);
   void remember_end(Worker& worker);
 
@@ -100,14 +117,16 @@ class Ledger {
   std::map<std::string, Worker> workers_;
   std::deque<EventRecord> events_;
 
-  std::map<uint64_t, Pool*> waiting_;
+  PoolSet waiting_;
+  std::map<std::string, PoolSet> waiting_by_role_;
+  std::map<std::string, Milli> gpus_by_owner_;
   std::array<WorkerSet, static_cast<size_t>(WorkerState::kFinished)> by_state_;
   std::map<std::string, WorkerSet> by_agent_;
   StateCounts counts_{};
   Milli gpus_in_use_ = 0;
   std::deque<Worker*> ended_;
-  std::deque<Worker*>
-      ended_but_guarded_;  // Their ids still matter: a client may repeat one, or the task return.
+  // Their ids still matter: a client may repeat one, or the task return.
+  std::deque<Worker*> ended_but_guarded_;
 
   Changes changes_;
   std::set<std::string> dirty_pools_;

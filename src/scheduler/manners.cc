@@ -6,6 +6,7 @@ namespace offergate {
 namespace {
 
 constexpr Duration kLivelyFor = 3s;
+constexpr Duration kLongestBriefRefusal = 2s;
 // Longer than any filter of ours, so that silence this long suggests a REVIVE that went missing.
 constexpr Duration kSuspiciousSilence = 6min;
 
@@ -47,9 +48,9 @@ void Manners::note_offer(const std::string& role) {
 
 Duration Manners::refusal(const std::string& role, const Refusing& refusing, size_t agents) {
   // Every brief refusal comes back as an offer, so a large cluster gets longer ones.
-  const Duration brief = std::clamp<Duration>(Duration(agents), 250ms, 2s);
+  const Duration brief = std::clamp<Duration>(Duration(agents), 250ms, kLongestBriefRefusal);
   const auto found = roles_.find(role);
-  if (found == roles_.end() || refusing.duration <= brief) return refusing.duration;
+  if (found == roles_.end() || refusing.duration <= kLongestBriefRefusal) return refusing.duration;
   if (now_ < found->second.lively_until || settings_.idle_hold > 0s) return brief;
   found->second.filtered_until = std::max(found->second.filtered_until, now_ + refusing.duration);
   return refusing.duration;
@@ -61,6 +62,8 @@ void Manners::speak(const std::vector<std::string>& busy, bool looking, std::vec
   for (auto& [name, role] : roles_) {
     const bool has_work = contains(busy, name);
     if (!has_work && !looking && settings_.idle_hold == 0s) {
+      // A gang or a patient worker asked for more, but it no longer waits.
+      role.lively_until = std::min(role.lively_until, now_ + kLivelyFor);
       if (!role.suppressed && now_ >= role.lively_until) {
         role.suppressed = true;
         suppress.roles.push_back(name);

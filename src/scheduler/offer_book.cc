@@ -8,6 +8,8 @@ namespace {
 // Three times the interval at which we let the master repeat an inverse offer.
 constexpr Duration kWindowForgottenAfter = 3min;
 constexpr Duration kUnconfirmedRowKeptFor = 1h;
+// A pool that fails on more agents than this has itself to blame.
+constexpr size_t kMostSuspectsPerPool = 64;
 
 std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>& first,
                                           const std::shared_ptr<const Aggregate>& second) {
@@ -166,6 +168,10 @@ void OfferBook::set_window(const std::string& agent_id, const std::optional<Wind
   if (BookRow* row = edit(agent_id)) update_block(*row);
 }
 
+void OfferBook::renew_windows() {
+  for (auto& [id, entry] : windows_) entry.second = now_;
+}
+
 std::optional<Window> OfferBook::window(const std::string& agent_id) const {
   const auto found = windows_.find(agent_id);
   return found == windows_.end() || found->second.first.end <= now_ ? std::nullopt
@@ -186,7 +192,9 @@ std::vector<std::string> OfferBook::draining_agents() const {
 }
 
 bool OfferBook::note_failure(const std::string& agent_id, const std::string& pool) {
-  Failures& failures = failures_[pool][agent_id];
+  auto& by_agent = failures_[pool];
+  if (by_agent.size() >= kMostSuspectsPerPool && !by_agent.contains(agent_id)) return false;
+  Failures& failures = by_agent[agent_id];
   failures.last = now_;
   return ++failures.count >= settings_.avoid_after_failures && failures.avoid_until <= now_;
 }
@@ -217,19 +225,22 @@ std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
 
 bool OfferBook::update_block(BookRow& row) {
   const Block before = row.block;
+  const std::optional<Window> window_before = std::exchange(row.maintenance, window(row.agent->id));
   row.cordoned = cordons_.contains(row.agent->hostname);
-  row.maintenance = window(row.agent->id);
   row.block = is_draining(row.agent->id) ? Block::kMaintenance : Block::kNone;
   if (row.cordoned) row.block = Block::kCordoned;
+  if (row.block != before || row.maintenance != window_before) snapshot_.reset();
   return before != Block::kNone && row.block == Block::kNone;
 }
 
 bool OfferBook::review(bool all_rows) {
   bool opened = false;
   for (auto entry = windows_.begin(); entry != windows_.end();) {
-    BookRow* row = edit(entry->first);
+    const auto row = rows_.find(entry->first);
+    // The master rescinds an offer when its window changes, so a held one keeps saying it.
+    if (row != rows_.end() && row->second.held) entry->second.second = now_;
     entry = now_ - entry->second.second > kWindowForgottenAfter ? windows_.erase(entry) : std::next(entry);
-    if (row != nullptr) opened |= update_block(*row);
+    if (row != rows_.end()) opened |= update_block(row->second);
   }
   for (auto& [pool, by_agent] : failures_) {
     std::erase_if(by_agent, [&](const auto& entry) {

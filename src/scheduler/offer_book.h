@@ -57,6 +57,7 @@ class OfferBook {
 
   // A window that nothing repeats is forgotten, because Mesos does not always say when one is called off.
   void set_window(const std::string& agent_id, const std::optional<Window>& window);
+  void renew_windows();
   std::optional<Window> window(const std::string& agent_id) const;
   // Whether the agent is in its window or within the lead time before it.
   bool is_draining(const std::string& agent_id) const;

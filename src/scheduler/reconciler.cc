@@ -1,6 +1,7 @@
 #include "reconciler.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace offergate {
 namespace {
@@ -10,13 +11,51 @@ constexpr Duration kFirstKillPause = 5s;
 constexpr Duration kLongestPause = 1min;
 // An agent that is slow to return must not keep us from finding orphans elsewhere.
 constexpr Duration kImplicitAtLatest = 10s;
-constexpr size_t kTasksPerCall = 1000;
+// Calls reach the master one after another, so a large pool's KILLs must leave gaps for launches.
+constexpr Duration kTick = 100ms;
+constexpr size_t kKillsPerTick = 250;
+constexpr size_t kQuestionsPerTick = 1000;
 
 }  // namespace
 
-void Reconciler::add(Retries& retries, const TaskRef& task, Duration first_pause) {
-  if (retries.try_emplace(task.task_id, Retry{task.agent_id, now_, first_pause}).second) next_due_ = now_;
+bool Retries::add(const TaskRef& task, Time now) {
+  if (!tasks_.try_emplace(task.task_id, Retry{task.agent_id, now, first_pause_}).second) return false;
+  schedule_.emplace(now, task.task_id);
+  return true;
 }
+
+void Retries::clear() {
+  tasks_.clear();
+  schedule_.clear();
+}
+
+void Retries::restart(Time now) {
+  schedule_.clear();
+  for (const auto& [id, retry] : std::exchange(tasks_, {})) add({id, retry.agent_id}, now);
+}
+
+std::vector<TaskRef> Retries::take_due(Time now) {
+  if (now - tick_began_ >= kTick) {
+    tick_began_ = now;
+    taken_in_tick_ = 0;
+  }
+  std::vector<TaskRef> due;
+  while (!schedule_.empty() && schedule_.begin()->first <= now && taken_in_tick_ < most_per_tick_) {
+    auto entry = schedule_.extract(schedule_.begin());
+    const auto task = tasks_.find(entry.mapped());
+    if (task == tasks_.end() || task->second.due != entry.key()) continue;
+    Retry& retry = task->second;
+    due.push_back({task->first, retry.agent_id});
+    ++taken_in_tick_;
+    entry.key() = retry.due = now + retry.pause;
+    retry.pause = std::min(retry.pause * 2, kLongestPause);
+    schedule_.insert(std::move(entry));
+  }
+  return due;
+}
+
+Reconciler::Reconciler(const Time& now)
+    : now_(now), questions_(kFirstQuestionPause, kQuestionsPerTick), kills_(kFirstKillPause, kKillsPerTick) {}
 
 void Reconciler::start_round(const std::vector<TaskRef>& tasks) {
   questions_.clear();
@@ -25,39 +64,10 @@ void Reconciler::start_round(const std::vector<TaskRef>& tasks) {
   implicit_owed_ = true;
 }
 
-void Reconciler::ask(const TaskRef& task) { add(questions_, task, kFirstQuestionPause); }
-
-void Reconciler::kill(const TaskRef& task) { add(kills_, task, kFirstKillPause); }
-
-void Reconciler::repeat_kills_now() {
-  for (auto& [id, retry] : kills_) retry = {retry.agent_id, now_, kFirstKillPause};
-  next_due_ = now_;
-}
-
-std::vector<TaskRef> Reconciler::take_due(Retries& retries) {
-  std::vector<TaskRef> due;
-  for (auto& [id, retry] : retries) {
-    if (retry.due <= now_) {
-      due.push_back({id, retry.agent_id});
-      retry.due = now_ + retry.pause;
-      retry.pause = std::min(retry.pause * 2, kLongestPause);
-    }
-    next_due_ = std::min(next_due_, retry.due);
-  }
-  return due;
-}
-
 void Reconciler::speak(std::vector<Call>& calls) {
-  if (now_ >= next_due_) {
-    next_due_ = Time::max();
-    for (TaskRef& task : take_due(kills_)) calls.emplace_back(call::Kill{std::move(task)});
-    call::Reconcile batch;
-    for (TaskRef& task : take_due(questions_)) {
-      batch.tasks.push_back(std::move(task));
-      if (batch.tasks.size() == kTasksPerCall) calls.emplace_back(std::exchange(batch, {}));
-    }
-    if (!batch.tasks.empty()) calls.emplace_back(std::move(batch));
-  }
+  for (TaskRef& task : kills_.take_due(now_)) calls.emplace_back(call::Kill{std::move(task)});
+  if (std::vector<TaskRef> tasks = questions_.take_due(now_); !tasks.empty())
+    calls.emplace_back(call::Reconcile{std::move(tasks)});
   if (implicit_owed_ && (questions_.empty() || now_ - round_began_ >= kImplicitAtLatest)) {
     implicit_owed_ = false;
     calls.emplace_back(call::Reconcile{});

@@ -1,5 +1,8 @@
 #include "state.h"
 
+#include <algorithm>
+#include <tuple>
+
 namespace offergate {
 
 bool State::yields_earmark(const Pool& pool) const {
@@ -8,6 +11,43 @@ bool State::yields_earmark(const Pool& pool) const {
   if (holder == ledger.pools().end() || holder->second.pending.empty()) return false;
   return pool.spec->priority <= holder->second.spec->priority &&
          pool.oldest_pending().serial > holder->second.oldest_pending().serial;
+}
+
+std::vector<std::string> State::busy_roles() const {
+  std::vector<std::string> busy;
+  for (const auto& [role, pools] : ledger.waiting_by_role()) {
+    if (std::any_of(pools.begin(), pools.end(), [&](const auto& entry) { return may_launch(*entry.second); }))
+      busy.push_back(role);
+  }
+  return busy;
+}
+
+std::vector<Pool*> State::in_launch_order(const std::string& role) const {
+  const auto waiting = ledger.waiting_by_role().find(role);
+  if (waiting == ledger.waiting_by_role().end()) return {};
+  std::vector<std::tuple<int64_t, uint64_t, Pool*>> ranked;
+  for (const auto& [serial, pool] : waiting->second) {
+    if (may_launch(*pool))
+      ranked.emplace_back(-int64_t{pool->spec->priority}, pool->pending.begin()->first, pool);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<Pool*> pools;
+  pools.reserve(ranked.size());
+  for (const auto& [priority, age, pool] : ranked) pools.push_back(pool);
+  return pools;
+}
+
+Demand State::demand_for(const Pool& pool) const {
+  Demand demand{.request = &pool.blueprint->sizing.request,
+                .rules = &pool.blueprint->rules,
+                .count = static_cast<int>(pool.pending.size()),
+                .avoided = book.avoided_by(pool.id()),
+                .yields_earmark = yields_earmark(pool)};
+  if (!demand.rules->needs_peers()) return demand;
+  for (const auto& [serial, worker] : pool.placed) {
+    if (!worker->moving) demand.peers.push_back(worker->agent.get());
+  }
+  return demand;
 }
 
 PoolView State::view_of(const Pool& pool) const {

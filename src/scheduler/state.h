@@ -16,6 +16,7 @@ struct State {
   State(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
       : settings(given),
         now(start),
+        started(start),
         ledger(given, std::move(stored), seed, now),
         book(given, ledger.cordons(), now),
         manners(given, now),
@@ -31,12 +32,24 @@ struct State {
     if (may_launch(pool)) manners.want(pool.spec->role);
     rematch = true;
   }
+  // Something has opened up for any pool.
+  void want_all_offers() {
+    manners.want_all();
+    rematch = true;
+  }
+  // Those with a worker that could be launched now.
+  std::vector<std::string> busy_roles() const;
+  // The role's pools with such a worker: higher priority first, then older.
+  std::vector<Pool*> in_launch_order(const std::string& role) const;
+  // Points into the pool and its workers.
+  Demand demand_for(const Pool& pool) const;
 
   PoolView view_of(const Pool& pool) const;
   ClusterView view_cluster() const;
 
   const SchedulerSettings& settings;
   Time now;
+  const Time started;
   Ledger ledger;
   OfferBook book;
   Manners manners;

@@ -11,7 +11,18 @@ constexpr Duration kSilentLaunch = 15s;
 constexpr size_t kLongestMessage = 2000;
 
 std::string message_of(const event::Update& update) {
-  return (update.message.empty() ? update.reason : update.message).substr(0, kLongestMessage);
+  const std::string& text = update.message.empty() ? update.reason : update.message;
+  size_t length = std::min(text.size(), kLongestMessage);
+  // Never cut inside a UTF-8 character.
+  while (length > 0 && length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U)
+    --length;
+  return text.substr(0, length);
+}
+
+// The master's answer to an ACCEPT. If that ACCEPT was a repeat, a task with this id runs all the same.
+bool refuses_launch(const event::Update& update) {
+  return (update.state == TaskState::kDropped || update.state == TaskState::kError) && update.uuid.empty() &&
+         update.reason != "REASON_RECONCILIATION";
 }
 
 }  // namespace
@@ -40,6 +51,13 @@ void TaskTracker::reconcile_all() {
   for (const Worker* worker : launched()) tasks.push_back(task_of(*worker));
   for (const auto& [id, orphan] : state_.orphans) tasks.push_back({id, orphan.agent_id});
   state_.reconciler.start_round(tasks);
+}
+
+// A master that has restarted does not know the tasks of an agent that never returned, and reports none.
+void TaskTracker::ask_about_agent(const std::string& agent_id) {
+  for (const Worker* worker : state_.ledger.on_agent(agent_id)) {
+    if (worker->state != WorkerState::kUnreachable) state_.reconciler.ask(task_of(*worker));
+  }
 }
 
 void TaskTracker::sweep() {
@@ -75,9 +93,9 @@ void TaskTracker::apply(const event::Update& update) {
     apply_to_stopping(*worker, update);
   } else if (worker->state != WorkerState::kPending) {
     apply_to_placed(*worker, update);
-  } else if (!out_of_reach) {
+  } else {
     // Launched after the backup that this database was restored from. Its id must not be launched again.
-    keeper_.end(*worker, WorkerState::kLost, "a task with its id was already running", true);
+    keeper_.end(*worker, WorkerState::kLost, "a task with its id had already been launched", true);
     apply_to_ended(*worker, update);
     if (Pool* pool = state_.ledger.pool_of(*worker)) keeper_.converge(*pool);
   }
@@ -97,18 +115,36 @@ void TaskTracker::apply_to_stranger(const event::Update& update) {
   }
 }
 
+std::string TaskTracker::exit_message(const Worker& worker, const event::Update& update) const {
+  std::string message = message_of(update);
+  if (update.reason == "REASON_AGENT_DRAINING") message = "its agent was drained: " + message;
+  if (const Pool* pool = state_.ledger.pool_of(worker))
+    message += explain_exit(*pool->spec, state_.settings.launch, message);
+  return message;
+}
+
 void TaskTracker::apply_to_ended(Worker& worker, const event::Update& update) {
+  if (update.state == TaskState::kUnreachable) return;
   if (!is_terminal(update.state)) {
-    if (update.state != TaskState::kUnreachable) state_.reconciler.kill({update.task_id, update.agent_id});
-  } else if (worker.message.starts_with("Reconciliation") && !update.uuid.empty()) {
-    state_.ledger.change(worker, [&](Worker& edited) { edited.message = message_of(update); });
+    if (state_.reconciler.kill({update.task_id, update.agent_id}))
+      state_.ledger.log("worker.returned", worker.pool, "its task still runs, and is killed", "", worker.id);
+    return;
   }
+  // Reconciliation told of the end first, but only the agent knows the cause.
+  if (!worker.message.starts_with("Reconciliation") || update.uuid.empty() ||
+      update.state == TaskState::kKilled)
+    return;
+  const std::string message = exit_message(worker, update);
+  if (Pool* pool = state_.ledger.pool_of(worker); pool != nullptr && pool->last_failure == worker.message) {
+    pool->last_failure = message;
+    state_.ledger.touch(*pool);
+  }
+  state_.ledger.change(worker, [&](Worker& edited) { edited.message = message; });
 }
 
 void TaskTracker::apply_to_stopping(Worker& worker, const event::Update& update) {
-  const bool refused_launch = update.state == TaskState::kDropped || update.state == TaskState::kError;
-  if (refused_launch && update.uuid.empty()) {
-    // That may be the answer to a repeated ACCEPT. The KILL's own answer settles it.
+  if (refuses_launch(update)) {
+    // The KILL's own answer settles it.
     state_.reconciler.kill(task_of(worker));
   } else if (is_terminal(update.state) || update.state == TaskState::kUnreachable) {
     keeper_.end(worker, WorkerState::kStopped, std::string(worker.message), update.uuid.empty());
@@ -141,23 +177,13 @@ void TaskTracker::apply_to_placed(Worker& worker, const event::Update& update) {
 }
 
 void TaskTracker::apply_end(Worker& worker, const event::Update& update) {
-  const bool inferred = update.uuid.empty();
-  const bool refused_launch = update.state == TaskState::kDropped || update.state == TaskState::kError;
-  if (inferred && refused_launch && worker.state != WorkerState::kLaunching) {
-    // The master reports a repeated launch under the id of the task that runs.
-    state_.reconciler.ask(task_of(worker));
-    return;
+  if (!refuses_launch(update) || worker.state == WorkerState::kLaunching) {
+    WorkerState state = WorkerState::kLost;
+    if (update.state == TaskState::kFinished) state = WorkerState::kFinished;
+    if (update.state == TaskState::kFailed || update.state == TaskState::kError) state = WorkerState::kFailed;
+    keeper_.handle_end(worker, state, exit_message(worker, update), update.uuid.empty());
   }
-  WorkerState state = WorkerState::kLost;
-  std::string message = message_of(update);
-  if (update.state == TaskState::kFinished) state = WorkerState::kFinished;
-  if (update.state == TaskState::kFailed || update.state == TaskState::kError) state = WorkerState::kFailed;
-  if (update.reason == "REASON_AGENT_DRAINING") message = "its agent was drained: " + message;
-  if (const Pool* pool = state_.ledger.pool_of(worker))
-    message += explain_exit(*pool->spec, state_.settings.launch, message);
-  keeper_.handle_end(worker, state, message, inferred);
-  // A launch that the master calls dropped can still have arrived once before.
-  if (inferred && update.state == TaskState::kDropped) state_.reconciler.ask(task_of(worker));
+  if (refuses_launch(update)) state_.reconciler.ask(task_of(worker));
 }
 
 }  // namespace offergate

@@ -12,6 +12,7 @@ class TaskTracker {
 
   void apply(const event::Update& update);
   void reconcile_all();
+  void ask_about_agent(const std::string& agent_id);
   // Asks again about launches that stay silent, and about everything from time to time.
   void sweep();
   // The master has removed the framework, and with it every task.
@@ -23,6 +24,7 @@ class TaskTracker {
   void apply_to_stopping(Worker& worker, const event::Update& update);
   void apply_to_placed(Worker& worker, const event::Update& update);
   void apply_end(Worker& worker, const event::Update& update);
+  std::string exit_message(const Worker& worker, const event::Update& update) const;
   std::vector<Worker*> launched() const;
 
   State& state_;
