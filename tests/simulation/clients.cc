@@ -1,0 +1,162 @@
+#include "clients.h"
+
+#include "offergate/base/error.h"
+
+namespace offergate::simulation {
+
+void Clients::vary_workers(PoolSpec& spec) {
+  static constexpr std::array kStrategies{"gpu-aware", "gpu-aware", "pack", "spread"};
+  spec.role = world_.one_of(settings_.admission.roles);
+  spec.cpus = world_.between(1, 8) * 0.5;
+  spec.gpus = world_.chance(50) ? 0 : world_.between(1, world_.chance(15) ? 5 : 2);
+  spec.memory = world_.between(1, 6) * kMiB * 512;
+  spec.argv = {world_.chance(12) ? "false" : "sleep"};
+  spec.ports.assign(static_cast<size_t>(world_.between(0, 2)), {});
+  spec.placement = {.strategy = world_.one_of(kStrategies)};
+  spec.placement.gang = world_.chance(20);
+  if (world_.chance(15)) spec.placement.constraints.push_back({"@hostname", "UNIQUE"});
+  if (world_.chance(15)) spec.placement.constraints.push_back({"gpu_model", "IS", "T4"});
+}
+
+PoolSpec Clients::invent_spec(const std::string& id) {
+  static constexpr std::array kRestarts{Restart::kAlways, Restart::kAlways, Restart::kOnFailure,
+                                        Restart::kNever};
+  PoolSpec spec;
+  vary_workers(spec);
+  spec.id = id;
+  spec.owner_managed = world_.chance(20);
+  spec.count = spec.owner_managed ? 0 : world_.between(1, 5);
+  spec.priority = world_.between(0, 1);
+  spec.restart = world_.one_of(kRestarts);
+  spec.unreachable_grace = world_.between(0, 3) * 20s;
+  if (world_.chance(10)) spec.pending_timeout = 45s;
+  if (world_.chance(10)) spec.lease = 2min;
+  return spec;
+}
+
+void Clients::add_worker(Core& core, const std::string& id, PoolPromise& pool) {
+  const bool repeats = !promised_.workers.empty() && world_.chance(25);
+  const std::string name = repeats ? world_.one_of(promised_.workers) : fmt::format("named-{}", ++last_name_);
+  const bool added = core.add_worker(id, name, "").second;
+  require(added != repeats, "the request for {} was not idempotent", name);
+  promised_.workers.insert(name);
+  if (added) ++pool.count;
+}
+
+void Clients::stop_worker(Core& core, const std::string& id, PoolPromise& pool) {
+  using enum WorkerState;
+  const auto active = core.workers({id, {kPending, kLaunching, kRunning, kUnreachable}}, {}).items;
+  if (active.empty()) return;
+  const std::string& name = world_.one_of(active).record.id;
+  core.stop_worker(name, "");
+  promised_.stopped.insert(name);
+  pool.count = std::max(0, pool.count - 1);
+}
+
+void Clients::adopt_orphan(Core& core, const std::string& id, PoolPromise& pool) {
+  const std::vector<Orphan> orphans = core.orphans({}).items;
+  if (orphans.empty()) return;
+  const bool fills_gap = core.pool(id).workers[static_cast<size_t>(WorkerState::kPending)] > 0;
+  core.adopt_orphan(orphans.front().id, id, "");
+  promised_.workers.insert(orphans.front().id);
+  if (!fills_gap) ++pool.count;
+}
+
+void Clients::toggle_cordon(Core& core) {
+  const std::vector<std::string> cordons = core.cordons();
+  core.set_cordon(cordons.empty() ? "host-1" : cordons.front(), cordons.empty(), "");
+}
+
+void Clients::change_pool(Core& core, const std::string& id, PoolPromise& pool) {
+  const bool owner_managed = pool.blueprint->spec->owner_managed;
+  const int roll = world_.between(0, 99);
+  if (roll < 15 || (owner_managed && roll < 45)) {
+    add_worker(core, id, pool);
+  } else if (roll < 45) {
+    const int count = world_.between(0, 6);
+    core.scale_pool(id, count, "");
+    pool.count = count;
+  } else if (roll < 58) {
+    stop_worker(core, id, pool);
+  } else if (roll < 72) {
+    PoolSpec spec = *pool.blueprint->spec;
+    vary_workers(spec);
+    spec.count.reset();
+    const BlueprintPtr blueprint = admit(std::move(spec), settings_.admission);
+    core.replace_pool(blueprint, "");
+    pool = {blueprint, pool.count, world_.now};
+  } else if (roll < 79) {
+    core.delete_pool(id, "");
+    promised_.pools.erase(id);
+  } else if (roll < 84) {
+    core.clear_backoff(id, "");
+  } else if (roll < 89) {
+    core.renew_lease(id);
+    pool.renewed_at = world_.now;
+  } else if (roll < 93) {
+    adopt_orphan(core, id, pool);
+  } else if (roll < 96) {
+    toggle_cordon(core);
+  } else {
+    core.note_viewer();
+  }
+}
+
+void Clients::make_request(Core& core) {
+  asked_ = true;
+  // Few ids, so that a new pool often takes the id of one whose workers are still stopping.
+  const std::string id = fmt::format("p{}", world_.between(1, 5));
+  if (const auto known = promised_.pools.find(id); known != promised_.pools.end()) {
+    try {
+      change_pool(core, id, known->second);
+    } catch (const Refusal& refusal) {
+      world_.note("request refused", refusal.what());
+    }
+    return;
+  }
+  const BlueprintPtr blueprint = admit(invent_spec(id), settings_.admission);
+  require(core.create_pool(blueprint, "key", ""), "pool {} came back", id);
+  promised_.pools[id] = {blueprint, blueprint->spec->count.value_or(1), world_.now};
+}
+
+bool Clients::operate(Core& core) {
+  const StatusView status = core.status();
+  if (status.orphans > 0 && (!world_.faulty || world_.chance(10))) {
+    const std::string id = core.orphans({}).items.front().id;
+    require(id.starts_with("stranger-"), "{} was launched by the gateway, and is listed as an orphan", id);
+    core.kill_orphan(id, "");
+  }
+  if (status.link.state <= LinkState::kSubscribed) return false;
+  core.register_again("");
+  return true;
+}
+
+void Clients::restart_leases() {
+  for (auto& [id, pool] : confirmed_.pools) pool.renewed_at = world_.now;
+  roll_back();
+}
+
+void Clients::check(const MemoryStore& store) {
+  const auto has_expired = [&](const auto& entry) {
+    const std::optional<Duration>& lease = entry.second.blueprint->spec->lease;
+    return lease && world_.now >= entry.second.renewed_at + *lease && !store.pools.contains(entry.first);
+  };
+  if (std::erase_if(confirmed_.pools, has_expired) > 0) roll_back();
+  for (const auto& [id, pool] : confirmed_.pools) {
+    const auto stored = store.pools.find(id);
+    require(stored != store.pools.end(), "pool {} has vanished", id);
+    const PoolSpec& spec = *pool.blueprint->spec;
+    require(stored->second.spec.get() == &spec, "pool {} has lost its last spec", id);
+    require(spec.owner_managed || stored->second.count == pool.count, "pool {} has count {}, not {}", id,
+            stored->second.count, pool.count);
+    require(stored->second.done == 0 || spec.restart != Restart::kAlways || spec.pending_timeout,
+            "pool {} has given up on a worker", id);
+  }
+  require(store.pools.size() == confirmed_.pools.size(), "a deleted pool is still there");
+  for (const std::string& id : confirmed_.workers)
+    require(store.workers.contains(id), "worker {} has vanished", id);
+  for (const std::string& id : confirmed_.stopped)
+    require(!is_active(store.workers.at(id).state), "the stop of {} has vanished", id);
+}
+
+}  // namespace offergate::simulation

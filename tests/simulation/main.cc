@@ -1,0 +1,59 @@
+#include <ctime>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "offergate/base/text.h"
+#include "run.h"
+
+namespace {
+
+using namespace offergate;
+using namespace offergate::simulation;
+
+struct Options {
+  int64_t seeds = 1000;
+  int64_t first = 1;
+  bool tracing = false;
+};
+
+std::optional<Options> read_options(std::span<char*> arguments) {
+  Options options;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view name = arguments[i];
+    if (name == "--trace") {
+      options.tracing = true;
+      continue;
+    }
+    const auto number = ++i < arguments.size() ? to_integer(arguments[i]) : std::nullopt;
+    if (!number || *number < 1 || (name != "--seeds" && name != "--first")) return std::nullopt;
+    (name == "--seeds" ? options.seeds : options.first) = *number;
+  }
+  return options;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::optional<Options> options = read_options({argv + 1, argv + argc});
+  if (!options) {
+    fmt::print(stderr,
+               "usage: offergate_simulation [--seeds N] [--first SEED] [--trace], with numbers from 1\n");
+    return 2;
+  }
+  Tally tally;
+  for (int64_t done = 0; done < options->seeds; ++done) {
+    const uint64_t seed = static_cast<uint64_t>(options->first) + static_cast<uint64_t>(done);
+    World world(seed, tally, options->tracing);
+    try {
+      run_seed(world);
+    } catch (const std::exception& error) {
+      fmt::print("seed {0} fails at {1:.3f} s: {2}\nreplay it with --first {0} --seeds 1 --trace\n", seed,
+                 to_seconds(world.now - World::kStart), error.what());
+      return 1;
+    }
+  }
+  for (const auto& [what, times] : tally) fmt::print("{:10} {}\n", times, what);
+  fmt::print("{} seeds from {} pass, in {:.1f} s of CPU\n", options->seeds, options->first,
+             static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
+}

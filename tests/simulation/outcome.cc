@@ -1,0 +1,95 @@
+#include "outcome.h"
+
+#include <algorithm>
+
+namespace offergate::simulation {
+namespace {
+
+// Shorter than the gateway's long filters, so that a missing REVIVE shows.
+constexpr Duration kLongestStall = 100s;
+
+int pending_of(const PoolView& pool) { return pool.workers[static_cast<size_t>(WorkerState::kPending)]; }
+
+}  // namespace
+
+bool Outcome::has_room(const PoolView& pool, const ClusterView& cluster) const {
+  const PoolSpec& spec = *pool.record.spec;
+  int64_t places = 0;
+  for (const ModelMaster::Agent& agent : master_.agents()) {
+    const AgentInfo& info = *agent.info;
+    if (agent.presence != ModelMaster::Presence::kUp || contains(store_.cordons, info.hostname) ||
+        contains(pool.avoided, info.id) || (pool.yields_earmark && cluster.earmark->agent_id == info.id))
+      continue;
+    int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
+    for (const std::vector<std::string>& constraint : spec.placement.constraints) {
+      const auto is_here = [&](const auto& peer) { return peer->hostname == info.hostname; };
+      const bool allowed = constraint[1] == "UNIQUE"
+                               ? std::none_of(pool.peers.begin(), pool.peers.end(), is_here)
+                               : info.attribute_text(constraint[0]) == constraint[2];
+      if (constraint[1] == "UNIQUE") here = std::min<int64_t>(here, 1);
+      if (!allowed) here = 0;
+    }
+    places += here;
+  }
+  return places >= (spec.placement.gang ? pending_of(pool) : 1);
+}
+
+std::string Outcome::unsettled_pool(const PoolView& pool, const ClusterView& cluster) {
+  const PoolRecord& record = pool.record;
+  const std::string& id = record.spec->id;
+  const int pending = pending_of(pool);
+  const bool backs_off = record.backoff_until > world_.now;
+  if (pending > 0 && !backs_off && has_room(pool, cluster)) {
+    auto& [since, pending_then] = stalled_[record.serial];
+    if (std::exchange(pending_then, pending) != pending) since = world_.now;
+    require(!calls_arrive_ || record.spec->placement.gang || world_.now - since < kLongestStall,
+            "pool {} has long had room, and still waits", id);
+    return "pool " + id + " has room, and waits";
+  }
+  stalled_.erase(record.serial);
+  if (backs_off) return "pool " + id + " backs off";
+  if (pool.moving > 0) return "pool " + id + " still moves workers";
+  if (pending > 0 && record.spec->pending_timeout) return "pool " + id + " does not time out";
+  if (record.spec->lease) return "the lease of pool " + id + " does not run out";
+  const bool may_stay_outdated = record.spec->owner_managed || record.rollout_halted || pending > 0;
+  return pool.outdated > 0 && !may_stay_outdated ? "pool " + id + " does not finish its rollout" : "";
+}
+
+// Workers that run and tasks that run are the same set.
+std::string Outcome::unsettled_task() const {
+  for (const auto& [id, task] : master_.tasks()) {
+    const auto worker = store_.workers.find(id);
+    if (worker == store_.workers.end() || worker->second.state != WorkerState::kRunning)
+      return "task " + id + " lives on without a running worker";
+    if (task.state != TaskState::kRunning || !task.unacknowledged.empty())
+      return "task " + id + " is not at rest";
+  }
+  for (const auto& [id, worker] : store_.workers) {
+    if (worker.state != WorkerState::kPending && !is_final(worker.state) && !master_.tasks().contains(id))
+      return fmt::format("worker {} is {} without a task", id, name_of(worker.state));
+  }
+  return "";
+}
+
+std::string Outcome::unsettled(const Core& core) {
+  const ClusterView cluster = core.cluster();
+  if (cluster.link.state != LinkState::kSubscribed) return "not subscribed";
+  std::string first = unsettled_task();
+  std::vector<std::string> busy_roles;
+  for (const PoolView& pool : core.pools({}).items) {
+    if (std::string problem = unsettled_pool(pool, cluster); first.empty()) first = std::move(problem);
+    if (pending_of(pool) > 0) busy_roles.push_back(pool.record.spec->role);
+  }
+  for (const ModelMaster::Agent& agent : master_.agents()) {
+    if (agent.returns_at > world_.now) return "an agent is still away";
+  }
+  if (!first.empty() || holds_idle_offers_) return first;
+  if (master_.has_offers_out()) return "an offer stays held";
+  for (const std::string& role : kRoles) {
+    if (calls_arrive_ && !contains(busy_roles, role) && !master_.is_suppressed(role))
+      return "role " + role + " has no work, and is not suppressed";
+  }
+  return "";
+}
+
+}  // namespace offergate::simulation

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "offergate/model/records.h"
+
+namespace offergate {
+
+// Keeps what the SQLite store would, for tests that rebuild a Core many times.
+struct MemoryStore {
+  void commit(const Changes& changes) {
+    if (changes.framework) framework = *changes.framework;
+    for (const std::string& id : changes.removed_pools) pools.erase(id);
+    for (const PoolRecord& pool : changes.pools) pools[pool.spec->id] = pool;
+    for (const std::string& id : changes.removed_workers) workers.erase(id);
+    for (const WorkerRecord& worker : changes.workers) workers[worker.id] = worker;
+    events.insert(events.end(), changes.events.begin(), changes.events.end());
+    while (!events.empty() && events.front().number < changes.oldest_event) events.pop_front();
+    if (changes.cordons) cordons = *changes.cordons;
+  }
+
+  StoredState load() const {
+    StoredState state{.framework = framework, .events = {events.begin(), events.end()}, .cordons = cordons};
+    for (const auto& [id, pool] : pools) state.pools.push_back(pool);
+    for (const auto& [id, worker] : workers) state.workers.push_back(worker);
+    return state;
+  }
+
+  FrameworkRecord framework;
+  std::map<std::string, PoolRecord> pools;
+  std::map<std::string, WorkerRecord> workers;
+  std::deque<EventRecord> events;
+  std::vector<std::string> cordons;
+};
+
+}  // namespace offergate
