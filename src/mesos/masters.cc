@@ -64,6 +64,7 @@ void Masters::read_zookeeper_address(std::string_view address) {
     const HostPort server = parse_host_port(part, 2181);
     hosts.push_back(fmt::format("{}:{}", server.host, server.port));
   }
+  if (hosts.empty()) reject("a zk:// address needs a server, like zk://host:2181/mesos");
   zookeeper_hosts_ = join(hosts, ",");
   zookeeper_path_ = address.substr(slash);
   if (zookeeper_path_.ends_with('/')) zookeeper_path_.pop_back();

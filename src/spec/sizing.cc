@@ -15,10 +15,10 @@ constexpr int64_t kMostGpus = 1024;
 template <typename Parse>
 void set_key(TextMap& conf, const std::string& key, std::string_view field, const std::string& value,
              Parse parse) {
-  const auto [entry, added] = conf.emplace(key, value);
-  if (!added && within("flink.conf: " + key, [&] { return parse(entry->second); }) != parse(value)) {
+  const std::string& held = conf.emplace(key, value).first->second;
+  if (held != value && within("flink.conf: " + key, [&] { return parse(held); }) != parse(value)) {
     reject("{}: {} disagrees with {} = {} in flink.conf; keep only one of them", field, value, key,
-           quote(entry->second));
+           quote(held));
   }
 }
 

@@ -114,7 +114,8 @@ struct Store::Parts {
     }
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);
-    if ((removals += changes.removed_workers.size()) >= kRemovalsPerAgentSweep) {
+    removals += changes.removed_workers.size();
+    if (!changes.removed_workers.empty() && removals >= kRemovalsPerAgentSweep) {
       database->exec("DELETE FROM agents WHERE id NOT IN (SELECT agent_id FROM workers)");
       written_agents.clear();
       removals = 0;
@@ -172,7 +173,7 @@ struct Store::Parts {
   std::unique_ptr<SQLite::Database> database;
   std::map<const char*, SQLite::Statement> statements;
   std::map<std::string, std::shared_ptr<const AgentInfo>> written_agents;
-  size_t removals = 0;
+  size_t removals = kRemovalsPerAgentSweep;  // A gateway that restarts often must sweep too.
 };
 
 Store::Store(const std::filesystem::path& data_dir) : parts_(std::make_unique<Parts>(data_dir)) {}

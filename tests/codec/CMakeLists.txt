@@ -1,0 +1,1 @@
+offergate_test(codec offergate_codec)

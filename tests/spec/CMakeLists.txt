@@ -1,0 +1,1 @@
+offergate_test(spec offergate_codec)

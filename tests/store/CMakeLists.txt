@@ -1,0 +1,1 @@
+offergate_test(store offergate_store SQLiteCpp)

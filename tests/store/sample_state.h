@@ -1,0 +1,115 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <tuple>
+
+#include "offergate/model/records.h"
+
+namespace offergate {
+
+inline std::shared_ptr<const PoolSpec> sample_spec() {
+  const WorkerSpec worker{
+      .role = "flink",
+      .cpus = 1.5,
+      .gpus = 1,
+      .memory = 2048 * kMiB,
+      .disk = 10 * kMiB,
+      .resources = {{"network", 100.5}},
+      .flink = FlinkSpec{"jm.example:6123",
+                         2,
+                         WorkerSizes{1, 2, 3, 4},
+                         {{"s3.secret-key", "a"}},
+                         {{"in.file", "b"}},
+                         "/srv/flink",
+                         "/srv/java"},
+      .ports = {{"debug", 31005}},
+      .placement = {"pack", {{"gpu_model", "IS", "T4"}}, "rack:r1", true},
+      .env = {{"A", "é\n"}},
+      .labels = {{"team", "ml"}},
+      .user = "etl",
+      .uris = {{"https://files.example/x", "x", true, false, true}},
+      .files = {"keytab"},
+      .container = Container{true, "flink:2.2", true, {{"/data", "/in", true}}, {{"shm-size", "1g"}}},
+      .kill_grace = 5s};
+  return std::make_shared<const PoolSpec>(
+      PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3});
+}
+
+// Every field differs from its default and its neighbours. tests/data/store-v1.db holds exactly this.
+inline Changes sample_state() {
+  Ranges slots;
+  slots.add({1, 4});
+  const auto agent =
+      std::make_shared<const AgentInfo>(AgentInfo{"S1",
+                                                  "gpu-1.example",
+                                                  "192.0.2.7",
+                                                  "eu",
+                                                  "eu-1",
+                                                  {{"gpu_model", Value::of_text("T4")},
+                                                   {"generation", Value::of_scalar(3500)},
+                                                   {"slots", Value::of_ranges(slots)},
+                                                   {"licences", {Value::Kind::kSet, 0, {}, {"a", "b"}}}}});
+  const auto command = std::make_shared<const PoolSpec>(
+      PoolSpec{{.role = "*", .memory = kMiB, .argv = {"sleep", "60"}}, "sleep"});
+  const Time time(1'700'000'000'000ms);
+  Changes state{
+      .framework = FrameworkRecord{"F-0001", "nobody", "flink", true, false},
+      .pools = {{sample_spec(), 1, 2, 3, 4, "ci", "0123abcd", time, 5, time + 1s, "it's \"broken\"", true},
+                {command, 2}},
+      .events = {{41, time, "pool_created", "train", "", "created", "ci"},
+                 {42, time + 1ms, "worker_failed", "train", "train-6", "exit 3", ""}},
+      .cordons = std::vector<std::string>{"gpu-2.example", "gpu-3.example"}};
+  for (size_t i = 0; i < kWorkerStateNames.size(); ++i) {
+    state.workers.push_back({"train-" + std::to_string(i),
+                             "train",
+                             (uint64_t{1} << 40U) + i,
+                             static_cast<WorkerState>(i),
+                             4,
+                             i == 0 ? nullptr : agent,
+                             {{"debug", 31005}, {"", 31006}},
+                             1500,
+                             2'048'000,
+                             1000,
+                             std::string("a\0\xFF", 3),
+                             time + 2s,
+                             time + 3s,
+                             time + 4s,
+                             i % 3 == 0,
+                             i % 3 == 1,
+                             i % 3 == 2});
+  }
+  return state;
+}
+
+// The bindings stop compiling when a record gains a field, which then needs a column and a migration.
+inline auto fields_of(const PoolRecord& pool) {
+  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k] = pool;
+  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k);
+}
+inline auto fields_of(const WorkerRecord& worker) {
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p] = worker;
+  return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
+                    p);
+}
+inline auto fields_of(const EventRecord& event) {
+  const auto& [a, b, c, d, e, f, g] = event;
+  return std::tuple(a, b, c, d, e, f, g);
+}
+
+template <typename Record>
+void expect_same(const std::vector<Record>& loaded, const std::vector<Record>& expected, const char* what) {
+  ASSERT_EQ(loaded.size(), expected.size()) << what;
+  for (size_t i = 0; i < loaded.size(); ++i)
+    EXPECT_TRUE(fields_of(loaded[i]) == fields_of(expected[i])) << what << " " << i;
+}
+
+inline void expect_state(const StoredState& loaded, const Changes& expected = sample_state()) {
+  EXPECT_EQ(loaded.framework, expected.framework);
+  EXPECT_EQ(loaded.cordons, expected.cordons);
+  expect_same(loaded.pools, expected.pools, "pool");
+  expect_same(loaded.workers, expected.workers, "worker");
+  expect_same(loaded.events, expected.events, "event");
+}
+
+}  // namespace offergate

@@ -1,0 +1,266 @@
+#include "offergate/store/store.h"
+
+#include <SQLiteCpp/Database.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "base/expect_refusal.h"
+#include "store/sample_state.h"
+#include "support/temporary_folder.h"
+
+namespace offergate {
+namespace {
+
+namespace fs = std::filesystem;
+
+// While it lives, no write to a file succeeds.
+class FullDisk {
+ public:
+  FullDisk() : on_signal_(std::signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit none{0, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &none);
+  }
+  ~FullDisk() {
+    setrlimit(RLIMIT_FSIZE, &before_);
+    std::signal(SIGXFSZ, on_signal_);
+  }
+  FullDisk(const FullDisk&) = delete;
+  FullDisk& operator=(const FullDisk&) = delete;
+
+ private:
+  void (*on_signal_)(int);
+  rlimit before_{};
+};
+
+class Storing : public testing::Test {
+ protected:
+  void run_sql(const char* sql) const {
+    SQLite::Database(file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE).exec(sql);
+  }
+  void store_sample() const { Store(data_).commit(sample_state()); }
+
+  void expect_refused_and_untouched(const char* words) const {
+    const std::string before = read_text_file(file_);
+    EXPECT_REFUSAL(words, Store(data_).load());
+    EXPECT_TRUE(read_text_file(file_) == before);
+  }
+
+  // The files as a kill would leave them, with the commits still in the log.
+  void leave_as_after_a_kill() const {
+    Store store(folder_.path() / "killed");
+    store.commit(sample_state());
+    fs::copy(folder_.path() / "killed", data_);
+  }
+
+  void expect_private_files() const {
+    for (const auto& entry : fs::directory_iterator(data_))
+      EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read | fs::perms::owner_write) << entry.path();
+  }
+
+  TemporaryFolder folder_;
+  fs::path data_ = folder_.path() / "a folder?";
+  fs::path file_ = data_ / "offergate.db";
+};
+
+TEST_F(Storing, StartsEmptyAndKeepsEveryField) {
+  expect_state(Store(data_).load(), {.framework = FrameworkRecord{}, .cordons = std::vector<std::string>{}});
+  store_sample();
+  expect_state(Store(data_).load());
+}
+
+TEST_F(Storing, OpensTheFixtureOfSchemaVersion1) {
+  fs::create_directory(data_);
+  fs::copy(OFFERGATE_TEST_DATA "/store-v1.db", file_);
+  expect_state(Store(data_).load());
+}
+
+TEST_F(Storing, ReplacesAndRemovesRows) {
+  store_sample();
+  Changes expected = sample_state();
+  expected.framework->tearing_down = true;
+  expected.pools.pop_back();
+  expected.pools[0].count = 7;
+  expected.workers.pop_back();
+  expected.workers[0].agent = expected.workers[1].agent;
+  expected.events = {expected.events[1], {43}};
+  expected.cordons->clear();
+  // The pool "train" is removed and made again in one transaction.
+  Store(data_).commit({expected.framework,
+                       expected.pools,
+                       {"sleep", "train"},
+                       {expected.workers[0]},
+                       {"train-8"},
+                       {{43}},
+                       42,
+                       expected.cordons});
+  expect_state(Store(data_).load(), expected);
+}
+
+TEST_F(Storing, HasEveryCommitAfterAKill) {
+  leave_as_after_a_kill();
+  ASSERT_GT(fs::file_size(data_ / "offergate.db-wal"), 0U);
+  expect_state(Store(data_).load());
+}
+
+TEST_F(Storing, KeepsASecondGatewayOut) {
+  Store first(data_);
+  EXPECT_REFUSAL("another gateway is using the data folder", Store{data_});
+  first.commit(sample_state());
+  expect_state(first.load());
+}
+
+TEST_F(Storing, NamesAFolderThatCannotBeMade) {
+  EXPECT_REFUSAL("cannot create the data folder", Store(folder_.write("file", "") / "data"));
+}
+
+TEST_F(Storing, RefusesAFileThatIsNoDatabase) {
+  folder_.write("a folder?/offergate.db", "These are my notes.\n");
+  expect_refused_and_untouched("is damaged");
+}
+
+TEST_F(Storing, RefusesADatabaseThatIsCutShortOrOverwritten) {
+  store_sample();
+  const std::string whole = read_text_file(file_);
+  for (const std::string& damaged :
+       {whole.substr(0, whole.size() / 2), std::string(whole).replace(8192, 4096, 4096, 'x')}) {
+    folder_.write("a folder?/offergate.db", damaged);
+    expect_refused_and_untouched("was left as it is; restore a backup");
+  }
+}
+
+TEST_F(Storing, RefusesRowsThatMakeNoSense) {
+  for (const char* sql : {"UPDATE pools SET spec = '{'", "UPDATE workers SET state = 'asleep'",
+                          "DELETE FROM agents", "DROP TABLE events"}) {
+    store_sample();
+    run_sql(sql);
+    expect_refused_and_untouched("is damaged");
+    fs::remove_all(data_);
+  }
+}
+
+TEST_F(Storing, RefusesAnotherProgramsDatabase) {
+  fs::create_directory(data_);
+  run_sql("CREATE TABLE songs (title); PRAGMA user_version = 1");
+  expect_refused_and_untouched("is not an offergate database");
+}
+
+TEST_F(Storing, RefusesANewerSchemaAlsoWhenOnlyTheLogSaysSo) {
+  const fs::path newer = folder_.path() / "newer";
+  Store(newer).commit(sample_state());
+  SQLite::Database database((newer / "offergate.db").string(), SQLite::OPEN_READWRITE);
+  database.exec("PRAGMA user_version = 99");
+  fs::copy(newer, data_);
+  expect_refused_and_untouched("has schema version 99, newer than");
+}
+
+TEST_F(Storing, AFailedCommitLeavesNothingAndCanBeRepeated) {
+  Store store(data_);
+  int failures = 0;
+  {
+    // The test's own output may be a file too, so nothing is reported from in here.
+    const FullDisk full;
+    for (const auto& write :
+         std::vector<std::function<void()>>{[&] { store.commit(sample_state()); }, [&] { store.probe(); }}) {
+      try {
+        write();
+      } catch (const std::exception&) {
+        ++failures;
+      }
+    }
+  }
+  EXPECT_EQ(failures, 2);
+  store.probe();
+  EXPECT_TRUE(store.load().pools.empty());
+  store.commit(sample_state());
+  expect_state(store.load());
+}
+
+TEST_F(Storing, ACommitThatFailsHalfwayIsUndone) {
+  Store store(data_);
+  Changes broken = sample_state();
+  broken.cordons = {"twice", "twice"};
+  EXPECT_THROW(store.commit(broken), std::exception);
+  EXPECT_TRUE(store.load().workers.empty());
+  broken.cordons = sample_state().cordons;
+  store.commit(broken);
+  expect_state(store.load());
+}
+
+TEST_F(Storing, IsBackedUpWhileOpen) {
+  const fs::path running = folder_.path() / "running";
+  Store store(running);
+  store.commit(sample_state());
+  fs::create_directory(data_);
+  Store::back_up(running, file_);
+  expect_private_files();
+  store.commit({.removed_pools = {"train"}});
+  EXPECT_REFUSAL("exists; name a new file", Store::back_up(running, file_));
+  expect_state(Store(data_).load());
+}
+
+TEST_F(Storing, LeavesNoFileWhenABackupFails) {
+  EXPECT_REFUSAL("cannot back up", Store::back_up(data_, folder_.path() / "backup.db"));
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+}
+
+TEST_F(Storing, DoesNotReplayAKilledGatewaysLogIntoARestoredBackup) {
+  const fs::path earlier = folder_.path() / "earlier";
+  Store(earlier).commit({.framework = FrameworkRecord{"earlier"}});
+  leave_as_after_a_kill();
+  Store::back_up(earlier, folder_.path() / "backup.db");
+  fs::copy(folder_.path() / "backup.db", file_, fs::copy_options::overwrite_existing);
+  expect_refused_and_untouched("remove the log too");
+  fs::remove(data_ / "offergate.db-wal");
+  EXPECT_EQ(Store(data_).load().framework.id, "earlier");
+}
+
+TEST_F(Storing, IsReadableByItsOwnerOnlyEvenAfterACarelessRestore) {
+  for (int start = 0; start < 2; ++start) {
+    Store store(data_);
+    store.commit(sample_state());
+    expect_private_files();
+    fs::permissions(file_, fs::perms::all);
+  }
+}
+
+TEST_F(Storing, StaysBoundedWhileWorkersAgentsAndEventsComeAndGo) {
+  uint64_t serial = 0;
+  std::vector<std::string> previous;
+  const auto size_after_churn = [&](int rounds) {
+    {
+      Store store(data_);
+      for (int round = 0; round < rounds; ++round) {
+        Changes changes{.removed_workers = std::exchange(previous, {}), .oldest_event = serial};
+        for (int i = 0; i < 250; ++i) {
+          const std::string& id = previous.emplace_back(std::to_string(++serial + 100'000));
+          changes.workers.push_back(
+              {.id = id,
+               .serial = serial,
+               .agent = std::make_shared<const AgentInfo>(AgentInfo{id, std::string(100, 'h')})});
+          changes.events.push_back({.number = serial, .message = std::string(100, 'm')});
+        }
+        store.commit(changes);
+        store.probe();
+      }
+      EXPECT_EQ(store.load().workers.size(), 250U);
+    }
+    return fs::file_size(file_);
+  };
+  const uintmax_t settled = size_after_churn(10);
+  EXPECT_LE(size_after_churn(50), settled * 3 / 2);
+}
+
+TEST_F(Storing, StaysBoundedAcrossFrequentRestarts) {
+  for (int start = 0; start < 5; ++start) {
+    const auto agent = std::make_shared<const AgentInfo>(AgentInfo{std::to_string(start)});
+    Store store(data_);
+    store.commit({.workers = {{.id = "worker", .agent = agent}}});
+    store.commit({.removed_workers = {"worker"}});
+  }
+  EXPECT_LE(SQLite::Database(file_.string()).execAndGet("SELECT count(*) FROM agents").getInt(), 1);
+}
+
+}  // namespace
+}  // namespace offergate
