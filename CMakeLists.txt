@@ -40,6 +40,24 @@ offergate_module(net USES offergate_base HIDES offergate_httplib)
 offergate_module(mesos USES offergate_model offergate_net HIDES offergate_codec ${ZOOKEEPER_LIBRARY})
 offergate_module(store USES offergate_model HIDES offergate_codec SQLiteCpp)
 offergate_module(local USES offergate_net HIDES offergate_codec spdlog::spdlog)
+offergate_module(http USES offergate_scheduler offergate_codec offergate_net HIDES spdlog::spdlog)
+offergate_module(app USES offergate_http offergate_mesos offergate_local offergate_store spdlog::spdlog HIDES yaml-cpp)
+target_compile_definitions(offergate_app PUBLIC OFFERGATE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} web/*.html web/*.js web/*.css web/*.svg api/openapi.yaml)
+list(JOIN embedded "," embedded_list)
+add_custom_command(OUTPUT embedded.cc DEPENDS ${embedded} cmake/embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_list} -DOUTPUT=embedded.cc
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(offergate_app PRIVATE ${PROJECT_BINARY_DIR}/embedded.cc)
+set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+
+add_executable(offergate src/app/main.cc)
+target_link_libraries(offergate PRIVATE offergate_app CLI11::CLI11)
+# The command line is parsed once, and optimising its library costs half a minute.
+set_source_files_properties(src/app/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+include(cmake/package.cmake)
 
 if(OFFERGATE_TESTS)
   enable_testing()

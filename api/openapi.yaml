@@ -1,0 +1,1410 @@
+openapi: 3.1.0
+info:
+  title: offergate
+  version: '1'
+  summary: A resource-manager gateway for Apache Mesos
+  description: |
+    Declare a pool, which is a worker spec and a count. The gateway finds room in the cluster's offers,
+    launches the workers and keeps them running. A worker is a Flink TaskManager or any command.
+
+    - A 2xx reply to a change means that the change is on disk.
+    - A body is read as JSON whatever its `Content-Type`. A `null` field counts as absent, an unknown or
+      repeated one is an error, and a GET or DELETE may carry `{}`.
+    - Every error is `{"errors": ["..."]}`, and each message names the field and the cure.
+    - A page that has a successor has `next`. Send it as `after`.
+    - Every GET also answers HEAD.
+    - With the request header `Offergate-Errors: 200`, an error has the status 200, and its real status is in
+      the response header `Offergate-Status`. This is for browsers, which log every 4xx.
+servers:
+  - {url: '..', description: The gateway that serves this description.}
+tags:
+  - {name: Pools, description: Worker specs with a count.}
+  - {name: Workers, description: Single Mesos tasks.}
+  - {name: Cluster, description: Agents and their offers.}
+  - {name: Dry runs, description: Answers that store nothing.}
+  - {name: Gateway, description: The gateway and its Mesos framework as a whole.}
+  - {name: Files, description: 'The dashboard, and what agents fetch.'}
+
+paths:
+  /v1/status:
+    get:
+      operationId: getStatus
+      tags: [Gateway]
+      summary: Read the state of the gateway and its master
+      security: [{token: [read]}]
+      responses:
+        '200': {$ref: '#/components/responses/Status'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/pools:
+    get:
+      operationId: listPools
+      tags: [Pools]
+      summary: List pools, by id
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of pools.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/PoolPage'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: createPool
+      tags: [Pools]
+      summary: Create a pool
+      description: Safe to repeat when the pool has an `id`. The same id with another spec is a conflict.
+      security: [{token: [write]}]
+      requestBody: {$ref: '#/components/requestBodies/Pool'}
+      responses:
+        '200':
+          description: The pool already exists with this spec.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Pool'}}
+        '201':
+          description: The pool is stored.
+          headers:
+            Location: {description: 'The pool, relative to this URL.', schema: {type: string}}
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Pool'}}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/pools/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    get:
+      operationId: getPool
+      tags: [Pools]
+      summary: Read a pool
+      description: While workers wait, `status.reasons` says why.
+      security: [{token: [read]}]
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: replacePool
+      tags: [Pools]
+      summary: Replace a pool's spec
+      description: >-
+        A new worker spec rolls the workers a few at a time, and the rollout halts if the new ones fail.
+        Without `count`, the count stays. A change of `managed_by` is a conflict.
+      security: [{token: [write]}]
+      requestBody: {$ref: '#/components/requestBodies/Pool'}
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    patch:
+      operationId: scalePool
+      tags: [Pools]
+      summary: Change a pool's count
+      description: Scaling down takes pending workers first, then those that free whole GPU agents.
+      security: [{token: [write]}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/NewCount'}}
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deletePool
+      tags: [Pools]
+      summary: Stop the workers and remove the pool
+      description: The workers are `stopping` until their processes have ended.
+      security: [{token: [write]}]
+      responses:
+        '200':
+          description: The pool is removed.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/DeletedPool'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/pools/{id}/workers:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    post:
+      operationId: addWorker
+      tags: [Workers]
+      summary: Add one worker and raise the count
+      description: >-
+        Repeating an `id` adds no worker. Once that worker is stopping or has ended, the id is a conflict for
+        14 days.
+      security: [{token: [write]}]
+      requestBody:
+        required: false
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/NewWorker'}}
+      responses:
+        '200':
+          description: A worker with this id is already active in the pool.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Worker'}}
+        '201':
+          description: The worker is stored.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Worker'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/pools/{id}/lease:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    post:
+      operationId: renewLease
+      tags: [Pools]
+      summary: Renew a pool's lease
+      description: A pool without a `lease` is a conflict.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/pools/{id}/backoff:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    delete:
+      operationId: clearBackoff
+      tags: [Pools]
+      summary: Try a failing pool again now
+      description: Ends the back-off, resumes a halted rollout, and opens the agents that the pool avoids.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/workers:
+    get:
+      operationId: listWorkers
+      tags: [Workers]
+      summary: List workers, by id
+      description: Workers that ended lately are included.
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/PoolFilter'}
+        - {$ref: '#/components/parameters/StateFilter'}
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of workers.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/WorkerPage'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/workers/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    get:
+      operationId: getWorker
+      tags: [Workers]
+      summary: Read a worker
+      security: [{token: [read]}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: stopWorker
+      tags: [Workers]
+      summary: Stop a worker and lower the count
+      description: Repeating it changes nothing.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/workers/{id}/logs:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    get:
+      operationId: getLogs
+      tags: [Workers]
+      summary: Read the end of a worker's output
+      description: >-
+        It needs the `write` scope, since a worker may print its secrets. With any master but the built-in one
+        in the gateway's process, it is a conflict; open the worker's `sandbox_url` there.
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/Bytes'}
+      responses:
+        '200':
+          description: The end of both streams.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Logs'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/offers:
+    get:
+      operationId: listOffers
+      tags: [Cluster]
+      summary: List agents with their offers, by agent id
+      description: >-
+        Reading keeps the view fresh. After a pause, the first read waits up to 3 s for the master. A page has
+        500 agents by default.
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of agents, and totals over all of them.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/OfferView'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/agents/{id}/cordon:
+    parameters:
+      - {$ref: '#/components/parameters/AgentId'}
+    put:
+      operationId: cordonAgent
+      tags: [Cluster]
+      summary: Keep new workers off an agent
+      description: Running workers stay. A cordon goes by host name, so it outlasts the agent id.
+      security: [{token: [write]}]
+      responses:
+        '200':
+          description: The host is cordoned.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Cordon'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: uncordonAgent
+      tags: [Cluster]
+      summary: Lift a cordon
+      security: [{token: [write]}]
+      responses:
+        '200':
+          description: The host is open.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Cordon'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/agents/{id}/avoidance:
+    parameters:
+      - {$ref: '#/components/parameters/AgentId'}
+    delete:
+      operationId: clearAvoidance
+      tags: [Cluster]
+      summary: Open an agent to the pools that failed on it
+      security: [{token: [write]}]
+      responses:
+        '200':
+          description: No pool avoids the agent.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ClearedAvoidance'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/orphans:
+    get:
+      operationId: listOrphans
+      tags: [Workers]
+      summary: List tasks that the database never knew, by id
+      description: They appear after a backup is restored, and run until they are adopted or killed.
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of orphans.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/OrphanPage'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/orphans/{id}/adopt:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    post:
+      operationId: adoptOrphan
+      tags: [Workers]
+      summary: Make an orphan a worker of a pool
+      description: It takes the place of a pending worker, or else raises the count.
+      security: [{token: [write]}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/Adoption'}}
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/orphans/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    delete:
+      operationId: killOrphan
+      tags: [Workers]
+      summary: Kill an orphan
+      description: It becomes a stopping worker of no pool.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/plan:
+    post:
+      operationId: planPools
+      tags: [Dry runs]
+      summary: Show where pools would land
+      description: Runs the live matcher once on the offer view, and stores nothing.
+      security: [{token: [read]}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/PoolsToPlan'}}
+      responses:
+        '200':
+          description: The placements, and why the rest would wait.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Plan'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/specs/resolve:
+    post:
+      operationId: resolveSpec
+      tags: [Dry runs]
+      summary: Work out a pool's sizes
+      description: Stores nothing. `flink.jobmanager` may be left out.
+      security: [{token: [read]}]
+      requestBody: {$ref: '#/components/requestBodies/Pool'}
+      responses:
+        '200':
+          description: The sizes.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ResolvedSpec'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/container-sizes:
+    get:
+      operationId: listContainerSizes
+      tags: [Dry runs]
+      summary: List the container sizes in use, with their specs
+      description: >-
+        `memory` and `cpus` are rounded up as a spec would be, and then select one size.
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Memory'}
+        - {$ref: '#/components/parameters/Cpus'}
+      responses:
+        '200':
+          description: The sizes, smallest first.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ContainerSizes'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/events:
+    get:
+      operationId: listEvents
+      tags: [Gateway]
+      summary: Read the log of changes, oldest first
+      description: >-
+        Without `after`, the newest `limit` events. To follow the log, send each reply's `last` as the next
+        `after`.
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/AfterEvent'}
+      responses:
+        '200':
+          description: A page of events.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/EventPage'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/framework/register:
+    post:
+      operationId: registerFramework
+      tags: [Gateway]
+      summary: Register again after a removal or a takeover
+      description: >-
+        A removed framework gets a new id, and a superseded one takes its id back. In any other state it is a
+        conflict.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Status'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/framework/teardown:
+    post:
+      operationId: tearDownFramework
+      tags: [Gateway]
+      summary: End every worker and remove the framework from Mesos
+      description: Every pool is removed too. While the gateway is not subscribed, it is a conflict.
+      security: [{token: [write]}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/Teardown'}}
+      responses:
+        '200': {$ref: '#/components/responses/Status'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/openapi.json:
+    get:
+      operationId: getOpenApi
+      tags: [Gateway]
+      summary: Read this description
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: An OpenAPI 3.1 document.
+          content:
+            application/json: {schema: {type: object}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [Gateway]
+      summary: Read the metrics
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: Prometheus's text format.
+          content:
+            text/plain: {schema: {type: string}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [Gateway]
+      summary: Probe whether the gateway is alive
+      security: []
+      responses:
+        '200':
+          description: The scheduler answers.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Health'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [Gateway]
+      summary: Probe whether the gateway can launch
+      description: A 503 says why it cannot.
+      security: []
+      responses:
+        '200':
+          description: It is subscribed to a master, and can store changes.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Readiness'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /:
+    get:
+      operationId: getDashboard
+      tags: [Files]
+      summary: Load the dashboard
+      security: []
+      responses:
+        '200':
+          description: The page.
+          content:
+            text/html: {schema: {type: string}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /web/{name}:
+    parameters:
+      - {$ref: '#/components/parameters/FileName'}
+    get:
+      operationId: getWebFile
+      tags: [Files]
+      summary: Load a part of the dashboard
+      security: []
+      responses:
+        '200':
+          description: The file.
+          content:
+            text/html: {schema: {type: string}}
+            text/javascript: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /files/pools/{id}/{key}/{name}:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+      - {$ref: '#/components/parameters/FileKey'}
+      - {$ref: '#/components/parameters/FileName'}
+    get:
+      operationId: getPoolFile
+      tags: [Files]
+      summary: Fetch a pool's `flink.file_conf`
+      description: >-
+        For the agents' fetcher, which gets the URL in the task. The names are `config.yaml` and
+        `jvm.options`.
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/File'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /files/static/{key}/{name}:
+    parameters:
+      - {$ref: '#/components/parameters/FileKey'}
+      - {$ref: '#/components/parameters/FileName'}
+    get:
+      operationId: getArtifact
+      tags: [Files]
+      summary: Fetch a file of the `artifacts` settings
+      description: For the agents' fetcher. The key changes with the file, so a reply can be cached for ever.
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/File'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: >-
+        A token from the operator's `token_file`, with the scope `read` or `write`; `write` includes `read`.
+        A gateway without tokens needs none, and serves only loopback or a proxy that authenticates.
+
+  parameters:
+    PoolId:
+      {name: id, in: path, required: true, description: The pool., schema: {type: string}, example: train}
+    WorkerId:
+      {name: id, in: path, required: true, description: The worker or orphan., schema: {type: string}}
+    AgentId:
+      {name: id, in: path, required: true, description: An agent id or a host name., schema: {type: string}}
+    FileKey:
+      {name: key, in: path, required: true, description: An unguessable credential., schema: {type: string}}
+    FileName:
+      {name: name, in: path, required: true, description: The file's name., schema: {type: string}}
+    Limit:
+      name: limit
+      in: query
+      description: The most items in the page. The default is 1,000, unless the route says otherwise.
+      schema: {type: integer, minimum: 1, maximum: 10000}
+    After:
+      {name: after, in: query, description: The `next` of the page before., schema: {type: string}}
+    AfterEvent:
+      name: after
+      in: query
+      description: Only events with a higher `id`.
+      schema: {type: integer, minimum: 0}
+    PoolFilter:
+      {name: pool, in: query, description: Only this pool's workers., schema: {type: string}}
+    StateFilter:
+      name: state
+      in: query
+      description: States, with commas between them. `active` stands for all that come before `stopping`.
+      schema: {type: string}
+      example: pending,launching
+    Bytes:
+      name: bytes
+      in: query
+      description: How much of each stream to return.
+      schema: {type: integer, minimum: 1, maximum: 1048576, default: 16384}
+    Memory:
+      {name: memory, in: query, description: Only the size that this rounds to., schema: {$ref: '#/components/schemas/Size'}, example: 4g}
+    Cpus:
+      name: cpus
+      in: query
+      description: Only the size that this rounds to. Ignored when `containers.match_cpus` is off.
+      schema: {type: number, exclusiveMinimum: 0, maximum: 100000}
+
+  requestBodies:
+    Pool:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/PoolSpec'}
+          examples:
+            taskManagers:
+              summary: Two Flink TaskManagers with a GPU each
+              value: {id: train, count: 2, gpus: 1, memory: 4g, flink: {jobmanager: 'jm.example:6123', slots: 2}}
+            command:
+              summary: A command with a port
+              value:
+                id: web
+                cpus: 0.1
+                memory: 256m
+                ports: [{name: http}]
+                command: {argv: [sh, -c, 'exec python3 -m http.server "$PORT0"']}
+
+  responses:
+    Pool:
+      description: The pool.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Pool'}}
+    Worker:
+      description: The worker.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Worker'}}
+    Status:
+      description: The gateway's state.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Status'}}
+    File:
+      description: The file, with a `Content-Length`.
+      content:
+        application/octet-stream: {schema: {type: string}}
+    NotFound:
+      description: There is no such thing.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+    Conflict:
+      description: The request does not fit the present state.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+    Refused:
+      description: >-
+        Nothing was stored. 400 is bad input or a limit, 401 a missing or unknown token, 403 a scope, a GPU cap,
+        a foreign `Host` or `Origin` or an unannounced proxy, and 413 a body above `limits.body`.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+    Unavailable:
+      description: The gateway cannot do this now, as when its disk is full or it is stopping. Try again.
+      headers:
+        Retry-After: {description: Seconds to wait., schema: {type: integer}}
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+
+  schemas:
+    Errors:
+      type: object
+      additionalProperties: false
+      required: [errors]
+      properties:
+        errors: {type: array, minItems: 1, items: {type: string, minLength: 1}}
+      examples:
+        - errors: ['gpus: 0.5 is a fraction; use a whole number']
+
+    Id:
+      type: string
+      pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$'
+    Count: {type: integer, minimum: 0}
+    Amount: {type: number, minimum: 0}
+    Time: {type: string, format: date-time, examples: ['2026-03-01T12:00:00.000Z']}
+    Size:
+      type: string
+      description: A number with a unit, in powers of 1024. A bare number is refused.
+      examples: [4g, 4 GB, 4GiB, 4Gi, 1.5g, 1024b]
+    Duration:
+      type: [string, integer]
+      description: A number with a unit, or 0.
+      examples: [250ms, 30s, 5m, 2h, 7d]
+    Next: {type: string, description: The `after` of the next page. Absent on the last one.}
+    TextMap:
+      type: object
+      description: A number or boolean becomes text. A value that the caller may not see reads `(hidden)`.
+      maxProperties: 1000
+      additionalProperties: {type: [string, number, boolean]}
+    Scalars:
+      type: object
+      description: Mesos scalars by name, custom ones too. `mem` and `disk` are in MiB.
+      required: [cpus, mem, disk, gpus]
+      properties:
+        cpus: {$ref: '#/components/schemas/Amount'}
+        mem: {$ref: '#/components/schemas/Amount'}
+        disk: {$ref: '#/components/schemas/Amount'}
+        gpus: {$ref: '#/components/schemas/Amount'}
+      additionalProperties: {$ref: '#/components/schemas/Amount'}
+      examples:
+        - {cpus: 8, mem: 16384, disk: 0, gpus: 2, network: 1000}
+    Window:
+      type: object
+      description: A maintenance window. Without `end`, it is open-ended.
+      additionalProperties: false
+      required: [start]
+      properties:
+        start: {$ref: '#/components/schemas/Time'}
+        end: {$ref: '#/components/schemas/Time'}
+    Reasons:
+      type: array
+      description: Why workers wait, the main cause first.
+      items:
+        type: object
+        additionalProperties: false
+        required: [reason, agents, message]
+        properties:
+          reason:
+            type: string
+            description: >-
+              The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
+              them out (`constraint`, `cordoned`, `maintenance`, `region`, `avoided`, `earmarked`, `gpu_agent`);
+              or `too_large`, `no_offers`, `gang`, `patience`, `backoff`, `role` or `disconnected`.
+          agents: {type: integer, minimum: 0, description: How many agents it applies to.}
+          message: {type: string, minLength: 1}
+      examples:
+        - [{reason: gpus, agents: 12, message: needs 8 GPUs; the most on one agent is 4 (gpu-7)}]
+
+    PoolSpec:
+      type: object
+      description: It needs exactly one of `flink` and `command`, and a size in `memory` or in `flink`.
+      additionalProperties: false
+      properties:
+        id: {$ref: '#/components/schemas/Id', description: Generated when absent.}
+        count: {type: integer, minimum: 0, maximum: 50000, default: 1}
+        cpus:
+          type: number
+          exclusiveMinimum: 0
+          maximum: 100000
+          description: The default is 1; for Flink it is `taskmanager.cpu.cores`, else the slot count.
+        gpus: {type: integer, minimum: 0, maximum: 1024, description: A worker gets exactly this many or waits.}
+        memory: {$ref: '#/components/schemas/Size'}
+        disk: {$ref: '#/components/schemas/Size'}
+        resources:
+          type: object
+          description: Further Mesos scalars.
+          maxProperties: 100
+          additionalProperties: {type: number, minimum: 0, maximum: 1000000000}
+        flink: {$ref: '#/components/schemas/FlinkSpec'}
+        command:
+          type: object
+          additionalProperties: false
+          required: [argv]
+          properties:
+            argv:
+              type: array
+              description: The program and its arguments. No shell reads them.
+              minItems: 1
+              maxItems: 1000
+              items: {type: string}
+        ports:
+          type: array
+          description: The worker finds their numbers in `PORT0`, `PORT1`, ...
+          maxItems: 100
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: {type: string, description: 'For Flink, the key that gets the number.'}
+              port: {type: integer, minimum: 0, maximum: 65535, description: Absent or 0 for any offered port.}
+        placement: {$ref: '#/components/schemas/Placement'}
+        role: {type: string, description: One of the gateway's roles. The default is its first.}
+        priority: {type: integer, minimum: -1000000, maximum: 1000000, default: 0, description: Higher goes first.}
+        env: {$ref: '#/components/schemas/TextMap'}
+        labels: {$ref: '#/components/schemas/TextMap'}
+        user: {type: string, description: The Unix user. Any but the framework's must be in `allow.users`.}
+        uris: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Uri'}}
+        files:
+          type: array
+          description: Names from `artifacts.files`, fetched into the sandbox.
+          maxItems: 100
+          items: {type: string}
+        container: {$ref: '#/components/schemas/Container'}
+        restart: {type: string, enum: [always, on-failure, never], default: always}
+        managed_by:
+          type: string
+          enum: [gateway, owner]
+          default: gateway
+          description: With `owner`, a worker that ends lowers the count and is not replaced.
+        pending_timeout:
+          {$ref: '#/components/schemas/Duration', description: A worker that waits this long for room fails.}
+        unreachable_grace:
+          {$ref: '#/components/schemas/Duration', default: 5m, description: Then an unreachable worker is lost.}
+        kill_grace: {$ref: '#/components/schemas/Duration', default: 30s, description: From SIGTERM to SIGKILL.}
+        lease:
+          {$ref: '#/components/schemas/Duration', description: The pool is removed unless renewed this often.}
+        rollout_batch:
+          type: integer
+          minimum: 0
+          maximum: 50000
+          description: Workers that a rollout replaces at a time. The default is a quarter of the count, 1 to 10.
+        status: {type: object, description: 'Ignored, so that a reply can be edited and sent back.'}
+    FlinkSpec:
+      type: object
+      additionalProperties: false
+      properties:
+        jobmanager:
+          type: string
+          description: The RPC address. Optional with `high-availability.*` keys.
+          examples: ['jm.example:6123']
+        slots: {type: integer, minimum: 1, maximum: 100000}
+        worker: {$ref: '#/components/schemas/WorkerResourceSpec'}
+        conf: {$ref: '#/components/schemas/TextMap', description: Flink keys. Secret ones are hidden from `read`.}
+        file_conf:
+          {$ref: '#/components/schemas/TextMap', description: Flink keys that travel as a file. Never shown.}
+        home: {type: string, description: Where Flink is on the agent.}
+        java_home: {type: string, description: Where Java is on the agent.}
+    WorkerResourceSpec:
+      type: object
+      description: Flink's class of this name. It takes the place of `memory`.
+      additionalProperties: false
+      required: [task_heap, network]
+      properties:
+        task_heap: {$ref: '#/components/schemas/Size'}
+        task_off_heap: {$ref: '#/components/schemas/Size'}
+        network: {$ref: '#/components/schemas/Size'}
+        managed: {$ref: '#/components/schemas/Size'}
+    Placement:
+      type: object
+      additionalProperties: false
+      properties:
+        strategy: {type: string, enum: [gpu-aware, pack, spread], default: gpu-aware}
+        constraints:
+          description: Marathon's lists, Spark's text, or both in one list.
+          type: [array, string]
+          maxItems: 100
+          items: {type: [array, string], maxItems: 3, items: {type: [string, number, boolean]}}
+          examples:
+            - [[gpu_model, LIKE, T4|A10], ['@hostname', UNIQUE]]
+            - 'gpu_model:T4,A10;rack'
+        gang: {type: boolean, default: false, description: Launch all missing workers or none.}
+    Uri:
+      type: [string, object]
+      description: A download for the sandbox.
+      additionalProperties: false
+      required: [value]
+      properties:
+        value: {type: string}
+        output_file: {type: string, description: Relative to the sandbox.}
+        executable: {type: boolean, default: false}
+        extract: {type: boolean, default: true}
+        cache: {type: boolean, default: false}
+    Container:
+      type: object
+      additionalProperties: false
+      properties:
+        type:
+          type: string
+          enum: [mesos, docker]
+          default: mesos
+          description: The containerizer. Only `mesos` can have GPUs, and it runs Docker images too.
+        image: {type: string}
+        force_pull: {type: boolean, default: false}
+        volumes:
+          type: array
+          maxItems: 100
+          items:
+            type: [string, object]
+            description: As text, `[host:]container[:RO|RW]`. A host path must be under `allow.host_paths`.
+            additionalProperties: false
+            required: [container_path]
+            properties:
+              host_path: {type: string}
+              container_path: {type: string}
+              mode: {type: string, enum: [RW, RO], default: RW}
+        parameters:
+          description: Options of `docker run`. Each key must be in `allow.docker_parameters`.
+          oneOf:
+            - {$ref: '#/components/schemas/TextMap'}
+            - type: array
+              maxItems: 100
+              items:
+                type: object
+                additionalProperties: false
+                required: [key, value]
+                properties:
+                  key: {type: string}
+                  value: {type: [string, number, boolean]}
+    Pool:
+      description: A stored pool, with its defaults filled in.
+      allOf:
+        - {$ref: '#/components/schemas/PoolSpec'}
+        - type: object
+          required: [id, count, role, priority, restart, managed_by, placement, unreachable_grace, kill_grace, status]
+          properties:
+            status: {$ref: '#/components/schemas/PoolStatus'}
+    PoolStatus:
+      type: object
+      description: The first five fields count the pool's workers by state.
+      additionalProperties: false
+      required: [pending, launching, running, unreachable, stopping, done, revision, outdated, moving,
+                 rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at]
+      properties:
+        pending: {$ref: '#/components/schemas/Count'}
+        launching: {$ref: '#/components/schemas/Count'}
+        running: {$ref: '#/components/schemas/Count'}
+        unreachable: {$ref: '#/components/schemas/Count'}
+        stopping: {$ref: '#/components/schemas/Count'}
+        done: {type: integer, minimum: 0, description: Workers that ended and are not replaced.}
+        revision: {type: integer, minimum: 1, description: Rises with each new worker spec.}
+        outdated: {type: integer, minimum: 0, description: Workers of an earlier revision.}
+        moving: {type: integer, minimum: 0, description: Workers that are leaving ahead of maintenance.}
+        rollout_halted: {type: boolean, description: A worker with the new spec failed.}
+        failures: {type: integer, minimum: 0, description: Early ends in a row.}
+        last_failure: {type: string}
+        owner: {type: string, description: The name of the token that made the pool.}
+        reasons: {$ref: '#/components/schemas/Reasons', description: Empty in the reply to a change.}
+        container: {$ref: '#/components/schemas/ContainerSize'}
+        scalars: {$ref: '#/components/schemas/Scalars', description: What each worker reserves.}
+        created_at: {$ref: '#/components/schemas/Time'}
+        waiting_since: {$ref: '#/components/schemas/Time'}
+        backoff_until: {$ref: '#/components/schemas/Time'}
+        lease_until: {$ref: '#/components/schemas/Time'}
+    ContainerSize:
+      type: object
+      additionalProperties: false
+      required: [cpus, memory, mem]
+      properties:
+        cpus: {$ref: '#/components/schemas/Amount'}
+        memory: {$ref: '#/components/schemas/Size'}
+        mem: {type: integer, description: The memory in MiB.}
+    PoolPage:
+      type: object
+      additionalProperties: false
+      required: [pools]
+      properties:
+        pools: {type: array, items: {$ref: '#/components/schemas/Pool'}}
+        next: {$ref: '#/components/schemas/Next'}
+    NewCount:
+      type: object
+      additionalProperties: false
+      required: [count]
+      properties:
+        count: {type: integer, minimum: 0, maximum: 50000}
+      examples: [{count: 4}]
+    DeletedPool:
+      type: object
+      additionalProperties: false
+      required: [id, deleted]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        deleted: {type: boolean, const: true}
+
+    Worker:
+      type: object
+      additionalProperties: false
+      required: [id, pool, state, message, hostname, agent_id, revision, cpus, mem, gpus, moving, draining,
+                 ports, created_at, changed_at]
+      properties:
+        id: {type: string, description: Also the Mesos task id and the Flink resource id.}
+        pool: {type: string, description: Empty for a killed orphan.}
+        state:
+          type: string
+          description: The last four are final.
+          enum: [pending, launching, running, unreachable, stopping, finished, failed, stopped, lost]
+        message: {type: string, description: 'Why it is in this state, such as its exit status.'}
+        hostname: {type: string, description: Empty until launched.}
+        agent_id: {type: string, description: Empty until launched.}
+        revision: {type: integer, minimum: 0, description: The pool's revision at the launch.}
+        cpus: {$ref: '#/components/schemas/Amount'}
+        mem: {type: number, minimum: 0, description: 'In MiB. Like `cpus` and `gpus`, 0 until launched.'}
+        gpus: {$ref: '#/components/schemas/Amount'}
+        moving: {type: boolean, description: It runs until its replacement does.}
+        draining: {type: boolean, description: Its agent's maintenance is near.}
+        ports:
+          type: object
+          description: By name. A port without one is `PORT0`, `PORT1`, ... by its position.
+          additionalProperties: {type: integer, minimum: 1, maximum: 65535}
+        created_at: {$ref: '#/components/schemas/Time'}
+        launched_at: {$ref: '#/components/schemas/Time'}
+        changed_at: {$ref: '#/components/schemas/Time'}
+        maintenance: {$ref: '#/components/schemas/Window'}
+        sandbox_url: {type: string, format: uri, description: The sandbox in Mesos's own pages.}
+    WorkerPage:
+      type: object
+      additionalProperties: false
+      required: [workers]
+      properties:
+        workers: {type: array, items: {$ref: '#/components/schemas/Worker'}}
+        next: {$ref: '#/components/schemas/Next'}
+    NewWorker:
+      type: object
+      additionalProperties: false
+      properties:
+        id: {$ref: '#/components/schemas/Id', description: Generated when absent.}
+      examples: [{id: train-7f3a}]
+    Logs:
+      type: object
+      additionalProperties: false
+      required: [stdout, stderr]
+      properties:
+        stdout: {type: string}
+        stderr: {type: string}
+    OrphanPage:
+      type: object
+      additionalProperties: false
+      required: [orphans]
+      properties:
+        orphans:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, agent_id, hostname, seen_at]
+            properties:
+              id: {type: string}
+              agent_id: {type: string}
+              hostname: {type: string, description: Empty until the agent is in the offer view.}
+              seen_at: {$ref: '#/components/schemas/Time'}
+        next: {$ref: '#/components/schemas/Next'}
+    Adoption:
+      type: object
+      additionalProperties: false
+      required: [pool]
+      properties:
+        pool: {$ref: '#/components/schemas/Id'}
+      examples: [{pool: train}]
+
+    OfferView:
+      type: object
+      additionalProperties: false
+      required: [agents, totals, cordons]
+      properties:
+        agents: {type: array, items: {$ref: '#/components/schemas/Agent'}}
+        totals: {$ref: '#/components/schemas/Totals'}
+        cordons: {type: array, items: {type: string}, description: Every cordoned host name.}
+        next: {$ref: '#/components/schemas/Next'}
+    Agent:
+      type: object
+      additionalProperties: false
+      required: [agent_id, hostname, held, scalars, unreserved, reserved, ports, other_resources, free,
+                 attributes, gpu_model, confirmed, cordoned, stranded, draining, avoided]
+      properties:
+        agent_id: {type: string}
+        hostname: {type: string}
+        held: {type: boolean, description: Whether the gateway holds an offer of it now.}
+        scalars: {$ref: '#/components/schemas/Scalars', description: 'The sum of the held offers, or else `free`.'}
+        unreserved: {$ref: '#/components/schemas/Scalars', description: The unreserved part of `scalars`.}
+        reserved:
+          type: object
+          description: The rest of `scalars`, by role.
+          additionalProperties: {$ref: '#/components/schemas/Scalars'}
+        ports:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [begin, end]
+            properties:
+              begin: {type: integer, minimum: 1}
+              end: {type: integer, maximum: 65535, description: Inclusive.}
+        other_resources:
+          type: array
+          description: What is not summed, such as sets, volumes and revocable resources.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, value, role]
+            properties:
+              name: {type: string}
+              value: {type: string}
+              role: {type: string, description: Empty when unreserved.}
+        free: {$ref: '#/components/schemas/Scalars'}
+        total: {$ref: '#/components/schemas/Scalars', description: Absent unless the master tells capacity.}
+        attributes: {type: object, additionalProperties: {type: string}}
+        gpu_model: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        confirmed: {type: boolean, description: 'If not, the row stays out of totals and plans.'}
+        cordoned: {type: boolean}
+        stranded: {type: boolean, description: 'It has free GPUs, but no waiting or running GPU spec fits.'}
+        draining: {type: boolean, description: Its maintenance is near or under way.}
+        maintenance: {$ref: '#/components/schemas/Window'}
+        earmarked_for: {type: string, description: The pool that has waited too long.}
+        avoided: {$ref: '#/components/schemas/Avoidances'}
+        last_offer:
+          type: object
+          additionalProperties: false
+          required: [age_seconds, fate, scalars]
+          properties:
+            age_seconds: {$ref: '#/components/schemas/Amount'}
+            fate:
+              type: string
+              description: From `no_work` on, these are reasons to decline.
+              enum: [held, accepted, rescinded, no_work, too_small, ruled_out, cordoned, maintenance,
+                     held_too_long, shutting_down]
+            scalars: {$ref: '#/components/schemas/Scalars'}
+    Avoidances:
+      type: array
+      description: Pools whose workers keep failing on the agent.
+      items:
+        type: object
+        additionalProperties: false
+        required: [pool, until]
+        properties:
+          pool: {type: string}
+          until: {$ref: '#/components/schemas/Time'}
+    Totals:
+      type: object
+      description: Sums over all confirmed agents.
+      additionalProperties: false
+      required: [basis, agents, agents_held, total, free, held, stranded_gpus, gpus_by_model]
+      properties:
+        basis:
+          type: string
+          enum: [capacity, offered]
+          description: With `offered`, the sums cover only what was offered to the gateway.
+        agents: {$ref: '#/components/schemas/Count'}
+        agents_held: {$ref: '#/components/schemas/Count'}
+        total: {$ref: '#/components/schemas/Scalars'}
+        free: {$ref: '#/components/schemas/Scalars'}
+        held: {$ref: '#/components/schemas/Scalars'}
+        stranded_gpus: {$ref: '#/components/schemas/Amount'}
+        gpus_by_model:
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            required: [total, free, stranded]
+            properties:
+              total: {$ref: '#/components/schemas/Amount'}
+              free: {$ref: '#/components/schemas/Amount'}
+              stranded: {$ref: '#/components/schemas/Amount'}
+        refreshed_at: {$ref: '#/components/schemas/Time'}
+    Cordon:
+      type: object
+      additionalProperties: false
+      required: [hostname, cordoned]
+      properties:
+        hostname: {type: string}
+        cordoned: {type: boolean}
+    ClearedAvoidance:
+      type: object
+      additionalProperties: false
+      required: [hostname, avoided]
+      properties:
+        hostname: {type: string}
+        avoided: {$ref: '#/components/schemas/Avoidances'}
+
+    PoolsToPlan:
+      description: One pool or several, oldest first. A pool without an id is named after its position.
+      oneOf:
+        - {$ref: '#/components/schemas/PoolSpec'}
+        - {type: array, items: {$ref: '#/components/schemas/PoolSpec'}}
+        - type: object
+          additionalProperties: false
+          required: [pools]
+          properties:
+            pools: {type: array, items: {$ref: '#/components/schemas/PoolSpec'}}
+      examples:
+        - [{id: big, gpus: 8, memory: 64g, command: {argv: [train]}}]
+    Plan:
+      type: object
+      additionalProperties: false
+      required: [placements, waiting, match_ms]
+      properties:
+        placements:
+          type: array
+          description: One for each worker.
+          items:
+            type: object
+            additionalProperties: false
+            required: [pool, agent_id, hostname, resources]
+            properties:
+              pool: {type: string}
+              agent_id: {type: string}
+              hostname: {type: string}
+              resources:
+                type: array
+                description: Mesos `Resource` objects, as the launch would send them.
+                items:
+                  type: object
+                  required: [name, type]
+                  properties:
+                    name: {type: string}
+                    type: {type: string, enum: [SCALAR, RANGES]}
+                  additionalProperties: true
+        waiting:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [pool, count, reasons]
+            properties:
+              pool: {type: string}
+              count: {type: integer, minimum: 1}
+              reasons: {$ref: '#/components/schemas/Reasons'}
+        match_ms: {$ref: '#/components/schemas/Amount'}
+    ResolvedSpec:
+      type: object
+      additionalProperties: false
+      required: [container]
+      properties:
+        container:
+          type: object
+          description: What a worker reserves in Mesos, custom scalars too.
+          required: [cpus, mem, disk, gpus, memory, ports]
+          properties:
+            cpus: {$ref: '#/components/schemas/Amount'}
+            mem: {type: integer, description: In MiB.}
+            disk: {type: integer, description: In MiB.}
+            gpus: {$ref: '#/components/schemas/Count'}
+            memory: {$ref: '#/components/schemas/Size'}
+            ports: {type: integer, minimum: 0, description: How many.}
+          additionalProperties: {$ref: '#/components/schemas/Amount'}
+        process: {$ref: '#/components/schemas/ProcessSpec'}
+    ProcessSpec:
+      type: object
+      description: A TaskManager's sizes, as Flink computes them. Absent for a command.
+      additionalProperties: false
+      required: [cpu, slots, extended, bytes, jvm_args, dynamic_configs]
+      properties:
+        cpu: {$ref: '#/components/schemas/Amount'}
+        slots: {$ref: '#/components/schemas/Count'}
+        extended: {type: object, description: External resources., additionalProperties: {$ref: '#/components/schemas/Amount'}}
+        bytes:
+          type: object
+          additionalProperties: false
+          required: [framework_heap, framework_off_heap, task_heap, task_off_heap, network, managed, metaspace,
+                     overhead, total_flink, total_process]
+          properties:
+            framework_heap: {$ref: '#/components/schemas/Count'}
+            framework_off_heap: {$ref: '#/components/schemas/Count'}
+            task_heap: {$ref: '#/components/schemas/Count'}
+            task_off_heap: {$ref: '#/components/schemas/Count'}
+            network: {$ref: '#/components/schemas/Count'}
+            managed: {$ref: '#/components/schemas/Count'}
+            metaspace: {$ref: '#/components/schemas/Count'}
+            overhead: {$ref: '#/components/schemas/Count'}
+            total_flink: {$ref: '#/components/schemas/Count'}
+            total_process: {$ref: '#/components/schemas/Count'}
+        jvm_args:
+          type: string
+          examples: ['-Xmx536870902 -Xms536870902 -XX:MaxDirectMemorySize=268435458 -XX:MaxMetaspaceSize=268435456']
+        dynamic_configs: {type: object, description: The `-D` options., additionalProperties: {type: string}}
+    ContainerSizes:
+      type: object
+      additionalProperties: false
+      required: [sizes, match_cpus]
+      properties:
+        match_cpus: {type: boolean}
+        sizes:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [cpus, memory, mem, specs]
+            properties:
+              cpus: {$ref: '#/components/schemas/Amount'}
+              memory: {$ref: '#/components/schemas/Size'}
+              mem: {type: integer, description: The memory in MiB.}
+              specs:
+                type: array
+                description: What pools asked for before rounding.
+                minItems: 1
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [cpus, memory, pools]
+                  properties:
+                    cpus: {$ref: '#/components/schemas/Amount'}
+                    memory: {$ref: '#/components/schemas/Size'}
+                    slots: {$ref: '#/components/schemas/Count'}
+                    worker: {$ref: '#/components/schemas/WorkerResourceSpec'}
+                    pools: {type: array, minItems: 1, items: {$ref: '#/components/schemas/Id'}}
+
+    Status:
+      type: object
+      additionalProperties: false
+      required: [version, framework_id, master, ready, problem, roles, pools, workers, orphans, gpus_in_use, caller]
+      properties:
+        version: {type: string}
+        framework_id: {type: string, description: Empty before the first subscription.}
+        master:
+          type: object
+          additionalProperties: false
+          required: [address, url, version, state, since, connected, built_in]
+          properties:
+            address: {type: string, description: 'The setting, without credentials.'}
+            url: {type: string, description: The leader at the last subscription.}
+            version: {type: string}
+            state:
+              type: string
+              enum: [connecting, subscribed, removed, superseded]
+              description: The last two stay until `POST /v1/framework/register`.
+            since: {$ref: '#/components/schemas/Time'}
+            connected: {type: boolean}
+            built_in: {type: boolean, description: Whether it runs in the gateway's process.}
+        ready: {type: boolean}
+        problem: {type: string, description: Why the gateway is not ready. Empty when it is.}
+        roles: {type: array, minItems: 1, items: {type: string}}
+        pools: {$ref: '#/components/schemas/Count'}
+        workers:
+          type: object
+          additionalProperties: false
+          required: [pending, launching, running, unreachable, stopping]
+          properties:
+            pending: {$ref: '#/components/schemas/Count'}
+            launching: {$ref: '#/components/schemas/Count'}
+            running: {$ref: '#/components/schemas/Count'}
+            unreachable: {$ref: '#/components/schemas/Count'}
+            stopping: {$ref: '#/components/schemas/Count'}
+        orphans: {$ref: '#/components/schemas/Count'}
+        gpus_in_use: {$ref: '#/components/schemas/Amount'}
+        caller:
+          type: object
+          additionalProperties: false
+          required: [name, scope]
+          properties:
+            name: {type: string, description: 'The token''s name, or the user that a proxy names. Else empty.'}
+            scope: {type: string, enum: [read, write]}
+    Teardown:
+      type: object
+      additionalProperties: false
+      required: [framework_id]
+      properties:
+        framework_id: {type: string, description: 'The id from `GET /v1/status`, as a confirmation.'}
+    EventPage:
+      type: object
+      additionalProperties: false
+      required: [events, last, truncated]
+      properties:
+        events: {type: array, items: {$ref: '#/components/schemas/Event'}}
+        last: {type: integer, minimum: 0, description: The `after` to resume from.}
+        next: {type: integer, description: Equal to `last`; present only when more events are there already.}
+        truncated: {type: boolean, description: Some events that followed `after` are no longer kept.}
+    Event:
+      type: object
+      description: A field that does not apply is empty.
+      additionalProperties: false
+      required: [id, time, type, pool, worker, message, actor]
+      properties:
+        id: {type: integer, minimum: 1, description: 'Rises by one, also across restarts.'}
+        time: {$ref: '#/components/schemas/Time'}
+        type:
+          type: string
+          enum: [pool.created, pool.replaced, pool.scaled, pool.deleted, pool.backoff_cleared, pool.rollout_halted,
+                 worker.requested, worker.stop_requested, worker.moving, worker.returned, worker.pending,
+                 worker.launching, worker.running, worker.unreachable, worker.stopping, worker.finished,
+                 worker.failed, worker.stopped, worker.lost, agent.cordoned, agent.uncordoned, agent.avoided,
+                 agent.avoidance_cleared, agent.earmarked, orphan.found, orphan.adopted, orphan.killed,
+                 master.subscribed, master.lost, framework.registering, framework.teardown]
+        pool: {type: string}
+        worker: {type: string}
+        message: {type: string}
+        actor: {type: string, description: The name of the caller that asked for the change.}
+      examples:
+        - {id: 42, time: '2026-03-01T12:00:00.000Z', type: pool.scaled, pool: train, worker: '',
+           message: from 2 to 4, actor: research}
+    Health:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        status: {type: string, const: ok}
+    Readiness:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        status: {type: string, const: ready}

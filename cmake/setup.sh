@@ -1,0 +1,85 @@
+#!/usr/bin/env bash
+# What ./dev installs. Debian packages go on the machine, and everything else into .deps/.
+
+deps=$PWD/.deps
+
+fail() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+need_packages() {
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  command -v dpkg-query >/dev/null || fail "this is not Debian; install what docs/development.md lists, and run cmake"
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_build_tools() {
+  need_packages g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libssl-dev libspdlog-dev \
+    libcli11-dev libsqlitecpp-dev libsqlite3-dev libyaml-cpp-dev libre2-dev libzookeeper-mt-dev
+}
+
+# conda_package FOLDER ARGUMENT... leaves no half-made folder behind.
+conda_package() {
+  micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >/dev/null || {
+    rm -rf "$1"
+    fail "micromamba could not install ${*: -1}"
+  }
+}
+
+# Prints the home of that version of Flink.
+fetch_flink() {
+  local version=$1 home=$deps/flink-$1
+  if [[ ! -e $home ]]; then
+    echo "Fetching Flink $version" >&2
+    mkdir -p "$deps"
+    if command -v micromamba >/dev/null; then
+      conda_package "$deps/conda-flink-$version" --no-deps "apache-flink-libraries=$version"
+      ln -s "conda-flink-$version/pyflink" "$home"
+    else
+      need_packages curl >&2
+      local name=flink-$version-bin-scala_2.12.tgz work
+      work=$(mktemp -d "$deps/download-XXXXXX")
+      curl -fL --remote-name-all --output-dir "$work" "https://archive.apache.org/dist/flink/flink-$version/$name"{,.sha512} ||
+        fail "could not download Flink $version; unpack one yourself and set FLINK_HOME"
+      (cd "$work" && sha512sum --check --quiet "$name.sha512" >&2) || fail "the checksum of $name is wrong; try again"
+      tar -xzf "$work/$name" -C "$work" || fail "could not unpack $name"
+      mv "$work/flink-$version" "$home"
+      rm -r "$work"
+    fi
+  fi
+  readlink -f "$home"
+}
+
+need_flink() {
+  command -v javac >/dev/null || need_packages openjdk-17-jdk-headless
+  [[ -n ${FLINK_HOME:-} ]] || FLINK_HOME=$(fetch_flink 2.2.0)
+  compgen -G "$FLINK_HOME/lib/flink-dist*.jar" >/dev/null || fail "FLINK_HOME ($FLINK_HOME) has no lib/flink-dist*.jar"
+  export FLINK_HOME
+}
+
+# Debian 12's Node is 18, which the test tools no longer run on.
+need_node() {
+  PATH=$deps/node/bin:$PATH
+  if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
+    command -v micromamba >/dev/null || fail "the tests need Node 20 or newer on the PATH, or micromamba to fetch it"
+    conda_package "$deps/node" nodejs=22
+  fi
+  [[ tests/node_modules/.package-lock.json -nt tests/package-lock.json ]] || (cd tests && npm ci --no-audit --no-fund)
+}
+
+need_test_tools() {
+  need_packages libgtest-dev libgmock-dev chromium fonts-dejavu-core nginx-light zookeeper prometheus openssl curl \
+    unzip zip git dpkg-dev file procps
+  need_node
+  need_flink
+  [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)
+  export FLINK_1_20_HOME
+}

@@ -1,0 +1,146 @@
+# Every setting of offergate, with its default. Remove the # before one to change it.
+#
+# A variable overrides this file, and a flag overrides both: offers.gang_hold is also
+# OFFERGATE_OFFERS_GANG_HOLD and --offers-gang-hold. There, write a list as a,b and a map as a=1,b=2.
+# A relative path starts from this file's folder. Durations look like 250ms, 30s, 5m, 2h or 7d.
+# `offergate check --config FILE` names the line of each fault.
+
+# "local" is the built-in master, which runs workers on this machine. For Mesos, give
+# HOST:PORT,HOST:PORT, a URL, zk://[user:password@]HOST:PORT,.../mesos, or file:///path to a file with one of those.
+master: local
+
+# The API and the dashboard. Beyond loopback it needs token_file or proxy.authenticates.
+listen: 127.0.0.1:8470
+
+# The database, and the built-in master's sandboxes. The default is offergate-data in the working folder.
+# data_dir: /var/lib/offergate
+
+# One role or a list. The first is a pool's default.
+role: ["*"]
+
+# Declared agents for the built-in master, in place of this machine.
+# agents: agents.json
+
+# Lines of NAME SCOPE TOKEN, where the scope is read or write. SIGHUP reloads it.
+# token_file: /etc/offergate/tokens
+
+# The most GPUs that the pools of a token's name may ask for together.
+# gpu_caps:
+#   research: 16
+
+# Where agents reach the gateway to fetch files, and the link that Mesos shows. The default is the listen address.
+# advertise_url: https://gateway.example.org/offergate
+
+# Host names under which clients reach the gateway, besides loopback and those in listen and advertise_url.
+# With tokens and an empty list, any name is accepted through a proxy or beyond loopback.
+allowed_hosts: []
+
+# Serves the dashboard from a folder in place of the compiled-in copy, to work on it.
+# web_dir: ../web
+
+mesos:
+  name: offergate
+  # The Unix user of workers; the default is the gateway's own. Neither it nor the principal can change later.
+  # user: flink
+  # principal: offergate
+  # secret_file: /etc/offergate/mesos.secret
+  # HTTPS for masters given without a scheme. The certificate is always verified.
+  tls: false
+  # ca_file: /etc/offergate/mesos-ca.pem
+  # How long Mesos keeps the workers of an absent gateway.
+  failover_timeout: 7d
+  # Receives offers from other regions. A pool lands there only with an @region constraint.
+  region_aware: false
+  # Takes a running framework over with an empty database. Its tasks become orphans.
+  # framework_id: 0b4c43b5-0000
+  # How many heartbeats may go missing, and how long a call may go unanswered, before subscribing again.
+  missed_heartbeats: 5
+  call_timeout: 30s
+
+flink:
+  # Where Flink and Java are on the agents; a pool can name its own. The defaults are /opt/flink
+  # (with the built-in master, FLINK_HOME first) and the java on the agent's PATH.
+  # home: /opt/flink
+  # java_home: /usr/lib/jvm/java-17-openjdk-amd64
+
+artifacts:
+  # A Flink distribution on this machine. Agents fetch its lib and plugins, and need no install.
+  # flink: /opt/flink
+  # Further files, by their place in the sandbox. A pool lists the ones it wants in "files".
+  # Jars under lib/ join the TaskManager's class path. Archives are unpacked.
+  # files:
+  #   lib/job.jar: /srv/jobs/job.jar
+
+tls:
+  # Serves HTTPS directly, with TLS 1.2 or later.
+  # certificate: /etc/offergate/certificate.pem
+  # key: /etc/offergate/key.pem
+
+proxy:
+  # The IP addresses whose X-Forwarded-For, -Host and -User headers count.
+  trusted: []
+  # The proxy admits only known users, so no token is needed. Needs proxy.trusted and allowed_hosts.
+  authenticates: false
+
+offers:
+  # How long a candidate offer is kept, and how long a gang may gather offers.
+  hold: 5s
+  gang_hold: 30s
+  # On a dedicated cluster, keeps offers with no work waiting, for instant launches.
+  idle_hold: 0s
+
+placement:
+  # How long a costly placement waits when a better agent is free but not offered.
+  patience: 5s
+  # After this, the oldest blocked worker earmarks an agent.
+  starvation_after: 5m
+  gpu_model_attribute: gpu_model
+  # Whether work without GPUs may go on GPU agents as a last resort.
+  cpu_work_on_gpu_agents: true
+
+containers:
+  # A reservation is raised to min and rounded up to a multiple of step, which defaults to min.
+  # A spec above max is refused.
+  memory:
+    min: 1m
+    # step: 256m
+    # max: 256g
+  cpus:
+    min: 0.001
+    # step: 0.5
+    # max: 64
+  # When false, /v1/container-sizes ignores CPUs in a look-up.
+  match_cpus: true
+
+allow:
+  # What a pool may name: users besides mesos.user, host folders to mount, and options of `docker run`.
+  users: []
+  host_paths: []
+  docker_parameters: []
+
+workers:
+  # The pause after a pool's failure doubles from the first to the second.
+  backoff_initial: 1s
+  backoff_max: 5m
+  # A worker that ran this long resets the back-off.
+  stable_after: 1m
+  # How long new workers must run before a rollout goes on.
+  rollout_settle: 10s
+  # How long a launch may stay in staging, as while an image is pulled.
+  launch_timeout: 30m
+  # A pool avoids an agent on which this many of its workers failed, for that long.
+  avoid_after_failures: 3
+  avoid_for: 10m
+  # How long before a maintenance window its agent is emptied.
+  maintenance_lead: 15m
+  reconcile_interval: 5m
+
+limits:
+  pools: 50000
+  workers: 200000
+  body: 4m
+
+log:
+  # debug, info, warn or error; text or json.
+  level: info
+  format: text

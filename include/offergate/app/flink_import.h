@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "offergate/base/text.h"
+#include "offergate/codec/json.h"
+
+namespace offergate::app {
+
+struct FlinkFile {
+  TextMap options;
+  std::vector<std::string> warnings;
+};
+
+// Reads flink-conf.yaml as Flink 1.13 does, line by line, and a nested config.yaml as YAML.
+FlinkFile read_flink_file(const std::filesystem::path& path);
+
+// {"settings", "pool", "carried", "not_carried", "warnings"}. Refuses a value that flink-mesos would refuse.
+// With `out`, also writes offergate.yaml, pool.json and any mesos.secret into that folder, overwriting
+// nothing.
+Json import_flink(const FlinkFile& file, const std::filesystem::path& out);
+
+}  // namespace offergate::app

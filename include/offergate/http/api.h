@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "offergate/http/artifacts.h"
+#include "offergate/http/core_access.h"
+#include "offergate/http/guard.h"
+#include "offergate/net/message.h"
+#include "offergate/scheduler/settings.h"
+
+namespace offergate::http {
+
+// What the routes work with. Everything that it refers to must outlive the server.
+struct Services {
+  CoreAccess& core;
+  const Guard& guard;
+  const Artifacts& artifacts;
+  const SchedulerSettings& settings;
+  std::string version;
+  std::string master;  // As configured, without credentials.
+  std::string openapi_json;
+  std::function<std::optional<std::string>(const std::string& name)> web_file;
+  // Set only with the built-in master in this process.
+  std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
+  mutable std::atomic<int> downloads = 0;
+};
+
+// Answers one request. Many threads may call it at once.
+net::Response answer(const Services& services, const net::Request& request);
+
+// The one shape of every error.
+net::Response error_response(int status, const std::vector<std::string>& messages);
+
+}  // namespace offergate::http

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "offergate/net/message.h"
+
+namespace offergate::http {
+
+enum class Scope { kNone, kRead, kWrite };
+
+struct Token {
+  std::string name;
+  Scope scope = Scope::kRead;
+  std::string secret;
+};
+
+// Reads lines of "NAME SCOPE TOKEN". A refusal names the line, and never quotes it.
+std::vector<Token> parse_tokens(std::string_view text);
+
+struct GuardSettings {
+  bool listens_on_loopback = true;
+  std::vector<std::string> own_hosts;        // From `listen` and `advertise_url`.
+  std::vector<std::string> allowed_hosts;    // Further names that clients use.
+  std::vector<std::string> trusted_proxies;  // IP addresses.
+  bool proxy_authenticates = false;
+};
+
+struct Caller {
+  std::string name;  // Empty when the gateway has no tokens and no proxy names the user.
+  Scope scope = Scope::kNone;
+  std::string address;
+};
+
+// Decides who is calling. Any thread may use it.
+class Guard {
+ public:
+  // Refuses settings that would leave the gateway open to the network.
+  Guard(GuardSettings settings, std::vector<Token> tokens);
+
+  void replace_tokens(std::vector<Token> tokens);
+  // Refuses a request that a foreign web page or an unannounced proxy may have sent.
+  void check_source(const net::Request& request, bool is_probe) const;
+  // Refuses a caller with less than `needed`.
+  Caller identify(const net::Request& request, Scope needed) const;
+
+ private:
+  std::shared_ptr<const std::vector<Token>> tokens() const;
+  std::string forwarded(const net::Request& request, std::string_view header) const;
+
+  GuardSettings settings_;
+  bool has_tokens_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const std::vector<Token>> tokens_;
+};
+
+}  // namespace offergate::http

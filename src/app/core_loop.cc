@@ -1,0 +1,197 @@
+#include "core_loop.h"
+
+#include <spdlog/spdlog.h>
+
+#include <random>
+
+#include "offergate/base/error.h"
+
+namespace offergate::app {
+namespace {
+
+constexpr Duration kTick = 100ms;
+constexpr Duration kProbeInterval = 1s;
+constexpr Duration kLongestFlush = 700ms;
+// Keeps requests moving while the master sends a flood of updates.
+constexpr size_t kMostEventsPerBatch = 500;
+
+template <typename Clock>
+Duration reading_of() {
+  return std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch());
+}
+
+void log_event(const EventRecord& event) {
+  const bool is_trouble =
+      contains({"worker.failed", "worker.lost", "worker.unreachable", "master.lost", "pool.rollout_halted"},
+               event.type);
+  const bool is_routine = contains({"worker.pending", "worker.launching", "worker.stopping"}, event.type);
+  const auto level = is_trouble   ? spdlog::level::warn
+                     : is_routine ? spdlog::level::debug
+                                  : spdlog::level::info;
+  if (!spdlog::should_log(level)) return;
+  const std::string& subject = event.worker.empty() ? event.pool : event.worker;
+  spdlog::log(level, "{}",
+              printable(fmt::format("{}{}{}{}", event.type, subject.empty() ? "" : " " + subject,
+                                    event.actor.empty() ? "" : " by " + event.actor,
+                                    event.message.empty() ? "" : ": " + event.message)));
+}
+
+}  // namespace
+
+CoreLoop::CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters,
+                   mesos::LinkSettings link)
+    : settings_(settings),
+      store_(store),
+      clock_offset_(reading_of<std::chrono::system_clock>() - reading_of<std::chrono::steady_clock>()),
+      link_(std::move(masters), std::move(link), [this](Event event) {
+        const std::lock_guard lock(mutex_);
+        events_.push_back(std::move(event));
+        wake_.notify_one();
+      }) {
+  rebuild_core();
+  thread_ = std::thread([this] { run(); });
+}
+
+Time CoreLoop::now() const { return Time(clock_offset_ + reading_of<std::chrono::steady_clock>()); }
+
+void CoreLoop::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+std::string CoreLoop::store_problem() const {
+  const std::lock_guard lock(mutex_);
+  return store_problem_;
+}
+
+void CoreLoop::submit(std::vector<Ticket>& queue, const Job& job) {
+  std::unique_lock lock(mutex_);
+  if (stopping_) refuse(Refusal::Kind::kUnavailable, "the gateway is stopping; try again when it is back");
+  std::future<void> done = queue.emplace_back(Ticket{&job}).done.get_future();
+  lock.unlock();
+  wake_.notify_one();
+  done.get();
+}
+
+CoreLoop::Batch CoreLoop::next_batch() {
+  std::unique_lock lock(mutex_);
+  wake_.wait_for(lock, kTick,
+                 [&] { return stopping_ || !events_.empty() || !writes_.empty() || !reads_.empty(); });
+  Batch batch{.writes = std::exchange(writes_, {}), .reads = std::exchange(reads_, {}), .is_last = stopping_};
+  for (; !events_.empty() && batch.events.size() < kMostEventsPerBatch; events_.pop_front())
+    batch.events.push_back(std::move(events_.front()));
+  return batch;
+}
+
+void CoreLoop::run() {
+  const auto finish = [](Ticket& ticket) {
+    ticket.failure ? ticket.done.set_exception(std::exchange(ticket.failure, nullptr))
+                   : ticket.done.set_value();
+  };
+  for (bool is_last = false; !is_last;) {
+    Batch batch = next_batch();
+    is_last = batch.is_last;
+    if (!store_problem().empty()) try_store_again();
+    core_->set_time(now());
+    try {
+      if (store_problem().empty()) advance(batch);
+    } catch (const std::exception& error) {
+      fall_back_to_store(error.what());
+    }
+    const std::string problem = store_problem();
+    for (Ticket& ticket : batch.writes) {
+      if (!problem.empty())
+        ticket.failure = std::make_exception_ptr(Refusal(Refusal::Kind::kUnavailable, problem));
+      finish(ticket);
+    }
+    for (Ticket& ticket : batch.reads) {
+      try {
+        (*ticket.job)(*core_);
+      } catch (const std::exception&) {
+        ticket.failure = std::current_exception();
+      }
+      finish(ticket);
+    }
+  }
+  link_.flush(kLongestFlush);
+  link_.pause();
+}
+
+void CoreLoop::advance(Batch& batch) {
+  for (Event& event : batch.events) {
+    if (const auto* subscribed = std::get_if<event::Subscribed>(&event))
+      subscription_ = subscribed->subscription;
+    if (const auto* lost = std::get_if<event::Disconnected>(&event);
+        lost != nullptr && core_->status().link.state == LinkState::kConnecting) {
+      spdlog::warn("{}", printable(lost->cause));
+    }
+    note_takeover(event);
+    core_->handle(std::move(event));
+  }
+  for (Ticket& ticket : batch.writes) {
+    try {
+      (*ticket.job)(*core_);
+    } catch (const Refusal&) {
+      ticket.failure = std::current_exception();
+    }
+  }
+  if (batch.is_last) core_->release_offers();
+  Output output = core_->settle();
+  if (!output.changes.empty()) store_.commit(output.changes);
+  if (output.subscribe_as) {
+    takeover_.reset();
+    link_.subscribe(*output.subscribe_as);
+  }
+  if (!output.calls.empty()) link_.send(subscription_, std::move(output.calls));
+  for (const EventRecord& event : output.changes.events) log_event(event);
+}
+
+// The core is ahead of the store. Ending the subscription returns every offer, and the master sends
+// whatever was not acknowledged again.
+void CoreLoop::fall_back_to_store(const std::string& cause) {
+  const std::string problem = fmt::format(
+      "changes cannot be stored: {}; check the disk of the data folder, and the gateway resumes by itself",
+      printable(cause));
+  spdlog::error("{}", problem);
+  link_.pause();
+  {
+    const std::lock_guard lock(mutex_);
+    store_problem_ = problem;
+    for (const Event& event : std::exchange(events_, {})) note_takeover(event);
+  }
+  next_probe_ = now() + kProbeInterval;
+  rebuild_core();
+}
+
+void CoreLoop::try_store_again() {
+  if (now() < next_probe_) return;
+  next_probe_ = now() + kProbeInterval;
+  try {
+    store_.probe();
+  } catch (const std::exception&) {
+    return;
+  }
+  // A new core starts every lease afresh, since no owner could renew one meanwhile.
+  rebuild_core();
+  spdlog::info("changes can be stored again");
+  const std::lock_guard lock(mutex_);
+  store_problem_.clear();
+}
+
+void CoreLoop::rebuild_core() {
+  std::random_device random;
+  core_.reset();
+  core_ = std::make_unique<Core>(settings_, store_.load(), uint64_t{random()} << 32U | random(), now());
+  if (takeover_) core_->handle(*takeover_);
+}
+
+void CoreLoop::note_takeover(const Event& event) {
+  if (const auto* error = std::get_if<event::Error>(&event); error != nullptr && error->failed_over())
+    takeover_ = *error;
+}
+
+}  // namespace offergate::app

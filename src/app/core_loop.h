@@ -1,0 +1,78 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "offergate/http/core_access.h"
+#include "offergate/mesos/link.h"
+#include "offergate/store/store.h"
+
+namespace offergate::app {
+
+// The one thread that owns the core. It takes all waiting inputs, commits their rows in one transaction,
+// and only then sends calls and answers requests.
+class CoreLoop : public http::CoreAccess {
+ public:
+  // `settings` and `store` must outlive it.
+  CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters, mesos::LinkSettings link);
+  ~CoreLoop() override { stop(); }
+  CoreLoop(const CoreLoop&) = delete;
+  CoreLoop& operator=(const CoreLoop&) = delete;
+
+  void read(const Job& job) override { submit(reads_, job); }
+  void write(const Job& job) override { submit(writes_, job); }
+  std::string store_problem() const override;
+
+  // Returns held offers and ends the subscription. Later jobs are refused.
+  void stop();
+
+ private:
+  struct Ticket {
+    const Job* job;
+    std::promise<void> done;
+    std::exception_ptr failure;
+  };
+  struct Batch {
+    std::vector<Event> events;
+    std::vector<Ticket> writes;
+    std::vector<Ticket> reads;
+    bool is_last = false;
+  };
+
+  void submit(std::vector<Ticket>& queue, const Job& job);
+  Batch next_batch();
+  void run();
+  void advance(Batch& batch);
+  void fall_back_to_store(const std::string& cause);
+  void try_store_again();
+  void rebuild_core();
+  void note_takeover(const Event& event);
+  Time now() const;
+
+  const SchedulerSettings& settings_;
+  Store& store_;
+  // Time is the wall clock at start plus the steady clock since, so that a clock step ends no lease.
+  const Duration clock_offset_;
+  std::unique_ptr<Core> core_;
+  uint64_t subscription_ = 0;
+  Time next_probe_;
+  // Not stored, yet a rebuilt core must know it, or it would evict our successor.
+  std::optional<event::Error> takeover_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Event> events_;
+  std::vector<Ticket> writes_;
+  std::vector<Ticket> reads_;
+  std::string store_problem_;
+  bool stopping_ = false;
+
+  mesos::Link link_;
+  std::thread thread_;
+};
+
+}  // namespace offergate::app

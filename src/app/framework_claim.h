@@ -1,0 +1,11 @@
+#pragma once
+
+#include "offergate/app/settings.h"
+#include "offergate/store/store.h"
+
+namespace offergate::app {
+
+// Stores who the framework is. Refuses settings under which the stored workers would be lost or doubled.
+void claim_framework(Store& store, const Settings& settings);
+
+}  // namespace offergate::app

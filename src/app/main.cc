@@ -1,0 +1,163 @@
+#include <CLI/CLI.hpp>
+#include <spdlog/spdlog.h>
+
+#include <iostream>
+
+#include "offergate/app/flink_import.h"
+#include "offergate/app/plan_files.h"
+#include "offergate/app/process.h"
+#include "offergate/app/serve.h"
+#include "offergate/base/error.h"
+#include "offergate/store/store.h"
+
+namespace offergate::app {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+constexpr int kSomethingWaits = 3;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    root_.set_version_flag("--version", "offergate " OFFERGATE_VERSION);
+    root_.require_subcommand(1);
+    add_serve();
+    add_local_master();
+    add_plan();
+    add_import();
+    add_backup();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      root_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (argc == 1) std::cerr << root_.help();
+      return root_.exit(error) == 0 ? 0 : kBadInput;
+    }
+    return status_;
+  }
+
+ private:
+  void add_config(CLI::App& command) {
+    command.add_option("--config", config_, "A YAML file of settings")
+        ->envname("OFFERGATE_CONFIG")
+        ->type_name("FILE");
+  }
+
+  void add_settings(CLI::App& command) {
+    add_config(command);
+    command.footer(
+        "Flags override OFFERGATE_* variables (--offers-hold is OFFERGATE_OFFERS_HOLD), and those override "
+        "the file.");
+    Settings unused;
+    for (const Setting& setting : setting_table(unused)) {
+      const bool repeats = setting.shape == Setting::Shape::kList || setting.shape == Setting::Shape::kMap;
+      const auto keep = [this, key = setting.key, repeats](const CLI::results_t& values) {
+        flags_[key] = repeats ? join(values, ",") : values.back();
+        return true;
+      };
+      CLI::Option* option = command.add_option(setting.flag(), keep, setting.help)->take_all();
+      if (setting.shape == Setting::Shape::kSwitch) option->expected(0, 1)->default_str("true");
+      if (const size_t dot = setting.key.find('.'); dot != std::string::npos)
+        option->group(setting.key.substr(0, dot));
+    }
+  }
+
+  void add_serve() {
+    add_settings(*root_.add_subcommand("serve", "Run the gateway")->callback([this] {
+      block_signals();
+      const Settings settings = load_settings(config_, flags_);
+      set_up_logging(settings.log_level, settings.json_logs);
+      serve(settings);
+    }));
+    add_settings(
+        *root_.add_subcommand("check", "Check the settings and the files that they name")->callback([this] {
+          check_settings(load_settings(config_, flags_));
+          std::cout << "The settings are good.\n";
+        }));
+  }
+
+  void add_local_master() {
+    CLI::App& command = *root_.add_subcommand("local-master", "Run the built-in master by itself");
+    command.add_option("--listen", listen_, "A loopback HOST:PORT")->capture_default_str();
+    command.add_option("--data-dir", data_dir_, "The folder of the sandboxes")->required();
+    command.add_option("--agents", agents_, "A JSON file of agents, in place of this machine");
+    command.add_flag("--no-processes", no_processes_,
+                     "Report tasks as running without starting them, for benchmarks");
+    command.callback([this] {
+      block_signals();
+      set_up_logging("info", false);
+      const HostPort address = within("--listen", [&] { return parse_host_port(listen_, 5050); });
+      run_local_master({.host = address.host,
+                        .port = address.port,
+                        .data_dir = std::filesystem::absolute(data_dir_),
+                        .agents_file = agents_,
+                        .run_processes = !no_processes_});
+    });
+  }
+
+  void add_plan() {
+    CLI::App& command =
+        *root_.add_subcommand("plan", "Show where pools would land; exits with 3 when something waits");
+    command.add_option("--offers", offers_, "A JSON array of Mesos offers, or an OFFERS event")->required();
+    command.add_option("--pools", pools_, "A JSON array of pools, oldest first")->required();
+    add_settings(command);
+    command.callback([this] {
+      const Json plan = plan_files(offers_, pools_, load_settings(config_, flags_));
+      std::cout << dump_json(plan) << "\n";
+      status_ = plan.at("waiting").empty() ? 0 : kSomethingWaits;
+    });
+  }
+
+  void add_import() {
+    CLI::App& command =
+        *root_.add_subcommand("import", "Turn a flink-mesos configuration into settings and a pool");
+    command.add_option("file", file_, "flink-conf.yaml or config.yaml")->required();
+    command.add_option("--out", out_, "Also write offergate.yaml and pool.json into this folder");
+    command.callback(
+        [this] { std::cout << dump_json(import_flink(read_flink_file(file_), out_), 2) << "\n"; });
+  }
+
+  void add_backup() {
+    CLI::App& command = *root_.add_subcommand("backup", "Copy the database, also while the gateway runs");
+    command.add_option("file", file_, "The copy to make")->required();
+    command.add_option("--data-dir", data_dir_, "The gateway's data folder");
+    add_config(command);
+    command.callback([this] {
+      Store::back_up(data_dir_.empty() ? load_settings(config_, {}).data_dir : data_dir_, file_);
+    });
+  }
+
+  CLI::App root_{"A resource-manager gateway for Apache Mesos", "offergate"};
+  int status_ = 0;
+  std::string config_;
+  TextMap flags_;
+  std::string listen_ = "127.0.0.1:5050";
+  std::string data_dir_;
+  std::string agents_;
+  bool no_processes_ = false;
+  std::string offers_;
+  std::string pools_;
+  std::string file_;
+  std::string out_;
+};
+
+}  // namespace
+}  // namespace offergate::app
+
+int main(int argc, char** argv) {
+  using namespace offergate;
+  // The built-in master starts this for each task; it is not for people.
+  if (argc == 2 && std::string_view(argv[1]) == "supervise") return local::supervise();
+  try {
+    return app::CommandLine().run(argc, argv);
+  } catch (const Refusal& refusal) {
+    for (const std::string& message : refusal.messages()) std::cerr << "offergate: " << message << "\n";
+    return app::kBadInput;
+  } catch (const std::exception& error) {
+    std::cerr << "offergate: " << error.what() << "\n";
+    return app::kFailed;
+  }
+}

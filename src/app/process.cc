@@ -1,0 +1,70 @@
+#include "offergate/app/process.h"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "offergate/base/units.h"
+#include "offergate/codec/json.h"
+
+namespace offergate::app {
+namespace {
+
+class JsonFormatter : public spdlog::formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& out) override {
+    const auto level = spdlog::level::to_string_view(message.level);
+    const std::string line =
+        dump_json({{"time", format_time(std::chrono::floor<Duration>(message.time))},
+                   {"level", std::string(level.data(), level.size())},
+                   {"message", std::string(message.payload.data(), message.payload.size())}}) +
+        "\n";
+    out.append(line);
+  }
+
+  std::unique_ptr<spdlog::formatter> clone() const override { return std::make_unique<JsonFormatter>(); }
+};
+
+sigset_t awaited_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  return signals;
+}
+
+}  // namespace
+
+void set_up_logging(const std::string& level, bool as_json) {
+  spdlog::set_default_logger(spdlog::stderr_color_mt("offergate"));
+  spdlog::set_level(spdlog::level::from_str(level));
+  spdlog::set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
+  if (as_json) spdlog::set_formatter(std::make_unique<JsonFormatter>());
+}
+
+void block_signals() {
+  const sigset_t signals = awaited_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A closed socket and a full disk come back as errors instead.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+Signal wait_for_signal() {
+  const sigset_t signals = awaited_signals();
+  int number = 0;
+  sigwait(&signals, &number);
+  return number == SIGHUP ? Signal::kReload : Signal::kStop;
+}
+
+// A slow client or a silent master can hold a thread for longer, and everything is stored by then.
+void set_exit_deadline() {
+  std::signal(SIGALRM, [](int) { _exit(0); });
+  const itimerval timer{.it_value = {.tv_sec = 1, .tv_usec = 700'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+}  // namespace offergate::app

@@ -1,0 +1,161 @@
+#include "offergate/app/serve.h"
+
+#include <spdlog/spdlog.h>
+
+#include <fstream>
+
+#include "core_loop.h"
+#include "embedded.h"
+#include "framework_claim.h"
+#include "offergate/app/process.h"
+#include "offergate/base/error.h"
+#include "offergate/http/api.h"
+#include "offergate/net/secrets.h"
+#include "yaml.h"
+
+namespace offergate::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<http::Token> read_tokens(const std::string& file) {
+  if (file.empty()) return {};
+  const std::string text = read_text_file(file);
+  return within(file, [&] { return http::parse_tokens(text); });
+}
+
+void reload_tokens(http::Guard& guard, const std::string& file) {
+  if (file.empty()) return spdlog::info("there is no token_file to reload");
+  try {
+    guard.replace_tokens(read_tokens(file));
+    spdlog::info("reloaded the tokens");
+  } catch (const Refusal& refusal) {
+    spdlog::error("keeping the old tokens: {}", refusal.what());
+  }
+}
+
+std::string read_mesos_secret(const Settings& settings) {
+  if (settings.secret_file.empty()) return "";
+  std::string secret(trim(read_text_file(settings.secret_file)));
+  if (secret.empty() || has_control_characters(secret))
+    reject("mesos.secret_file: {} must hold one line, the password", settings.secret_file);
+  return secret;
+}
+
+// It outlives a restart, so that the agents' caches stay good and fetches under way still succeed.
+std::string files_secret(const fs::path& data_dir) {
+  const fs::path file = data_dir / "files.key";
+  if (!fs::exists(file) || fs::is_empty(file)) {
+    std::ofstream out(file);
+    fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
+    if (!(out << net::random_hex(32) << std::flush))
+      reject("{}: cannot be written; check the disk", file.string());
+  }
+  return read_text_file(file);
+}
+
+std::string files_base_url(const Settings& settings, net::Endpoint own) {
+  if (!settings.advertise_url.empty()) return settings.advertise_url;
+  if (own.host == "0.0.0.0" || own.host == "::") own.host = "127.0.0.1";
+  if (!settings.has_built_in_master() && net::is_loopback(own.host)) {
+    spdlog::info("advertise_url is not set, so only agents on this machine can fetch the gateway's files");
+  }
+  return own.url();
+}
+
+std::string without_credentials(std::string address) {
+  const size_t scheme = address.find("://");
+  const size_t at = address.rfind('@');
+  return scheme == std::string::npos || at == std::string::npos || at < scheme
+             ? address
+             : address.erase(scheme + 3, at - scheme - 2);
+}
+
+std::optional<std::string> web_file(const std::string& web_dir, const std::string& name) {
+  if (!web_dir.empty()) {
+    const fs::path file = fs::path(web_dir) / name;
+    return fs::is_regular_file(file) ? std::optional(read_text_file(file)) : std::nullopt;
+  }
+  const auto found = embedded_files().find("web/" + name);
+  return found == embedded_files().end() ? std::nullopt : std::optional(std::string(found->second));
+}
+
+// Random credentials keep every other local program out.
+std::unique_ptr<local::Master> start_built_in_master(const Settings& settings, mesos::LinkSettings& link) {
+  if (link.framework.principal.empty()) link.framework.principal = "offergate";
+  link.secret = net::random_hex(24);
+  return std::make_unique<local::Master>(local::MasterOptions{.data_dir = settings.data_dir,
+                                                              .agents_file = settings.agents_file,
+                                                              .principal = link.framework.principal,
+                                                              .secret = link.secret});
+}
+
+}  // namespace
+
+void check_settings(const Settings& settings) {
+  const http::Guard guard(settings.guard, read_tokens(settings.token_file));
+  const http::Artifacts artifacts(settings.served_flink, settings.served_files);
+  read_mesos_secret(settings);
+  if (!settings.has_built_in_master())
+    within("master", [&] { return mesos::Masters(settings.master, settings.master_tls); });
+  for (const std::string& file :
+       {settings.server.certificate_file, settings.server.key_file, settings.link.ca_file}) {
+    if (!file.empty()) read_text_file(file);
+  }
+  if (!settings.agents_file.empty()) local::check_agents_file(settings.agents_file);
+}
+
+void serve(Settings settings) {
+  check_settings(settings);
+  http::Guard guard(settings.guard, read_tokens(settings.token_file));
+  http::Artifacts artifacts(settings.served_flink, settings.served_files);
+  Store store(settings.data_dir);
+  settings.server.on_error = [](int status, const std::string& cause) {
+    if (status == 500) spdlog::error("a request failed: {}", printable(cause));
+    return http::error_response(
+        status, {status == 500 ? "the gateway failed on this request; its log has the cause" : cause});
+  };
+  // Declared before the server, because requests use them until it has stopped.
+  std::optional<CoreLoop> loop;
+  std::unique_ptr<http::Services> services;
+  net::Server server(settings.server);
+  claim_framework(store, settings);
+  artifacts.publish(files_base_url(settings, server.endpoint()), files_secret(settings.data_dir),
+                    settings.scheduler.launch);
+
+  mesos::LinkSettings link = settings.link;
+  link.secret = read_mesos_secret(settings);
+  const auto master = settings.has_built_in_master() ? start_built_in_master(settings, link) : nullptr;
+  loop.emplace(settings.scheduler, store,
+               mesos::Masters(master ? master->endpoint().url() : settings.master, settings.master_tls),
+               link);
+
+  services = std::make_unique<http::Services>(*loop, guard, artifacts, settings.scheduler);
+  services->version = OFFERGATE_VERSION;
+  services->master = without_credentials(settings.master);
+  services->openapi_json =
+      dump_json(yaml_to_json(parse_yaml(std::string(embedded_files().at("api/openapi.yaml")))));
+  services->web_file = [&](const std::string& name) { return web_file(settings.web_dir, name); };
+  if (master) {
+    services->sandbox = [&](const std::string& framework_id, const std::string& id) {
+      return local::sandbox_of(settings.data_dir, framework_id, id);
+    };
+  }
+  server.start([&](const net::Request& request) { return http::answer(*services, request); });
+  spdlog::info("offergate {} is listening on {}", OFFERGATE_VERSION, server.endpoint().url());
+
+  while (wait_for_signal() == Signal::kReload) reload_tokens(guard, settings.token_file);
+  spdlog::info("stopping");
+  set_exit_deadline();
+  loop->stop();
+}
+
+void run_local_master(const local::MasterOptions& options) {
+  const local::Master master(options);
+  spdlog::info("the built-in master is listening on {}", master.endpoint().url());
+  // There is nothing to reload, so a closed terminal ends it too.
+  wait_for_signal();
+  set_exit_deadline();
+}
+
+}  // namespace offergate::app

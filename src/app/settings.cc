@@ -1,0 +1,194 @@
+#include "offergate/app/settings.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "offergate/base/error.h"
+#include "yaml.h"
+
+namespace offergate::app {
+namespace {
+
+using Shape = Setting::Shape;
+
+// Collects faults, so that one run shows them all.
+class Faults {
+ public:
+  void attempt(const std::string& where, const std::function<void()>& step) {
+    try {
+      within(where, step);
+    } catch (const Refusal& refusal) {
+      messages_.insert(messages_.end(), refusal.messages().begin(), refusal.messages().end());
+    }
+  }
+
+  void finish() {
+    if (!messages_.empty()) throw Refusal(std::move(messages_));
+  }
+
+ private:
+  std::vector<std::string> messages_;
+};
+
+std::string scalar_of(const YAML::Node& node) {
+  if (!node.IsScalar()) reject("this takes one plain value; remove the nesting, or put the value in quotes");
+  return node.Scalar();
+}
+
+RawValue raw_value_of(const YAML::Node& node, Shape shape, const std::filesystem::path& base) {
+  RawValue raw{.base = base};
+  if (shape == Shape::kMap) {
+    if (!node.IsMap()) reject("this takes indented lines of NAME: VALUE");
+    for (const auto& entry : node) {
+      const std::string name = scalar_of(entry.first);
+      if (!raw.entries.emplace(name, scalar_of(entry.second)).second)
+        reject("{} appears twice; keep one", quote(name));
+    }
+  } else if (shape != Shape::kList) {
+    raw.items.push_back(scalar_of(node));
+  } else if (node.IsSequence()) {
+    for (const auto& item : node) raw.items.push_back(scalar_of(item));
+  } else {
+    raw.items = split(scalar_of(node), ',');
+  }
+  return raw;
+}
+
+class FileReader {
+ public:
+  FileReader(const std::filesystem::path& file, const std::vector<Setting>& table, Faults& faults)
+      : file_(file), table_(table), faults_(faults) {}
+
+  void read_section(const YAML::Node& section, const std::string& prefix) {
+    if (section.IsNull()) return;
+    if (!section.IsMap())
+      reject("{}expected lines of NAME: VALUE, with a space after the colon",
+             prefix.empty() ? fmt::format("line {}: ", line_of(section)) : "");
+    for (const auto& entry : section) {
+      const std::string key = prefix + entry.first.Scalar();
+      faults_.attempt(fmt::format("{}: line {}: {}", file_.string(), line_of(entry.first), printable(key)),
+                      [&] { read_entry(key, entry.second); });
+    }
+  }
+
+ private:
+  void read_entry(const std::string& key, const YAML::Node& value) {
+    std::vector<std::string> known;
+    for (const Setting& setting : table_) {
+      if (setting.key.starts_with(key + ".")) return read_section(value, key + ".");
+      known.push_back(setting.key);
+      if (setting.key != key) continue;
+      if (!seen_.insert(key).second) reject("it is set twice; keep one");
+      if (!value.IsNull()) setting.apply(raw_value_of(value, setting.shape, file_.parent_path()));
+      return;
+    }
+    for (const std::string& name : known) {
+      if (name.ends_with(key.substr(key.rfind('.') + 1)) && name.find('.') != std::string::npos)
+        reject("unknown setting; did you mean {}? Check the indentation", name);
+    }
+    reject("unknown setting; {}", suggest(key, known));
+  }
+
+  std::filesystem::path file_;
+  const std::vector<Setting>& table_;
+  Faults& faults_;
+  std::set<std::string> seen_;
+};
+
+void check_scale(const SizeSteps::Scale& scale, const char* name) {
+  if (scale.max && scale.round_up(1) > *scale.max)
+    reject("containers.{}.max: it is below the smallest size that min and step allow; raise it", name);
+}
+
+// Fills in what follows from other settings, and refuses those that contradict each other.
+void complete(Settings& settings) {
+  Admission& admission = settings.scheduler.admission;
+  mesos::FrameworkInfo& framework = settings.link.framework;
+  if (admission.roles.empty()) reject("role: name at least one, or \"*\"");
+  if (settings.data_dir.empty()) reject("data_dir: name a folder");
+  if (settings.server.certificate_file.empty() != settings.server.key_file.empty())
+    reject("tls: set both tls.certificate and tls.key, or neither");
+  if (!settings.agents_file.empty() && !settings.has_built_in_master())
+    reject("agents: only the built-in master takes declared agents; remove it, or set master to local");
+  if (!settings.secret_file.empty() && framework.principal.empty())
+    reject("mesos.secret_file: also set mesos.principal");
+  check_scale(admission.steps.memory_mib, "memory");
+  check_scale(admission.steps.cpus, "cpus");
+
+  if (framework.user.empty()) {
+    const passwd* account = getpwuid(geteuid());
+    if (account == nullptr) reject("mesos.user: this process's user has no name; set one");
+    framework.user = account->pw_name;
+  }
+  admission.users.push_back(framework.user);
+  framework.roles = admission.roles;
+  framework.webui_url = settings.advertise_url;
+  for (const auto& [name, file] : settings.served_files) admission.files.push_back(name);
+
+  const HostPort listen = parse_host_port(settings.listen, 8470);
+  settings.server.host = listen.host;
+  settings.server.port = listen.port;
+  settings.guard.listens_on_loopback = net::is_loopback(listen.host);
+  settings.guard.own_hosts = {lower(listen.host), net::host_of(settings.advertise_url.substr(
+                                                      0, settings.advertise_url.find('/', 8)))};
+
+  // The built-in master's agents are this machine, so its paths mean what they mean here.
+  if (!settings.has_built_in_master()) return;
+  std::string& flink_home = settings.scheduler.launch.flink_home;
+  if (const char* inherited = std::getenv("FLINK_HOME"); flink_home.empty() && inherited != nullptr)
+    flink_home = inherited;
+  if (!flink_home.empty() && std::filesystem::exists(flink_home))
+    flink_home = std::filesystem::absolute(flink_home);
+}
+
+}  // namespace
+
+std::string Setting::flag() const {
+  std::string name = "--" + key;
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return c == '.' || c == '_'; }, '-');
+  return name;
+}
+
+std::string Setting::variable() const {
+  std::string name = "OFFERGATE_";
+  for (char c : key) name += c == '.' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
+void Setting::apply_text(const std::string& text) const {
+  RawValue raw{shape == Shape::kList || shape == Shape::kMap ? split(text, ',') : std::vector{text}};
+  for (const std::string& item : shape == Shape::kMap ? raw.items : std::vector<std::string>()) {
+    const size_t equals = item.find('=');
+    if (equals == std::string::npos) reject("{} is not NAME=VALUE", quote(item));
+    raw.entries[item.substr(0, equals)] = item.substr(equals + 1);
+  }
+  apply(raw);
+}
+
+Settings load_settings(const std::string& file, const TextMap& flags) {
+  Settings settings;
+  const std::vector<Setting> table = setting_table(settings);
+  Faults faults;
+  if (!file.empty()) {
+    const std::string text = read_text_file(file);
+    faults.attempt(file, [&] { FileReader(file, table, faults).read_section(parse_yaml(text), ""); });
+  }
+  for (const Setting& setting : table) {
+    if (const auto flag = flags.find(setting.key); flag != flags.end()) {
+      faults.attempt(setting.flag(), [&] { setting.apply_text(flag->second); });
+    } else if (const char* value = std::getenv(setting.variable().c_str());
+               value != nullptr && *value != '\0') {
+      faults.attempt(setting.variable(), [&] { setting.apply_text(value); });
+    }
+  }
+  faults.finish();
+  complete(settings);
+  return settings;
+}
+
+}  // namespace offergate::app

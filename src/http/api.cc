@@ -1,0 +1,144 @@
+#include <spdlog/spdlog.h>
+
+#include "exchange.h"
+#include "routes.h"
+
+// The table of routes, and the steps that every request goes through.
+namespace offergate::http {
+namespace {
+
+struct Route {
+  std::string method;
+  std::string path;  // A part in braces matches any one part.
+  Scope scope;
+  Handler* handler;
+  std::vector<std::string> query;
+};
+
+const std::vector<Route>& routes() {
+  using enum Scope;
+  static const std::vector<Route> table{
+      {"GET", "/v1/status", kRead, get_status},
+      {"GET", "/v1/pools", kRead, list_pools, {"limit", "after"}},
+      {"POST", "/v1/pools", kWrite, create_pool},
+      {"GET", "/v1/pools/{id}", kRead, get_pool},
+      {"PUT", "/v1/pools/{id}", kWrite, replace_pool},
+      {"PATCH", "/v1/pools/{id}", kWrite, scale_pool},
+      {"DELETE", "/v1/pools/{id}", kWrite, delete_pool},
+      {"POST", "/v1/pools/{id}/workers", kWrite, add_worker},
+      {"POST", "/v1/pools/{id}/lease", kWrite, renew_lease},
+      {"DELETE", "/v1/pools/{id}/backoff", kWrite, clear_backoff},
+      {"GET", "/v1/workers", kRead, list_workers, {"pool", "state", "limit", "after"}},
+      {"GET", "/v1/workers/{id}", kRead, get_worker},
+      {"DELETE", "/v1/workers/{id}", kWrite, stop_worker},
+      // A worker may print its secrets.
+      {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes"}},
+      {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
+      {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
+      {"DELETE", "/v1/agents/{id}/cordon", kWrite, uncordon_agent},
+      {"DELETE", "/v1/agents/{id}/avoidance", kWrite, clear_avoidance},
+      {"GET", "/v1/orphans", kRead, list_orphans, {"limit", "after"}},
+      {"POST", "/v1/orphans/{id}/adopt", kWrite, adopt_orphan},
+      {"DELETE", "/v1/orphans/{id}", kWrite, kill_orphan},
+      {"POST", "/v1/plan", kRead, plan_pools},
+      {"POST", "/v1/specs/resolve", kRead, resolve_spec},
+      {"GET", "/v1/container-sizes", kRead, list_container_sizes, {"memory", "cpus"}},
+      {"GET", "/v1/events", kRead, list_events, {"limit", "after"}},
+      {"POST", "/v1/framework/register", kWrite, register_framework},
+      {"POST", "/v1/framework/teardown", kWrite, tear_down_framework},
+      {"GET", "/v1/openapi.json", kRead, get_openapi},
+      {"GET", "/metrics", kRead, get_metrics},
+      {"GET", "/healthz", kNone, get_health},
+      {"GET", "/readyz", kNone, get_readiness},
+      {"GET", "/", kNone, get_dashboard},
+      {"GET", "/web/{name}", kNone, get_web_file},
+      {"GET", "/files/pools/{id}/{key}/{name}", kNone, get_pool_file},
+      {"GET", "/files/static/{key}/{name}", kNone, get_artifact},
+  };
+  return table;
+}
+
+std::optional<std::vector<std::string>> parameters_of(std::string_view pattern, std::string_view path) {
+  std::vector<std::string> parameters;
+  for (size_t brace = pattern.find('{'); brace != std::string_view::npos; brace = pattern.find('{')) {
+    if (!path.starts_with(pattern.substr(0, brace))) return std::nullopt;
+    path.remove_prefix(brace);
+    if (parameters.emplace_back(path.substr(0, path.find('/'))).empty()) return std::nullopt;
+    path.remove_prefix(parameters.back().size());
+    pattern.remove_prefix(pattern.find('}') + 1);
+  }
+  if (pattern != path) return std::nullopt;
+  return parameters;
+}
+
+int status_of(Refusal::Kind kind) {
+  switch (kind) {
+    case Refusal::Kind::kInvalid: return 400;
+    case Refusal::Kind::kUnauthenticated: return 401;
+    case Refusal::Kind::kForbidden: return 403;
+    case Refusal::Kind::kNotFound: return 404;
+    case Refusal::Kind::kConflict: return 409;
+    case Refusal::Kind::kUnavailable: return 503;
+  }
+  return 500;
+}
+
+net::Response follow(const Route& route, const Exchange& exchange) {
+  for (const auto& [name, value] : exchange.request.query) {
+    if (!route.path.starts_with("/v1/") || contains(route.query, name)) continue;
+    reject("{}: unknown query parameter; {}", quote(name),
+           route.query.empty() ? "this route takes none" : suggest(name, route.query));
+  }
+  net::Response response = route.handler(exchange);
+  if (route.scope == Scope::kWrite && route.method != "GET") {
+    const Caller& caller = exchange.caller;
+    spdlog::log(route.handler == renew_lease ? spdlog::level::debug : spdlog::level::info,
+                "{} {} by {} from {}", route.method, printable(exchange.request.path),
+                caller.name.empty() ? "a local user" : printable(caller.name), printable(caller.address));
+  }
+  return response;
+}
+
+net::Response dispatch(const Services& services, const net::Request& request) {
+  std::string_view path = request.path;
+  if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  // An agent's fetcher comes from anywhere, and the path is its credential.
+  if (!path.starts_with("/files/"))
+    services.guard.check_source(request, path == "/healthz" || path == "/readyz");
+  std::vector<std::string> methods;
+  for (const Route& route : routes()) {
+    auto parameters = parameters_of(route.path, path);
+    if (!parameters) continue;
+    if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
+      return follow(
+          route, {services, request, services.guard.identify(request, route.scope), std::move(*parameters)});
+    }
+    methods.push_back(route.method);
+  }
+  if (methods.empty())
+    refuse(Refusal::Kind::kNotFound, "there is no route {}; /v1/openapi.json lists them", quote(path));
+  net::Response response = error_response(
+      405, {fmt::format("{} does not take {}; use {}", quote(path), request.method, join(methods, " or "))});
+  response.headers["Allow"] = join(methods, ", ");
+  return response;
+}
+
+}  // namespace
+
+net::Response answer(const Services& services, const net::Request& request) {
+  net::Response response;
+  try {
+    response = dispatch(services, request);
+  } catch (const Refusal& refusal) {
+    response = error_response(status_of(refusal.kind()), refusal.messages());
+  }
+  // A browser logs every 4xx as an error, even that of a form which is only half typed.
+  if (response.status >= 400 && request.header("offergate-errors") == "200") {
+    response.headers["Offergate-Status"] = std::to_string(std::exchange(response.status, 200));
+  }
+  response.headers.emplace("Cache-Control", "no-store");
+  response.headers.emplace("X-Content-Type-Options", "nosniff");
+  return response;
+}
+
+}  // namespace offergate::http

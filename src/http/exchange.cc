@@ -1,0 +1,44 @@
+#include "exchange.h"
+
+namespace offergate::http {
+namespace {
+
+constexpr int64_t kLargestPage = 10'000;
+
+}  // namespace
+
+Json Exchange::body() const {
+  return trim(request.body).empty() ? Json::object() : parse_user_json(request.body);
+}
+
+std::string Exchange::query(std::string_view name) const {
+  const auto found = request.query.find(name);
+  return found == request.query.end() ? "" : found->second;
+}
+
+std::optional<int64_t> Exchange::query_integer(std::string_view name, int64_t least, int64_t most) const {
+  const std::string text = query(name);
+  if (text.empty()) return std::nullopt;
+  const std::optional<int64_t> number = to_integer(text);
+  if (!number || *number < least || *number > most)
+    reject("{}: {} is out of range; use a whole number from {} to {}", name, quote(text), least, most);
+  return number;
+}
+
+PageQuery Exchange::page(int64_t default_limit) const {
+  return {query("after"),
+          static_cast<size_t>(query_integer("limit", 1, kLargestPage).value_or(default_limit))};
+}
+
+net::Response json_response(const Json& body, int status) {
+  return {status, dump_json(body) + "\n", "application/json"};
+}
+
+net::Response error_response(int status, const std::vector<std::string>& messages) {
+  net::Response response = json_response({{"errors", messages}}, status);
+  if (status == 401) response.headers["WWW-Authenticate"] = "Bearer realm=\"offergate\"";
+  if (status == 503) response.headers["Retry-After"] = "1";
+  return response;
+}
+
+}  // namespace offergate::http

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "offergate/base/error.h"
+#include "offergate/codec/json.h"
+#include "offergate/http/api.h"
+
+namespace offergate::http {
+
+// A request that has found its route and passed the guard.
+struct Exchange {
+  const Services& services;
+  const net::Request& request;
+  Caller caller;
+  std::vector<std::string> parameters;  // The path's {parts}, in order.
+
+  const std::string& id() const { return parameters.at(0); }
+  // An empty body counts as {}.
+  Json body() const;
+  // "" when absent.
+  std::string query(std::string_view name) const;
+  std::optional<int64_t> query_integer(std::string_view name, int64_t least, int64_t most) const;
+  PageQuery page(int64_t default_limit = 1000) const;
+
+  template <typename Job>
+  auto read(const Job& job) const {
+    return run(&CoreAccess::read, job);
+  }
+  template <typename Job>
+  auto write(const Job& job) const {
+    return run(&CoreAccess::write, job);
+  }
+
+ private:
+  template <typename Job>
+  auto run(void (CoreAccess::*method)(const CoreAccess::Job&), const Job& job) const {
+    using Result = std::invoke_result_t<Job, Core&>;
+    if constexpr (std::is_void_v<Result>) {
+      (services.core.*method)(job);
+    } else {
+      std::optional<Result> result;
+      (services.core.*method)([&](Core& core) { result.emplace(job(core)); });
+      return std::move(result).value();
+    }
+  }
+};
+
+net::Response json_response(const Json& body, int status = 200);
+
+// {name: [...]}, with `next` as the `after` of the following page when there is one.
+template <typename Item, typename Render>
+Json page_to_json(const char* name, const Page<Item>& page, const Render& render, const char* key = "id") {
+  Json list = Json::array();
+  for (const Item& item : page.items) list.push_back(render(item));
+  Json reply;
+  if (page.more) reply["next"] = list.back().at(key);
+  reply[name] = std::move(list);
+  return reply;
+}
+
+}  // namespace offergate::http

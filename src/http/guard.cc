@@ -1,0 +1,157 @@
+#include "offergate/http/guard.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <sstream>
+
+#include "offergate/base/error.h"
+#include "offergate/net/secrets.h"
+
+namespace offergate::http {
+namespace {
+
+using Kind = Refusal::Kind;
+
+bool is_proxied(const net::Request& request) {
+  return std::any_of(request.headers.begin(), request.headers.end(), [](const auto& header) {
+    const std::string& name = header.first;
+    return name.starts_with("x-forwarded-") || name == "forwarded" || name == "x-real-ip" || name == "via";
+  });
+}
+
+std::string authority_of(const std::string& origin) {
+  const size_t scheme = origin.find("://");
+  return lower(scheme == std::string::npos ? origin : origin.substr(scheme + 3));
+}
+
+Token parse_token(const std::string& line) {
+  std::istringstream stream(line);
+  const std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
+  if (words.size() < 3 || (words.size() > 3 && !words[3].starts_with('#'))) {
+    reject("it has {} words; write NAME SCOPE TOKEN, with spaces between them", words.size());
+  }
+  const std::string scope = lower(words[1]);
+  if (scope != "read" && scope != "write") reject("the second word is the scope; use read or write");
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  // The HTTP library percent-decodes headers, so a token with '%' could never match.
+  if (!std::all_of(words[2].begin(), words[2].end(), is_visible) || words[2].find('%') != std::string::npos) {
+    reject("a token is visible ASCII without '%'; make one with `openssl rand -hex 24`");
+  }
+  return {printable(words[0]), scope == "read" ? Scope::kRead : Scope::kWrite, words[2]};
+}
+
+}  // namespace
+
+std::vector<Token> parse_tokens(std::string_view text) {
+  std::vector<Token> tokens;
+  int number = 0;
+  for (const std::string& line : split(text, '\n')) {
+    ++number;
+    if (line.empty() || line.starts_with('#')) continue;
+    within(fmt::format("line {}", number), [&] {
+      const Token token = parse_token(line);
+      for (const Token& other : tokens) {
+        if (other.secret == token.secret)
+          reject("{} has the same token; give each its own", quote(other.name));
+      }
+      tokens.push_back(token);
+    });
+  }
+  if (tokens.empty()) reject("it holds no token; add a line of NAME SCOPE TOKEN");
+  return tokens;
+}
+
+Guard::Guard(GuardSettings settings, std::vector<Token> tokens)
+    : settings_(std::move(settings)), has_tokens_(!tokens.empty()) {
+  if (settings_.proxy_authenticates &&
+      (settings_.trusted_proxies.empty() || settings_.allowed_hosts.empty())) {
+    reject(
+        "proxy.authenticates: also list the proxy's address in proxy.trusted and its host name in "
+        "allowed_hosts");
+  }
+  if (!has_tokens_ && !settings_.listens_on_loopback && !settings_.proxy_authenticates) {
+    reject(
+        "listen: without tokens, anyone who reaches the gateway could run commands; listen on loopback, or "
+        "set token_file");
+  }
+  replace_tokens(std::move(tokens));
+}
+
+void Guard::replace_tokens(std::vector<Token> tokens) {
+  const std::lock_guard lock(mutex_);
+  tokens_ = std::make_shared<const std::vector<Token>>(std::move(tokens));
+}
+
+std::shared_ptr<const std::vector<Token>> Guard::tokens() const {
+  const std::lock_guard lock(mutex_);
+  return tokens_;
+}
+
+// The last value is the one that our own proxy added.
+std::string Guard::forwarded(const net::Request& request, std::string_view header) const {
+  if (!contains(settings_.trusted_proxies, request.peer)) return "";
+  const std::vector<std::string> values = split(request.header(header), ',');
+  return values.empty() ? "" : values.back();
+}
+
+void Guard::check_source(const net::Request& request, bool is_probe) const {
+  const bool proxied = is_proxied(request);
+  const bool vouched_for = settings_.proxy_authenticates && contains(settings_.trusted_proxies, request.peer);
+  if (!has_tokens_ && !vouched_for && (proxied || !net::is_loopback(request.peer))) {
+    refuse(Kind::kForbidden,
+           "the gateway has no tokens, so it refuses requests through a proxy or from another machine; "
+           "set token_file, or proxy.authenticates and proxy.trusted");
+  }
+  std::string authority = forwarded(request, "x-forwarded-host");
+  if (authority.empty()) authority = request.header("host");
+  const std::string host = net::host_of(authority);
+  // Names matter against DNS rebinding, which gains nothing where a token is needed anyway.
+  const bool any_name =
+      (is_probe && !settings_.listens_on_loopback) ||
+      (has_tokens_ && settings_.allowed_hosts.empty() && (proxied || !settings_.listens_on_loopback));
+  if (!any_name && !host.empty() && !net::is_loopback(host) && !contains(settings_.own_hosts, host) &&
+      !contains(settings_.allowed_hosts, host)) {
+    refuse(Kind::kForbidden, "Host: {} is not a name of this gateway; list it in allowed_hosts", quote(host));
+  }
+  const std::string origin = request.header("origin");
+  // Some proxies pass the host without its port.
+  const bool same_name = proxied && authority == host && net::host_of(origin) == host;
+  if (!origin.empty() && authority_of(origin) != lower(authority) && !same_name) {
+    refuse(Kind::kForbidden,
+           "Origin: a page from {} may not call the gateway; a proxy must pass the Host header on",
+           quote(origin));
+  }
+}
+
+Caller Guard::identify(const net::Request& request, Scope needed) const {
+  Caller caller{.address = forwarded(request, "x-forwarded-for")};
+  if (caller.address.empty()) caller.address = request.peer;
+  if (needed == Scope::kNone) return caller;
+  if (!has_tokens_) {
+    caller.name = forwarded(request, "x-forwarded-user");
+    caller.scope = Scope::kWrite;
+    return caller;
+  }
+  const std::string header = request.header("authorization");
+  constexpr std::string_view kScheme = "bearer ";
+  if (!lower(header).starts_with(kScheme)) {
+    refuse(Kind::kUnauthenticated, "Authorization: a token is needed; send \"Authorization: Bearer TOKEN\"");
+  }
+  const std::string_view given = trim(std::string_view(header).substr(kScheme.size()));
+  const auto known = tokens();
+  for (const Token& token : *known) {
+    if (!net::same_secret(given, token.secret)) continue;
+    caller.name = token.name;
+    caller.scope = token.scope;
+  }
+  if (caller.scope == Scope::kNone)
+    refuse(Kind::kUnauthenticated, "Authorization: this token is not known; ask the operator for one");
+  if (caller.scope < needed) {
+    refuse(Kind::kForbidden, "Authorization: the token of {} may only read; use one with the write scope",
+           quote(caller.name));
+  }
+  return caller;
+}
+
+}  // namespace offergate::http

@@ -1,0 +1,111 @@
+#include "exchange.h"
+#include "offergate/scheduler/insight.h"
+#include "routes.h"
+
+// Prometheus's text format.
+namespace offergate::http {
+namespace {
+
+class MetricsText {
+ public:
+  void family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = fmt::format("offergate_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+  }
+
+  template <typename Number>
+  void sample(Number value, std::string_view label = "", std::string_view label_value = "",
+              std::string_view suffix = "") {
+    const std::string labels = label.empty() ? "" : fmt::format("{{{}=\"{}\"}}", label, escaped(label_value));
+    text_ += fmt::format("{}{}{} {}\n", name_, suffix, labels, value);
+  }
+
+  template <typename Number>
+  void single(std::string_view name, std::string_view type, std::string_view help, Number value) {
+    family(name, type, help);
+    sample(value);
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  static std::string escaped(std::string_view value) {
+    std::string result;
+    for (char c : printable(value)) {
+      if (c == '"' || c == '\\') result += '\\';
+      result += c;
+    }
+    return result;
+  }
+
+  std::string name_;
+  std::string text_;
+};
+
+void add_offers(MetricsText& out, const Counters& counters, const ClusterView& cluster,
+                const ClusterTotals& totals) {
+  out.single("offers_received_total", "counter", "Offers from the master.", counters.offers);
+  out.single("revives_total", "counter", "REVIVE calls.", counters.revives);
+  out.single("offers_held", "gauge", "Agents whose offers the gateway holds.", totals.held);
+  out.single("oldest_held_offer_age_seconds", "gauge", "How long the oldest held offer has been held.",
+             totals.held == 0 ? 0 : to_seconds(cluster.now - totals.oldest_held));
+  out.family("offers_declined_total", "counter", "Declined offers, by reason.");
+  for (const auto& [reason, count] : counters.declines) out.sample(count, "reason", reason);
+  out.single("agents", "gauge", "Agents in the offer view.", totals.agents);
+  out.single("gpus_stranded", "gauge", "Free GPUs on agents where no waiting or running spec fits.",
+             from_milli(totals.stranded_gpus));
+  out.family("gpus", "gauge", "GPUs in the offer view, by model.");
+  for (const auto& [model, gpus] : totals.gpus_by_model) out.sample(from_milli(gpus.total), "model", model);
+  out.family("gpus_free", "gauge", "Free GPUs in the offer view, by model.");
+  for (const auto& [model, gpus] : totals.gpus_by_model) out.sample(from_milli(gpus.free), "model", model);
+}
+
+void add_workers(MetricsText& out, const StatusView& status) {
+  const Counters& counters = status.counters;
+  out.single("pools", "gauge", "Pools.", status.pools);
+  out.single("orphans", "gauge", "Tasks of this framework that the database never knew.", status.orphans);
+  out.single("gpus_used", "gauge", "GPUs that this gateway's workers hold.", from_milli(status.gpus_in_use));
+  out.single("launches_total", "counter", "Workers launched.", counters.launches);
+  size_t state = 0;
+  out.family("workers", "gauge", "Workers that have not ended, by state.");
+  for (; !is_final(static_cast<WorkerState>(state)); ++state)
+    out.sample(status.workers[state], "state", kWorkerStateNames[state]);
+  out.family("workers_ended_total", "counter", "Workers that ended, by final state.");
+  for (; state < kWorkerStateNames.size(); ++state)
+    out.sample(counters.ended[state], "state", kWorkerStateNames[state]);
+  out.family("launch_latency_seconds", "histogram", "From a worker's request until it runs.");
+  uint64_t count = 0;
+  for (size_t i = 0; i < counters.latency_buckets.size(); ++i) {
+    count += counters.latency_buckets[i];
+    out.sample(count, "le",
+               i < Counters::kLatencyBounds.size() ? fmt::format("{}", Counters::kLatencyBounds[i]) : "+Inf",
+               "_bucket");
+  }
+  out.sample(counters.latency_sum, "", "", "_sum");
+  out.sample(count, "", "", "_count");
+}
+
+}  // namespace
+
+net::Response get_metrics(const Exchange& exchange) {
+  const Services& services = exchange.services;
+  const auto [status, cluster, in_use] = exchange.read([](Core& core) {
+    // A scrape keeps capacity current, but is not worth the REVIVE that a look would cost.
+    ClusterView view = core.cluster();
+    if (view.is_capacity || view.refreshed_at == Time()) core.note_viewer();
+    return std::tuple(core.status(), std::move(view), core.blueprints(true));
+  });
+  MetricsText out;
+  out.family("build_info", "gauge", "Always 1, with the version as a label.");
+  out.sample(1, "version", services.version);
+  out.single("master_connected", "gauge", "1 while subscribed to a Mesos master.",
+             status.link.state == LinkState::kSubscribed ? 1 : 0);
+  out.single("subscriptions_total", "counter", "Subscriptions to a master.", status.counters.subscriptions);
+  out.single("store_writable", "gauge", "0 while changes cannot be stored.",
+             services.core.store_problem().empty() ? 1 : 0);
+  add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
+  add_workers(out, status);
+  return {200, out.text(), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+}  // namespace offergate::http

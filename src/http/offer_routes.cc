@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <thread>
+
+#include "exchange.h"
+#include "offergate/scheduler/insight.h"
+#include "routes.h"
+#include "view_json.h"
+
+namespace offergate::http {
+namespace {
+
+constexpr Duration kLongestRefreshWait = 3s;
+constexpr Duration kRefreshPoll = 10ms;
+constexpr int64_t kAgentsPerPage = 500;
+
+// What the sum hides: the split by reservation, and entries that a plain task cannot use.
+void put_breakdown(Json& object, const Aggregate& aggregate) {
+  Amounts unreserved;
+  std::map<std::string, Amounts> by_role;
+  Json& others = object["other_resources"] = Json::array();
+  for (const Resource& entry : aggregate.entries()) {
+    const std::string& role = entry.origin->reserved_for;
+    if (entry.origin->plain && entry.value.kind == Value::Kind::kScalar) {
+      (role.empty() ? unreserved : by_role[role]).add(entry.name, entry.value.scalar);
+    } else if (!entry.origin->plain || entry.name != "ports") {
+      others.push_back({{"name", entry.name}, {"value", entry.value.text()}, {"role", role}});
+    }
+  }
+  object["unreserved"] = amounts_to_json(unreserved);
+  Json& reserved = object["reserved"] = Json::object();
+  for (const auto& [role, amounts] : by_role) reserved[role] = amounts_to_json(amounts);
+  Json& ports = object["ports"] = Json::array();
+  for (const Range& range : aggregate.ports().list()) {
+    Json& item = ports.emplace_back();
+    item["begin"] = range.begin;
+    item["end"] = range.end;
+  }
+}
+
+Json render_agent(const AgentRow& row, const ClusterView& cluster, bool stranded,
+                  const PlacementPolicy& policy) {
+  const AgentInfo& agent = *row.agent;
+  const Aggregate& shown = row.held ? *row.held : *row.free;
+  Json object;
+  object["agent_id"] = agent.id;
+  object["hostname"] = agent.hostname;
+  object["held"] = row.held != nullptr;
+  object["scalars"] = amounts_to_json(shown.scalars());
+  put_breakdown(object, shown);
+  object["free"] = amounts_to_json(row.free->scalars());
+  if (row.total) object["total"] = amounts_to_json(row.total->scalars());
+  Json& attributes = object["attributes"] = Json::object();
+  for (const auto& [name, value] : agent.attributes) attributes[name] = value.text();
+  object["gpu_model"] = agent.attribute_text(policy.gpu_model_attribute);
+  if (!agent.region.empty()) {
+    object["region"] = agent.region;
+    object["zone"] = agent.zone;
+  }
+  object["confirmed"] = row.confirmed;
+  object["cordoned"] = row.cordoned;
+  object["stranded"] = stranded;
+  object["draining"] = row.block == Block::kMaintenance;
+  if (row.maintenance) object["maintenance"] = window_to_json(*row.maintenance);
+  if (cluster.earmark && cluster.earmark->agent_id == agent.id)
+    object["earmarked_for"] = cluster.earmark->pool;
+  Json& avoided = object["avoided"] = Json::array();
+  for (const Avoidance& avoidance : row.avoided)
+    avoided.push_back({{"pool", avoidance.pool}, {"until", format_time(avoidance.until)}});
+  if (row.last_offer) {
+    Json& offer = object["last_offer"];
+    offer["age_seconds"] = to_seconds(cluster.now - row.last_offer_at);
+    offer["fate"] = row.fate;
+    offer["scalars"] = amounts_to_json(row.last_offer->scalars());
+  }
+  return object;
+}
+
+Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
+  const auto gpus = [](Milli amount) { return json_number(from_milli(amount)); };
+  Json models = Json::object();
+  for (const auto& [name, model] : totals.gpus_by_model)
+    models[name] = {
+        {"total", gpus(model.total)}, {"free", gpus(model.free)}, {"stranded", gpus(model.stranded)}};
+  Json object{{"basis", cluster.is_capacity ? "capacity" : "offered"},
+              {"agents", totals.agents},
+              {"agents_held", totals.held},
+              {"total", amounts_to_json(totals.total)},
+              {"free", amounts_to_json(totals.free)},
+              {"held", amounts_to_json(totals.held_scalars)},
+              {"stranded_gpus", gpus(totals.stranded_gpus)},
+              {"gpus_by_model", std::move(models)}};
+  put_time(object, "refreshed_at", cluster.refreshed_at);
+  return object;
+}
+
+net::Response set_cordon(const Exchange& exchange, bool cordoned) {
+  const std::string hostname = exchange.write(
+      [&](Core& core) { return core.set_cordon(exchange.id(), cordoned, exchange.caller.name); });
+  return json_response({{"hostname", hostname}, {"cordoned", cordoned}});
+}
+
+}  // namespace
+
+ClusterView fresh_cluster(const Exchange& exchange) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestRefreshWait;
+  while (true) {
+    const bool overdue = std::chrono::steady_clock::now() >= deadline;
+    const std::optional<ClusterView> cluster = exchange.read([&](Core& core) {
+      return core.note_viewer() && !overdue ? std::nullopt : std::optional(core.cluster());
+    });
+    if (cluster) return *cluster;
+    std::this_thread::sleep_for(kRefreshPoll);
+  }
+}
+
+net::Response list_offers(const Exchange& exchange) {
+  const PageQuery query = exchange.page(kAgentsPerPage);
+  const PlacementPolicy& policy = exchange.services.settings.placement;
+  const ClusterView cluster = fresh_cluster(exchange);
+  const auto [in_use, cordons] =
+      exchange.read([](Core& core) { return std::pair(core.blueprints(true), core.cordons()); });
+  const ClusterTotals totals = sum_cluster(cluster, in_use, policy);
+  const std::vector<AgentRow>& rows = *cluster.agents;
+  const auto first = std::partition_point(rows.begin(), rows.end(),
+                                          [&](const AgentRow& row) { return row.agent->id <= query.after; });
+  Page<size_t> page;
+  auto index = static_cast<size_t>(first - rows.begin());
+  while (index < rows.size() && page.items.size() < query.limit) page.items.push_back(index++);
+  page.more = index < rows.size();
+  Json reply = page_to_json(
+      "agents", page, [&](size_t at) { return render_agent(rows[at], cluster, totals.stranded[at], policy); },
+      "agent_id");
+  reply["totals"] = render_totals(cluster, totals);
+  reply["cordons"] = cordons;
+  return json_response(reply);
+}
+
+net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchange, true); }
+
+net::Response uncordon_agent(const Exchange& exchange) { return set_cordon(exchange, false); }
+
+net::Response clear_avoidance(const Exchange& exchange) {
+  const std::string hostname =
+      exchange.write([&](Core& core) { return core.clear_avoidance(exchange.id(), exchange.caller.name); });
+  return json_response({{"hostname", hostname}, {"avoided", Json::array()}});
+}
+
+}  // namespace offergate::http

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "exchange.h"
+#include "offergate/codec/pool_json.h"
+#include "offergate/http/dry_run.h"
+#include "offergate/net/secrets.h"
+#include "offergate/scheduler/insight.h"
+#include "routes.h"
+#include "view_json.h"
+
+namespace offergate::http {
+namespace {
+
+bool waits(const PoolView& pool) { return pool.workers[static_cast<size_t>(WorkerState::kPending)] > 0; }
+
+Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vector<Reason>& reasons = {}) {
+  const PoolRecord& record = pool.record;
+  Json status = state_counts_to_json(pool.workers);
+  status["done"] = record.done;
+  status["revision"] = record.revision;
+  status["outdated"] = pool.outdated;
+  status["moving"] = pool.moving;
+  status["rollout_halted"] = record.rollout_halted;
+  status["failures"] = record.failures;
+  status["last_failure"] = record.last_failure;
+  status["owner"] = record.owner;
+  status["reasons"] = reasons_to_json(reasons);
+  status["container"] = container_size_to_json(pool.blueprint->sizing.container);
+  status["scalars"] = amounts_to_json(pool.blueprint->sizing.request.scalars);
+  put_time(status, "created_at", record.created_at);
+  put_time(status, "waiting_since", pool.waiting_since);
+  put_time(status, "backoff_until", record.backoff_until);
+  put_time(status, "lease_until", pool.lease_until.value_or(Time()));
+  Json object = pool_to_json(*record.spec,
+                             exchange.caller.scope == Scope::kWrite ? Secrets::kForWrite : Secrets::kForRead);
+  object["count"] = record.count;
+  object["status"] = std::move(status);
+  return object;
+}
+
+// The offer view is copied only when some pool waits.
+template <typename Select>
+Json render_with_reasons(const Exchange& exchange, const Select& select) {
+  ClusterView cluster;
+  const Page<PoolView> page = exchange.read([&](Core& core) {
+    Page<PoolView> selected = select(core);
+    if (std::any_of(selected.items.begin(), selected.items.end(), waits)) cluster = core.cluster();
+    return selected;
+  });
+  WaitExplainer explainer(cluster, exchange.services.settings.placement);
+  return page_to_json("pools", page,
+                      [&](const PoolView& pool) { return render_pool(exchange, pool, explainer.why(pool)); });
+}
+
+BlueprintPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
+  BlueprintPtr blueprint = admit(std::move(spec), exchange.services.settings.admission);
+  check_jobmanager(*blueprint->spec);
+  return blueprint;
+}
+
+template <typename Change>
+net::Response change_pool(const Exchange& exchange, const Change& change) {
+  return json_response(render_pool(exchange, exchange.write([&](Core& core) {
+    change(core);
+    return core.pool(exchange.id());
+  })));
+}
+
+}  // namespace
+
+net::Response list_pools(const Exchange& exchange) {
+  const PageQuery query = exchange.page();
+  return json_response(render_with_reasons(exchange, [&](Core& core) { return core.pools(query); }));
+}
+
+net::Response get_pool(const Exchange& exchange) {
+  const Json page =
+      render_with_reasons(exchange, [&](Core& core) { return Page<PoolView>{{core.pool(exchange.id())}}; });
+  return json_response(page.at("pools").at(0));
+}
+
+net::Response create_pool(const Exchange& exchange) {
+  PoolSpec spec = read_pool(Field(exchange.body(), ""));
+  if (spec.id.empty()) spec.id = "pool-" + net::random_hex(5);
+  const BlueprintPtr blueprint = admit_for_launch(exchange, std::move(spec));
+  const std::string files_key = net::random_hex(16);
+  bool created = false;
+  const PoolView pool = exchange.write([&](Core& core) {
+    created = core.create_pool(blueprint, files_key, exchange.caller.name);
+    return core.pool(blueprint->spec->id);
+  });
+  net::Response response = json_response(render_pool(exchange, pool), created ? 201 : 200);
+  // Relative, so that it holds under a proxy's sub-path.
+  response.headers["Location"] = "pools/" + blueprint->spec->id;
+  return response;
+}
+
+net::Response replace_pool(const Exchange& exchange) {
+  PoolSpec spec = read_pool(Field(exchange.body(), ""));
+  if (spec.id.empty()) spec.id = exchange.id();
+  if (spec.id != exchange.id())
+    reject("id: the body says {} and the path says {}; make them agree", quote(spec.id),
+           quote(exchange.id()));
+  const BlueprintPtr blueprint = admit_for_launch(exchange, std::move(spec));
+  return change_pool(exchange, [&](Core& core) { core.replace_pool(blueprint, exchange.caller.name); });
+}
+
+net::Response scale_pool(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  int count = 0;
+  Fields(whole)
+      .require("count",
+               [&](const Field& field) { count = static_cast<int>(field.integer(0, kMostWorkersPerPool)); })
+      .finish();
+  return change_pool(exchange,
+                     [&](Core& core) { core.scale_pool(exchange.id(), count, exchange.caller.name); });
+}
+
+net::Response delete_pool(const Exchange& exchange) {
+  exchange.write([&](Core& core) { core.delete_pool(exchange.id(), exchange.caller.name); });
+  return json_response({{"id", exchange.id()}, {"deleted", true}});
+}
+
+net::Response renew_lease(const Exchange& exchange) {
+  return change_pool(exchange, [&](Core& core) { core.renew_lease(exchange.id()); });
+}
+
+net::Response clear_backoff(const Exchange& exchange) {
+  return change_pool(exchange, [&](Core& core) { core.clear_backoff(exchange.id(), exchange.caller.name); });
+}
+
+}  // namespace offergate::http

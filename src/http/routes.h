@@ -1,0 +1,23 @@
+#pragma once
+
+#include "offergate/net/message.h"
+#include "offergate/scheduler/views.h"
+
+// One function for each route. api.cc has the table.
+namespace offergate::http {
+
+struct Exchange;
+using Handler = net::Response(const Exchange&);
+
+Handler list_pools, create_pool, get_pool, replace_pool, scale_pool, delete_pool, renew_lease, clear_backoff;
+Handler add_worker, list_workers, get_worker, stop_worker, get_logs, list_orphans, adopt_orphan, kill_orphan;
+Handler list_offers, cordon_agent, uncordon_agent, clear_avoidance;
+Handler plan_pools, resolve_spec, list_container_sizes;
+Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;
+Handler get_metrics;
+Handler get_openapi, get_dashboard, get_web_file, get_pool_file, get_artifact;
+
+// Waits a moment for a refresh when the offer view is too old to show.
+ClusterView fresh_cluster(const Exchange& exchange);
+
+}  // namespace offergate::http

@@ -1,0 +1,94 @@
+#include <array>
+#include <limits>
+
+#include "exchange.h"
+#include "offergate/codec/fields.h"
+#include "routes.h"
+#include "view_json.h"
+
+// The gateway and its framework as a whole.
+namespace offergate::http {
+namespace {
+
+constexpr std::array kLinkStateNames{"connecting", "subscribed", "removed", "superseded"};
+
+StatusView read_status(const Exchange& exchange) {
+  return exchange.read([](Core& core) { return core.status(); });
+}
+
+// Empty when the gateway can launch.
+std::string problem_of(const Exchange& exchange, const LinkView& link) {
+  const std::string store_problem = exchange.services.core.store_problem();
+  return store_problem.empty() ? link.problem : store_problem;
+}
+
+}  // namespace
+
+net::Response get_status(const Exchange& exchange) {
+  const Services& services = exchange.services;
+  const StatusView status = read_status(exchange);
+  const LinkView& link = status.link;
+  const std::string problem = problem_of(exchange, link);
+  const Json master{{"address", services.master},
+                    {"url", link.master_url},
+                    {"version", link.master_version},
+                    {"state", kLinkStateNames.at(static_cast<size_t>(link.state))},
+                    {"since", format_time(link.since)},
+                    {"connected", link.state == LinkState::kSubscribed},
+                    {"built_in", services.sandbox != nullptr}};
+  const Json caller{{"name", exchange.caller.name},
+                    {"scope", exchange.caller.scope == Scope::kWrite ? "write" : "read"}};
+  return json_response({{"version", services.version},
+                        {"framework_id", link.framework_id},
+                        {"master", master},
+                        {"ready", problem.empty()},
+                        {"problem", problem},
+                        {"roles", services.settings.admission.roles},
+                        {"pools", status.pools},
+                        {"workers", state_counts_to_json(status.workers)},
+                        {"orphans", status.orphans},
+                        {"gpus_in_use", json_number(from_milli(status.gpus_in_use))},
+                        {"caller", caller}});
+}
+
+net::Response get_health(const Exchange& exchange) {
+  // A core that hangs makes the probe time out.
+  exchange.read([](Core&) {});
+  return json_response({{"status", "ok"}});
+}
+
+net::Response get_readiness(const Exchange& exchange) {
+  const std::string problem = problem_of(exchange, read_status(exchange).link);
+  return problem.empty() ? json_response({{"status", "ready"}}) : error_response(503, {problem});
+}
+
+net::Response list_events(const Exchange& exchange) {
+  const std::optional<uint64_t> after =
+      exchange.query_integer("after", 0, std::numeric_limits<int64_t>::max());
+  const size_t limit = exchange.page().limit;
+  const Page<EventRecord> page = exchange.read([&](Core& core) { return core.events(after, limit); });
+  Json reply = page_to_json("events", page, [](const EventRecord& event) {
+    return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},
+                {"pool", event.pool},  {"worker", event.worker},          {"message", event.message},
+                {"actor", event.actor}};
+  });
+  reply["last"] = page.items.empty() ? after.value_or(0) : page.items.back().number;
+  reply["truncated"] = after && !page.items.empty() && page.items.front().number > *after + 1;
+  return json_response(reply);
+}
+
+net::Response register_framework(const Exchange& exchange) {
+  exchange.write([&](Core& core) { core.register_again(exchange.caller.name); });
+  return get_status(exchange);
+}
+
+net::Response tear_down_framework(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::string framework_id;
+  Fields(whole).on("framework_id", [&](const Field& field) { framework_id = field.name(); }).finish();
+  exchange.write([&](Core& core) { core.tear_down(framework_id, exchange.caller.name); });
+  return get_status(exchange);
+}
+
+}  // namespace offergate::http

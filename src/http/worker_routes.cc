@@ -1,0 +1,165 @@
+#include <fstream>
+
+#include "exchange.h"
+#include "offergate/codec/fields.h"
+#include "routes.h"
+#include "view_json.h"
+
+namespace offergate::http {
+namespace {
+
+constexpr int64_t kDefaultTail = 16 << 10;
+constexpr int64_t kLongestTail = 1 << 20;
+
+Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link) {
+  const WorkerRecord& worker = view.record;
+  Json object;
+  object["id"] = worker.id;
+  object["pool"] = worker.pool;
+  object["state"] = name_of(worker.state);
+  object["message"] = worker.message;
+  object["hostname"] = worker.agent ? worker.agent->hostname : "";
+  object["agent_id"] = worker.agent ? worker.agent->id : "";
+  object["revision"] = worker.revision;
+  object["cpus"] = json_number(from_milli(worker.cpus));
+  object["mem"] = json_number(from_milli(worker.mem));
+  object["gpus"] = json_number(from_milli(worker.gpus));
+  object["moving"] = worker.moving;
+  object["draining"] = view.draining;
+  Json& ports = object["ports"] = Json::object();
+  for (size_t i = 0; i < worker.ports.size(); ++i) {
+    const auto& [name, port] = worker.ports[i];
+    ports[name.empty() ? fmt::format("PORT{}", i) : name] = port;
+  }
+  put_time(object, "created_at", worker.created_at);
+  put_time(object, "launched_at", worker.launched_at);
+  put_time(object, "changed_at", worker.changed_at);
+  if (view.maintenance) object["maintenance"] = window_to_json(*view.maintenance);
+  if (worker.agent && !exchange.services.sandbox && !link.master_url.empty()) {
+    object["sandbox_url"] = fmt::format("{}/#/agents/{}/frameworks/{}/executors/{}/browse", link.master_url,
+                                        net::encode_path(worker.agent->id),
+                                        net::encode_path(link.framework_id), net::encode_path(worker.id));
+  }
+  return object;
+}
+
+// `change` returns the id of the worker to reply with.
+template <typename Change>
+net::Response change_worker(const Exchange& exchange, const Change& change) {
+  const auto [worker, link] =
+      exchange.write([&](Core& core) { return std::pair(core.worker(change(core)), core.status().link); });
+  return json_response(render_worker(exchange, worker, link));
+}
+
+std::pair<WorkerView, LinkView> read_worker(const Exchange& exchange) {
+  return exchange.read([&](Core& core) { return std::pair(core.worker(exchange.id()), core.status().link); });
+}
+
+std::vector<WorkerState> states_of(const std::string& names) {
+  using enum WorkerState;
+  std::vector<WorkerState> states;
+  for (const std::string& name : split(names, ',')) {
+    if (name == "active") {
+      states.insert(states.end(), {kPending, kLaunching, kRunning, kUnreachable});
+    } else {
+      states.push_back(parse_worker_state(name));
+    }
+  }
+  return states;
+}
+
+std::string tail_of(const std::filesystem::path& path, int64_t bytes) {
+  // The worker owns its sandbox, and could point a link at one of the gateway's files.
+  if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) return "";
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const int64_t length = std::clamp<int64_t>(file.tellg(), 0, bytes);
+  std::string text(static_cast<size_t>(length), '\0');
+  file.seekg(-length, std::ios::cur).read(text.data(), length);
+  return text;
+}
+
+}  // namespace
+
+net::Response add_worker(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::string id;
+  Fields(whole)
+      .on("id",
+          [&](const Field& field) {
+            id = field.text();
+            within(field.path(), [&] { check_id(id); });
+          })
+      .finish();
+  bool created = false;
+  net::Response response = change_worker(exchange, [&](Core& core) {
+    std::tie(id, created) = core.add_worker(exchange.id(), id, exchange.caller.name);
+    return id;
+  });
+  response.status = created ? 201 : 200;
+  return response;
+}
+
+net::Response list_workers(const Exchange& exchange) {
+  const WorkerFilter filter{exchange.query("pool"), states_of(exchange.query("state"))};
+  const PageQuery query = exchange.page();
+  const auto found =
+      exchange.read([&](Core& core) { return std::pair(core.workers(filter, query), core.status().link); });
+  return json_response(page_to_json("workers", found.first, [&](const WorkerView& worker) {
+    return render_worker(exchange, worker, found.second);
+  }));
+}
+
+net::Response get_worker(const Exchange& exchange) {
+  const auto [worker, link] = read_worker(exchange);
+  return json_response(render_worker(exchange, worker, link));
+}
+
+net::Response stop_worker(const Exchange& exchange) {
+  return change_worker(exchange, [&](Core& core) {
+    core.stop_worker(exchange.id(), exchange.caller.name);
+    return exchange.id();
+  });
+}
+
+net::Response get_logs(const Exchange& exchange) {
+  const int64_t bytes = exchange.query_integer("bytes", 1, kLongestTail).value_or(kDefaultTail);
+  const auto [worker, link] = read_worker(exchange);
+  if (!exchange.services.sandbox)
+    refuse(Refusal::Kind::kConflict,
+           "only the built-in master's logs are at hand; open the worker's sandbox_url");
+  const std::filesystem::path sandbox = exchange.services.sandbox(link.framework_id, worker.record.id);
+  return json_response(
+      {{"stdout", tail_of(sandbox / "stdout", bytes)}, {"stderr", tail_of(sandbox / "stderr", bytes)}});
+}
+
+net::Response list_orphans(const Exchange& exchange) {
+  const PageQuery query = exchange.page();
+  return json_response(page_to_json("orphans", exchange.read([&](Core& core) { return core.orphans(query); }),
+                                    [](const Orphan& orphan) {
+                                      return Json{{"id", orphan.id},
+                                                  {"agent_id", orphan.agent_id},
+                                                  {"hostname", orphan.hostname},
+                                                  {"seen_at", format_time(orphan.seen_at)}};
+                                    }));
+}
+
+net::Response adopt_orphan(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::string pool;
+  Fields(whole).require("pool", [&](const Field& field) { pool = field.name(); }).finish();
+  return change_worker(exchange, [&](Core& core) {
+    core.adopt_orphan(exchange.id(), pool, exchange.caller.name);
+    return exchange.id();
+  });
+}
+
+net::Response kill_orphan(const Exchange& exchange) {
+  return change_worker(exchange, [&](Core& core) {
+    core.kill_orphan(exchange.id(), exchange.caller.name);
+    return exchange.id();
+  });
+}
+
+}  // namespace offergate::http
