@@ -8,6 +8,7 @@ namespace offergate::local {
 namespace {
 
 constexpr size_t kMostOffersInEvent = 200;
+constexpr size_t kMostAgentsAtOnce = 1000;
 // Mesos offers nothing that has less than both.
 constexpr Milli kLeastCpus = 10;
 constexpr Milli kLeastMem = 32 * kUnit;
@@ -62,8 +63,7 @@ bool is_named(const Role& role, const std::vector<std::string>& names) {
 void allocate(Cluster& cluster) {
   const std::vector<Taker> takers = takers_in_turn(cluster);
   std::map<Framework*, std::string> lists;
-  // One agent can give an offer to every taker, if each has a reservation there.
-  for (size_t seen = 0, made = 0; !cluster.to_offer.empty() && seen < kMostOffersInEvent; ++seen) {
+  for (size_t seen = 0, made = 0; !cluster.to_offer.empty() && seen < kMostAgentsAtOnce; ++seen) {
     Agent& agent = *cluster.to_offer.front();
     // Each agent goes round the takers, so whatever one lets go is offered to all others before it returns.
     const auto next = std::partition_point(

@@ -5,7 +5,7 @@
 // Who is offered what: offers, filters and suppression.
 namespace offergate::local {
 
-// Offers what is free on up to 200 of the agents in `to_offer`, in at most one event for each framework.
+// Makes up to 200 offers from the first agents in `to_offer`, in at most one event for each framework.
 void allocate(Cluster& cluster);
 // Queues the agents that had to wait for a round, and those with a filter that has run out.
 void begin_round(Cluster& cluster);

@@ -25,6 +25,9 @@ bool is_remote(std::string_view uri) { return uri.starts_with("http://") || uri.
 
 std::string base_name(const std::string& uri) { return uri.substr(uri.rfind('/') + 1); }
 
+// For a message.
+std::string name_of(const std::string& uri) { return quote(base_name(uri.substr(0, uri.find('?')))); }
+
 std::string redirected(const net::Url& from, const std::string& location) {
   if (is_remote(location)) return location;
   if (location.starts_with("//")) return (from.endpoint.tls ? "https:" : "http:") + location;
@@ -34,9 +37,13 @@ std::string redirected(const net::Url& from, const std::string& location) {
 }
 
 void download_to(const Descriptor& file, std::string uri) {
-  const std::string name = quote(base_name(uri.substr(0, uri.find('?'))));
+  const std::string name = name_of(uri);
   for (int hop = 0; hop <= kMostRedirects; ++hop) {
-    const net::Url url = net::parse_url(uri.substr(0, uri.find('#')));
+    uri = uri.substr(0, uri.find('#'));
+    // Only the start is parsed, as a refusal repeats its input.
+    const size_t path_at = std::min(uri.size(), uri.find('/', uri.find("//") + 2));
+    if (has_control_characters(uri)) reject("the URL of {} holds a control character; remove it", name);
+    const net::Url url{net::parse_url(uri.substr(0, path_at)).endpoint, uri.substr(path_at)};
     net::Client client(url.endpoint, {.connect_timeout = 30s, .silence_timeout = 60s});
     const net::Response reply = client.stream(
         {.method = "GET", .path = url.path.empty() ? "/" : url.path}, [](const net::Response&) {},
@@ -61,12 +68,12 @@ void copy_to(const Descriptor& target, const Descriptor& source) {
   }
 }
 
-fs::path local_path(std::string_view uri) {
+fs::path local_path(const std::string& uri) {
   for (const std::string_view prefix : {"file://localhost/", "file:///"}) {
     if (uri.starts_with(prefix)) return uri.substr(prefix.size() - 1);
   }
   if (!uri.starts_with('/'))
-    reject("cannot get {}; use http://, https://, file:// or an absolute path", quote(uri));
+    reject("cannot get {}; use http://, https://, file:// or an absolute path", name_of(uri));
   return uri;
 }
 

@@ -28,6 +28,8 @@ std::vector<AgentSpec> agents_of(const MasterOptions& options) {
 
 }  // namespace
 
+void check_agents_file(const std::filesystem::path& file) { agents_of({.agents_file = file}); }
+
 struct Master::Parts {
   explicit Parts(MasterOptions given) : options(std::move(given)) {
     if (!options.data_dir.empty()) std::filesystem::create_directories(options.data_dir);

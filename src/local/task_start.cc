@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "fetcher.h"
@@ -52,6 +53,16 @@ std::vector<std::string> environment_of(const Job& job) {
   return entries;
 }
 
+// execvp says "permission denied" also when all it met was a folder on the PATH that it may not search.
+bool is_absent_from_path(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  const std::vector<std::string> folders = split(path == nullptr ? "" : path, ':');
+  return program.find('/') == std::string::npos &&
+         std::none_of(folders.begin(), folders.end(), [&](const std::filesystem::path& folder) {
+           return access((folder / program).c_str(), F_OK) == 0;
+         });
+}
+
 }  // namespace
 
 void become_task(const Job& job) {
@@ -78,9 +89,9 @@ void become_task(const Job& job) {
   char** const inherited = std::exchange(environ, variables.data());
   execvp(job.program.c_str(), pointers_to(job.argv).data());
   const int error = errno;
+  const bool absent = error == ENOENT || (error == EACCES && is_absent_from_path(job.program));
   environ = inherited;
-  if (error == ENOENT)
-    reject("the program {} was not found; install it, or give its full path", quote(job.program));
+  if (absent) reject("the program {} was not found; install it, or give its full path", quote(job.program));
   reject("cannot run {}: {}", quote(job.program), std::generic_category().message(error));
 }
 
