@@ -39,6 +39,9 @@ class Master {
   std::unique_ptr<Parts> parts_;
 };
 
+// Refuses a faulty agents file, and starts nothing.
+void check_agents_file(const std::filesystem::path& file);
+
 // Where a task's `stdout` and `stderr` lie, while its sandbox is kept.
 std::filesystem::path sandbox_of(const std::filesystem::path& data_dir, const std::string& framework_id,
                                  const std::string& task_id);
