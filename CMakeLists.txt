@@ -57,6 +57,7 @@ target_link_libraries(offergate PRIVATE offergate_app CLI11::CLI11)
 # The command line is parsed once, and optimising its library costs half a minute.
 set_source_files_properties(src/app/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
+include(cmake/flink_driver.cmake)
 include(cmake/package.cmake)
 
 if(OFFERGATE_TESTS)

@@ -28,7 +28,7 @@ test('plan cuts a launch from a list of offers or a whole event, reserved parts 
 });
 
 test('plan exits with 3 and says why when something waits', (t) => {
-  const result = plan(t, EVENT, [{ ...POOL, id: 'big', gpus: 8 }, POOL]);
+  const result = plan(t, EVENT, [{ ...POOL, id: 'big', gpus: 8 }, { ...POOL, gpus: 0 }]);
   assert.equal(result.status, 3);
   const { placements, waiting } = JSON.parse(result.stdout);
   assert.equal(placements.length, 1);

@@ -35,7 +35,7 @@ test('the sample file is good and shows every setting', () => {
 test('a faulty file is refused with the line, the setting and the cure', (t) => {
   /** @type {[string | Buffer, RegExp][]} */
   const cases = [
-    ['listen: 127.0.0.1:1\noffers:\n  hold: 5\n', /line 3: offers\.hold: .*5s/],
+    ['listen: 127.0.0.1:1\noffers:\n  hold: 5\n', /line 3: offers\.hold: .*no unit.*30s/],
     ['offers:\n  hodl: 5s\n', /line 2: offers\.hodl: unknown setting.*offers\.hold/],
     ['offers:\ngang_hold: 5s\n', /line 2: gang_hold: .*offers\.gang_hold.*indentation/],
     ['role: a\nrole: b\n', /line 2: role: it is set twice/],

@@ -16,6 +16,8 @@ export const BINARY = resolve(process.env.OFFERGATE_BIN ?? `${ROOT}/build/offerg
  * @property {string} [master] A separate master.
  * @property {string[]} [args]
  * @property {Record<string, string>} [env]
+ * @property {string} [binary]
+ * @property {string} [cwd]
  * @property {string} [dataDir]
  * @property {string} [token] Sent with every request.
  * @property {boolean} [ready] Whether to wait for the subscription; the default is to.
@@ -40,7 +42,8 @@ export class Gateway {
   /** Also starts it again after a stop, on the same port and data folder. */
   async start({ ready = this.options.ready ?? true } = {}) {
     const listen = `127.0.0.1:${this.url ? new URL(this.url).port : 0}`;
-    this.child = new Child(this.owner, [BINARY, 'serve', '--listen', listen, ...this.args], this.options);
+    const argv = [this.options.binary ?? BINARY, 'serve', '--listen', listen, ...this.args];
+    this.child = new Child(this.owner, argv, this.options);
     [, this.url] = await this.child.logged(/is listening on (https?:[^\s"]+)/);
     if (ready) await until('the gateway to be ready', async () => (await this.request('GET', '/readyz')).status === 200);
     return this;
