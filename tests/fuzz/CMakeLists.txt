@@ -1,0 +1,20 @@
+if(NOT OFFERGATE_SANITIZE MATCHES "fuzzer")
+  return()
+endif()
+
+function(offergate_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  list(TRANSFORM ARG_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  add_executable(${name} ${name}.cc ${ARG_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+add_library(json_mutator OBJECT json_mutator.cc)
+target_link_libraries(json_mutator PUBLIC offergate_codec)
+
+# The decoders come as single files, because their modules would add minutes of compiling cpp-httplib.
+offergate_fuzzer(fuzz_recordio SOURCES net/recordio.cc USES offergate_base)
+offergate_fuzzer(fuzz_event SOURCES mesos/decode.cc USES json_mutator)
+offergate_fuzzer(fuzz_pool USES json_mutator)
