@@ -137,8 +137,8 @@ std::string read_text_file(const std::filesystem::path& path) {
   }
   if (text.size() > kLargestFile) reject("{}: the file is larger than 256 MiB", path.string());
   if (!file.eof()) reject("{}: cannot be read: {}", path.string(), std::generic_category().message(errno));
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    reject("{}: the file is UTF-16; save it as UTF-8", path.string());
+  if (text.find('\0') != std::string::npos)
+    reject("{}: the file holds a NUL byte; save it as UTF-8, not UTF-16", path.string());
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

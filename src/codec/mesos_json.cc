@@ -162,7 +162,7 @@ Json mesos_agent_to_json(const AgentInfo& agent) {
   Json object{{"hostname", agent.hostname}};
   for (const auto& [name, value] : agent.attributes)
     object["attributes"].push_back(mesos_value_to_json(name, value));
-  if (!agent.region.empty())
+  if (!agent.region.empty() || !agent.zone.empty())
     object["domain"]["fault_domain"] = {{"region", {{"name", agent.region}}},
                                         {"zone", {{"name", agent.zone}}}};
   return object;

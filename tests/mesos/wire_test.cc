@@ -115,6 +115,11 @@ TEST(Offers, HoldOnlyPortsThatExist) {
   EXPECT_EQ(Aggregate(ResourceReader().read(ports)).ports().text(), "[1-65535]");
 }
 
+TEST(Agents, KeepAZoneWithoutARegionWhenStored) {
+  const AgentInfo agent{.id = "S", .hostname = "h", .zone = "z"};
+  EXPECT_EQ(read_mesos_agent(mesos_agent_to_json(agent), "S", ""), agent);
+}
+
 TEST(Capacity, CountsActiveAgentsAndWhatOurRolesMayUse) {
   const auto agents =
       decode_capacity(read_text_file(OFFERGATE_TEST_DATA "/get-agents.json"), {"flink"}).agents;

@@ -186,6 +186,27 @@ TEST(Servers, RefuseAKeyWithoutItsCertificate) {
                  Server({.certificate_file = other.file(), .key_file = one.server_options().key_file}));
 }
 
+TEST(Clients, ReuseAConnectionOnlyWhileTheServerKeepsIt) {
+  const RawSocket server;
+  server.listen();
+  Client client({"127.0.0.1", server.port()}, {});
+  const auto requests = std::async(std::launch::async, [&] {
+    for (const char* path : {"/first", "/second", "/third"}) client.send({"GET", path});
+  });
+  ASSERT_TRUE(server.wait_for_input());
+  const RawSocket connection = server.accept();
+  const auto next_after = [&](int seconds) {
+    return connection.exchange(
+        fmt::format("HTTP/1.1 200 OK\r\nContent-Length: 0\r\nKeep-Alive: max=9, timeout={}\r\n\r\n", seconds),
+        "\r\n\r\n");
+  };
+  EXPECT_THAT(connection.exchange("", "\r\n\r\n"), StartsWith("GET /first"));
+  EXPECT_THAT(next_after(600), StartsWith("GET /second"));
+  EXPECT_EQ(next_after(0), "");
+  ASSERT_TRUE(server.wait_for_input());
+  EXPECT_THAT(server.accept().exchange("", "\r\n\r\n"), StartsWith("GET /third"));
+}
+
 TEST(Clients, CanBeInterruptedDuringAHandshake) {
   const Server ignores_sigpipe({});
   const RawSocket silent;

@@ -30,6 +30,7 @@ class RawSocket {
   }
   // From now on connections succeed and get no answer.
   void listen() const { ::listen(socket_, 8); }
+  RawSocket accept() const { return RawSocket(Accepted{accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC)}); }
   // Whether bytes or a connection came.
   bool wait_for_input() const {
     pollfd wanted{socket_, POLLIN, 0};
@@ -50,6 +51,10 @@ class RawSocket {
   }
 
  private:
+  struct Accepted {
+    int socket;
+  };
+  explicit RawSocket(Accepted accepted) : socket_(accepted.socket) {}
   RawSocket(int (*attach)(int, const sockaddr*, socklen_t), int port)
       : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     const sockaddr_in address{AF_INET, htons(static_cast<uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};

@@ -39,12 +39,16 @@ class Storing : public testing::Test {
   void run_sql(const char* sql) const {
     SQLite::Database(file_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE).exec(sql);
   }
+  std::string bytes() const {
+    std::ifstream file(file_, std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
   void store_sample() const { Store(data_).commit(sample_state()); }
 
   void expect_refused_and_untouched(const char* words) const {
-    const std::string before = read_text_file(file_);
+    const std::string before = bytes();
     EXPECT_REFUSAL(words, Store(data_).load());
-    EXPECT_TRUE(read_text_file(file_) == before);
+    EXPECT_TRUE(bytes() == before);
   }
 
   // The files as a kill would leave them, with the commits still in the log.
@@ -122,7 +126,7 @@ TEST_F(Storing, RefusesAFileThatIsNoDatabase) {
 
 TEST_F(Storing, RefusesADatabaseThatIsCutShortOrOverwritten) {
   store_sample();
-  const std::string whole = read_text_file(file_);
+  const std::string whole = bytes();
   for (const std::string& damaged :
        {whole.substr(0, whole.size() / 2), std::string(whole).replace(8192, 4096, 4096, 'x')}) {
     folder_.write("a folder?/offergate.db", damaged);
