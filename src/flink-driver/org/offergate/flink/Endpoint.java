@@ -1,0 +1,153 @@
+package org.offergate.flink;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.MalformedURLException;
+import java.net.URI;
+import java.net.URL;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.SecurityOptions;
+import org.apache.flink.runtime.rest.HttpHeader;
+import org.apache.flink.runtime.rest.RestClient;
+import org.apache.flink.util.ConfigurationException;
+import org.slf4j.LoggerFactory;
+
+/** Where the gateway is, and the token and certificates for talking to it. */
+final class Endpoint {
+  /** A token alone, or its line from the gateway's own token file. */
+  private static final Pattern TOKEN_LINE =
+      Pattern.compile("(?:\\S+\\s+(?i:read|write)\\s+)?([!-~]+)(?:\\s+#.*)?");
+  /** Flink's default is one suite without forward secrecy, which current servers refuse. */
+  private static final String CIPHER_SUITES = "TLS_AES_128_GCM_SHA256,TLS_AES_256_GCM_SHA384,"
+      + "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,"
+      + "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384";
+  /** The store holds only public certificates, but Flink insists on a password. */
+  private static final String STORE_PASSWORD = "certificates";
+
+  final URL url;
+  private final String tokenFile;
+  private final KeyStore trusted;
+
+  Endpoint(Configuration conf) {
+    url = parseUrl(Options.text(conf, Options.URL));
+    tokenFile = Options.text(conf, Options.TOKEN_FILE);
+    String caFile = Options.text(conf, Options.CA_FILE);
+    trusted = caFile == null ? null : readCertificates(caFile);
+    if (trusted != null && !usesTls()) {
+      throw Options.fault(Options.CA_FILE, "it has no effect on http://; use an https:// URL");
+    }
+    if (trusted == null && usesTls()) {
+      LoggerFactory.getLogger(Endpoint.class)
+          .warn("Flink's client checks no host name, so it takes any publicly signed certificate "
+                  + "for the gateway's; set {}",
+              Options.CA_FILE);
+    }
+    try {
+      headers();
+    } catch (IOException e) {
+      throw Options.fault(Options.TOKEN_FILE, e.getMessage());
+    }
+  }
+
+  int port() {
+    return url.getPort() < 0 ? url.getDefaultPort() : url.getPort();
+  }
+
+  /** Reads the token each time, so that it can be replaced under a running JobManager. */
+  List<HttpHeader> headers() throws IOException {
+    if (tokenFile == null) {
+      return List.of();
+    }
+    List<String> lines = readText(tokenFile)
+                             .lines()
+                             .map(String::strip)
+                             .filter(line -> !line.isEmpty() && !line.startsWith("#"))
+                             .collect(Collectors.toList());
+    Matcher line = TOKEN_LINE.matcher(lines.size() == 1 ? lines.get(0) : "");
+    if (!line.matches()) {
+      throw new IOException(
+          tokenFile + " must hold one token in UTF-8, alone or as a line of NAME SCOPE TOKEN");
+    }
+    return List.of(new HttpHeader("Authorization", "Bearer " + line.group(1)));
+  }
+
+  /** The configuration is a new one, since the JobManager's TLS keys describe its own server. */
+  RestClient newClient() throws IOException, ConfigurationException, GeneralSecurityException {
+    Configuration conf = new Configuration();
+    conf.setString("rest.connection-timeout", "5000");
+    conf.setString("rest.idleness-timeout", "30000");
+    conf.set(SecurityOptions.SSL_REST_ENABLED, usesTls());
+    conf.set(SecurityOptions.SSL_PROTOCOL, "TLSv1.2,TLSv1.3");
+    conf.set(SecurityOptions.SSL_ALGORITHMS, CIPHER_SUITES);
+    if (trusted == null) {
+      return RestClient.forUrl(conf, Runnable::run, url);
+    }
+    Path store = Files.createTempFile("offergate-", ".p12");
+    try {
+      try (OutputStream out = Files.newOutputStream(store)) {
+        trusted.store(out, STORE_PASSWORD.toCharArray());
+      }
+      conf.set(SecurityOptions.SSL_REST_TRUSTSTORE, store.toString());
+      conf.set(SecurityOptions.SSL_REST_TRUSTSTORE_PASSWORD, STORE_PASSWORD);
+      return RestClient.forUrl(conf, Runnable::run, url);
+    } finally {
+      Files.delete(store);
+    }
+  }
+
+  private boolean usesTls() {
+    return url.getProtocol().equals("https");
+  }
+
+  private static URL parseUrl(String text) {
+    String cure = "give the gateway's address, like http://gateway.example.org:8470";
+    if (text == null) {
+      throw Options.fault(Options.URL, "it is missing; " + cure);
+    }
+    if (!text.matches("(?i)https?://[^/@?#]+(/[^?#]*)?")) {
+      throw Options.fault(Options.URL, "it must be http or https, without user or query; " + cure);
+    }
+    try {
+      return URI.create(text.replaceFirst("(/v1)?/*$", "")).toURL();
+    } catch (IllegalArgumentException | MalformedURLException e) {
+      throw Options.fault(Options.URL, e.getMessage() + "; " + cure);
+    }
+  }
+
+  private static String readText(String file) throws IOException {
+    if (!Files.isReadable(Path.of(file))) {
+      throw new IOException(file + " cannot be read; check its path and mode");
+    }
+    return new String(Files.readAllBytes(Path.of(file)), StandardCharsets.UTF_8).replace("\uFEFF", "");
+  }
+
+  private static KeyStore readCertificates(String file) {
+    try {
+      InputStream in = new ByteArrayInputStream(readText(file).getBytes(StandardCharsets.UTF_8));
+      KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
+      store.load(null, null);
+      for (Certificate certificate : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
+        store.setCertificateEntry("certificate-" + store.size(), certificate);
+      }
+      if (store.size() == 0) {
+        throw new IOException("it is empty");
+      }
+      return store;
+    } catch (IOException | GeneralSecurityException e) {
+      throw Options.fault(Options.CA_FILE, file + " must be a PEM file of certificates (" + e + ")");
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package org.offergate.flink;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.runtime.rest.messages.ResponseBody;
+
+/** The parts of the gateway's replies that the driver reads. */
+final class Replies {
+  private Replies() {}
+
+  /** Flink's client takes any JSON object for a success, even a proxy's error under status 502. */
+  interface Reply extends ResponseBody {
+    boolean isFromGateway();
+  }
+
+  static class Identified implements Reply {
+    public String id;
+
+    @Override
+    public boolean isFromGateway() {
+      return id != null;
+    }
+  }
+
+  static final class Pool extends Identified {
+    public Map<String, String> labels = Map.of();
+    public Flink flink = new Flink();
+    public Status status = new Status();
+  }
+
+  static final class Flink { public String jobmanager; }
+
+  static final class Status { public List<Reason> reasons = List.of(); }
+
+  static final class Reason { public String message; }
+
+  static final class Worker extends Identified {
+    public String state;
+    public String message;
+    public String hostname;
+    public boolean draining;
+
+    /** Why Flink should do without this worker, or null. */
+    String trouble() {
+      if (state.equals("unreachable")) {
+        return "its agent " + hostname + " is unreachable";
+      }
+      return draining ? "its agent " + hostname + " is about to go down for maintenance" : null;
+    }
+  }
+
+  static final class Workers implements Reply {
+    public List<Worker> workers;
+    public String next;
+
+    @Override
+    public boolean isFromGateway() {
+      return workers != null;
+    }
+  }
+}
