@@ -1,0 +1,103 @@
+import { agentMap } from './agent-map.js';
+import { agentTable, clearAvoidanceButton, uncordonButton } from './agents.js';
+import { list, readOffers } from './api.js';
+import { h } from './dom.js';
+import { ago, amount, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
+import { state } from './store.js';
+import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
+
+const MOST_OF_A_KIND = 4;
+
+/** @param {string} label @param {string} value @param {string} unit @param {Content[]} below */
+const tile = (label, value, unit, ...below) =>
+  h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, h('b', {}, value), ' ', h('span.muted', {}, unit)), below);
+
+/** @param {Totals} totals @param {StateCounts} workers */
+function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_held: held }, workers) {
+  const scalar = (/** @type {string} */ label, /** @type {string} */ name, lost = 0) =>
+    tile(label, amount(name, free[name]), basis === 'capacity' ? `of ${amount(name, total[name])}` : 'offered',
+      h('div', { class: name }, bar(total[name], { used: total[name] - free[name], stranded: lost })));
+  const note = (/** @type {string} */ text) => h('small.muted', {}, text);
+  const starting = workers.launching > 0 ? `, ${number(workers.launching)} launching` : '';
+  return h('div.tiles', {},
+    scalar('Free GPUs', 'gpus', stranded),
+    scalar('Free CPUs', 'cpus'),
+    scalar('Free memory', 'mem'),
+    tile('Stranded GPUs', number(stranded), '', note('free, but no GPU pool fits')),
+    tile('Workers', number(workers.running), 'running', note(`${number(workers.pending)} waiting${starting}`)),
+    tile('Agents', number(agents), '', note(`${plural(held, 'offer')} held now`)));
+}
+
+/** @param {Totals} totals */
+function gpuModels({ gpus_by_model: models }) {
+  const rows = Object.entries(models).sort(([, a], [, b]) => b.total - a.total).map(([name, { total, free, stranded }]) =>
+    h('li.gpus', { key: name }, h('b', {}, name), bar(total, { used: total - free, stranded }),
+      h('span', {}, h('b', {}, number(free)), h('span.muted', {}, ` of ${number(total)} free`),
+        stranded > 0 && h('small.warn-text', {}, `${number(stranded)} stranded`))));
+  return panel('GPUs by model', '', rows.length > 0 ? h('ul.models', {}, rows) : h('p.muted', {}, 'No agent has GPUs.'));
+}
+
+/** What waits and why, and what keeps agents from use. @param {Offers} offers @param {Pool[]} pools */
+function attention({ agents, cordons }, pools) {
+  const item = (/** @type {string} */ key, /** @type {Content} */ head, /** @type {Content} */ text, /** @type {Content} */ action = '') =>
+    h('li', { key }, h('div', {}, h('div.row.tight', {}, head), h('small.muted', {}, text)), action);
+  const agentLink = (/** @type {Agent} */ agent) => link('agents', agent.agent_id, agent.hostname);
+  const waiting = pools.filter(({ status }) => status.pending > 0);
+  const windows = agents.filter((agent) => agent.maintenance).sort((a, b) => (a.maintenance?.start ?? '').localeCompare(b.maintenance?.start ?? ''));
+  const avoided = agents.filter((agent) => agent.avoided.length > 0);
+  const orphans = state.status?.orphans ?? 0;
+  if (waiting.length + windows.length + avoided.length + cordons.length + orphans === 0) {
+    return panel('Needs attention', '', h('p.muted', {}, 'Nothing waits, and every agent is open to work.'));
+  }
+  return panel('Needs attention', '', h('ul.attention', {},
+    firstOf(waiting, MOST_OF_A_KIND, ({ id, status: { pending, waiting_since: since, reasons } }) =>
+      item(id, [link('pools', id), tag(`${number(pending)} waiting${since ? ` for ${duration(secondsSince(since))}` : ''}`, 'warn')], reasons[0]?.message)),
+    orphans > 0 && item('orphans', h('a.name', { href: '#/workers' }, plural(orphans, 'orphan')), 'Tasks that run and belong to no pool.'),
+    firstOf(windows, MOST_OF_A_KIND, (agent) =>
+      item(agent.agent_id, [agentLink(agent), windowTag(agent.maintenance)], agent.maintenance && windowTimes(agent.maintenance))),
+    firstOf(avoided, MOST_OF_A_KIND, (agent) =>
+      item(agent.agent_id, [agentLink(agent), tag('avoided', 'bad')],
+        agent.avoided.map(({ pool, until }) => `by ${pool} until ${date(until)}`).join('; '), clearAvoidanceButton(agent))),
+    firstOf(cordons, MOST_OF_A_KIND, (hostname) => {
+      const agent = agents.find((candidate) => candidate.hostname === hostname);
+      return item(hostname, [agent ? agentLink(agent) : h('b', {}, hostname), tag('cordoned', 'bad')], 'takes no new workers',
+        uncordonButton(agent?.agent_id ?? hostname, hostname));
+    })));
+}
+
+/** @param {Totals} totals */
+function basisOf({ basis, refreshed_at: time }) {
+  if (!time) return 'The cluster has not been read yet.';
+  return basis === 'capacity'
+    ? `The cluster’s capacity, read ${ago(time)}.`
+    : `Only what was offered to this gateway, as of ${ago(time)}; the master does not tell its capacity.`;
+}
+
+/** @type {View<{offers: Offers, pools: Pool[]}>} */
+export const offersView = {
+  tab: 'offers',
+
+  async load(_, { workers }) {
+    const [offers, pools] = await Promise.all([readOffers(), workers.pending === 0 ? undefined : list('pools')]);
+    return { offers, pools: pools?.items ?? [] };
+  },
+
+  render({ offers, pools }) {
+    const { agents, totals } = offers;
+    const { status } = state;
+    const hint = status?.master.connected
+      ? 'The master is connected, but no agent has registered with it or been offered to this gateway.'
+      : 'Agents appear here once the gateway has reached its master.';
+    const hasConcerns = pools.some((pool) => pool.status.pending > 0) || offers.cordons.length > 0;
+    return [
+      pageHead('Offers', basisOf(totals), requestLink()),
+      agents.length === 0
+        ? [emptyState('No agents yet', hint), hasConcerns && attention(offers, pools)]
+        : [
+          status && tiles(totals, status.workers),
+          h('div.overview', {}, agentMap(agents), gpuModels(totals), attention(offers, pools)),
+          panel('All agents', agentTable.controls(agents), agentTable.render({ items: agents, complete: agents.length >= totals.agents })),
+        ],
+    ];
+  },
+};

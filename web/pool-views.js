@@ -1,0 +1,58 @@
+import { find, list, path } from './api.js';
+import { h } from './dom.js';
+import { eventPanel, readEvents } from './events.js';
+import { plural } from './format.js';
+import { clearBackoffButton, flagsOf, poolActions, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
+import { emptyState, facts, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
+import { workerPanel } from './workers.js';
+
+/** @type {View<{pools: Listing<Pool>, events: GatewayEvent[]}>} */
+export const poolsView = {
+  tab: 'pools',
+
+  async load() {
+    const [pools, events] = await Promise.all([list('pools'), readEvents()]);
+    return { pools, events };
+  },
+
+  render({ pools, events }) {
+    const { items } = pools;
+    const hint = 'A pool is a worker spec and a count. The gateway finds room for its workers and keeps them running.';
+    return [
+      pageHead('Pools', plural(items.length, 'pool'), items.length > 0 && requestLink()),
+      h('div.with-aside', {},
+        items.length === 0 ? emptyState('No pools yet', hint, requestLink()) : panel('All pools', poolTable.controls(items), poolTable.render(pools)),
+        eventPanel(events)),
+    ];
+  },
+};
+
+/** @param {Pool} pool */
+function specPanel({ status, ...spec }) {
+  return panel('Spec', '',
+    facts({ Created: [timeAgo(status.created_at), status.owner && ` by ${status.owner}`], Revision: status.revision }),
+    h('details', {}, h('summary', {}, 'As JSON'), h('pre.code', { tabindex: 0 }, JSON.stringify(spec, null, 2))));
+}
+
+/** @type {View<{pool?: Pool, workers: Listing<PoolWorker>, events: GatewayEvent[]}>} */
+export const poolView = {
+  tab: 'pools',
+
+  async load(id) {
+    const [pool, workers, events] = await Promise.all([find(path`v1/pools/${id}`), list('workers', { pool: id }), readEvents()]);
+    return { pool, workers, events: events.filter((event) => event.pool === id) };
+  },
+
+  render({ pool, workers, events }, id) {
+    if (!pool) return notFound(`pool ${id}`, 'It was stopped, or its lease ran out.', 'pools');
+    return [
+      pageHead(id, [summaryOf(pool), flagsOf(pool)], clearBackoffButton(pool), poolActions(pool)),
+      h('div.with-aside', {},
+        h('div.stack', {},
+          panel('Progress', '', progressOf(pool), troubleOf(pool, Infinity)),
+          workerPanel(workers, 'The pool has no workers. Scale it up to get some.'),
+          specPanel(pool)),
+        eventPanel(events)),
+    ];
+  },
+};

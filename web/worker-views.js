@@ -1,0 +1,72 @@
+import { find, list, path, request } from './api.js';
+import { h } from './dom.js';
+import { eventPanel, readEvents } from './events.js';
+import { plural, resources, windowTimes } from './format.js';
+import { orphanPanel } from './orphans.js';
+import { canWrite, state } from './store.js';
+import { emptyState, facts, link, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
+import { agentOf, sandboxLink, stateOf, stopButton, workerPanel } from './workers.js';
+
+/** @typedef {{stdout: string, stderr: string}} Logs */
+
+/** @type {View<{workers: Listing<PoolWorker>, orphans: Listing<Orphan>, pools: Pool[]}>} */
+export const workersView = {
+  tab: 'workers',
+
+  async load() {
+    const [workers, orphans] = await Promise.all([list('workers'), list('orphans')]);
+    return { workers, orphans, pools: orphans.items.length > 0 ? (await list('pools')).items : [] };
+  },
+
+  render({ workers, orphans, pools }) {
+    return [
+      pageHead('Workers', `${plural(state.status?.workers.running ?? 0, 'worker')} running`, requestLink()),
+      orphanPanel(orphans, pools),
+      workers.items.length === 0
+        ? emptyState('No workers yet', 'Each pool’s workers appear here, and stay for a while after they end.')
+        : workerPanel(workers, '', 'All workers'),
+    ];
+  },
+};
+
+/** @param {PoolWorker} worker */
+function details(worker) {
+  const { cpus, mem, gpus, ports } = worker;
+  return panel('Details', '', facts({
+    Message: worker.message && h('span.message', {}, worker.message),
+    Pool: worker.pool && link('pools', worker.pool),
+    Agent: agentOf(worker),
+    Maintenance: worker.maintenance && windowTimes(worker.maintenance),
+    Reserved: resources({ cpus, mem, gpus }),
+    Ports: Object.keys(ports).length > 0 && Object.entries(ports).map(([name, port]) => h('div', {}, `${port} `, h('span.muted', {}, name))),
+    Requested: timeAgo(worker.created_at),
+    Launched: worker.launched_at && timeAgo(worker.launched_at),
+    Changed: timeAgo(worker.changed_at),
+  }));
+}
+
+/** @param {string} name @param {string} text */
+const logPanel = (name, text) =>
+  panel(name, '', text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'));
+
+/** @type {View<{worker?: PoolWorker, logs?: Logs, events: GatewayEvent[]}>} */
+export const workerView = {
+  tab: 'workers',
+
+  async load(id, { master, caller }) {
+    const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents()]);
+    const hasLogs = worker?.launched_at && master.built_in && caller.scope === 'write';
+    const logs = hasLogs ? await request('GET', path`v1/workers/${id}/logs`) : undefined;
+    return { worker, logs, events: events.filter((event) => event.worker === id) };
+  },
+
+  render({ worker, logs, events }, id) {
+    if (!worker) return notFound(`worker ${id}`, 'A worker is forgotten some time after it ends.', 'workers');
+    return [
+      pageHead(id, ['Worker', stateOf(worker)], sandboxLink(worker), stopButton(worker)),
+      h('div.halves', {}, details(worker), eventPanel(events)),
+      logs && [logPanel('Standard output', logs.stdout), logPanel('Standard error', logs.stderr)],
+      state.status?.master.built_in && !canWrite() && h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
+    ];
+  },
+};
