@@ -1,5 +1,7 @@
 #include "offergate/scheduler/core.h"
 
+#include <algorithm>
+
 #include "core_parts.h"
 #include "offergate/base/overloaded.h"
 
@@ -10,6 +12,14 @@ namespace {
 constexpr Duration kSweepInterval = 100ms;
 // Also how often the master reminds us of a window.
 constexpr Duration kInverseOfferRefusal = 1min;
+
+// A sweep visits every pool and unreachable worker, so a very large gateway sweeps less often.
+Duration sweep_interval(const Ledger& ledger) {
+  constexpr int64_t kVisitsPerMillisecond = 100;
+  const int64_t visits =
+      std::ssize(ledger.pools()) + ledger.counts()[static_cast<size_t>(WorkerState::kUnreachable)];
+  return std::max(kSweepInterval, Duration(visits / kVisitsPerMillisecond));
+}
 
 void set_link(State& state, LinkState link_state, std::string problem) {
   const bool changed = state.link.state != link_state;
@@ -117,7 +127,7 @@ void Core::handle(Event event) {
 
 Output Core::settle() {
   Parts& core = *parts_;
-  if (core.now - core.last_sweep >= kSweepInterval) {
+  if (core.now - core.last_sweep >= sweep_interval(core.ledger)) {
     // Silence calls a window off only while the master could have repeated it.
     if (!core.subscribed()) core.book.renew_windows();
     if (core.book.review(false)) core.want_all_offers();

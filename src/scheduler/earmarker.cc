@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "offergate/placement/explain.h"
+#include "offergate/placement/matcher.h"
 
 namespace offergate {
 namespace {
@@ -65,9 +66,13 @@ NodeList Earmarker::emptied_agents(const std::string& role) const {
 
 // Takes the agent that is nearest to having room.
 bool Earmarker::earmark_for(const Pool& pool, const NodeList& agents) {
-  const std::vector<size_t> fitting =
-      explain(agents.nodes, state_.demand_for(pool), state_.settings.placement).fitting;
+  const Demand demand = state_.demand_for(pool);
+  const PlacementPolicy& policy = state_.settings.placement;
+  const std::vector<size_t> fitting = explain(agents.nodes, demand, policy).fitting;
   if (fitting.empty()) return false;
+  // A gang that is larger than the cluster would keep its agent for ever.
+  if (demand.rules->gang && !match(agents.nodes, {&demand, 1}, policy, {}, false).waiting.empty())
+    return false;
   const Amounts& wanted = pool.blueprint->sizing.request.scalars;
   const auto lacking = [&](size_t node) {
     const Amounts& free = agents.rows[node]->free->scalars();

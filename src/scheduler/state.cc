@@ -13,11 +13,26 @@ bool State::yields_earmark(const Pool& pool) const {
          pool.oldest_pending().serial > holder->second.oldest_pending().serial;
 }
 
-std::vector<std::string> State::busy_roles() const {
+void State::want_offers(const Pool& pool) {
+  rematch = true;
+  if (!may_launch(pool)) return;
+  manners.want(pool.spec->role);
+  busy_by_role_[pool.spec->role] = pool.serial;
+}
+
+std::vector<std::string> State::busy_roles() {
   std::vector<std::string> busy;
-  for (const auto& [role, pools] : ledger.waiting_by_role()) {
-    if (std::any_of(pools.begin(), pools.end(), [&](const auto& entry) { return may_launch(*entry.second); }))
-      busy.push_back(role);
+  const auto is_ready = [&](const auto& entry) { return may_launch(*entry.second); };
+  for (auto role = busy_by_role_.begin(); role != busy_by_role_.end();) {
+    const PoolSet& pools = ledger.waiting_by_role().at(role->first);
+    auto ready = std::find_if(pools.lower_bound(role->second), pools.end(), is_ready);
+    if (ready == pools.end()) ready = std::find_if(pools.begin(), pools.end(), is_ready);
+    if (ready == pools.end()) {
+      role = busy_by_role_.erase(role);
+    } else {
+      role->second = ready->first;
+      busy.push_back((role++)->first);
+    }
   }
   return busy;
 }

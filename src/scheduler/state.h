@@ -20,25 +20,24 @@ struct State {
         ledger(given, std::move(stored), seed, now),
         book(given, ledger.cordons(), now),
         manners(given, now),
-        reconciler(now) {}
+        reconciler(now) {
+    for (const auto& [serial, pool] : ledger.waiting()) want_offers(*pool);
+  }
 
   bool subscribed() const { return link.state == LinkState::kSubscribed; }
   bool may_launch(const Pool& pool) const { return !pool.pending.empty() && pool.backoff_until <= now; }
   // Later work of no higher priority leaves the earmarked agent alone.
   bool yields_earmark(const Pool& pool) const;
 
-  // A pool has work for which offers may have been turned down.
-  void want_offers(const Pool& pool) {
-    if (may_launch(pool)) manners.want(pool.spec->role);
-    rematch = true;
-  }
+  // Must follow whatever lets a pool launch: offers for its work may have been turned down.
+  void want_offers(const Pool& pool);
   // Something has opened up for any pool.
   void want_all_offers() {
     manners.want_all();
     rematch = true;
   }
   // Those with a worker that could be launched now.
-  std::vector<std::string> busy_roles() const;
+  std::vector<std::string> busy_roles();
   // The role's pools with such a worker: higher priority first, then older.
   std::vector<Pool*> in_launch_order(const std::string& role) const;
   // Points into the pool and its workers.
@@ -62,6 +61,11 @@ struct State {
   std::string gathering_gang;
   bool rematch = false;  // Offers or demand have changed since the last match.
   std::vector<Call> calls;
+
+ private:
+  // The serial of a pool that could launch when last seen, so that pools in back-off are not scanned each
+  // time.
+  std::map<std::string, uint64_t> busy_by_role_;
 };
 
 inline TaskRef task_of(const Worker& worker) { return {worker.id, worker.agent ? worker.agent->id : ""}; }
