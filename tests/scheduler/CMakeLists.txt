@@ -1,0 +1,1 @@
+offergate_test(scheduler offergate_scheduler)
