@@ -17,7 +17,9 @@ FlinkFile read_lines(const std::string& text) {
   for (const std::string& whole : split(text, '\n')) {
     ++number;
     const std::string_view line = trim(std::string_view(whole).substr(0, whole.find('#')));
-    if (line.empty()) continue;
+    if (line.empty() || line == "---") continue;
+    if (has_false_separator(line))
+      reject("line {}: a no-break space follows the colon; type a plain space", number);
     const size_t colon = line.find(": ");
     if (colon == 0 || colon == std::string_view::npos) {
       file.warnings.push_back(

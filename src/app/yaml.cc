@@ -33,6 +33,11 @@ YAML::Node parse_yaml(const std::string& text) {
         text.substr(start, first - start).find('\t') != std::string::npos) {
       reject("line {}: it is indented with a tab; YAML needs spaces", line);
     }
+    const std::string_view content = std::string_view(text).substr(first, end - first);
+    if (content.starts_with(kNoBreakSpace) || (!content.starts_with('#') && has_false_separator(content))) {
+      reject("line {}: it has a no-break space, as text copied from a web page does; type a plain space",
+             line);
+    }
     start = end + 1;
   }
   try {

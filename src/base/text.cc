@@ -140,6 +140,10 @@ std::string read_text_file(const std::filesystem::path& path) {
   if (text.find('\0') != std::string::npos)
     reject("{}: the file holds a NUL byte; save it as UTF-8, not UTF-16", path.string());
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  // A carriage return by itself ends a line too, as it does for YAML and for Flink.
+  for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   return text;
 }
 

@@ -14,7 +14,7 @@ export function offergate(args, env = {}) {
  * One text in the ways that editors save it.
  * @param {string} text
  */
-export const asPeopleSaveIt = (text) => [`\uFEFF${text}`, text.replaceAll('\n', '\r\n'), text.trimEnd(), `\n${text}\n\n`];
+export const asPeopleSaveIt = (text) => [`\uFEFF${text}`, text.replaceAll('\n', '\r\n'), text.replaceAll('\n', '\r'), text.trimEnd(), `\n${text}\n\n`];
 
 /** @param {string} text */
 export const asUtf16 = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');

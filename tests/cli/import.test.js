@@ -64,7 +64,9 @@ test('a nested config.yaml gives the same as flat lines, under any name', (t) =>
 });
 
 test('the result does not depend on how the file was saved', (t) => {
-  for (const text of asPeopleSaveIt(SAMPLE)) assert.deepEqual(imported(t, text), imported(t, SAMPLE));
+  for (const text of [...asPeopleSaveIt(SAMPLE), `---\n${SAMPLE}`]) assert.deepEqual(imported(t, text), imported(t, SAMPLE));
+  const pasted = temporaryFile(t, 'flink-conf.yaml', 'mesos.master:\u00A0m.example:5050\n');
+  assert.match(offergate(['import', pasted]).stderr, /line 1: a no-break space/);
 });
 
 test('a value that flink-mesos would refuse or drop is an error that names its key', (t) => {

@@ -40,6 +40,7 @@ test('a faulty file is refused with the line, the setting and the cure', (t) => 
     ['offers:\ngang_hold: 5s\n', /line 2: gang_hold: .*offers\.gang_hold.*indentation/],
     ['role: a\nrole: b\n', /line 2: role: it is set twice/],
     ['offers:\n\thold: 5s\n', /line 2: .*tab/],
+    ['role: a\nmaster:\u00A0local\n', /line 2: .*no-break space/],
     ['role: *\n', /line 1: .*quotes/],
     ['role: a b\n', /line 1: role: .*not a Mesos role/],
     ['listen:127.0.0.1:1\n', /line 1: .*space after the colon/],
