@@ -61,10 +61,7 @@ class Matcher {
   }
 
   Match run() && {
-    for (size_t demand = 0; demand < demands_.size(); ++demand) {
-      serve(demand);
-      outlook_.retire(demands_[demand]);
-    }
+    for (size_t demand = 0; demand < demands_.size(); ++demand) serve(demand);
     if (with_reasons_) explain_shortfalls();
     return std::move(match_);
   }
@@ -109,8 +106,9 @@ class Matcher {
 
   void take(size_t node, const Request& request) {
     unshelve(node);
+    outlook_.remove(node);
     nodes_[node].free -= request.scalars;
-    outlook_.take(node, request.scalars.gpus);
+    outlook_.add(node);
     ports_[node].count += std::ssize(request.ports);
     for (int port : request.ports) {
       if (port != 0) ports_[node].named.push_back(port);
@@ -121,8 +119,9 @@ class Matcher {
 
   void give_back(size_t node, const Request& request) {
     unshelve(node);
+    outlook_.remove(node);
     nodes_[node].free += request.scalars;
-    outlook_.take(node, -request.scalars.gpus);
+    outlook_.add(node);
     ports_[node].count -= std::ssize(request.ports);
     for (int port : request.ports) std::erase(ports_[node].named, port);
     --placed_on_[node];
@@ -140,9 +139,13 @@ class Matcher {
     const GpuOutlook::ModelSet& models = outlook_.models_for(*demand.rules);
     std::vector<size_t> set_aside;
     for (int worker = 0; worker < demand.count; ++worker) {
+      outlook_.retire(demand, 1);
       rejected_.clear();
       const auto choice = offered_.best(demand, models, turn.feasibility, rejected_);
-      if (!choice) break;
+      if (!choice) {
+        outlook_.retire(demand, demand.count - worker - 1);
+        break;
+      }
       const bool may_wait = demand.patient && !demand.rules->gang && choice->cost.is_costly();
       const auto better =
           may_wait ? unoffered().best(demand, models, turn.feasibility, rejected_) : std::nullopt;
@@ -221,6 +224,7 @@ class Matcher {
     const Demand& demand = demands_[index];
     // Room only shrinks during a match, so a shape that found none never will.
     if (!exhausted_.empty() && Shape::exists_for(demand) && exhausted_.contains({&demand})) {
+      outlook_.retire(demand, demand.count);
       match_.waiting.push_back({index, demand.count});
       return;
     }
@@ -228,6 +232,7 @@ class Matcher {
     turn.feasibility.prefer_roomy_cluster();
     if (demand.rules->strategy == Strategy::kSpread) {
       place_round_robin(turn);
+      outlook_.retire(demand, demand.count);
     } else {
       place_by_cost(turn);
     }

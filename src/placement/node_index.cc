@@ -4,7 +4,7 @@ namespace offergate {
 
 std::vector<NodeIndex::Shelf>::iterator NodeIndex::shelf_of(size_t node) {
   const Node& subject = nodes_[node];
-  const Shelf wanted{subject.free.gpus, subject.total_gpus > 0, subject.free.gpus == subject.total_gpus,
+  const Shelf wanted{subject.free.gpus, outlook_.is_gpu_agent(node), subject.free.gpus == subject.total_gpus,
                      outlook_.model_of(node)};
   const auto place = std::partition_point(shelves_.begin(), shelves_.end(),
                                           [&](const Shelf& shelf) { return shelf.key() < wanted.key(); });
@@ -22,6 +22,7 @@ Cost NodeIndex::least_cost(const Shelf& shelf, const Demand& demand) const {
   if (demand.rules->strategy == Strategy::kPack) return {.free_gpus = shelf.free_gpus};
   return {.cpu_work_on_gpu_agent = gpus == 0 && shelf.gpu_agent,
           .scarcity = gpus > 0 ? outlook_.scarcity(shelf.model) : 0,
+          .breaks_needlessly = outlook_.can_stay_whole(shelf.free_gpus),
           .free_gpus = shelf.free_gpus,
           .breaks_whole_agent = shelf.whole && shelf.free_gpus > gpus};
 }

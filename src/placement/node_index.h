@@ -15,12 +15,15 @@ namespace offergate {
 struct Cost {
   bool cpu_work_on_gpu_agent = false;
   int scarcity = 0;
-  Milli stranded = 0;   // GPUs that it leaves without CPU or memory, rounded to halves.
-  Milli free_gpus = 0;  // The tightest fit keeps whole agents whole.
+  bool breaks_needlessly = false;  // A large agent, which no small worker would have needed.
+  Milli stranded = 0;              // GPUs that it leaves without CPU or memory, rounded to halves.
+  Milli free_gpus = 0;             // The tightest fit keeps whole agents whole.
   bool breaks_whole_agent = false;
   Milli slack = 0;  // Settles ties.
 
-  auto grave_part() const { return std::tie(cpu_work_on_gpu_agent, scarcity, stranded, free_gpus); }
+  auto grave_part() const {
+    return std::tie(cpu_work_on_gpu_agent, scarcity, breaks_needlessly, stranded, free_gpus);
+  }
   bool is_costly() const { return cpu_work_on_gpu_agent || scarcity > 0 || breaks_whole_agent; }
   bool operator<(const Cost& other) const {
     return std::tuple_cat(grave_part(), std::tie(breaks_whole_agent, slack)) <
