@@ -6,7 +6,8 @@ import { number, plural, resources } from './format.js';
 import { legend, panel } from './widgets.js';
 
 const MOST_WITH_NAMES = 32;
-const MOST_AT_FULL_SIZE = 400;
+/** In square rem: about what the panels beside the map take. */
+const MAP_AREA = 700;
 const NO_GPUS = 'No GPUs';
 const collator = new Intl.Collator('en', { numeric: true });
 
@@ -32,13 +33,18 @@ function square(agent, named) {
     key: agent.agent_id,
     class: classes.filter(Boolean).join(' '),
     href: path`#/agents/${agent.agent_id}`,
-    title: [agent.hostname, `Free: ${resources(agent.free) || 'nothing'}`, ...flagWords(agent)].join('\n'),
+    // Wording thousands of titles at every refresh would be most of its cost.
+    onpointermove: (/** @type {Event} */ { currentTarget }) => {
+      const lines = [agent.hostname, `Free: ${resources(agent.free) || 'nothing'}`, ...flagWords(agent)];
+      /** @type {HTMLElement} */ (currentTarget).title = lines.join('\n');
+    },
     // The table has the same links, a page at a time.
     tabindex: -1,
     style: { '--used': `${Math.round(100 * usedShare(agent))}%` },
   };
+  if (!named) return h('a.square', props);
   const free = hasGpus(agent) ? plural(agent.free.gpus, 'GPU') : plural(agent.free.cpus, 'CPU');
-  return h('a.square', props, named && [h('b', {}, agent.hostname), h('small', {}, `${free} free`)]);
+  return h('a.square', props, h('b', {}, agent.hostname), h('small', {}, `${free} free`));
 }
 
 /** @param {Agent[]} agents */
@@ -54,7 +60,7 @@ export function agentMap(agents) {
   const named = agents.length <= MOST_WITH_NAMES;
   const group = (/** @type {string} */ name, members = groups.get(name) ?? []) =>
     h('div.map-group', { key: name },
-      h('div.map-label', {}, h('b', {}, name), ' ', h('span.muted', {}, number(members.length))),
+      h('div.map-label', {}, h('b', {}, name), ' ', h('span.muted', {}, `×${number(members.length)}`)),
       h('div.squares', {}, members.map((agent) => square(agent, named))));
   const key = legend({
     'gpus used': 'GPUs in use',
@@ -64,6 +70,6 @@ export function agentMap(agents) {
     'is-held': 'Offer held',
     'is-closed': 'Closed or avoided',
   });
-  const density = named ? 'named' : agents.length > MOST_AT_FULL_SIZE && 'dense';
-  return panel('Map', key, h('div.map', { class: density, 'aria-hidden': 'true' }, names.map((name) => group(name))));
+  const style = { '--ideal-side': `${Math.sqrt(MAP_AREA / agents.length).toFixed(1)}rem` };
+  return panel('Map', key, h('div.map', { class: named && 'named', style, 'aria-hidden': 'true' }, names.map((name) => group(name))));
 }

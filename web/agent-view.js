@@ -10,7 +10,7 @@ const MOST_PORT_RANGES = 100;
 
 /** @param {Agent} agent */
 function freeResources(agent) {
-  const names = Object.keys(totalOf(agent)).filter((name) => totalOf(agent)[name] > 0);
+  const names = [...new Set([...LABELS.keys(), ...Object.keys(totalOf(agent))])].filter((name) => totalOf(agent)[name] > 0);
   return panel('Free', '', facts(Object.fromEntries(names.map((name) => [LABELS.get(name) ?? name, meter(agent, name)]))));
 }
 

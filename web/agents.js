@@ -1,7 +1,7 @@
 // How an agent is shown, in the table, on the map and on its own page.
 import { path } from './api.js';
 import { h } from './dom.js';
-import { amount, date, duration, number, windowLabel } from './format.js';
+import { amount, date, duration, number, partOf, windowLabel } from './format.js';
 import { act } from './store.js';
 import { Table } from './table.js';
 import { bar, link, tag, windowTag, writeButton } from './widgets.js';
@@ -22,6 +22,13 @@ const FATES = {
 /** Without the master's word on capacity, what was offered is all that is known. @param {Agent} agent */
 export const totalOf = (agent) => agent.total ?? agent.free;
 
+/** Like "20 of 32 GiB". @param {string} name @param {number} free @param {number | undefined} total */
+export const freeOf = (name, free, total) => [
+  h('b', {}, total === undefined ? amount(name, free) : partOf(name, free, total)),
+  ' ',
+  h('span.muted', {}, total === undefined ? 'offered' : `of ${amount(name, total)}`),
+];
+
 /** @param {Agent} agent @param {string} name A scalar. */
 export function meter(agent, name) {
   const total = totalOf(agent)[name] ?? 0;
@@ -31,7 +38,7 @@ export function meter(agent, name) {
   const stranded = name === 'gpus' && agent.stranded ? free : 0;
   const roles = Object.keys(agent.reserved).filter((role) => agent.reserved[role][name] > 0);
   return h('div.meter', { class: ['cpus', 'mem', 'gpus'].includes(name) && name },
-    h('div', {}, h('b', {}, amount(name, free)), h('span.muted', {}, agent.total ? ` of ${amount(name, total)}` : ' offered')),
+    h('div', {}, freeOf(name, free, agent.total && total)),
     bar(total, { used: total - free, stranded, reserved: stranded ? 0 : reserved }),
     reserved > 0 && h('small.muted', {}, `${amount(name, reserved)} reserved for ${roles.join(', ')}`));
 }

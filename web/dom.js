@@ -65,6 +65,7 @@ export function patch(parent, ...children) {
     if (wanted.has(key)) kept.set(key, node);
     else node.remove();
   }
+  const focused = document.activeElement;
   let cursor = parent.firstChild;
   for (const [key, child] of wanted) {
     const isText = typeof child === 'string';
@@ -72,13 +73,13 @@ export function patch(parent, ...children) {
     if (!isText) {
       const element = /** @type {HTMLElement} */ (node);
       patchProps(element, rendered.get(node)?.props ?? {}, child.props);
-      patch(element, child.children);
+      if (child.children.length > 0 || element.firstChild) patch(element, child.children);
     } else if (node.nodeValue !== child) {
       node.nodeValue = child;
     }
     rendered.set(node, { key, props: isText ? {} : child.props });
     // Moving a node takes its focus away, so the others move around it.
-    if (node === cursor || node.contains(document.activeElement)) cursor = node.nextSibling;
+    if (node === cursor || node.contains(focused)) cursor = node.nextSibling;
     else parent.insertBefore(node, cursor);
   }
 }

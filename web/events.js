@@ -4,7 +4,7 @@ import { state } from './store.js';
 import { link, panel, timeAgo } from './widgets.js';
 
 const MOST_KEPT = 500;
-const MOST_SHOWN = 20;
+const MOST_SHOWN = 14;
 
 /** @type {GatewayEvent[]} Oldest first. */
 let known = [];
@@ -39,5 +39,5 @@ const eventItem = ({ id, time, type, pool, worker, message, actor }) =>
 /** @param {GatewayEvent[]} events */
 export const eventPanel = (events) =>
   panel('Recent events', '', events.length === 0
-    ? h('p.muted', {}, 'Nothing has happened lately.')
+    ? h('p.muted', {}, known.length < MOST_KEPT ? 'None yet.' : `None among the gateway’s latest ${MOST_KEPT}.`)
     : h('ol.events', {}, events.slice(-MOST_SHOWN).reverse().map(eventItem)));

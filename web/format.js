@@ -9,21 +9,27 @@ export const number = (/** @type {number} */ value) => (value < 100 ? decimals :
 /** @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+const UNITS = ['MiB', 'GiB', 'TiB', 'PiB'];
+const unitOf = (/** @type {number} */ mib) => Math.max(0, Math.min(UNITS.length - 1, Math.floor(Math.log2(mib) / 10)));
+const isSize = (/** @type {string} */ name) => name === 'mem' || name === 'disk';
+
 /** @param {number} mib */
-export function size(mib) {
-  const units = ['MiB', 'GiB', 'TiB', 'PiB'];
-  const step = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log2(mib) / 10)));
-  return `${rounded.format(mib / 1024 ** step)}\u00a0${units[step]}`;
-}
+export const size = (mib, unit = unitOf(mib)) => `${rounded.format(mib / 1024 ** unit)}\u00a0${UNITS[unit]}`;
+
+/** Never rounds, since a reservation is compared with what was asked. @param {number} mib */
+const exactSize = (mib) => size(mib, mib % 512 === 0 ? Math.min(1, unitOf(mib)) : 0);
 
 /** An amount of the Mesos scalar `name`. @param {string} name @param {number} value */
-export const amount = (name, value) => (name === 'mem' || name === 'disk' ? size(value) : number(value));
+export const amount = (name, value) => (isSize(name) ? size(value) : number(value));
+
+/** `part` in the unit that `amount` gives `whole`, without its name. @param {string} name @param {number} part @param {number} whole */
+export const partOf = (name, part, whole) => (isSize(name) ? rounded.format(part / 1024 ** unitOf(whole)) : number(part));
 
 /** Like "2 CPUs · 4 GiB · 1 GPU". @param {Scalars} scalars */
 export function resources({ cpus, mem, gpus, disk, ...others }) {
   return [
     cpus && plural(cpus, 'CPU'),
-    mem && size(mem),
+    mem && exactSize(mem),
     gpus && plural(gpus, 'GPU'),
     disk && `${size(disk)} disk`,
     ...Object.entries(others).map(([name, value]) => `${number(value)} ${name}`),

@@ -1,21 +1,20 @@
 import { agentMap } from './agent-map.js';
-import { agentTable, clearAvoidanceButton, uncordonButton } from './agents.js';
+import { agentTable, clearAvoidanceButton, freeOf, uncordonButton } from './agents.js';
 import { list, readOffers } from './api.js';
 import { h } from './dom.js';
-import { ago, amount, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
+import { ago, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
 import { state } from './store.js';
 import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
 
 const MOST_OF_A_KIND = 4;
 
-/** @param {string} label @param {string} value @param {string} unit @param {Content[]} below */
-const tile = (label, value, unit, ...below) =>
-  h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, h('b', {}, value), ' ', h('span.muted', {}, unit)), below);
+/** @param {string} label @param {Content} value @param {Content} below */
+const tile = (label, value, below) => h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, value), below);
 
 /** @param {Totals} totals @param {StateCounts} workers */
 function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_held: held }, workers) {
   const scalar = (/** @type {string} */ label, /** @type {string} */ name, lost = 0) =>
-    tile(label, amount(name, free[name]), basis === 'capacity' ? `of ${amount(name, total[name])}` : 'offered',
+    tile(label, freeOf(name, free[name], basis === 'capacity' ? total[name] : undefined),
       h('div', { class: name }, bar(total[name], { used: total[name] - free[name], stranded: lost })));
   const note = (/** @type {string} */ text) => h('small.muted', {}, text);
   const starting = workers.launching > 0 ? `, ${number(workers.launching)} launching` : '';
@@ -23,9 +22,9 @@ function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_hel
     scalar('Free GPUs', 'gpus', stranded),
     scalar('Free CPUs', 'cpus'),
     scalar('Free memory', 'mem'),
-    tile('Stranded GPUs', number(stranded), '', note('free, but no GPU pool fits')),
-    tile('Workers', number(workers.running), 'running', note(`${number(workers.pending)} waiting${starting}`)),
-    tile('Agents', number(agents), '', note(`${plural(held, 'offer')} held now`)));
+    tile('Stranded GPUs', h('b', {}, number(stranded)), note('free, but no GPU pool fits')),
+    tile('Workers', [h('b', {}, number(workers.running)), h('span.muted', {}, ' running')], note(`${number(workers.pending)} waiting${starting}`)),
+    tile('Agents', h('b', {}, number(agents)), note(`${plural(held, 'offer')} held now`)));
 }
 
 /** @param {Totals} totals */

@@ -72,8 +72,15 @@ const newTable = () =>
         // The newest first within a state.
         sortBy: (worker) => STATES.indexOf(worker.state) * LONGER_THAN_ANY_TIME - Date.parse(worker.changed_at),
       },
+      { label: 'Pool', cell: ({ pool }) => pool && link('pools', pool), sortBy: (worker) => worker.pool },
       { label: 'Agent', cell: agentOf, sortBy: (worker) => worker.hostname },
-      { label: 'Changed', kind: 'muted', cell: (worker) => timeAgo(worker.changed_at), sortBy: (worker) => Date.parse(worker.changed_at), largestFirst: true },
+      {
+        label: 'Changed',
+        kind: 'since muted',
+        cell: (worker) => timeAgo(worker.changed_at),
+        sortBy: (worker) => Date.parse(worker.changed_at),
+        largestFirst: true,
+      },
       { label: '', kind: 'actions', cell: (worker) => h('div.row', {}, sandboxLink(worker), stopButton(worker)) },
     ],
   });

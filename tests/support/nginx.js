@@ -29,7 +29,7 @@ function makeCertificate(folder) {
 /** @param {[string | RegExp, string][]} edits */
 function editSample(edits) {
   return edits.reduce((text, [from, to]) => {
-    const edited = text.replace(from, () => to);
+    const edited = text.replaceAll(from, () => to);
     assert.notEqual(edited, text, `config/nginx.conf no longer holds ${from}`);
     return edited;
   }, readFileSync(join(ROOT, 'config/nginx.conf'), 'utf8'));
@@ -40,7 +40,7 @@ function editSample(edits) {
  * @param {import('./lifetime.js').Owner} owner
  * @param {string} gatewayUrl
  * @param {{atRoot?: boolean}} [options] `atRoot` makes the edit that the file describes for serving at /.
- * @returns {Promise<{url: string, certificate: string, folder: string}>} `url` ends with a slash.
+ * @returns {Promise<{url: string, certificate: string, accessLog: string}>} `url` ends with a slash.
  */
 export async function startNginx(owner, gatewayUrl, { atRoot = false } = {}) {
   const folder = temporaryFolder(owner);
@@ -55,17 +55,17 @@ export async function startNginx(owner, gatewayUrl, { atRoot = false } = {}) {
     ['/etc/offergate/certificate.pem', certificate],
     ['/etc/offergate/key.pem', key],
   ];
-  if (atRoot) edits.push([/location = \/offergate \{[^}]*\}/, ''], ['location /offergate/', 'location /']);
+  if (atRoot) edits.push([/location = \/offergate \{[^}]*\}/g, ''], ['location /offergate/', 'location /']);
   writeFileSync(join(folder, 'site.conf'), editSample(edits));
   const temporaryPaths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
   writeFileSync(
     join(folder, 'nginx.conf'),
     `daemon off; pid nginx.pid; error_log stderr notice; events {}
-     http { access_log off; ${temporaryPaths.join(' ')} include site.conf; }`,
+     http { access_log access.log; ${temporaryPaths.join(' ')} include site.conf; }`,
   );
   // Debian keeps nginx off an ordinary user's PATH.
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const nginx = new Child(owner, ['nginx', '-e', 'stderr', '-p', folder, '-c', 'nginx.conf'], { env });
   await nginx.logged(/start worker process/);
-  return { url: `https://127.0.0.1:${port}/${atRoot ? '' : 'offergate/'}`, certificate, folder };
+  return { url: `https://127.0.0.1:${port}/${atRoot ? '' : 'offergate/'}`, certificate, accessLog: join(folder, 'access.log') };
 }

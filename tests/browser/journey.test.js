@@ -1,0 +1,127 @@
+// One operator's visit, through nginx with TLS under a sub-path. Each step builds on the one before.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { test } from 'node:test';
+import { atEnd } from '../support/lifetime.js';
+import { startNginx } from '../support/nginx.js';
+import { AGENTS, answer, openDashboard, openTab, panel, press, row, shows, signIn, sleepers, startGuardedGateway, TOKENS } from './dashboard.js';
+
+const MARKUP = '<img src=x onerror=alert(1)><b id=injected>';
+
+/** An address for TaskManagers to call. They run while they wait for an answer. */
+async function silentJobManager(t) {
+  const server = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  atEnd(t, () => server.close());
+  return `127.0.0.1:${server.address().port}`;
+}
+
+test('the dashboard behind nginx', async (t) => {
+  assert.ok(process.env.FLINK_HOME, 'set FLINK_HOME to a Flink distribution');
+  const jobManager = await silentJobManager(t);
+  const gateway = await startGuardedGateway(t, { agents: [...AGENTS, { hostname: MARKUP, resources: 'cpus:1;mem:512' }] });
+  const { url } = await startNginx(t, gateway.url);
+  const { page, errors } = await openDashboard(t, url.slice(0, -1));
+  const main = page.getByRole('main');
+  const hasNoMarkup = async () => assert.equal(await page.locator('main img, #injected').count(), 0);
+
+  await t.test('asks for a token, and says when it is wrong', async () => {
+    assert.equal(page.url(), url);
+    await signIn(page, 'wrong');
+    await shows(page.getByRole('alert'), 'does not know this token');
+    await signIn(page, TOKENS.write);
+    await shows(page.getByRole('banner'), 'operator');
+  });
+
+  await t.test('shows an offer change', async () => {
+    await shows(row(page, 'gpu-2'), '4 of 4');
+    await gateway.call('POST', '/v1/pools', sleepers('hog', { gpus: 3 }));
+    await shows(row(page, 'gpu-2'), '1 of 4');
+    await shows(panel(page, 'Free GPUs'), '3 of 6');
+    await shows(panel(page, 'GPUs by model'), /A10\s*1 of 4 free\s*1 stranded/);
+    await shows(row(page, 'gpu-1'), /Declined · \d+\s\w+ old\s*no work was waiting/);
+  });
+
+  await t.test('shows markup in a host name as text', async () => {
+    await page.getByRole('table').getByRole('link', { name: MARKUP }).click();
+    await shows(page.getByRole('heading', { level: 1 }), MARKUP);
+    await hasNoMarkup();
+  });
+
+  await t.test('requests a TaskManager, which runs', async () => {
+    await openTab(page, 'Request');
+    await page.getByLabel('Pool name').fill('train');
+    await page.getByLabel('JobManager').fill(jobManager);
+    await page.getByLabel('Memory').fill('1g');
+    await page.getByLabel('GPUs').fill('1');
+    await page.getByLabel('Constraints').fill('gpu_model:T4');
+    await shows(panel(page, 'Where they would land'), /1 would start on 1 agent\s*gpu-1/);
+    await press(main, 'Request');
+    await shows(panel(page, 'Progress'), '1 of 1 running');
+    await shows(row(page, 'running'), 'gpu-1');
+    await row(page, 'running').getByRole('link').first().click();
+    await shows(panel(page, 'Standard output'), 'Starting TaskManager');
+    await page.goBack();
+  });
+
+  await t.test('scales, and says why the rest waits', async () => {
+    await page.getByLabel('Count of train').fill('3');
+    await press(main, 'Scale');
+    await shows(panel(page, 'Progress'), /2 of 3 running\s*1 waiting.*needs 1 GPU/);
+    await shows(panel(page, 'Recent events'), /pool scaled by operator.*from 1 to 3/);
+    await openTab(page, 'Offers');
+    await shows(panel(page, 'Needs attention'), /train\s*1 waiting/);
+  });
+
+  await t.test('stops only after a confirmation', async () => {
+    await openTab(page, 'Pools');
+    await press(main, 'Stop pool train');
+    await answer(page, 'Cancel');
+    await page.getByLabel('Count of train').fill('1');
+    await press(row(page, 'train'), 'Scale');
+    await answer(page, 'Scale down');
+    await shows(row(page, 'train'), '1 of 1 running');
+    await press(main, 'Stop pool train');
+    await answer(page, 'Stop pool');
+    await row(page, 'train').waitFor({ state: 'detached' });
+    await gateway.waitForWorkers('train', 'stopped', 3);
+  });
+
+  await t.test('shows markup in a failure message as text', async () => {
+    await gateway.call('POST', '/v1/pools', sleepers('broken', { restart: 'never', command: { argv: [MARKUP] } }));
+    await openTab(page, 'Workers');
+    await shows(row(page, 'failed'), MARKUP);
+    await hasNoMarkup();
+  });
+
+  await t.test('says when the gateway is away, and recovers with the typing intact', async () => {
+    await openTab(page, 'Pools');
+    await page.getByLabel('Count of hog').fill('17');
+    assert.deepEqual(errors, []);
+    await gateway.stop();
+    await shows(page.getByRole('alert'), 'The gateway is not answering');
+    await gateway.start();
+    await page.getByRole('alert').waitFor({ state: 'detached' });
+    await shows(row(page, 'hog'), '1 of 1 running');
+    await page.keyboard.type('5');
+    assert.equal(await page.getByLabel('Count of hog').inputValue(), '175');
+    // The browser itself reports each request that nginx could not pass on.
+    assert.deepEqual(errors.splice(0).filter((error) => !/^Failed to load resource: .* 502/.test(error)), []);
+  });
+
+  await t.test('signs out, and gives a read token no way to change anything', async () => {
+    await press(page, 'Sign out');
+    await signIn(page, TOKENS.read);
+    await shows(row(page, 'hog'), '1 of 1 running');
+    const changes = main.getByRole('button', { name: /^(Scale|Stop|Cordon|Request|Clear)/ });
+    assert.equal(await changes.count(), 0);
+    await row(page, 'hog').getByRole('link').click();
+    await row(page, 'running').getByRole('link').first().click();
+    await shows(main, 'needs a write token');
+    assert.equal(await changes.count(), 0);
+    await openTab(page, 'Request');
+    await shows(panel(page, 'Where they would land'), 'would');
+    assert.equal(await changes.count(), 0);
+  });
+});
