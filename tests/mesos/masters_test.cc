@@ -66,7 +66,7 @@ class ZooKeeper {
                                                   "admin.enableServer=false\nforceSync=no\npreAllocSize=64\n",
                                                   port_))},
             folder_.path()),
-        session_(zookeeper_init2(address().c_str(), nullptr, 60'000, nullptr, nullptr, 0, [](const char*) {}),
+        session_(zookeeper_init2(address().c_str(), nullptr, 15'000, nullptr, nullptr, 0, [](const char*) {}),
                  zookeeper_close) {
     for (Duration waited = 0s; zoo_state(session_.get()) != ZOO_CONNECTED_STATE; waited += 100ms) {
       if (waited > 3 * kPatience) throw std::runtime_error("ZooKeeper did not start: " + server_.output());
