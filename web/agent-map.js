@@ -56,12 +56,21 @@ export function agentMap(agents) {
     members.push(agent);
     groups.set(groupOf(agent), members);
   }
-  const names = [...groups.keys()].sort((a, b) => Number(a === NO_GPUS) - Number(b === NO_GPUS) || collator.compare(a, b));
+  const names = [...groups.keys()].sort(
+    (a, b) => Number(a === NO_GPUS) - Number(b === NO_GPUS) || collator.compare(a, b),
+  );
   const named = agents.length <= MOST_WITH_NAMES;
   const group = (/** @type {string} */ name, members = groups.get(name) ?? []) =>
-    h('div.map-group', { key: name },
+    h(
+      'div.map-group',
+      { key: name },
       h('div.map-label', {}, h('b', {}, name), ' ', h('span.muted', {}, `×${number(members.length)}`)),
-      h('div.squares', {}, members.map((agent) => square(agent, named))));
+      h(
+        'div.squares',
+        {},
+        members.map((agent) => square(agent, named)),
+      ),
+    );
   const key = legend({
     'gpus used': 'GPUs in use',
     'cpus used': 'CPU agent in use',
@@ -71,5 +80,13 @@ export function agentMap(agents) {
     'is-closed': 'Closed or avoided',
   });
   const style = { '--ideal-side': `${Math.sqrt(MAP_AREA / agents.length).toFixed(1)}rem` };
-  return panel('Map', key, h('div.map', { class: named && 'named', style, 'aria-hidden': 'true' }, names.map((name) => group(name))));
+  return panel(
+    'Map',
+    key,
+    h(
+      'div.map',
+      { class: named && 'named', style, 'aria-hidden': 'true' },
+      names.map((name) => group(name)),
+    ),
+  );
 }

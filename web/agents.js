@@ -37,10 +37,13 @@ export function meter(agent, name) {
   const reserved = Object.values(agent.reserved).reduce((sum, scalars) => sum + (scalars[name] ?? 0), 0);
   const stranded = name === 'gpus' && agent.stranded ? free : 0;
   const roles = Object.keys(agent.reserved).filter((role) => agent.reserved[role][name] > 0);
-  return h('div.meter', { class: ['cpus', 'mem', 'gpus'].includes(name) && name },
+  return h(
+    'div.meter',
+    { class: ['cpus', 'mem', 'gpus'].includes(name) && name },
     h('div', {}, freeOf(name, free, agent.total && total)),
     bar(total, { used: total - free, stranded, reserved: stranded ? 0 : reserved }),
-    reserved > 0 && h('small.muted', {}, `${amount(name, reserved)} reserved for ${roles.join(', ')}`));
+    reserved > 0 && h('small.muted', {}, `${amount(name, reserved)} reserved for ${roles.join(', ')}`),
+  );
 }
 
 /** @param {Agent} agent */
@@ -48,7 +51,10 @@ export function offerOf({ held, last_offer: offer }) {
   if (held) return [tag('Held now', 'good'), offer && h('small.muted', {}, `came ${duration(offer.age_seconds)} ago`)];
   if (!offer) return h('span.muted', {}, 'None yet');
   const [outcome, why] = FATES[offer.fate] ?? ['Declined', offer.fate];
-  return [h('div', {}, outcome, h('span.muted', {}, ` · ${duration(offer.age_seconds)} old`)), h('small.muted', {}, why)];
+  return [
+    h('div', {}, outcome, h('span.muted', {}, ` · ${duration(offer.age_seconds)} old`)),
+    h('small.muted', {}, why),
+  ];
 }
 
 /** @param {Agent} agent */
@@ -57,7 +63,8 @@ export const flagsOf = (agent) => [
   windowTag(agent.maintenance),
   agent.avoided.map(({ pool, until }) => tag(`avoided by ${pool}`, 'bad', `Until ${date(until)}`)),
   agent.stranded && tag('stranded', 'warn', 'No GPU pool fits in what is free here'),
-  agent.earmarked_for && tag(`kept for ${agent.earmarked_for}`, 'busy', 'Being emptied for a worker that has waited long'),
+  agent.earmarked_for &&
+    tag(`kept for ${agent.earmarked_for}`, 'busy', 'Being emptied for a worker that has waited long'),
   !agent.confirmed && tag('unconfirmed', 'plain', 'Missing from the last refresh, so left out of totals and plans'),
 ];
 
@@ -74,10 +81,17 @@ export const flagWords = (agent) =>
 
 /** @param {Agent} agent */
 const attributeTexts = ({ attributes, region, zone }) =>
-  Object.entries({ ...attributes, '@region': region, '@zone': zone }).filter(([, value]) => value).map((pair) => pair.join(':'));
+  Object.entries({ ...attributes, '@region': region, '@zone': zone })
+    .filter(([, value]) => value)
+    .map((pair) => pair.join(':'));
 
 /** @param {Agent} agent */
-export const attributesOf = (agent) => h('div.row.tight', {}, attributeTexts(agent).map((text) => tag(text)));
+export const attributesOf = (agent) =>
+  h(
+    'div.row.tight',
+    {},
+    attributeTexts(agent).map((text) => tag(text)),
+  );
 
 /** @param {Agent} agent @param {number} most The number of ranges to show. */
 export function portsOf({ ports }, most) {
@@ -98,7 +112,9 @@ export const cordonButton = ({ agent_id: id, hostname, cordoned }) =>
 /** @param {Agent} agent */
 export const clearAvoidanceButton = ({ agent_id: id, hostname, avoided }) =>
   avoided.length > 0 &&
-  writeButton('Clear avoidance', () => act(`${hostname} is no longer avoided.`, 'DELETE', path`v1/agents/${id}/avoidance`));
+  writeButton('Clear avoidance', () =>
+    act(`${hostname} is no longer avoided.`, 'DELETE', path`v1/agents/${id}/avoidance`),
+  );
 
 /** @param {string} label @param {string} name @returns {import('./table.js').Column<Agent>} */
 const meterColumn = (label, name) => ({
@@ -113,7 +129,14 @@ const meterColumn = (label, name) => ({
 export const agentTable = new Table({
   noun: 'agents',
   key: (agent) => agent.agent_id,
-  text: (agent) => [agent.hostname, agent.agent_id, ...attributeTexts(agent), ...Object.keys(agent.reserved), ...flagWords(agent)].join(' '),
+  text: (agent) =>
+    [
+      agent.hostname,
+      agent.agent_id,
+      ...attributeTexts(agent),
+      ...Object.keys(agent.reserved),
+      ...flagWords(agent),
+    ].join(' '),
   filters: {
     'Free GPUs': (agent) => agent.free.gpus > 0,
     Held: (agent) => agent.held,

@@ -38,10 +38,15 @@ export async function request(method, url, body) {
   if (body) headers.set('Content-Type', 'application/json');
   let response, reply;
   try {
-    response = await fetch(url, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) });
+    response = await fetch(url, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     reply = await response.json();
   } catch {
-    throw new ApiError(0, [response ? `A proxy answered with status ${response.status}.` : 'No answer came.']);
+    throw new ApiError(0, response && !response.ok ? [`A proxy answered with status ${response.status}.`] : []);
   }
   const status = Number(response.headers.get('Offergate-Status') ?? response.status);
   if (status >= 400) throw new ApiError(status, reply.errors ?? [`The request failed with status ${status}.`]);

@@ -9,7 +9,9 @@ import { changes, redraw, refresh, state } from './store.js';
 import { workersView, workerView } from './worker-views.js';
 
 /** A tab keeps its last data and scroll position, so that going back to it is instant. */
-const tabs = new Map([offersView, poolsView, workersView, requestView].map((view) => [view.tab, { view, id: '', scroll: 0 }]));
+const tabs = new Map(
+  [offersView, poolsView, workersView, requestView].map((view) => [view.tab, { view, id: '', scroll: 0 }]),
+);
 /** @type {Map<string, View<any>>} */
 const details = new Map(Object.entries({ agents: agentView, pools: poolView, workers: workerView }));
 

@@ -39,7 +39,8 @@ function patchProps(element, before, props) {
     if (name === 'key' || value === before[name]) continue;
     if (name === 'style') {
       for (const property of Object.keys({ ...before.style, ...value })) {
-        if (value?.[property] !== before.style?.[property]) element.style.setProperty(property, value?.[property] ?? '');
+        if (value?.[property] !== before.style?.[property])
+          element.style.setProperty(property, value?.[property] ?? '');
       }
     } else if (name.startsWith('on')) {
       Reflect.set(element, name, value ?? null);
@@ -88,7 +89,8 @@ export function patch(parent, ...children) {
  * A handler for `oninput` that passes the control's text.
  * @param {(text: string) => void} use
  */
-export const withText = (use) => (/** @type {Event} */ event) => use(/** @type {HTMLInputElement} */ (event.target).value);
+export const withText = (use) => (/** @type {Event} */ event) =>
+  use(/** @type {HTMLInputElement} */ (event.target).value);
 
 /**
  * A handler for `onsubmit` that passes the text of one control.

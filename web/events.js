@@ -15,9 +15,10 @@ export async function readEvents() {
   const earlier = state.failure ? [] : known;
   const last = earlier.at(-1);
   const news = last && (await request('GET', `v1/events?limit=${MOST_KEPT}&after=${last.id}`));
-  known = news && !news.next
-    ? [...earlier, ...news.events].slice(-MOST_KEPT)
-    : (await request('GET', `v1/events?limit=${MOST_KEPT}`)).events;
+  known =
+    news && !news.next
+      ? [...earlier, ...news.events].slice(-MOST_KEPT)
+      : (await request('GET', `v1/events?limit=${MOST_KEPT}`)).events;
   return known;
 }
 
@@ -30,14 +31,30 @@ function toneOf(type) {
 
 /** @param {GatewayEvent} event */
 const eventItem = ({ id, time, type, pool, worker, message, actor }) =>
-  h('li', { key: id, class: toneOf(type) },
-    h('div.event-head', {},
+  h(
+    'li',
+    { key: id, class: toneOf(type) },
+    h(
+      'div.event-head',
+      {},
       h('span', {}, type.replace(/[._]/g, ' '), actor && h('span.muted', {}, ` by ${actor}`)),
-      h('small.muted', {}, timeAgo(time))),
-    h('small', {}, worker ? link('workers', worker) : pool && link('pools', pool), ' ', h('span.muted.message', {}, message)));
+      h('small.muted', {}, timeAgo(time)),
+    ),
+    h(
+      'small',
+      {},
+      worker ? link('workers', worker) : pool && link('pools', pool),
+      ' ',
+      h('span.muted.message', {}, message),
+    ),
+  );
 
 /** @param {GatewayEvent[]} events */
 export const eventPanel = (events) =>
-  panel('Recent events', '', events.length === 0
-    ? h('p.muted', {}, known.length < MOST_KEPT ? 'None yet.' : `None among the gateway’s latest ${MOST_KEPT}.`)
-    : h('ol.events', {}, events.slice(-MOST_SHOWN).reverse().map(eventItem)));
+  panel(
+    'Recent events',
+    '',
+    events.length === 0
+      ? h('p.muted', {}, known.length < MOST_KEPT ? 'None yet.' : `None among the gateway’s latest ${MOST_KEPT}.`)
+      : h('ol.events', {}, events.slice(-MOST_SHOWN).reverse().map(eventItem)),
+  );

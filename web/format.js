@@ -1,6 +1,11 @@
 const decimals = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
 const rounded = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
-const dates = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' });
+const dates = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+});
 
 export const MIB = 2 ** 20;
 
@@ -23,7 +28,8 @@ const exactSize = (mib) => size(mib, mib % 512 === 0 ? Math.min(1, unitOf(mib)) 
 export const amount = (name, value) => (isSize(name) ? size(value) : number(value));
 
 /** `part` in the unit that `amount` gives `whole`, without its name. @param {string} name @param {number} part @param {number} whole */
-export const partOf = (name, part, whole) => (isSize(name) ? rounded.format(part / 1024 ** unitOf(whole)) : number(part));
+export const partOf = (name, part, whole) =>
+  isSize(name) ? rounded.format(part / 1024 ** unitOf(whole)) : number(part);
 
 /** Like "2 CPUs · 4 GiB · 1 GPU". @param {Scalars} scalars */
 export function resources({ cpus, mem, gpus, disk, ...others }) {
@@ -33,7 +39,9 @@ export function resources({ cpus, mem, gpus, disk, ...others }) {
     gpus && plural(gpus, 'GPU'),
     disk && `${size(disk)} disk`,
     ...Object.entries(others).map(([name, value]) => `${number(value)} ${name}`),
-  ].filter(Boolean).join(' · ');
+  ]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 /** @param {number} seconds */
@@ -48,7 +56,8 @@ export const ago = (/** @type {string | number} */ time) => `${duration(secondsS
 export const date = (/** @type {string} */ time) => dates.format(new Date(time));
 
 /** @param {MaintenanceWindow} window */
-export const windowTimes = ({ start, end }) => (end ? `${date(start)} to ${date(end)}` : `from ${date(start)}, with no end`);
+export const windowTimes = ({ start, end }) =>
+  end ? `${date(start)} to ${date(end)}` : `from ${date(start)}, with no end`;
 
 /** @param {MaintenanceWindow} window */
 export function windowLabel({ start, end }) {

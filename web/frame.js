@@ -9,7 +9,8 @@ const THEME_KEY = 'offergate-theme';
 const page = document.documentElement;
 page.dataset.theme = localStorage.getItem(THEME_KEY) ?? '';
 
-const isDark = () => (page.dataset.theme ? page.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches);
+const isDark = () =>
+  page.dataset.theme ? page.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
 
 function switchTheme() {
   page.dataset.theme = isDark() ? 'light' : 'dark';
@@ -27,9 +28,16 @@ function signOut() {
 function navigation({ workers, orphans }) {
   const entry = (/** @type {string} */ tab, /** @type {Content} */ badge = '') =>
     h('a', { href: `#/${tab}`, 'aria-current': state.page?.view.tab === tab && 'page' }, sentence(tab), badge);
-  const badge = (/** @type {number} */ count, /** @type {string} */ title) => count > 0 && h('span.tag.warn', { title }, number(count));
-  return h('nav', {}, entry('offers'), entry('pools', badge(workers.pending, 'Workers that wait')),
-    entry('workers', badge(orphans, 'Orphans')), entry('request'));
+  const badge = (/** @type {number} */ count, /** @type {string} */ title) =>
+    count > 0 && h('span.tag.warn', { title }, number(count));
+  return h(
+    'nav',
+    {},
+    entry('offers'),
+    entry('pools', badge(workers.pending, 'Workers that wait')),
+    entry('workers', badge(orphans, 'Orphans')),
+    entry('request'),
+  );
 }
 
 /** @param {GatewayStatus} status */
@@ -43,38 +51,61 @@ function connection({ master, version, framework_id }) {
 function topBar() {
   const { status } = state;
   const theme = isDark() ? 'Light theme' : 'Dark theme';
-  return h('header.top', {},
+  return h(
+    'header.top',
+    {},
     h('a.brand', { href: '#/offers' }, h('img', { src: 'web/icon.svg', alt: '', width: 24, height: 24 }), 'offergate'),
     status && navigation(status),
-    h('div.row.session', {},
+    h(
+      'div.row.session',
+      {},
       status && connection(status),
-      status?.caller.name && h('span.muted.caller', {}, status.caller.name, status.caller.scope === 'read' && ' (read only)'),
+      status?.caller.name &&
+        h('span.muted.caller', {}, status.caller.name, status.caller.scope === 'read' && ' (read only)'),
       status && token.get() && button('Sign out', signOut, { class: 'quiet' }),
-      button('', switchTheme, { class: 'quiet theme', 'aria-label': theme, title: theme })));
+      button('', switchTheme, { class: 'quiet theme', 'aria-label': theme, title: theme }),
+    ),
+  );
 }
 
 /** @param {string} linkState */
 async function registerAgain(linkState) {
-  const consequence = linkState === 'removed'
-    ? 'The gateway registers as a new framework and launches the workers of its pools again.'
-    : 'The gateway takes the framework back. Stop the other scheduler first.';
-  if (await confirmed('Register again?', consequence, 'Register')) await act('Registering again.', 'POST', 'v1/framework/register');
+  const consequence =
+    linkState === 'removed'
+      ? 'The gateway registers as a new framework and launches the workers of its pools again.'
+      : 'The gateway takes the framework back. Stop the other scheduler first.';
+  if (await confirmed('Register again?', consequence, 'Register'))
+    await act('Registering again.', 'POST', 'v1/framework/register');
 }
 
 function banner() {
   const { failure, status, refreshedAt } = state;
-  const say = (/** @type {string} */ tone, /** @type {string} */ headline, /** @type {Content} */ detail, /** @type {Content} */ action = '') =>
-    h('div.banner', { class: tone }, h('p', {}, h('strong', { role: 'alert' }, headline), ' ', detail), action);
+  const say = (
+    /** @type {string} */ tone,
+    /** @type {string} */ headline,
+    /** @type {Content} */ detail,
+    /** @type {Content} */ action = '',
+  ) => h('div.banner', { class: tone }, h('p', {}, h('strong', { role: 'alert' }, headline), ' ', detail), action);
   if (failure) {
     const headline = failure.status === 0 ? 'The gateway is not answering.' : 'The page cannot refresh.';
-    return say('bad', headline, [failure.message, refreshedAt > 0 && ` What you see is from ${ago(refreshedAt)}.`, ' Trying again…']);
+    return say('bad', headline, [
+      failure.message,
+      refreshedAt > 0 && ` What you see is from ${ago(refreshedAt)}.`,
+      ' Trying again…',
+    ]);
   }
   if (!status || status.ready) return undefined;
   const { state: linkState, connected } = status.master;
   const problem = sentence(status.problem);
   if (connected) return say('bad', 'The gateway cannot store changes.', problem);
-  if (linkState === 'connecting') return say('warn', 'The Mesos master is away.', `${problem}. Requests wait, and the gateway keeps trying.`);
-  return say('bad', 'The gateway is no longer registered.', problem, writeButton('Register again', () => registerAgain(linkState)));
+  if (linkState === 'connecting')
+    return say('warn', 'The Mesos master is away.', `${problem}. Requests wait, and the gateway keeps trying.`);
+  return say(
+    'bad',
+    'The gateway is no longer registered.',
+    problem,
+    writeButton('Register again', () => registerAgain(linkState)),
+  );
 }
 
 function signInForm() {
@@ -84,20 +115,35 @@ function signInForm() {
   });
   // A header cannot hold other characters.
   const pattern = '\\s*[!-~]+\\s*';
-  return h('form.panel.sign-in', { onsubmit },
+  return h(
+    'form.panel.sign-in',
+    { onsubmit },
     h('h1', {}, 'Sign in'),
     h('p.muted', {}, 'This gateway needs a token. It stays in this tab until you sign out or close the tab.'),
     h('input', { name: 'username', autocomplete: 'username', value: 'offergate', hidden: true }),
     h('label', { for: 'token' }, 'Token'),
-    h('input', { id: 'token', name: 'token', type: 'password', autocomplete: 'current-password', required: true, pattern, autofocus: true }),
+    h('input', {
+      id: 'token',
+      name: 'token',
+      type: 'password',
+      autocomplete: 'current-password',
+      required: true,
+      pattern,
+      autofocus: true,
+    }),
     token.get() && h('p.error', { role: 'alert' }, 'The gateway does not know this token. Ask its operator for one.'),
-    h('button.primary', {}, 'Sign in'));
+    h('button.primary', {}, 'Sign in'),
+  );
 }
 
 function content() {
   const { page: current, failure, status } = state;
   if (current?.data === undefined || !status) return !failure && h('p.muted.none.loading', {}, 'Loading…');
-  return h('div.stack', { key: `${current.view.tab}/${current.id}`, class: failure && 'stale' }, current.view.render(current.data, current.id));
+  return h(
+    'div.stack',
+    { key: `${current.view.tab}/${current.id}`, class: failure && 'stale' },
+    current.view.render(current.data, current.id),
+  );
 }
 
 export function frame() {
@@ -105,7 +151,16 @@ export function frame() {
   return [
     topBar(),
     h('main', { tabindex: -1 }, failure?.status === 401 ? signInForm() : [banner(), content()]),
-    h('div.notices', { role: 'status' },
-      notice && h('div.notice', { class: notice.failed && 'bad' }, h('p', {}, notice.text), button('Dismiss', dismissNotice, { class: 'quiet' }))),
+    h(
+      'div.notices',
+      { role: 'status' },
+      notice &&
+        h(
+          'div.notice',
+          { class: notice.failed && 'bad' },
+          h('p', {}, notice.text),
+          button('Dismiss', dismissNotice, { class: 'quiet' }),
+        ),
+    ),
   ];
 }

@@ -3,65 +3,134 @@ import { agentTable, clearAvoidanceButton, freeOf, uncordonButton } from './agen
 import { list, readOffers } from './api.js';
 import { h } from './dom.js';
 import { ago, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
+import { mainReason } from './pools.js';
 import { state } from './store.js';
 import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
 
 const MOST_OF_A_KIND = 4;
 
 /** @param {string} label @param {Content} value @param {Content} below */
-const tile = (label, value, below) => h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, value), below);
+const tile = (label, value, below) =>
+  h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, value), below);
 
 /** @param {Totals} totals @param {StateCounts} workers */
 function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_held: held }, workers) {
   const scalar = (/** @type {string} */ label, /** @type {string} */ name, lost = 0) =>
-    tile(label, freeOf(name, free[name], basis === 'capacity' ? total[name] : undefined),
-      h('div', { class: name }, bar(total[name], { used: total[name] - free[name], stranded: lost })));
+    tile(
+      label,
+      freeOf(name, free[name], basis === 'capacity' ? total[name] : undefined),
+      h('div', { class: name }, bar(total[name], { used: total[name] - free[name], stranded: lost })),
+    );
   const note = (/** @type {string} */ text) => h('small.muted', {}, text);
   const starting = workers.launching > 0 ? `, ${number(workers.launching)} launching` : '';
-  return h('div.tiles', {},
+  return h(
+    'div.tiles',
+    {},
     scalar('Free GPUs', 'gpus', stranded),
     scalar('Free CPUs', 'cpus'),
     scalar('Free memory', 'mem'),
     tile('Stranded GPUs', h('b', {}, number(stranded)), note('free, but no GPU pool fits')),
-    tile('Workers', [h('b', {}, number(workers.running)), h('span.muted', {}, ' running')], note(`${number(workers.pending)} waiting${starting}`)),
-    tile('Agents', h('b', {}, number(agents)), note(`${plural(held, 'offer')} held now`)));
+    tile(
+      'Workers',
+      [h('b', {}, number(workers.running)), h('span.muted', {}, ' running')],
+      note(`${number(workers.pending)} waiting${starting}`),
+    ),
+    tile('Agents', h('b', {}, number(agents)), note(`${plural(held, 'offer')} held now`)),
+  );
 }
 
 /** @param {Totals} totals */
 function gpuModels({ gpus_by_model: models }) {
-  const rows = Object.entries(models).sort(([, a], [, b]) => b.total - a.total).map(([name, { total, free, stranded }]) =>
-    h('li.gpus', { key: name }, h('b', {}, name), bar(total, { used: total - free, stranded }),
-      h('span', {}, h('b', {}, number(free)), h('span.muted', {}, ` of ${number(total)} free`),
-        stranded > 0 && h('small.warn-text', {}, `${number(stranded)} stranded`))));
-  return panel('GPUs by model', '', rows.length > 0 ? h('ul.models', {}, rows) : h('p.muted', {}, 'No agent has GPUs.'));
+  const rows = Object.entries(models)
+    .sort(([, a], [, b]) => b.total - a.total)
+    .map(([name, { total, free, stranded }]) =>
+      h(
+        'li.gpus',
+        { key: name },
+        h('b', {}, name),
+        bar(total, { used: total - free, stranded }),
+        h(
+          'span',
+          {},
+          h('b', {}, number(free)),
+          h('span.muted', {}, ` of ${number(total)} free`),
+          stranded > 0 && h('small.warn-text', {}, `${number(stranded)} stranded`),
+        ),
+      ),
+    );
+  return panel(
+    'GPUs by model',
+    '',
+    rows.length > 0 ? h('ul.models', {}, rows) : h('p.muted', {}, 'No agent has GPUs.'),
+  );
 }
 
 /** What waits and why, and what keeps agents from use. @param {Offers} offers @param {Pool[]} pools */
 function attention({ agents, cordons }, pools) {
-  const item = (/** @type {string} */ key, /** @type {Content} */ head, /** @type {Content} */ text, /** @type {Content} */ action = '') =>
-    h('li', { key }, h('div', {}, h('div.row.tight', {}, head), h('small.muted', {}, text)), action);
+  const item = (
+    /** @type {string} */ key,
+    /** @type {Content} */ head,
+    /** @type {Content} */ text,
+    /** @type {Content} */ action = '',
+  ) => h('li', { key }, h('div', {}, h('div.row.tight', {}, head), h('small.muted', {}, text)), action);
   const agentLink = (/** @type {Agent} */ agent) => link('agents', agent.agent_id, agent.hostname);
   const waiting = pools.filter(({ status }) => status.pending > 0);
-  const windows = agents.filter((agent) => agent.maintenance).sort((a, b) => (a.maintenance?.start ?? '').localeCompare(b.maintenance?.start ?? ''));
+  const windows = agents
+    .filter((agent) => agent.maintenance)
+    .sort((a, b) => (a.maintenance?.start ?? '').localeCompare(b.maintenance?.start ?? ''));
   const avoided = agents.filter((agent) => agent.avoided.length > 0);
   const orphans = state.status?.orphans ?? 0;
   if (waiting.length + windows.length + avoided.length + cordons.length + orphans === 0) {
     return panel('Needs attention', '', h('p.muted', {}, 'Nothing waits, and every agent is open to work.'));
   }
-  return panel('Needs attention', '', h('ul.attention', {},
-    firstOf(waiting, MOST_OF_A_KIND, ({ id, status: { pending, waiting_since: since, reasons } }) =>
-      item(id, [link('pools', id), tag(`${number(pending)} waiting${since ? ` for ${duration(secondsSince(since))}` : ''}`, 'warn')], reasons[0]?.message)),
-    orphans > 0 && item('orphans', h('a.name', { href: '#/workers' }, plural(orphans, 'orphan')), 'Tasks that run and belong to no pool.'),
-    firstOf(windows, MOST_OF_A_KIND, (agent) =>
-      item(agent.agent_id, [agentLink(agent), windowTag(agent.maintenance)], agent.maintenance && windowTimes(agent.maintenance))),
-    firstOf(avoided, MOST_OF_A_KIND, (agent) =>
-      item(agent.agent_id, [agentLink(agent), tag('avoided', 'bad')],
-        agent.avoided.map(({ pool, until }) => `by ${pool} until ${date(until)}`).join('; '), clearAvoidanceButton(agent))),
-    firstOf(cordons, MOST_OF_A_KIND, (hostname) => {
-      const agent = agents.find((candidate) => candidate.hostname === hostname);
-      return item(hostname, [agent ? agentLink(agent) : h('b', {}, hostname), tag('cordoned', 'bad')], 'takes no new workers',
-        uncordonButton(agent?.agent_id ?? hostname, hostname));
-    })));
+  return panel(
+    'Needs attention',
+    '',
+    h(
+      'ul.attention',
+      {},
+      firstOf(waiting, MOST_OF_A_KIND, ({ id, status: { pending, waiting_since: since, reasons } }) =>
+        item(
+          id,
+          [
+            link('pools', id),
+            tag(`${number(pending)} waiting${since ? ` for ${duration(secondsSince(since))}` : ''}`, 'warn'),
+          ],
+          mainReason(reasons)?.message,
+        ),
+      ),
+      orphans > 0 &&
+        item(
+          'orphans',
+          h('a.name', { href: '#/workers' }, plural(orphans, 'orphan')),
+          'Tasks that run and belong to no pool.',
+        ),
+      firstOf(windows, MOST_OF_A_KIND, (agent) =>
+        item(
+          agent.agent_id,
+          [agentLink(agent), windowTag(agent.maintenance)],
+          agent.maintenance && windowTimes(agent.maintenance),
+        ),
+      ),
+      firstOf(avoided, MOST_OF_A_KIND, (agent) =>
+        item(
+          agent.agent_id,
+          [agentLink(agent), tag('avoided', 'bad')],
+          agent.avoided.map(({ pool, until }) => `by ${pool} until ${date(until)}`).join('; '),
+          clearAvoidanceButton(agent),
+        ),
+      ),
+      firstOf(cordons, MOST_OF_A_KIND, (hostname) => {
+        const agent = agents.find((candidate) => candidate.hostname === hostname);
+        return item(
+          hostname,
+          [agent ? agentLink(agent) : h('b', {}, hostname), tag('cordoned', 'bad')],
+          'takes no new workers',
+          uncordonButton(agent?.agent_id ?? hostname, hostname),
+        );
+      }),
+    ),
+  );
 }
 
 /** @param {Totals} totals */
@@ -93,10 +162,14 @@ export const offersView = {
       agents.length === 0
         ? [emptyState('No agents yet', hint), hasConcerns && attention(offers, pools)]
         : [
-          status && tiles(totals, status.workers),
-          h('div.overview', {}, agentMap(agents), gpuModels(totals), attention(offers, pools)),
-          panel('All agents', agentTable.controls(agents), agentTable.render({ items: agents, complete: agents.length >= totals.agents })),
-        ],
+            status && tiles(totals, status.workers),
+            h('div.overview', {}, agentMap(agents), gpuModels(totals), attention(offers, pools)),
+            panel(
+              'All agents',
+              agentTable.controls(agents),
+              agentTable.render({ items: agents, complete: agents.length >= totals.agents }),
+            ),
+          ],
     ];
   },
 };

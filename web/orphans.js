@@ -14,11 +14,24 @@ async function kill({ id }) {
 /** @param {Orphan} orphan */
 function actions(orphan) {
   const { id } = orphan;
-  const onsubmit = withField('pool', (pool) => act(`${id} now belongs to ${pool}.`, 'POST', path`v1/orphans/${id}/adopt`, { pool }));
-  return h('form.row', { onsubmit },
-    h('input', { name: 'pool', list: 'pool-ids', required: true, autocomplete: 'off', placeholder: 'Pool', 'aria-label': `Pool for ${id}`, size: 14 }),
+  const onsubmit = withField('pool', (pool) =>
+    act(`${id} now belongs to ${pool}.`, 'POST', path`v1/orphans/${id}/adopt`, { pool }),
+  );
+  return h(
+    'form.row',
+    { onsubmit },
+    h('input', {
+      name: 'pool',
+      list: 'pool-ids',
+      required: true,
+      autocomplete: 'off',
+      placeholder: 'Pool',
+      'aria-label': `Pool for ${id}`,
+      size: 14,
+    }),
     h('button', {}, 'Adopt'),
-    button('Kill', () => kill(orphan), { class: 'danger' }));
+    button('Kill', () => kill(orphan), { class: 'danger' }),
+  );
 }
 
 /** @type {Table<Orphan>} */
@@ -28,7 +41,11 @@ const table = new Table({
   text: (orphan) => `${orphan.id} ${orphan.hostname}`,
   columns: [
     { label: 'Task', kind: 'lead', cell: (orphan) => h('b', {}, orphan.id), sortBy: (orphan) => orphan.id },
-    { label: 'Agent', cell: ({ agent_id: id, hostname }) => link('agents', id, hostname || id), sortBy: (orphan) => orphan.hostname },
+    {
+      label: 'Agent',
+      cell: ({ agent_id: id, hostname }) => link('agents', id, hostname || id),
+      sortBy: (orphan) => orphan.hostname,
+    },
     { label: 'Seen', kind: 'muted', cell: (orphan) => timeAgo(orphan.seen_at) },
     { label: '', kind: 'actions', cell: (orphan) => canWrite() && actions(orphan) },
   ],
@@ -37,7 +54,18 @@ const table = new Table({
 /** @param {Listing<Orphan>} orphans @param {Pool[]} pools */
 export const orphanPanel = (orphans, pools) =>
   orphans.items.length > 0 &&
-  panel('Orphans', table.controls(orphans.items),
-    h('p.muted', {}, 'These tasks run under this framework, but the database does not know them, as after a restored backup. They run on until someone adopts or kills them.'),
-    h('datalist', { id: 'pool-ids' }, pools.map(({ id }) => h('option', { key: id, value: id }))),
-    table.render(orphans));
+  panel(
+    'Orphans',
+    table.controls(orphans.items),
+    h(
+      'p.muted',
+      {},
+      'These tasks run under this framework, but the database does not know them, as after a restored backup. They run on until someone adopts or kills them.',
+    ),
+    h(
+      'datalist',
+      { id: 'pool-ids' },
+      pools.map(({ id }) => h('option', { key: id, value: id })),
+    ),
+    table.render(orphans),
+  );

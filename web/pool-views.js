@@ -20,18 +20,26 @@ export const poolsView = {
     const hint = 'A pool is a worker spec and a count. The gateway finds room for its workers and keeps them running.';
     return [
       pageHead('Pools', plural(items.length, 'pool'), items.length > 0 && requestLink()),
-      h('div.with-aside', {},
-        items.length === 0 ? emptyState('No pools yet', hint, requestLink()) : panel('All pools', poolTable.controls(items), poolTable.render(pools)),
-        eventPanel(events)),
+      h(
+        'div.with-aside',
+        {},
+        items.length === 0
+          ? emptyState('No pools yet', hint, requestLink())
+          : panel('All pools', poolTable.controls(items), poolTable.render(pools)),
+        eventPanel(events),
+      ),
     ];
   },
 };
 
 /** @param {Pool} pool */
 function specPanel({ status, ...spec }) {
-  return panel('Spec', '',
+  return panel(
+    'Spec',
+    '',
     facts({ Created: [timeAgo(status.created_at), status.owner && ` by ${status.owner}`], Revision: status.revision }),
-    h('details', {}, h('summary', {}, 'As JSON'), h('pre.code', { tabindex: 0 }, JSON.stringify(spec, null, 2))));
+    h('details', {}, h('summary', {}, 'As JSON'), h('pre.code', { tabindex: 0 }, JSON.stringify(spec, null, 2))),
+  );
 }
 
 /** @type {View<{pool?: Pool, workers: Listing<PoolWorker>, events: GatewayEvent[]}>} */
@@ -39,7 +47,11 @@ export const poolView = {
   tab: 'pools',
 
   async load(id) {
-    const [pool, workers, events] = await Promise.all([find(path`v1/pools/${id}`), list('workers', { pool: id }), readEvents()]);
+    const [pool, workers, events] = await Promise.all([
+      find(path`v1/pools/${id}`),
+      list('workers', { pool: id }),
+      readEvents(),
+    ]);
     return { pool, workers, events: events.filter((event) => event.pool === id) };
   },
 
@@ -47,12 +59,18 @@ export const poolView = {
     if (!pool) return notFound(`pool ${id}`, 'It was stopped, or its lease ran out.', 'pools');
     return [
       pageHead(id, [summaryOf(pool), flagsOf(pool)], clearBackoffButton(pool), poolActions(pool)),
-      h('div.with-aside', {},
-        h('div.stack', {},
-          panel('Progress', '', progressOf(pool), troubleOf(pool, Infinity)),
+      h(
+        'div.with-aside',
+        {},
+        h(
+          'div.stack',
+          {},
+          panel('Progress', '', progressOf(pool), troubleOf(pool)),
           workerPanel(workers, 'The pool has no workers. Scale it up to get some.'),
-          specPanel(pool)),
-        eventPanel(events)),
+          specPanel(pool),
+        ),
+        eventPanel(events),
+      ),
     ];
   },
 };

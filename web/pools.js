@@ -7,17 +7,30 @@ import { Table } from './table.js';
 import { bar, confirmed, link, reasonList, tag, writeButton } from './widgets.js';
 
 const MOST_WORKERS = 50_000;
+const ABOUT_THE_POOL = ['too_large', 'gang', 'patience', 'no_offers'];
 
 /** @param {Pool} pool */
-export const summaryOf = ({ command, status }) => `${command ? 'Command' : 'TaskManager'} · ${resources(status.scalars)}`;
+export const summaryOf = ({ command, status }) =>
+  `${command ? 'Command' : 'TaskManager'} · ${resources(status.scalars)}`;
 
 /** @param {Pool} pool */
 export function progressOf({ count, status: { running, launching, unreachable, pending, stopping, done } }) {
-  const others = Object.entries({ launching, waiting: pending, unreachable, stopping, ended: done }).filter(([, value]) => value > 0);
-  return h('div.meter', {},
+  const others = Object.entries({ launching, waiting: pending, unreachable, stopping, ended: done }).filter(
+    ([, value]) => value > 0,
+  );
+  return h(
+    'div.meter',
+    {},
     h('div', {}, h('b', {}, number(running)), ` of ${number(count)} running`),
-    bar(Math.max(count, running + done + launching + unreachable + pending), { running, done, launching, unreachable, pending }),
-    h('small.muted', {}, others.map(([name, value]) => `${number(value)} ${name}`).join(', ')));
+    bar(Math.max(count, running + done + launching + unreachable + pending), {
+      running,
+      done,
+      launching,
+      unreachable,
+      pending,
+    }),
+    h('small.muted', {}, others.map(([name, value]) => `${number(value)} ${name}`).join(', ')),
+  );
 }
 
 /** @param {Pool} pool */
@@ -26,19 +39,32 @@ export function flagsOf({ status }) {
   return [
     status.rollout_halted && tag('rollout halted', 'bad'),
     status.outdated > 0 && tag(`${number(status.outdated)} outdated`, 'busy', 'Launched from an earlier spec'),
-    status.moving > 0 && tag(`${number(status.moving)} moving`, 'warn', 'Being replaced ahead of maintenance or by a rollout'),
+    status.moving > 0 &&
+      tag(`${number(status.moving)} moving`, 'warn', 'Being replaced ahead of maintenance or by a rollout'),
     pause > 0 && tag(`backing off ${duration(Math.ceil(pause))}`, 'bad'),
   ];
 }
 
-/** Why workers wait, and how the last one failed. @param {Pool} pool @param {number} mostReasons */
-export function troubleOf({ status: { reasons, waiting_since: since, failures, last_failure: failure } }, mostReasons) {
+/**
+ * A reason about the whole pool comes first. The others rule agents out in turn, so the last is the nearest miss.
+ * @param {Reason[]} reasons
+ */
+export const mainReason = (reasons) => (ABOUT_THE_POOL.includes(reasons[0]?.reason) ? reasons[0] : reasons.at(-1));
+
+/** Why workers wait, and how the last one failed. @param {Pool} pool */
+export function troubleOf({ status: { reasons, waiting_since: since, failures, last_failure: failure } }) {
   // That reason quotes the failure.
   const showsFailure = failure && failures > 0 && reasons[0]?.reason !== 'backoff';
   return [
-    reasons.length > 0 && h('div.callout.warn', {},
-      h('b', {}, since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting'), reasonList(reasons.slice(0, mostReasons))),
-    showsFailure && h('div.callout.bad', {}, h('b', {}, `${plural(failures, 'failure')} in a row`), h('p.message', {}, failure)),
+    reasons.length > 0 &&
+      h(
+        'div.callout.warn',
+        {},
+        h('b', {}, since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting'),
+        reasonList(reasons),
+      ),
+    showsFailure &&
+      h('div.callout.bad', {}, h('b', {}, `${plural(failures, 'failure')} in a row`), h('p.message', {}, failure)),
   ];
 }
 
@@ -65,10 +91,21 @@ export const clearBackoffButton = ({ id, status }) =>
 /** @param {Pool} pool */
 export const poolActions = (pool) =>
   canWrite() &&
-  h('form.row.scale', { onsubmit: withField('count', (text, form) => scale(pool, Number(text), form)) },
-    h('input', { name: 'count', type: 'number', min: 0, max: MOST_WORKERS, required: true, value: pool.count, 'aria-label': `Count of ${pool.id}` }),
+  h(
+    'form.row.scale',
+    { onsubmit: withField('count', (text, form) => scale(pool, Number(text), form)) },
+    h('input', {
+      name: 'count',
+      type: 'number',
+      min: 0,
+      max: MOST_WORKERS,
+      required: true,
+      value: pool.count,
+      'aria-label': `Count of ${pool.id}`,
+    }),
     h('button', {}, 'Scale'),
-    writeButton('Stop', () => stop(pool), { class: 'danger', 'aria-label': `Stop pool ${pool.id}` }));
+    writeButton('Stop', () => stop(pool), { class: 'danger', 'aria-label': `Stop pool ${pool.id}` }),
+  );
 
 /** @type {Table<Pool>} */
 export const poolTable = new Table({
@@ -80,10 +117,20 @@ export const poolTable = new Table({
     {
       label: 'Pool',
       kind: 'lead',
-      cell: (pool) => [h('div.row.tight', {}, link('pools', pool.id), flagsOf(pool)), h('small.muted', {}, summaryOf(pool)), troubleOf(pool, 1)],
+      cell: (pool) => [
+        h('div.row.tight', {}, link('pools', pool.id), flagsOf(pool)),
+        h('small.muted', {}, summaryOf(pool)),
+        troubleOf(pool),
+      ],
       sortBy: (pool) => pool.id,
     },
-    { label: 'Progress', kind: 'progress', cell: progressOf, sortBy: ({ count, status }) => count - status.running, largestFirst: true },
+    {
+      label: 'Progress',
+      kind: 'progress',
+      cell: progressOf,
+      sortBy: ({ count, status }) => count - status.running,
+      largestFirst: true,
+    },
     { label: '', kind: 'actions', cell: poolActions },
   ],
 });

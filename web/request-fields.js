@@ -45,7 +45,13 @@ function readConstraints(text) {
 export const MAIN_FIELDS = [
   { path: 'id', label: 'Pool name', placeholder: 'generated' },
   { path: 'count', label: 'TaskManagers', initial: '1', read: readNumber },
-  { path: 'flink.jobmanager', label: 'JobManager', placeholder: 'jm.example:6123', hint: 'Its RPC address, as the agents reach it.', wide: true },
+  {
+    path: 'flink.jobmanager',
+    label: 'JobManager',
+    placeholder: 'jm.example:6123',
+    hint: 'Its RPC address, as the agents reach it.',
+    wide: true,
+  },
   { path: 'memory', label: 'Memory', initial: '2g', hint: 'The whole process, like 1728m or 4g.' },
   { path: 'flink.slots', label: 'Slots', placeholder: '1', read: readNumber },
   { path: 'cpus', label: 'CPUs', placeholder: '1 per slot', read: readNumber },
@@ -67,7 +73,14 @@ export const MORE_FIELDS = [
   { path: 'priority', label: 'Priority', placeholder: '0', read: readNumber },
   { path: 'disk', label: 'Disk', placeholder: 'none' },
   { path: 'placement.gang', label: 'Start all together, or none', control: 'checkbox', read: Boolean, wide: true },
-  { path: 'flink.conf', label: 'Flink configuration', control: 'lines', placeholder: 'taskmanager.memory.managed.fraction: 0.2', read: readPairs, wide: true },
+  {
+    path: 'flink.conf',
+    label: 'Flink configuration',
+    control: 'lines',
+    placeholder: 'taskmanager.memory.managed.fraction: 0.2',
+    read: readPairs,
+    wide: true,
+  },
   { path: 'env', label: 'Environment', control: 'lines', placeholder: 'NAME=value', read: readPairs, wide: true },
 ];
 

@@ -56,7 +56,13 @@ function control({ path: name, control: kind, choices, placeholder }, props) {
   if (kind === 'checkbox') return h('input', { ...props, type: 'checkbox', checked: Boolean(text) });
   if (kind === 'select') {
     const options = state.status && choices?.(state.status);
-    return h('select', props, options?.map((choice, index) => h('option', { value: index === 0 ? '' : choice, selected: choice === text }, choice)));
+    return h(
+      'select',
+      props,
+      options?.map((choice, index) =>
+        h('option', { value: index === 0 ? '' : choice, selected: choice === text }, choice),
+      ),
+    );
   }
   const typed = { ...props, placeholder, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
   return kind === 'lines' ? h('textarea', { ...typed, rows: 3 }, text) : h('input', { ...typed, value: text });
@@ -70,23 +76,39 @@ function form(faults) {
   const render = (/** @type {Field} */ field) => {
     const id = `field-${field.path}`;
     const errors = errorsAt(field);
-    return h('div.field', { class: [field.wide && 'wide', field.control].filter(Boolean).join(' ') },
+    return h(
+      'div.field',
+      { class: [field.wide && 'wide', field.control].filter(Boolean).join(' ') },
       h('label', { for: id }, field.label),
-      control(field, { id, name: field.path, 'aria-invalid': String(errors.length > 0), 'aria-describedby': `${id}-note` }),
-      h('div.note', { id: `${id}-note`, 'aria-live': 'polite' }, errors.length > 0 ? errors : field.hint));
+      control(field, {
+        id,
+        name: field.path,
+        'aria-invalid': String(errors.length > 0),
+        'aria-describedby': `${id}-note`,
+      }),
+      h('div.note', { id: `${id}-note`, 'aria-live': 'polite' }, errors.length > 0 ? errors : field.hint),
+    );
   };
   showsMore ||= MORE_FIELDS.some((field) => errorsAt(field).length > 0);
   const ontoggle = (/** @type {Event} */ event) => {
     showsMore = /** @type {HTMLDetailsElement} */ (event.target).open;
     redraw();
   };
-  return h('form.panel', { oninput: edit, onsubmit: submit, 'aria-label': 'Request' },
+  return h(
+    'form.panel',
+    { oninput: edit, onsubmit: submit, 'aria-label': 'Request' },
     h('div.fields', {}, MAIN_FIELDS.map(render)),
-    h('details', { open: showsMore, ontoggle }, h('summary', {}, 'More options'), h('div.fields', {}, MORE_FIELDS.map(render))),
+    h(
+      'details',
+      { open: showsMore, ontoggle },
+      h('summary', {}, 'More options'),
+      h('div.fields', {}, MORE_FIELDS.map(render)),
+    ),
     h('div', { role: 'alert' }, errorsAt(undefined)),
     canWrite()
       ? h('button.primary', { 'aria-disabled': String(sending) }, sending ? 'Requesting…' : 'Request')
-      : h('p.muted', {}, 'Your token can try a request out, but only a write token can send it.'));
+      : h('p.muted', {}, 'Your token can try a request out, but only a write token can send it.'),
+  );
 }
 
 /** @type {View<Preview>} */
@@ -109,13 +131,27 @@ export const requestView = {
     const { pool, faults } = toPool(draft);
     return [
       pageHead('Request TaskManagers', 'Nothing is stored or launched until you send the request.'),
-      h('div.request', {},
+      h(
+        'div.request',
+        {},
         form([...preview.faults, ...refusal]),
-        h('div.stack', {},
+        h(
+          'div.stack',
+          {},
           lastValid?.sizes && lastValid.plan
-            ? h('div.stack', { class: preview !== lastValid && 'stale' }, memoryPanel(lastValid.sizes), placementPanel(lastValid.plan))
-            : emptyState('No preview', 'Mend the marked fields to see the memory split and where the workers would land.'),
-          faults.length === 0 && curlPanel(pool))),
+            ? h(
+                'div.stack',
+                { class: preview !== lastValid && 'stale' },
+                memoryPanel(lastValid.sizes),
+                placementPanel(lastValid.plan),
+              )
+            : emptyState(
+                'No preview',
+                'Mend the marked fields to see the memory split and where the workers would land.',
+              ),
+          faults.length === 0 && curlPanel(pool),
+        ),
+      ),
     ];
   },
 };

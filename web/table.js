@@ -46,7 +46,10 @@ export class Table {
     if (this.#filter && !this.options.filters?.[this.#filter](item)) return false;
     if (!this.#query) return true;
     const text = this.options.text(item).toLowerCase();
-    return this.#query.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+    return this.#query
+      .toLowerCase()
+      .split(/\s+/)
+      .every((word) => text.includes(word));
   }
 
   /** @param {Item[]} items */
@@ -56,7 +59,10 @@ export class Table {
       const count = items.filter(test).length;
       const chosen = this.#filter === name;
       const toggle = () => this.#change(() => (this.#filter = chosen ? '' : name));
-      return (count > 0 || chosen) && button(`${name} ${number(count)}`, toggle, { class: 'chip', 'aria-pressed': String(chosen) });
+      return (
+        (count > 0 || chosen) &&
+        button(`${name} ${number(count)}`, toggle, { class: 'chip', 'aria-pressed': String(chosen) })
+      );
     });
     const oninput = withText((text) => this.#change(() => (this.#query = text)));
     const search = h('input', { type: 'search', placeholder: label, 'aria-label': label, value: this.#query, oninput });
@@ -70,15 +76,31 @@ export class Table {
     this.#page = Math.max(0, Math.min(this.#page, Math.ceil(rows.length / ROWS_PER_PAGE) - 1));
     const first = this.#page * ROWS_PER_PAGE;
     const row = (/** @type {Item} */ item) =>
-      h('tr', { key: key(item) }, columns.map(({ label, kind, cell }) => h('td', { class: kind, 'data-label': label }, cell(item))));
+      h(
+        'tr',
+        { key: key(item) },
+        columns.map(({ label, kind, cell }) => h('td', { class: kind, 'data-label': label }, cell(item))),
+      );
     return [
       rows.length === 0
         ? h('p.muted.none', {}, `No ${noun} match.`)
-        : h('table', { class: noun, 'aria-label': noun },
-          h('thead', {}, h('tr', {}, columns.map((column) => this.#heading(column)))),
-          h('tbody', {}, rows.slice(first, first + ROWS_PER_PAGE).map(row))),
+        : h(
+            'table',
+            { class: noun, 'aria-label': noun },
+            h(
+              'thead',
+              {},
+              h(
+                'tr',
+                {},
+                columns.map((column) => this.#heading(column)),
+              ),
+            ),
+            h('tbody', {}, rows.slice(first, first + ROWS_PER_PAGE).map(row)),
+          ),
       rows.length > ROWS_PER_PAGE && this.#pager(first, rows.length),
-      !complete && h('p.muted.none', {}, `Only the first ${number(items.length)} ${noun} are read; the API lists them all.`),
+      !complete &&
+        h('p.muted.none', {}, `Only the first ${number(items.length)} ${noun} are read; the API lists them all.`),
     ];
   }
 
@@ -107,7 +129,11 @@ export class Table {
         this.#sorted = column;
       });
     const order = isSorted && (this.#descending ? 'descending' : 'ascending');
-    return h('th', { class: column.kind, scope: 'col', 'aria-sort': order }, column.sortBy ? button(column.label, sort) : column.label);
+    return h(
+      'th',
+      { class: column.kind, scope: 'col', 'aria-sort': order },
+      column.sortBy ? button(column.label, sort) : column.label,
+    );
   }
 
   /** @param {number} first @param {number} count */
@@ -117,7 +143,12 @@ export class Table {
     // A disabled button would drop the keyboard's focus.
     const turn = (/** @type {string} */ label, /** @type {number} */ step, /** @type {boolean} */ atEnd) =>
       button(label, () => this.#change(() => (this.#page = page + step)), { 'aria-disabled': String(atEnd) });
-    return h('div.row.pager', {}, h('span.muted', {}, `${number(first + 1)}–${number(last)} of ${number(count)}`),
-      turn('Previous', -1, first === 0), turn('Next', 1, last === count));
+    return h(
+      'div.row.pager',
+      {},
+      h('span.muted', {}, `${number(first + 1)}–${number(last)} of ${number(count)}`),
+      turn('Previous', -1, first === 0),
+      turn('Next', 1, last === count),
+    );
   }
 }

@@ -32,7 +32,8 @@ export const pageHead = (title, subtitle, ...actions) =>
   h('div.page-head', {}, h('div', {}, h('h1', {}, title), h('p.muted.row', {}, subtitle)), h('div.row', {}, actions));
 
 /** @param {string} title @param {Content} hint @param {Content} [action] */
-export const emptyState = (title, hint, action) => h('div.empty', {}, h('h2', {}, title), h('p.muted', {}, hint), action);
+export const emptyState = (title, hint, action) =>
+  h('div.empty', {}, h('h2', {}, title), h('p.muted', {}, hint), action);
 
 /** @param {string} what @param {string} hint @param {string} tab The list to go back to. */
 export const notFound = (what, hint, tab) =>
@@ -42,7 +43,11 @@ export const requestLink = () => canWrite() && h('a.button.primary', { href: '#/
 
 /** Leaves out the facts that are empty. @param {Record<string, Content>} values */
 export const facts = (values) =>
-  h('dl.facts', {}, Object.entries(values).map(([name, value]) => value && [h('dt', {}, name), h('dd', {}, value)]));
+  h(
+    'dl.facts',
+    {},
+    Object.entries(values).map(([name, value]) => value && [h('dt', {}, name), h('dd', {}, value)]),
+  );
 
 /**
  * A bar of coloured parts. The text beside it must say the same, since screen readers skip it.
@@ -50,17 +55,32 @@ export const facts = (values) =>
  * @param {Record<string, number>} parts Amounts by the class that colours them.
  */
 export const bar = (whole, parts) =>
-  h('div.bar', { 'aria-hidden': 'true' }, Object.entries(parts).map(
-    ([kind, part]) => part > 0 && h('i', { class: kind, style: { width: `${(100 * part) / Math.max(whole, part)}%` } })));
+  h(
+    'div.bar',
+    { 'aria-hidden': 'true' },
+    Object.entries(parts).map(
+      ([kind, part]) =>
+        part > 0 && h('i', { class: kind, style: { width: `${(100 * part) / Math.max(whole, part)}%` } }),
+    ),
+  );
 
 /** @param {Record<string, string>} labels By the class that colours them. */
 export const legend = (labels) =>
-  h('ul.legend', {}, Object.entries(labels).map(([kind, label]) => h('li', {}, h('i.swatch', { class: kind }), label)));
+  h(
+    'ul.legend',
+    {},
+    Object.entries(labels).map(([kind, label]) => h('li', {}, h('i.swatch', { class: kind }), label)),
+  );
 
 /** @param {Reason[]} reasons */
 export const reasonList = (reasons) =>
-  h('ul.reasons', {}, reasons.map(({ agents, message }) =>
-    h('li', {}, message, agents > 0 && [' ', h('span.muted.whole', {}, `· ${plural(agents, 'agent')}`)])));
+  h(
+    'ul.reasons',
+    {},
+    reasons.map(({ agents, message }) =>
+      h('li', {}, message, agents > 0 && [' ', h('span.muted.whole', {}, `· ${plural(agents, 'agent')}`)]),
+    ),
+  );
 
 /**
  * The first few of `items`, and how many are left.
@@ -80,10 +100,17 @@ export const firstOf = (items, most, render) => [
 export function confirmed(question, consequence, verb) {
   const dialog = document.body.appendChild(document.createElement('dialog'));
   dialog.setAttribute('aria-label', question);
-  patch(dialog, h('h2', {}, question), h('p.muted', {}, consequence),
-    h('div.row', {},
+  patch(
+    dialog,
+    h('h2', {}, question),
+    h('p.muted', {}, consequence),
+    h(
+      'div.row',
+      {},
       button('Cancel', () => dialog.close(), { autofocus: true }),
-      button(verb, () => dialog.close('yes'), { class: 'primary danger' })));
+      button(verb, () => dialog.close('yes'), { class: 'primary danger' }),
+    ),
+  );
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {

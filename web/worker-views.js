@@ -32,22 +32,32 @@ export const workersView = {
 /** @param {PoolWorker} worker */
 function details(worker) {
   const { cpus, mem, gpus, ports } = worker;
-  return panel('Details', '', facts({
-    Message: worker.message && h('span.message', {}, worker.message),
-    Pool: worker.pool && link('pools', worker.pool),
-    Agent: agentOf(worker),
-    Maintenance: worker.maintenance && windowTimes(worker.maintenance),
-    Reserved: resources({ cpus, mem, gpus }),
-    Ports: Object.keys(ports).length > 0 && Object.entries(ports).map(([name, port]) => h('div', {}, `${port} `, h('span.muted', {}, name))),
-    Requested: timeAgo(worker.created_at),
-    Launched: worker.launched_at && timeAgo(worker.launched_at),
-    Changed: timeAgo(worker.changed_at),
-  }));
+  return panel(
+    'Details',
+    '',
+    facts({
+      Message: worker.message && h('span.message', {}, worker.message),
+      Pool: worker.pool && link('pools', worker.pool),
+      Agent: agentOf(worker),
+      Maintenance: worker.maintenance && windowTimes(worker.maintenance),
+      Reserved: resources({ cpus, mem, gpus }),
+      Ports:
+        Object.keys(ports).length > 0 &&
+        Object.entries(ports).map(([name, port]) => h('div', {}, `${port} `, h('span.muted', {}, name))),
+      Requested: timeAgo(worker.created_at),
+      Launched: worker.launched_at && timeAgo(worker.launched_at),
+      Changed: timeAgo(worker.changed_at),
+    }),
+  );
 }
 
 /** @param {string} name @param {string} text */
 const logPanel = (name, text) =>
-  panel(name, '', text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'));
+  panel(
+    name,
+    '',
+    text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'),
+  );
 
 /** @type {View<{worker?: PoolWorker, logs?: Logs, events: GatewayEvent[]}>} */
 export const workerView = {
@@ -66,7 +76,9 @@ export const workerView = {
       pageHead(id, ['Worker', stateOf(worker)], sandboxLink(worker), stopButton(worker)),
       h('div.halves', {}, details(worker), eventPanel(events)),
       logs && [logPanel('Standard output', logs.stdout), logPanel('Standard error', logs.stderr)],
-      state.status?.master.built_in && !canWrite() && h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
+      state.status?.master.built_in &&
+        !canWrite() &&
+        h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
     ];
   },
 };

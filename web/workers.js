@@ -20,7 +20,8 @@ const TONES = {
 const STATES = Object.keys(TONES);
 const LONGER_THAN_ANY_TIME = 1e14;
 
-const isActive = (/** @type {PoolWorker} */ { state }) => ['pending', 'launching', 'running', 'unreachable'].includes(state);
+const isActive = (/** @type {PoolWorker} */ { state }) =>
+  ['pending', 'launching', 'running', 'unreachable'].includes(state);
 
 /** @param {PoolWorker} worker */
 export const stateOf = (worker) => [
@@ -45,7 +46,8 @@ async function stop({ id }) {
 
 /** @param {PoolWorker} worker */
 export const stopButton = (worker) =>
-  isActive(worker) && writeButton('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
+  isActive(worker) &&
+  writeButton('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
 
 /** @returns {Table<PoolWorker>} */
 const newTable = () =>

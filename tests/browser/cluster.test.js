@@ -34,20 +34,29 @@ test('more agents than fit in one reply', async (t) => {
   });
 
   await t.test('keeps focus and scroll while a refresh reorders the rows', async () => {
-    const [first] = await hostnames();
-    await page.locator('tbody a').first().focus();
+    const [first, second] = await hostnames();
+    await page.locator('tbody a').nth(1).focus();
     const scrolled = await page.evaluate(() => scrollY);
     assert.ok(scrolled > 0);
-    await gateway.call('POST', '/v1/pools', sleepers('one', { placement: { constraints: [['@hostname', 'IS', first]] } }));
-    await until('the row to move down', async () => (await hostnames())[2] === first);
-    assert.equal(await page.locator(':focus').textContent(), first);
+    await gateway.call(
+      'POST',
+      '/v1/pools',
+      sleepers('one', { placement: { constraints: [['@hostname', 'IS', first]] } }),
+    );
+    await until('the focused row to move up', async () => (await hostnames())[0] === second);
+    assert.equal(await page.locator(':focus').textContent(), second);
     assert.equal(await page.getByLabel('Search agents').inputValue(), 'RACK:r5x');
     assert.equal(await page.evaluate(() => scrollY), scrolled);
   });
 
   await t.test('fits a phone', async () => {
     await page.setViewportSize({ width: 360, height: 740 });
-    for (const [tab, text] of [['Pools', 'All pools'], ['Workers', 'All workers'], ['Request', 'Task heap'], ['Offers', 'All agents']]) {
+    for (const [tab, text] of [
+      ['Pools', 'All pools'],
+      ['Workers', 'All workers'],
+      ['Request', 'Task heap'],
+      ['Offers', 'All agents'],
+    ]) {
       await page.locator('nav').getByText(tab).click();
       await shows(page.locator('main'), text);
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${tab} is too wide`);
@@ -84,17 +93,26 @@ test('trouble in the cluster', async (t) => {
     await gateway.waitForWorkers('flaky', 'failed', 2);
     await row(page, 'failed').getByRole('link').first().click();
     await shows(panel(page, 'Details'), 'status 3');
-    assert.match(await main.getByRole('link', { name: 'Sandbox' }).getAttribute('href'), new RegExp(`^${master.url}/#/agents/.+/browse$`));
+    assert.match(
+      await main.getByRole('link', { name: 'Sandbox' }).getAttribute('href'),
+      new RegExp(`^${master.url}/#/agents/.+/browse$`),
+    );
     await gateway.call('DELETE', '/v1/pools/flaky');
   });
 
   await t.test('shows a maintenance window and the workers that it affects', async () => {
     await gateway.call('POST', '/v1/pools', sleepers('steady', { count: 3, placement: { constraints: 'rack:r2' } }));
     await gateway.waitForWorkers('steady', 'running', 3);
-    const unavailability = { start: { nanoseconds: (Date.now() + 2.5 * 3600e3) * 1e6 }, duration: { nanoseconds: 3600e9 } };
+    const unavailability = {
+      start: { nanoseconds: (Date.now() + 2.5 * 3600e3) * 1e6 },
+      duration: { nanoseconds: 3600e9 },
+    };
     const schedule = { windows: [{ machine_ids: [{ hostname: 'gpu-2' }], unavailability }] };
     const body = JSON.stringify({ type: 'UPDATE_MAINTENANCE_SCHEDULE', update_maintenance_schedule: { schedule } });
-    assert.ok((await fetch(`${master.url}/api/v1`, { method: 'POST', headers: { 'content-type': 'application/json' }, body })).ok);
+    assert.ok(
+      (await fetch(`${master.url}/api/v1`, { method: 'POST', headers: { 'content-type': 'application/json' }, body }))
+        .ok,
+    );
     await openTab(page, 'Offers');
     await shows(attention, /gpu-2\s*maintenance in 2\sh/);
     await attention.getByRole('link', { name: 'gpu-2' }).click();

@@ -16,7 +16,13 @@ export const AGENTS = [
 ];
 
 /** @param {string} id @param {object} [fields] */
-export const sleepers = (id, fields) => ({ id, memory: '32m', cpus: 0.1, command: { argv: ['sleep', '600'] }, ...fields });
+export const sleepers = (id, fields) => ({
+  id,
+  memory: '32m',
+  cpus: 0.1,
+  command: { argv: ['sleep', '600'] },
+  ...fields,
+});
 
 /**
  * A gateway that needs one of TOKENS, set up as config/nginx.conf asks.
@@ -33,7 +39,8 @@ export function startGuardedGateway(owner, options = {}) {
  * @param {Owner} owner @param {string} url
  */
 export async function openDashboard(owner, url) {
-  const executablePath = process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+  const executablePath =
+    process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
   const browser = await chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
   atEnd(owner, () => browser.close());
   const permissions = ['clipboard-read', 'clipboard-write'];
@@ -80,6 +87,8 @@ export async function shows(element, text) {
   try {
     await element.filter({ hasText: text }).first().waitFor();
   } catch (cause) {
-    throw new Error(`${element} does not show ${text}; the page reads:\n${await element.page().innerText('body')}`, { cause });
+    throw new Error(`${element} does not show ${text}; the page reads:\n${await element.page().innerText('body')}`, {
+      cause,
+    });
   }
 }

@@ -23,7 +23,10 @@ test('the request form', async (t) => {
 
   await t.test('says why workers would not land', async () => {
     await field('GPUs').fill('8');
-    await shows(panel(page, 'Where they would land'), /1 would wait.*needs 8 GPUs; the most on one agent is 4 \(gpu-2\)/);
+    await shows(
+      panel(page, 'Where they would land'),
+      /1 would wait.*needs 8 GPUs; the most on one agent is 4 \(gpu-2\)/,
+    );
     await field('GPUs').clear();
   });
 

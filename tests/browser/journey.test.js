@@ -5,7 +5,20 @@ import { createServer } from 'node:net';
 import { test } from 'node:test';
 import { atEnd } from '../support/lifetime.js';
 import { startNginx } from '../support/nginx.js';
-import { AGENTS, answer, openDashboard, openTab, panel, press, row, shows, signIn, sleepers, startGuardedGateway, TOKENS } from './dashboard.js';
+import {
+  AGENTS,
+  answer,
+  openDashboard,
+  openTab,
+  panel,
+  press,
+  row,
+  shows,
+  signIn,
+  sleepers,
+  startGuardedGateway,
+  TOKENS,
+} from './dashboard.js';
 
 const MARKUP = '<img src=x onerror=alert(1)><b id=injected>';
 
@@ -20,7 +33,9 @@ async function silentJobManager(t) {
 test('the dashboard behind nginx', async (t) => {
   assert.ok(process.env.FLINK_HOME, 'set FLINK_HOME to a Flink distribution');
   const jobManager = await silentJobManager(t);
-  const gateway = await startGuardedGateway(t, { agents: [...AGENTS, { hostname: MARKUP, resources: 'cpus:1;mem:512' }] });
+  const gateway = await startGuardedGateway(t, {
+    agents: [...AGENTS, { hostname: MARKUP, resources: 'cpus:1;mem:512' }],
+  });
   const { url } = await startNginx(t, gateway.url);
   const { page, errors } = await openDashboard(t, url.slice(0, -1));
   const main = page.getByRole('main');
@@ -71,7 +86,7 @@ test('the dashboard behind nginx', async (t) => {
     await shows(panel(page, 'Progress'), /2 of 3 running\s*1 waiting.*needs 1 GPU/);
     await shows(panel(page, 'Recent events'), /pool scaled by operator.*from 1 to 3/);
     await openTab(page, 'Offers');
-    await shows(panel(page, 'Needs attention'), /train\s*1 waiting/);
+    await shows(panel(page, 'Needs attention'), /train\s*1 waiting.*needs 1 GPU/);
   });
 
   await t.test('stops only after a confirmation', async () => {
@@ -107,7 +122,10 @@ test('the dashboard behind nginx', async (t) => {
     await page.keyboard.type('5');
     assert.equal(await page.getByLabel('Count of hog').inputValue(), '175');
     // The browser itself reports each request that nginx could not pass on.
-    assert.deepEqual(errors.splice(0).filter((error) => !/^Failed to load resource: .* 502/.test(error)), []);
+    assert.deepEqual(
+      errors.splice(0).filter((error) => !/^Failed to load resource: .* 502/.test(error)),
+      [],
+    );
   });
 
   await t.test('signs out, and gives a read token no way to change anything', async () => {

@@ -16,7 +16,9 @@ for (const atRoot of [false, true]) {
 
     /** Returns the reply's status. */
     const post = (path, input, ...headers) => {
-      const flags = [`Authorization: Bearer ${TOKENS.write}`, 'Content-Type: application/json', ...headers].flatMap((header) => ['-H', header]);
+      const flags = [`Authorization: Bearer ${TOKENS.write}`, 'Content-Type: application/json', ...headers].flatMap(
+        (header) => ['-H', header],
+      );
       const quiet = ['-sS', '-o', '/dev/null', '-w', '%{http_code}', '--noproxy', '*', '--cacert', certificate];
       return Number(execFileSync('curl', [...quiet, ...flags, '--data-binary', '@-', url + path], { input }));
     };

@@ -22,17 +22,22 @@ function makeCertificate(folder) {
   const [certificate, key] = ['certificate.pem', 'key.pem'].map((name) => join(folder, name));
   const subject = ['-subj', '/CN=localhost', '-addext', 'subjectAltName=IP:127.0.0.1'];
   const newKey = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', key];
-  execFileSync('openssl', ['req', '-x509', '-days', '2', ...newKey, ...subject, '-out', certificate], { stdio: 'pipe' });
+  execFileSync('openssl', ['req', '-x509', '-days', '2', ...newKey, ...subject, '-out', certificate], {
+    stdio: 'pipe',
+  });
   return { certificate, key };
 }
 
 /** @param {[string | RegExp, string][]} edits */
 function editSample(edits) {
-  return edits.reduce((text, [from, to]) => {
-    const edited = text.replaceAll(from, () => to);
-    assert.notEqual(edited, text, `config/nginx.conf no longer holds ${from}`);
-    return edited;
-  }, readFileSync(join(ROOT, 'config/nginx.conf'), 'utf8'));
+  return edits.reduce(
+    (text, [from, to]) => {
+      const edited = text.replaceAll(from, () => to);
+      assert.notEqual(edited, text, `config/nginx.conf no longer holds ${from}`);
+      return edited;
+    },
+    readFileSync(join(ROOT, 'config/nginx.conf'), 'utf8'),
+  );
 }
 
 /**
@@ -67,5 +72,9 @@ export async function startNginx(owner, gatewayUrl, { atRoot = false } = {}) {
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const nginx = new Child(owner, ['nginx', '-e', 'stderr', '-p', folder, '-c', 'nginx.conf'], { env });
   await nginx.logged(/start worker process/);
-  return { url: `https://127.0.0.1:${port}/${atRoot ? '' : 'offergate/'}`, certificate, accessLog: join(folder, 'access.log') };
+  return {
+    url: `https://127.0.0.1:${port}/${atRoot ? '' : 'offergate/'}`,
+    certificate,
+    accessLog: join(folder, 'access.log'),
+  };
 }
