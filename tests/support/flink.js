@@ -34,7 +34,7 @@ export const TEST_CONF = {
   'pekko.lookup.timeout': '120 s',
 };
 
-const LOG_TO_CONSOLE = `rootLogger.level=INFO
+export const LOG_TO_CONSOLE = `rootLogger.level=INFO
 rootLogger.appenderRef.out.ref=out
 appender.out.name=out
 appender.out.type=Console
@@ -107,7 +107,7 @@ export class Probe {
 /**
  * @typedef {object} JobManagerOptions
  * @property {string} [home] The default is Flink 2.2.
- * @property {Record<string, string | number | boolean>} [conf]
+ * @property {Record<string, unknown>} [conf]
  * @property {string} [entrypoint] The default is Flink's standalone session.
  * @property {string[]} [classPath] Further jars.
  * @property {string[]} [args]
@@ -148,7 +148,8 @@ export class JobManager {
   async ready() {
     [, this.rpc] = await this.child.logged(/Actor system started at pekko[.\w]*:\/\/flink@(\S+)/, JVM_SECONDS);
     this.url = `http://${(await this.child.logged(/Rest endpoint listening at (\S+)/, JVM_SECONDS))[1]}`;
-    await until('the JobManager to answer', () => this.call('GET', '/v1/overview'), JVM_SECONDS);
+    await until('the JobManager to answer', () => this.child.ended || this.call('GET', '/v1/overview'), JVM_SECONDS);
+    assert.ok(!this.child.ended, this.child.log.slice(-6000));
     return this;
   }
 

@@ -35,17 +35,14 @@ public final class ProbeJob {
     @Override
     public void open(OpenContext context) throws IOException {
       TaskInfo task = getRuntimeContext().getTaskInfo();
-      String gpus =
-          getRuntimeContext().getExternalResourceInfos("gpu").stream()
-              .map(gpu -> gpu.getProperty("index").orElse("?"))
-              .sorted()
-              .collect(Collectors.joining(","));
-      String report =
-          String.join(
-              "\n",
-              System.getenv().getOrDefault("OFFERGATE_WORKER_ID", ""),
-              gpus,
-              System.getenv().getOrDefault("CUDA_VISIBLE_DEVICES", ""));
+      String gpus = getRuntimeContext()
+                        .getExternalResourceInfos("gpu")
+                        .stream()
+                        .map(gpu -> gpu.getProperty("index").orElse("?"))
+                        .sorted()
+                        .collect(Collectors.joining(","));
+      String report = String.join("\n", System.getenv().getOrDefault("OFFERGATE_WORKER_ID", ""), gpus,
+          System.getenv().getOrDefault("CUDA_VISIBLE_DEVICES", ""));
       String name = task.getIndexOfThisSubtask() + "-" + task.getAttemptNumber();
       Path draft = Files.writeString(Path.of(folder, name + ".draft"), report);
       Files.move(draft, Path.of(folder, name + ".report"), StandardCopyOption.ATOMIC_MOVE);

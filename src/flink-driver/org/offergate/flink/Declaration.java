@@ -1,6 +1,5 @@
 package org.offergate.flink;
 
-import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
@@ -17,7 +16,6 @@ import org.apache.flink.configuration.ResourceManagerOptions;
 import org.apache.flink.runtime.clusterframework.TaskExecutorProcessSpec;
 import org.apache.flink.runtime.clusterframework.TaskExecutorProcessUtils;
 import org.apache.flink.runtime.jobmanager.HighAvailabilityMode;
-import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
 import org.apache.flink.util.NetUtils;
 import org.offergate.flink.Route.Body;
 import org.slf4j.LoggerFactory;
@@ -68,7 +66,7 @@ final class Declaration {
                      .with("file_conf", fileConf(conf));
     Body placement = new Body()
                          .with("strategy", Options.text(conf, Options.STRATEGY))
-                         .with("constraints", constraints(conf));
+                         .with("constraints", Options.value(conf, Options.CONSTRAINTS));
     body = new Body()
                .with("id", id)
                .with("managed_by", "owner")
@@ -91,9 +89,10 @@ final class Declaration {
     return copy;
   }
 
-  /** Without high availability, a TaskManager only ever tries the address that it started with. */
+  /** Its workers must have today's size, and without high availability they know just one address. */
   boolean canAdoptFrom(Replies.Pool earlier) {
-    return highlyAvailable || jobManager.equals(earlier.flink.jobmanager);
+    return earlier.flink.conf.entrySet().containsAll(sizes().entrySet())
+        && (highlyAvailable || jobManager.equals(earlier.flink.jobmanager));
   }
 
   private String poolId(Configuration conf) {
@@ -114,8 +113,7 @@ final class Declaration {
     return readable.substring(0, Math.min(readable.length(), LONGEST_ID - 8)) + digest.substring(0, 8);
   }
 
-  /** All of this is public: it shows in API replies and in the TaskManager's arguments. */
-  private Map<String, String> sizesAndLegacyKeys(Configuration conf) {
+  private Map<String, String> sizes() {
     Map<String, String> keys = new TreeMap<>();
     for (String word : TaskExecutorProcessUtils.generateDynamicConfigsStr(spec).split(" ")) {
       String[] pair = word.replace("\"", "").split("=", 2);
@@ -123,6 +121,12 @@ final class Declaration {
         keys.put(pair[0], pair[1]);
       }
     }
+    return keys;
+  }
+
+  /** All of this is public: it shows in API replies and in the TaskManager's arguments. */
+  private Map<String, String> sizesAndLegacyKeys(Configuration conf) {
+    Map<String, String> keys = sizes();
     for (String key : conf.keySet()) {
       if (Options.isLegacyTaskKey(key)) {
         keys.computeIfAbsent(key, absent -> Options.text(conf, key));
@@ -160,19 +164,6 @@ final class Declaration {
 
   private static List<String> list(Configuration conf, String key) {
     String text = Options.text(conf, key);
-    return text == null ? null : List.of(text.split("\\s*[,;]\\s*"));
-  }
-
-  /** Lists arrive as text from -D and from flink-conf.yaml. Other text is Spark's form. */
-  private static Object constraints(Configuration conf) {
-    Object value = Options.raw(conf, Options.CONSTRAINTS);
-    if (!(value instanceof String) || !((String) value).startsWith("[")) {
-      return value;
-    }
-    try {
-      return new ObjectMapper().readValue((String) value, List.class);
-    } catch (IOException e) {
-      throw Options.fault(Options.CONSTRAINTS, "write a list as JSON, like [[\"rack\", \"IS\", \"r1\"]]");
-    }
+    return text == null || text.isEmpty() ? null : List.of(text.split("\\s*[,;]\\s*"));
   }
 }

@@ -1,11 +1,10 @@
 package org.offergate.flink;
 
-import java.util.Collection;
 import java.util.List;
-import java.util.Properties;
 import java.util.stream.Collectors;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.IllegalConfigurationException;
+import org.apache.flink.configuration.YamlParserUtils;
 import org.slf4j.LoggerFactory;
 
 /** The driver's keys in the JobManager's configuration. */
@@ -55,20 +54,26 @@ final class Options {
         || key.equals("mesos.resourcemanager.network.resource.name");
   }
 
-  /** The value as YAML gave it, or null. */
-  static Object raw(Configuration conf, String key) {
-    Properties values = new Properties();
-    conf.addAllToProperties(values);
-    return values.get(key);
+  /** Text or a list, or null when the key is absent or blank. Flink keeps a list as its YAML text. */
+  static Object value(Configuration conf, String key) {
+    String text = conf.getString(key, "").strip();
+    if (!text.startsWith("[")) {
+      return text.isEmpty() ? null : text;
+    }
+    try {
+      return YamlParserUtils.convertToObject(text, List.class);
+    } catch (RuntimeException e) {
+      throw fault(key, "it begins like a list but is none; write it like [a, b]");
+    }
   }
 
-  /** Null when the key is absent or blank. The items of a list are joined by commas. */
+  /** The same, with the items of a list joined by commas. */
   static String text(Configuration conf, String key) {
-    Object value = raw(conf, key);
-    if (value instanceof Collection) {
-      value = ((Collection<?>) value).stream().map(String::valueOf).collect(Collectors.joining(","));
+    Object value = value(conf, key);
+    if (value instanceof List) {
+      return ((List<?>) value).stream().map(String::valueOf).collect(Collectors.joining(","));
     }
-    return value == null || value.toString().isBlank() ? null : value.toString().strip();
+    return (String) value;
   }
 
   static Long wholeNumber(Configuration conf, String key) {

@@ -6,7 +6,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import org.apache.flink.util.FlinkException;
 import org.offergate.flink.Gateway.Failure;
 import org.offergate.flink.Replies.Pool;
@@ -198,11 +197,7 @@ final class Reconciler implements Runnable {
       explainedAt = System.nanoTime();
     } else if (System.nanoTime() - explainedAt > EXPLAIN_NANOS) {
       explainedAt = System.nanoTime();
-      String reasons = gateway.pool(pool.id)
-                           .stream()
-                           .flatMap(found -> found.status.reasons.stream())
-                           .map(reason -> reason.message)
-                           .collect(Collectors.joining("; "));
+      String reasons = gateway.pool(pool.id).map(found -> found.status.explain()).orElse("");
       if (!reasons.isEmpty()) {
         wait.show("Waiting for " + pending + " TaskManager(s): " + reasons);
       }

@@ -28,9 +28,22 @@ final class Replies {
     public Status status = new Status();
   }
 
-  static final class Flink { public String jobmanager; }
+  static final class Flink {
+    public String jobmanager;
+    public Map<String, String> conf = Map.of();
+  }
 
-  static final class Status { public List<Reason> reasons = List.of(); }
+  static final class Status {
+    public List<Reason> reasons = List.of();
+
+    /** A summary among the reasons can already quote a later one. */
+    String explain() {
+      return reasons.stream()
+          .map(reason -> reason.message)
+          .reduce((text, next) -> text.contains(next) ? text : text + "; " + next)
+          .orElse("");
+    }
+  }
 
   static final class Reason { public String message; }
 

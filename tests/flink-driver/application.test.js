@@ -1,0 +1,45 @@
+import assert from 'node:assert/strict';
+import { copyFileSync, mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import test from 'node:test';
+import { compileJar, FLINK_1_20, FLINK_2_2, Probe } from '../support/flink.js';
+import { startGateway } from '../support/gateway.js';
+import { temporaryFolder } from '../support/lifetime.js';
+import { agent, exitOf, idsOf, launch, needs, nothingLeft } from './cluster.js';
+
+const JOB_ID = '00000000000000000000000000c0ffee';
+
+/**
+ * @param {import('node:test').TestContext} t
+ * @param {string} home
+ * @param {{args: string[], env?: Record<string, string>}} job How the JobManager finds the job.
+ */
+async function runApplication(t, home, { args, env }) {
+  const gateway = await startGateway(t, { agents: [agent('gpu-1', 2)], args: ['--flink-home', home] });
+  const probe = new Probe(t, { parallelism: 2 });
+  const sizes = ['-Dtaskmanager.numberOfTaskSlots=2', '-Dexternal-resource.gpu.amount=2'];
+  const jobManager = launch(t, gateway.url, {
+    home,
+    env,
+    entrypoint: 'org.offergate.flink.ApplicationEntrypoint',
+    args: [...sizes, '-Doffergate.constraints=[["rack", "IS", "r1"]]', '--job-id', JOB_ID, ...args, ...probe.args],
+  });
+  assert.equal(await exitOf(jobManager), 0, jobManager.child.log.slice(-6000));
+  assert.match(jobManager.child.log, new RegExp(`${JOB_ID} reached terminal state FINISHED`));
+  const [worker, ...others] = idsOf(await nothingLeft(gateway));
+  assert.deepEqual(others, []);
+  const seen = probe.reports().map((report) => [report.worker, ...report.gpus]);
+  assert.deepEqual(seen, [[worker, '0', '1'], [worker, '0', '1']]);
+}
+
+test('a Flink 2.2 application runs from a jar, exits with 0 and leaves nothing', needs(FLINK_2_2), async (t) => {
+  const jar = await compileJar('ProbeJob', FLINK_2_2.home);
+  await runApplication(t, FLINK_2_2.home, { args: ['--jars', jar, '--job-classname', 'ProbeJob'] });
+});
+
+test('a Flink 1.20 application runs from a usrlib that only the JobManager has', needs(FLINK_1_20), async (t) => {
+  const usrlib = `${temporaryFolder(t)}/usrlib`;
+  mkdirSync(usrlib);
+  copyFileSync(await compileJar('ProbeJob', FLINK_1_20.home), `${usrlib}/job.jar`);
+  await runApplication(t, FLINK_1_20.home, { args: [], env: { FLINK_LIB_DIR: `${dirname(usrlib)}/lib` } });
+});
