@@ -138,8 +138,8 @@ Output Core::settle() {
     core.last_sweep = core.now;
   }
   if (core.subscribed()) {
-    core.dispatcher.dispatch();
     core.refresher.speak();
+    core.dispatcher.dispatch();
     const size_t before = core.calls.size();
     core.manners.speak(core.busy_roles(), core.refresher.is_looking(), core.calls);
     if (core.calls.size() > before && std::holds_alternative<call::Revive>(core.calls[before]))

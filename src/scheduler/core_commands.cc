@@ -144,6 +144,7 @@ void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor)
     forgive(core, pool);
     pool.gather_after = pool.next_earmark_search = {};
     pool.gang_failures = 0;
+    pool.gang_too_large_at = 0;
   }
   // That can open the earmarked agent to it.
   if (gains_priority) core.want_offers(pool);

@@ -19,6 +19,7 @@ constexpr Refusing kShuttingDown{"shutting_down", 0s};
 constexpr Duration kRematchInterval = 1s;
 // The reason only picks a label and a filter time, so a sample of the waiting work will do.
 constexpr size_t kDemandsTriedForReason = 64;
+constexpr int kMostMatchesPerRound = 8;
 
 Refusing why_unused(const Node& node, std::span<const Demand> demands) {
   if (demands.empty()) return kNoWork;
@@ -56,6 +57,42 @@ void Dispatcher::collect_demands(Round& round) {
   }
 }
 
+// A gang is tested against the whole cluster only when it is about to hold offers.
+Match Dispatcher::match_round(Round& round) {
+  if (round.demands.empty()) return {};
+  for (int tries = 1;; ++tries) {
+    Match result = match(round.list.nodes, round.demands, state_.settings.placement, state_.history, false);
+    const auto gang = std::find_if(
+        result.waiting.begin(), result.waiting.end(),
+        [](const Shortfall& shortfall) { return shortfall.cause == Shortfall::Cause::kGathering; });
+    if (gang == result.waiting.end() || !state_.gathering_gang.empty() || tries == kMostMatchesPerRound ||
+        !gangs_.rule_out(*round.pools[gang->demand]))
+      return result;
+    round.demands[gang->demand].may_gather = false;
+  }
+}
+
+// The first offers after a quiet spell can come before the view that shows better agents.
+bool Dispatcher::awaits_view(const Round& round, const Match& result) {
+  Time until = state_.view_awaited_until;
+  if (state_.now >= until) return false;
+  const auto is_costly = [&](const Placement& placement) {
+    const Demand& demand = round.demands[placement.demand];
+    const Node& node = round.list.nodes[placement.node];
+    const Milli gpus = demand.request->scalars.gpus;
+    return demand.patient && demand.rules->strategy == Strategy::kGpuAware && !demand.rules->gang &&
+           gpus < node.total_gpus && (gpus == 0 || node.free.gpus == node.total_gpus);
+  };
+  if (std::none_of(result.placements.begin(), result.placements.end(), is_costly)) return false;
+  for (const AgentRow* row : round.list.rows) {
+    if (row->held)
+      until = std::min(until, row->held_since + std::min(state_.settings.hold, state_.settings.patience));
+  }
+  if (state_.now >= until) return false;
+  next_match_ = std::min(next_match_, until);
+  return true;
+}
+
 void Dispatcher::dispatch_role(const std::string& role) {
   Round round{.role = role, .list = NodeList(role)};
   collect_demands(round);
@@ -66,9 +103,8 @@ void Dispatcher::dispatch_role(const std::string& role) {
     node.offered = holding != nullptr;
     node.earmarked = state_.earmark && state_.earmark->agent_id == id;
   }
-  const Match result = round.demands.empty() ? Match()
-                                             : match(round.list.nodes, round.demands,
-                                                     state_.settings.placement, state_.history, false);
+  const Match result = match_round(round);
+  if (awaits_view(round, result)) return;
   note_waits(round, result);
 
   // The oldest workers of a pool get its first places.
@@ -171,7 +207,9 @@ void Dispatcher::decline_rest(const Round& round, const std::set<size_t>& launch
       continue;
     }
 
-    Refusing refusing = longest > 0s ? kHeldTooLong : why_unused(round.list.nodes[node], round.demands);
+    const bool was_gathered = gangs_.turn_has_just_failed() && row.holding(round.role)->since < state_.now;
+    Refusing refusing =
+        longest > 0s || was_gathered ? kHeldTooLong : why_unused(round.list.nodes[node], round.demands);
     if (closing_) refusing = kShuttingDown;
     call::Decline& decline =
         declines[state_.manners.refusal(round.role, refusing, state_.book.rows().size())];

@@ -35,6 +35,8 @@ class Dispatcher {
 
   void dispatch_role(const std::string& role);
   void collect_demands(Round& round);
+  Match match_round(Round& round);
+  bool awaits_view(const Round& round, const Match& result);
   void note_waits(Round& round, const Match& result);
   void launch(Round& round, size_t node, const std::vector<Pool*>& pools,
               const std::vector<Worker*>& workers);

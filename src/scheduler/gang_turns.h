@@ -11,6 +11,9 @@ class GangTurns {
   explicit GangTurns(State& state) : state_(state) {}
 
   bool may_gather(const Pool& pool) const;
+  // True when not even the empty cluster would hold it. It then gets no turn until there is room.
+  bool rule_out(Pool& pool) const;
+  bool turn_has_just_failed() const { return failed_at_ == state_.now; }
   // The matcher has kept offers for it.
   void note_gathering(const Pool& pool);
   void note_launch(Pool& pool);
@@ -23,6 +26,7 @@ class GangTurns {
   State& state_;
   Time began_;
   Time paused_until_;
+  Time failed_at_;
   Time view_seen_;
 };
 

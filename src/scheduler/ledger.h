@@ -33,6 +33,7 @@ struct Pool : PoolRecord {
   Time gather_after;
   int gang_failures = 0;
   bool gang_had_room = false;
+  size_t gang_too_large_at = 0;  // A number of workers that not even the empty cluster would hold.
   int short_before_rollout = 0;  // Pending workers that the rollout did not cause.
   std::shared_ptr<const PoolSpec> previous_spec;
 

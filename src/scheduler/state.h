@@ -59,7 +59,8 @@ struct State {
   std::map<std::string, Orphan> orphans;
   std::optional<Earmark> earmark;
   std::string gathering_gang;
-  bool rematch = false;  // Offers or demand have changed since the last match.
+  Time view_awaited_until;  // Set while a view that is too old to place by is being read.
+  bool rematch = false;     // Offers or demand have changed since the last match.
   std::vector<Call> calls;
 
  private:

@@ -5,6 +5,7 @@ namespace {
 
 constexpr Duration kReadInterval = 5s;
 constexpr Duration kReadGivenUpAfter = 1min;
+constexpr Duration kReadAwaitedFor = 2s;
 // A look revives, which erases every filter.
 constexpr Duration kLookInterval = 1min;
 constexpr Duration kLookLasts = 2500ms;
@@ -24,14 +25,19 @@ bool ViewRefresher::note_viewer() {
   return looking_ ? age > 2 * kLookInterval : reading_ && age > 2 * kReadInterval;
 }
 
-void ViewRefresher::receive(event::Capacity capacity) {
+void ViewRefresher::end_reading() {
   reading_ = false;
-  state_.book.set_capacity(std::move(capacity.agents));
+  state_.view_awaited_until = {};
   state_.rematch = true;
 }
 
+void ViewRefresher::receive(event::Capacity capacity) {
+  end_reading();
+  state_.book.set_capacity(std::move(capacity.agents));
+}
+
 void ViewRefresher::receive(const event::NoCapacity& failure) {
-  reading_ = false;
+  end_reading();
   forbidden_ = failure.forbidden;
   if (forbidden_) state_.book.drop_capacity();
 }
@@ -43,6 +49,8 @@ void ViewRefresher::speak() {
     if (!due || (!viewed && state_.ledger.waiting().empty())) return;
     reading_ = true;
     asked_at_ = state_.now;
+    if (state_.now - state_.book.refreshed_at() > 2 * kReadInterval)
+      state_.view_awaited_until = state_.now + kReadAwaitedFor;
     state_.calls.emplace_back(call::ReadCapacity{});
   } else if (looking_ && state_.now - looked_at_ >= kLookLasts) {
     looking_ = false;

@@ -20,6 +20,8 @@ class ViewRefresher {
   bool is_looking() const { return looking_; }
 
  private:
+  void end_reading();
+
   State& state_;
   bool forbidden_ = false;
   bool reading_ = false;

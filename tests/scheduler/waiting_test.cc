@@ -48,6 +48,21 @@ TEST_F(Patience, NeverKeepsAnOfferPastTheHold) {
   EXPECT_GE(take<call::Decline>().at(0).refuse, 1s) << "another framework needs an allocation round";
 }
 
+TEST_F(Order, ACostlyPlacementWaitsForTheFirstViewOfTheCluster) {
+  create(spec("p"));
+  EXPECT_THAT(launch_on("gpu", kFourGpus), IsEmpty());
+  show_capacity({{"gpu", kFourGpus}, {"cpu", kLarge}});
+  EXPECT_EQ(worker(launch_on("cpu").at(0)).agent->id, "cpu");
+}
+
+TEST_F(Order, ButNotForLongAndAGoodFitNotAtAll) {
+  create(spec("good", 1, 4));
+  EXPECT_THAT(launch_on("a", "cpus:1;mem:1024;gpus:4"), SizeIs(1));
+  create(spec("costly"));
+  offer("b", kFourGpus);
+  EXPECT_EQ(time_to_next<call::Accept>(), 2s);
+}
+
 TEST_F(Order, IsPriorityThenAgeAndWhatCannotFitBlocksNothing) {
   PoolSpec impossible = spec("impossible", 1, 8);
   impossible.priority = 9;
@@ -81,8 +96,8 @@ TEST_F(Order, AStarvingWorkerEarmarksTheAgentNearestToHavingRoom) {
 }
 
 TEST_F(Order, WithoutCapacityAnAgentThatIsTooSmallIsNotEarmarked) {
-  create(spec("fills", 4, 1));
-  run_on("a", kFourGpus);
+  create(spec("fills", 1, 4));
+  ASSERT_THAT(run_on("a", kFourGpus), SizeIs(1));
   create(spec("big", 1, 8));
   pass(settings_.starvation_after + 10s);
   EXPECT_FALSE(core_->cluster().earmark);
@@ -125,6 +140,20 @@ TEST_F(Gangs, HoldOffersForAFifthOfTheTimeAtMost) {
   EXPECT_THAT(gatherers, SizeIs(3)) << "a gang that cannot fit must not take every turn";
 }
 
+TEST_F(Gangs, OneThatNotEvenTheEmptyClusterWouldHoldGathersNothing) {
+  create(gang("g", 3));
+  offer("a", kSmall);
+  show_capacity({{"a", kSmall}, {"b", kSmall}});
+  EXPECT_EQ(time_to_next<call::Decline>(), 100ms) << "it began before the capacity was known";
+  create(gang("second", 3));
+  pass(1s);
+  offer("a", kSmall);
+  EXPECT_EQ(fate("a"), "ruled_out");
+  core_->scale_pool("g", 2, "");
+  offer("a", kSmall);
+  EXPECT_THAT(launch_on("b", kSmall), SizeIs(2));
+}
+
 TEST_F(Gangs, PauseLongerAfterEachFailure) {
   create(gang("g", 2));
   const auto gathers_again = [&] {
@@ -134,6 +163,7 @@ TEST_F(Gangs, PauseLongerAfterEachFailure) {
   ASSERT_TRUE(gathers_again());
   for (const Duration pause : {2min, 4min}) {
     EXPECT_EQ(time_to_next<call::Decline>(), settings_.gang_hold);
+    EXPECT_EQ(fate("a"), "held_too_long");
     EXPECT_EQ(pass_until(gathers_again), pause + 5s);
   }
 }
