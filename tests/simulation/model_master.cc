@@ -86,10 +86,12 @@ void ModelMaster::rescind_offers(const Agent& agent) {
 }
 
 void ModelMaster::allocate() {
+  // A long tick at ease stands for many rounds, and no agent is left out of all of them.
+  const int percent = !world_.faulty && world_.now - next_allocation_ > 5s ? 100 : percent_offered_;
   next_allocation_ = world_.now + kAllocationInterval;
   event::Offers made;
   for (Agent& agent : agents_) {
-    if (agent.presence != Presence::kUp || !world_.chance(percent_offered_)) continue;
+    if (agent.presence != Presence::kUp || !world_.chance(percent)) continue;
     std::erase_if(agent.filters, [&](const Filter& filter) { return filter.until < world_.now; });
     const size_t first = world_.chance(50) ? 1 : 0;
     for (const std::string& role : {kRoles[first], kRoles[1 - first]}) {
