@@ -1,0 +1,177 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join, resolve } from 'node:path';
+import { test } from 'node:test';
+import { Child } from './child.js';
+import { startLocalMaster } from './gateway.js';
+import { atEnd, temporaryFolder, until } from './lifetime.js';
+import { AGENTS } from './pools.js';
+import { processesUnder } from './processes.js';
+
+/** @typedef {import('./lifetime.js').Owner} Owner */
+/** @typedef {import('./gateway.js').Agent} Agent */
+
+const BIN_DIR = process.env.MESOS_BIN_DIR && resolve(process.env.MESOS_BIN_DIR);
+
+/** Pass it as a test's `skip`. */
+export const WITHOUT_MESOS = !BIN_DIR && 'set MESOS_BIN_DIR to the folder of mesos-master and mesos-agent';
+
+/** For a daemon that must know its port beforehand, or get the same one again. */
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** A master with its agents, of either kind. */
+class Cluster {
+  /** The leader's HOST:PORT. */
+  address = '';
+  /** Every sandbox is beneath it. */
+  folder = '';
+  isMesos = false;
+
+  /** A call to the operator API. @param {string} type @param {object} [fields] @returns {Promise<any>} */
+  async operate(type, fields) {
+    const response = await fetch(`http://${this.address}/api/v1`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', accept: 'application/json' },
+      body: JSON.stringify({ type, [type.toLowerCase()]: fields }),
+      signal: AbortSignal.timeout(30_000),
+    });
+    const text = await response.text();
+    assert.ok(response.ok, `${type} gave ${response.status}: ${text}`);
+    return text && JSON.parse(text)[type.toLowerCase()];
+  }
+
+  /** Tasks, and under Mesos their executors. */
+  processes() {
+    return processesUnder(this.folder);
+  }
+
+  waitUntilEmpty(seconds = 120) {
+    const check = () => {
+      assert.deepEqual(this.processes(), []);
+      return true;
+    };
+    return until('every process of the cluster to end', check, seconds);
+  }
+}
+
+/** A mesos-master or mesos-agent, which keeps its port and folder from one start to the next. */
+class Daemon {
+  /** @param {Owner} owner @param {string} program @param {number} port @param {Record<string, unknown>} flags */
+  constructor(owner, program, port, flags) {
+    this.owner = owner;
+    this.address = `127.0.0.1:${port}`;
+    const all = Object.entries({ ip: '127.0.0.1', port, ...flags });
+    this.argv = [join(BIN_DIR, program), ...all.map(([name, value]) => `--${name}=${value}`)];
+  }
+
+  async start() {
+    this.child = new Child(this.owner, this.argv);
+    await this.child.logged(/(Master .*|Mesos agent) started on /, 180);
+    return this;
+  }
+}
+
+/**
+ * @typedef {object} MesosOptions
+ * @property {Record<string, string | number>} [masterFlags]
+ * @property {string} [zooKeeper] A zk:// address. With it there are three masters.
+ */
+
+class Mesos extends Cluster {
+  isMesos = true;
+  /** @type {Daemon[]} */
+  masters = [];
+  /** @type {Record<string, Daemon>} By host name. */
+  agents = {};
+
+  /** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
+  async start(owner, agents, { masterFlags, zooKeeper }) {
+    this.folder = temporaryFolder(owner);
+    // Executors are built to outlive their agent.
+    atEnd(owner, () => until('the executors to end', () => this.#killProcesses() === 0));
+    for (let i = 0; i < (zooKeeper ? 3 : 1); ++i) {
+      const flags = { hostname: '127.0.0.1', work_dir: join(this.folder, `master-${i}`), allocation_interval: '200ms' };
+      Object.assign(flags, zooKeeper && { zk: zooKeeper, quorum: 2 }, masterFlags);
+      this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags).start());
+    }
+    await this.findLeader();
+    for (const agent of agents) {
+      const flags = { master: zooKeeper ?? this.address, ...agent, ...this.#agentFlags(agent.hostname) };
+      this.agents[agent.hostname] = await new Daemon(owner, 'mesos-agent', await freePort(), flags).start();
+    }
+    await this.waitForAgents(agents.length);
+    return this;
+  }
+
+  /** Waits until a live master leads, sets `address` to it, and returns it. */
+  async findLeader() {
+    const leads = (/** @type {Daemon} */ { child }) =>
+      !child.ended && /Recovered \d+ agents from the registry/.test(child.log);
+    const leader = await until('a master to lead', () => this.masters.find(leads), 180);
+    this.address = leader.address;
+    return leader;
+  }
+
+  /** @param {number} count */
+  waitForAgents(count) {
+    const check = async () => {
+      const { agents = [] } = await this.operate('GET_AGENTS');
+      const logs = Object.values(this.agents).map(({ child }) => child.log.slice(-1500));
+      assert.equal(agents.filter((agent) => agent.active).length, count, logs.join('\n'));
+      return true;
+    };
+    return until(`${count} active agents`, check, 180);
+  }
+
+  /** POSIX isolation needs no cgroups, and takes declared GPUs. @param {string} hostname */
+  #agentFlags(hostname) {
+    return {
+      launcher: 'posix',
+      isolation: 'posix/cpu,posix/mem',
+      containerizers: 'mesos',
+      systemd_enable_support: false,
+      switch_user: false,
+      registration_backoff_factor: '100ms',
+      executor_registration_timeout: '5mins',
+      work_dir: join(this.folder, hostname, 'work'),
+      runtime_dir: join(this.folder, hostname, 'runtime'),
+      fetcher_cache_dir: join(this.folder, hostname, 'cache'),
+      // A build tree has the executor beside the daemons; an installed agent knows where its own is.
+      ...(existsSync(join(BIN_DIR, 'mesos-executor')) && { launcher_dir: BIN_DIR }),
+    };
+  }
+
+  #killProcesses() {
+    const left = this.processes();
+    for (const { pid } of left) process.kill(pid, 'SIGKILL');
+    return left.length;
+  }
+}
+
+/** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
+export const startMesos = (owner, agents = AGENTS, options = {}) => new Mesos().start(owner, agents, options);
+
+/** @param {Owner} owner @param {Agent[]} agents */
+async function startBuiltIn(owner, agents) {
+  const { address, dataDir } = await startLocalMaster(owner, { agents });
+  return Object.assign(new Cluster(), { address, folder: dataDir });
+}
+
+/**
+ * Declares one test for the built-in master in a process of its own, and one for Mesos.
+ * @param {string} name
+ * @param {{agents?: Agent[], skip?: string | false}} options
+ * @param {(t: import('node:test').TestContext, cluster: Cluster) => Promise<void>} body
+ */
+export function onEachMaster(name, { agents = AGENTS, skip = false }, body) {
+  test(`built-in master: ${name}`, { skip }, async (t) => body(t, await startBuiltIn(t, agents)));
+  test(`Mesos: ${name}`, { skip: skip || WITHOUT_MESOS }, async (t) => body(t, await startMesos(t, agents)));
+}

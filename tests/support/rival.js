@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { userInfo } from 'node:os';
+import { atEnd, until } from './lifetime.js';
+
+/** Another framework on the gateway's master. It keeps every offer until it is told what to do with it. */
+class Rival {
+  /** @type {any[]} */
+  events = [];
+  #spent = new Set();
+  #unread = Buffer.alloc(0);
+
+  /** @param {string} address The master's HOST:PORT. */
+  constructor(address) {
+    this.url = `http://${address}/api/v1/scheduler`;
+    this.headers = { 'content-type': 'application/json', accept: 'application/json' };
+  }
+
+  /** @param {import('./lifetime.js').Owner} owner */
+  async subscribe(owner) {
+    const capabilities = [{ type: 'MULTI_ROLE' }, { type: 'GPU_RESOURCES' }];
+    const framework_info = { name: 'rival', user: userInfo().username, roles: ['*'], capabilities };
+    const outgoing = request(this.url, { method: 'POST', headers: this.headers, agent: false });
+    // The master may end the stream with a reset, as after a TEARDOWN.
+    outgoing.on('error', () => {});
+    const [stream] = await once(
+      outgoing.end(JSON.stringify({ type: 'SUBSCRIBE', subscribe: { framework_info } })),
+      'response',
+    );
+    atEnd(owner, () => stream.destroy());
+    assert.equal(stream.statusCode, 200);
+    this.headers['mesos-stream-id'] = stream.headers['mesos-stream-id'];
+    stream.on('data', (bytes) => this.#decode(bytes));
+    this.id = (await until('SUBSCRIBED', () => this.events[0])).subscribed.framework_id;
+    return this;
+  }
+
+  /** @param {Buffer} bytes Of RecordIO: a length, a newline, and that many bytes. */
+  #decode(bytes) {
+    this.#unread = Buffer.concat([this.#unread, bytes]);
+    for (let start; (start = this.#unread.indexOf('\n') + 1) > 0;) {
+      const end = start + Number(this.#unread.subarray(0, start).toString());
+      if (end > this.#unread.length) return;
+      this.events.push(JSON.parse(this.#unread.subarray(start, end).toString()));
+      this.#unread = this.#unread.subarray(end);
+    }
+  }
+
+  /** @param {string} type @param {object} [fields] */
+  async call(type, fields) {
+    const body = JSON.stringify({ framework_id: this.id, type, [type.toLowerCase()]: fields });
+    const response = await fetch(this.url, { method: 'POST', headers: this.headers, body });
+    assert.equal(response.status, 202, await response.text());
+  }
+
+  /** Waits until it holds an offer of that agent. @param {string} hostname */
+  offerOf(hostname) {
+    const held = () =>
+      this.events.flatMap((event) => event.offers?.offers ?? []).filter((offer) => !this.#spent.has(offer));
+    return until(`an offer of ${hostname} to the rival`, () => held().find((offer) => offer.hostname === hostname));
+  }
+
+  /** The agent stays away until a REVIVE. */
+  decline(offer) {
+    this.#spent.add(offer);
+    return this.call('DECLINE', { offer_ids: [offer.id], filters: { refuse_seconds: 3600 } });
+  }
+
+  /** Launches a small task, and waits until the agent has it. */
+  async launch(offer) {
+    this.#spent.add(offer);
+    const { allocation_info, agent_id, id } = offer;
+    const resources = Object.entries({ cpus: 0.1, mem: 32 }).map(([name, value]) => ({
+      name,
+      type: 'SCALAR',
+      scalar: { value },
+      allocation_info,
+    }));
+    const task = { name: 'rival', task_id: id, agent_id, resources, command: { value: 'sleep 600' } };
+    await this.call('ACCEPT', { offer_ids: [id], operations: [{ type: 'LAUNCH', launch: { task_infos: [task] } }] });
+    const { update } = await until("the rival's task", () =>
+      this.events.find((event) => event.update?.status.task_id.value === id.value),
+    );
+    assert.match(update.status.state, /^TASK_(STARTING|RUNNING)$/, update.status.message);
+  }
+}
+
+/** @param {import('./lifetime.js').Owner} owner @param {string} address */
+export const startRival = (owner, address) => new Rival(address).subscribe(owner);
