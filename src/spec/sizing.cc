@@ -31,6 +31,11 @@ TextMap effective_conf(const WorkerSpec& spec) {
     set_key(conf, "taskmanager.numberOfTaskSlots", "flink.slots", std::to_string(*spec.flink->slots),
             to_integer);
   }
+  // In Flink, a WorkerResourceSpec replaces the configuration's external resources.
+  if (spec.flink->worker) {
+    conf.erase("external-resources");
+    conf.erase("external-resource.gpu.amount");
+  }
   if (spec.gpus) {
     set_key(conf, "external-resource.gpu.amount", "gpus", std::to_string(*spec.gpus), to_integer);
     conf["external-resources"] += ";gpu";

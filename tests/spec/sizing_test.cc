@@ -8,20 +8,18 @@ namespace {
 
 using testing::ElementsAre;
 
-// A WorkerResourceSpec's CPUs, slots and external resources reach us as Flink keys.
+// By way of the pool that asks for what the vector asked of Flink.
 ProcessSpec derive(const Json& input) {
-  auto conf = input.at("config").get<TextMap>();
-  if (!input.contains("worker")) return derive_process_spec(conf);
-  const Json& worker = input.at("worker");
-  conf["taskmanager.cpu.cores"] = worker.at("cpu").dump();
-  conf["taskmanager.numberOfTaskSlots"] = worker.at("slots").dump();
-  conf["external-resources"] = "";
-  for (const auto& amount : worker.at("extended").items()) {
-    conf["external-resources"] += amount.key() + ";";
-    conf["external-resource." + amount.key() + ".amount"] = amount.value().dump();
+  WorkerSpec spec{.flink = FlinkSpec{.conf = input.at("config").get<TextMap>()}};
+  if (input.contains("worker")) {
+    const Json& worker = input.at("worker");
+    spec.cpus = worker.at("cpu").get<double>();
+    spec.flink->slots = worker.at("slots").get<int>();
+    if (worker.at("extended").contains("gpu")) spec.gpus = worker.at("extended").at("gpu").get<int>();
+    spec.flink->worker = WorkerSizes{worker.at("task_heap"), worker.at("task_off_heap"), worker.at("network"),
+                                     worker.at("managed")};
   }
-  return derive_process_spec(conf, WorkerSizes{worker.at("task_heap"), worker.at("task_off_heap"),
-                                               worker.at("network"), worker.at("managed")});
+  return size_worker(spec, {}).process.value();
 }
 
 Json as_in_vectors(const ProcessSpec& spec) {
