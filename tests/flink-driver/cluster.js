@@ -18,9 +18,9 @@ export function needs(flink = FLINK_2_2) {
 
 /** @param {string} hostname @param {number} gpus */
 export function agent(hostname, gpus, attributes = 'rack:r1') {
-  // Far apart for each process, since TaskManagers really bind the ports that they are offered.
-  const first = 12_000 + (process.pid % 180) * 100 + (hostname.endsWith('2') ? 50 : 0);
-  return { hostname, attributes, resources: `cpus:4;mem:8192;disk:8192;gpus:${gpus};ports:[${first}-${first + 49}]` };
+  // TaskManagers really bind these, so each test file has its own.
+  const first = 10_000 + (process.pid % 499) * 20 + (hostname.endsWith('2') ? 10 : 0);
+  return { hostname, attributes, resources: `cpus:4;mem:8192;disk:8192;gpus:${gpus};ports:[${first}-${first + 9}]` };
 }
 
 /**
