@@ -198,6 +198,7 @@ paths:
       parameters:
         - {$ref: '#/components/parameters/PoolFilter'}
         - {$ref: '#/components/parameters/StateFilter'}
+        - {$ref: '#/components/parameters/AgentFilter'}
         - {$ref: '#/components/parameters/Limit'}
         - {$ref: '#/components/parameters/After'}
       responses:
@@ -428,6 +429,8 @@ paths:
         `after`.
       security: [{token: [read]}]
       parameters:
+        - {$ref: '#/components/parameters/PoolFilter'}
+        - {$ref: '#/components/parameters/WorkerFilter'}
         - {$ref: '#/components/parameters/Limit'}
         - {$ref: '#/components/parameters/AfterEvent'}
       responses:
@@ -619,7 +622,11 @@ components:
       description: Only events with a higher `id`.
       schema: {type: integer, minimum: 0}
     PoolFilter:
-      {name: pool, in: query, description: Only this pool's workers., schema: {type: string}}
+      {name: pool, in: query, description: Only those of this pool., schema: {type: string}}
+    WorkerFilter:
+      {name: worker, in: query, description: Only those of this worker., schema: {type: string}}
+    AgentFilter:
+      {name: agent_id, in: query, description: Only those launched on this agent., schema: {type: string}}
     StateFilter:
       name: state
       in: query

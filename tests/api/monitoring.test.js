@@ -54,6 +54,19 @@ test("events tell a worker's life in order, and resume from any point, also afte
   assert.deepEqual([next.id, next.type], [all.length + 1, 'master.subscribed']);
 });
 
+test('events are filtered by pool and worker, and workers by agent', async (t) => {
+  const gateway = await startChecked(t, { agents: AGENTS });
+  const [first] = await gateway.run(sleepers('a'));
+  const [second] = await gateway.run(sleepers('b', { gpus: 1 }));
+  const all = await gateway.events();
+  const ofPool = all.filter((event) => event.pool === 'a');
+  assert.deepEqual((await gateway.get('/v1/events?pool=a&limit=2')).events, ofPool.slice(-2));
+  assert.deepEqual((await gateway.get(`/v1/events?pool=a&after=${ofPool[0].id}`)).events, ofPool.slice(1));
+  const ofWorker = await gateway.get(`/v1/events?worker=${second.id}&after=0`);
+  assert.deepEqual([ofWorker.events, ofWorker.truncated], [all.filter((event) => event.worker === second.id), false]);
+  assert.deepEqual((await gateway.get(`/v1/workers?agent_id=${first.agent_id}`)).workers, [first]);
+});
+
 test('a reader that fell behind the kept events is told so', async (t) => {
   const gateway = await startChecked(t, { agents: AGENTS });
   await gateway.call('POST', '/v1/pools', sleepers('p', { count: 10_001, cpus: 64 }));
