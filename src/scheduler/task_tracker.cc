@@ -84,6 +84,9 @@ void TaskTracker::apply(const event::Update& update) {
   // The master forgets a KILL for an unreachable task, so we kill that again if it returns.
   if (out_of_reach) state_.reconciler.gone(update.task_id);
 
+  // What a refused task would have used is now behind its ACCEPT's filter.
+  if (refuses_launch(update)) state_.want_all_offers();
+
   Worker* worker = state_.ledger.find_worker(update.task_id);
   if (worker == nullptr) {
     apply_to_stranger(update);

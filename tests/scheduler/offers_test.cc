@@ -100,6 +100,16 @@ TEST_F(Offers, AnEndedWorkerReopensItsPlaceUnderAConstraint) {
   EXPECT_THAT(take<call::Revive>(), SizeIs(1));
 }
 
+TEST_F(Offers, ARefusedLaunchReopensItsRoomToOtherPools) {
+  create(spec("refused"));
+  create(spec("next"));
+  pass(kBurstOver);
+  const std::string id = launch_on("a", kSmall).at(0);
+  take<call::Revive>();
+  infer(id, TaskState::kError, "REASON_TASK_UNAUTHORIZED");
+  EXPECT_THAT(take<call::Revive>(), SizeIs(1));
+}
+
 TEST_F(Offers, ALostReviveIsRepeatedAfterLongSilence) {
   create(spec("p"));
   EXPECT_EQ(time_to_next<call::Revive>(), 6min + 100ms);
