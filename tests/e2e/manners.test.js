@@ -16,7 +16,7 @@ const flagsOf = (settings) => Object.entries(settings).map(([name, value]) => `-
 onEachMaster('work that fits nowhere keeps no offer from another framework', {}, async (t, cluster) => {
   const gateway = await startChecked(t, { master: cluster.address, args: flagsOf(LONG_TIMERS) });
   await gateway.call('POST', '/v1/pools', sleepers('huge', { gpus: 8 }));
-  await gateway.call('POST', '/v1/pools', sleepers('huge-gang', { count: 3, cpus: 5, placement: { gang: true } }));
+  await gateway.call('POST', '/v1/pools', sleepers('huge-gang', { count: 3, cpus: 4, placement: { gang: true } }));
   await gateway.waitFor('/v1/offers', ({ agents }) => agents.filter((row) => row.last_offer).length === 2);
   const rival = await startRival(t, cluster.address);
   for (const hostname of ['gpu-1', 'cpu-1']) await rival.launch(await rival.offerOf(hostname));
@@ -52,6 +52,7 @@ for (const [situation, setting, pool] of HOLDS) {
       t.diagnostic(`the rival waited ${waited} ms, with a hold of ${HOLD_MS} ms`);
       assert.ok(waited <= HOLD_MS + 2 * ALLOCATION_ROUND_MS + SLACK_MS, `${waited} ms`);
       await rival.launch(offer);
+      assert.ok((await gateway.metric('offers_declined_total{reason="held_too_long"}')) >= 1);
       assert.equal(await gateway.metric('launches_total'), 0);
 
       await rival.decline(kept);
