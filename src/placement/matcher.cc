@@ -10,38 +10,13 @@
 #include <utility>
 
 #include "node_index.h"
+#include "shape.h"
 
 namespace offergate {
 namespace {
 
 using Reasons = std::shared_ptr<const std::vector<Reason>>;
 constexpr size_t kMostScreenings = 128;
-
-// Demands of one shape pass and fail on the same nodes.
-struct Shape {
-  const Demand* demand;
-
-  static bool exists_for(const Demand& demand) {
-    return demand.rules->counters.empty() && demand.avoided.empty() && !demand.rules->gang;
-  }
-  bool operator==(const Shape& other) const {
-    return *demand->request == *other.demand->request &&
-           demand->yields_earmark == other.demand->yields_earmark &&
-           demand->rules->filter_key == other.demand->rules->filter_key;
-  }
-};
-
-struct ShapeHash {
-  size_t operator()(const Shape& shape) const {
-    const Amounts& scalars = shape.demand->request->scalars;
-    size_t hash = std::hash<std::string>()(shape.demand->rules->filter_key);
-    const auto mix = [&](int64_t number) { hash = hash * 1'000'003 + static_cast<size_t>(number); };
-    for (Milli amount : {scalars.cpus, scalars.mem, scalars.gpus, scalars.disk}) mix(amount);
-    for (const auto& [name, amount] : scalars.custom) mix(amount);
-    for (int port : shape.demand->request->ports) mix(port);
-    return hash;
-  }
-};
 
 class Matcher {
  public:
@@ -152,6 +127,7 @@ class Matcher {
       if (better && better->cost.grave_part() < choice->cost.grave_part()) {
         // Booked, so that no other worker waits for the same room.
         take(better->node, *demand.request);
+        booked_.emplace_back(better->node, demand.request);
         turn.fallbacks.push_back(choice->node);
       } else {
         place(turn, choice->node);
@@ -204,6 +180,7 @@ class Matcher {
     if (with_reasons_) {
       const std::set<size_t> agents(turn.taken.begin(), turn.taken.end());
       std::vector<Reason> reasons = reasons_of(turn);
+      for (Reason& reason : reasons) reason.message += agents.empty() ? "" : ", once the others are placed";
       reasons.insert(reasons.begin(),
                      {"gang", static_cast<int>(agents.size()),
                       fmt::format("a gang starts all {} workers or none, and there is room for {}",
@@ -220,6 +197,20 @@ class Matcher {
     match_.waiting.push_back(std::move(shortfall));
   }
 
+  // A GROUP_BY counts the values with room as it begins. A booking may lapse, so it must not hide one.
+  Feasibility feasibility_for(const Demand& demand) {
+    const auto counts_values = [](const Constraint& counter) {
+      return counter.op == Constraint::Operator::kGroupBy && counter.limit == 0;
+    };
+    const std::vector<Constraint>& counters = demand.rules->counters;
+    const auto lifted = std::span(booked_).first(
+        std::any_of(counters.begin(), counters.end(), counts_values) ? booked_.size() : 0);
+    for (const auto& [node, request] : lifted) give_back(node, *request);
+    Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
+    for (const auto& [node, request] : lifted) take(node, *request);
+    return feasibility;
+  }
+
   void serve(size_t index) {
     const Demand& demand = demands_[index];
     // Room only shrinks during a match, so a shape that found none never will.
@@ -228,7 +219,7 @@ class Matcher {
       match_.waiting.push_back({index, demand.count});
       return;
     }
-    Turn turn{index, demand, Feasibility(nodes_, ports_, demand, policy_, filters_)};
+    Turn turn{index, demand, feasibility_for(demand)};
     turn.feasibility.prefer_roomy_cluster();
     if (demand.rules->strategy == Strategy::kSpread) {
       place_round_robin(turn);
@@ -282,6 +273,7 @@ class Matcher {
   NodeIndex offered_;
   std::optional<NodeIndex> unoffered_;
   std::unordered_map<Shape, Reasons, ShapeHash> exhausted_;
+  std::vector<std::pair<size_t, const Request*>> booked_;  // Room that patient workers wait for.
   std::vector<size_t> rejected_;
   bool gathering_ = false;
   Match match_;

@@ -29,9 +29,13 @@ Cost NodeIndex::least_cost(const Shelf& shelf, const Demand& demand) const {
 
 Milli NodeIndex::stranding(size_t node, const Amounts& wanted) const {
   const Amounts& free = nodes_[node].free;
-  const Milli more =
-      outlook_.stranded(free.gpus - wanted.gpus, free.cpus - wanted.cpus, free.mem - wanted.mem) -
-      outlook_.stranded(free.gpus, free.cpus, free.mem);
+  const auto more_stranded = [&](Milli stretch) {
+    return outlook_.stranded(free.gpus - wanted.gpus, stretch * (free.cpus - wanted.cpus),
+                             stretch * (free.mem - wanted.mem)) -
+           outlook_.stranded(free.gpus, stretch * free.cpus, stretch * free.mem);
+  };
+  // A GPU that is already lost to the average worker may still serve one of half that size.
+  const Milli more = std::max(more_stranded(1), more_stranded(2));
   return std::max<Milli>(0, more + kUnit / 4) / (kUnit / 2) * (kUnit / 2);
 }
 

@@ -13,6 +13,17 @@
 namespace offergate {
 namespace {
 
+std::vector<size_t> by_priority(std::span<const BlueprintPtr> pools) {
+  std::vector<size_t> order(pools.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto outranks = [&](size_t a, size_t b) {
+    return pools[a]->spec->priority > pools[b]->spec->priority;
+  };
+  if (!std::is_sorted(order.begin(), order.end(), outranks))
+    std::stable_sort(order.begin(), order.end(), outranks);
+  return order;
+}
+
 // Matches one role after another, and carries over what each leaves.
 class Planner {
  public:
@@ -69,16 +80,11 @@ class Planner {
   };
 
   std::vector<size_t> pools_in_order(const std::string& role) const {
-    std::vector<size_t> order;
-    for (size_t pool = 0; pool < pools_.size(); ++pool) {
+    std::vector<size_t> order = by_priority(pools_);
+    std::erase_if(order, [&](size_t pool) {
       const std::string& wanted = pools_[pool]->spec->role;
-      if (progress_[pool].missing > 0 && (wanted.empty() || wanted == role)) order.push_back(pool);
-    }
-    const auto outranks = [&](size_t a, size_t b) {
-      return pools_[a]->spec->priority > pools_[b]->spec->priority;
-    };
-    if (!std::is_sorted(order.begin(), order.end(), outranks))
-      std::stable_sort(order.begin(), order.end(), outranks);
+      return progress_[pool].missing == 0 || (!wanted.empty() && wanted != role);
+    });
     return order;
   }
 
@@ -121,9 +127,10 @@ class Planner {
 
 Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools,
                   const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch) {
+  // Roles compete for what is unreserved, so the one with the most urgent pool goes first.
   std::vector<std::string> roles;
-  for (const BlueprintPtr& pool : pools) {
-    if (!contains(roles, pool->spec->role)) roles.push_back(pool->spec->role);
+  for (size_t pool : by_priority(pools)) {
+    if (!contains(roles, pools[pool]->spec->role)) roles.push_back(pools[pool]->spec->role);
   }
   Planner planner(pools, policy, history, stopwatch);
   std::map<const AgentRow*, Aggregate> left;
