@@ -1,0 +1,1 @@
+offergate_test(placement offergate_scheduler)
