@@ -55,14 +55,11 @@ export const agentView = {
   tab: 'offers',
 
   async load(id) {
-    const [{ agents }, { items, complete }] = await Promise.all([
+    const [{ agents }, workers] = await Promise.all([
       readOffers(),
-      list('workers', { state: 'active,stopping' }),
+      list('workers', { state: 'active,stopping', agent_id: id }),
     ]);
-    return {
-      agent: agents.find((agent) => agent.agent_id === id),
-      workers: { items: items.filter((worker) => worker.agent_id === id), complete },
-    };
+    return { agent: agents.find((agent) => agent.agent_id === id), workers };
   },
 
   render({ agent, workers }, id) {

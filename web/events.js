@@ -1,25 +1,12 @@
 import { request } from './api.js';
 import { h } from './dom.js';
-import { state } from './store.js';
 import { link, panel, timeAgo } from './widgets.js';
 
-const MOST_KEPT = 500;
 const MOST_SHOWN = 14;
 
-/** @type {GatewayEvent[]} Oldest first. */
-let known = [];
-
-/** The latest events. Only new ones are fetched. */
-export async function readEvents() {
-  // After an absence the gateway may have another database, with other numbers.
-  const earlier = state.failure ? [] : known;
-  const last = earlier.at(-1);
-  const news = last && (await request('GET', `v1/events?limit=${MOST_KEPT}&after=${last.id}`));
-  known =
-    news && !news.next
-      ? [...earlier, ...news.events].slice(-MOST_KEPT)
-      : (await request('GET', `v1/events?limit=${MOST_KEPT}`)).events;
-  return known;
+/** The latest events, oldest first. @param {Record<string, string>} [filter] @returns {Promise<GatewayEvent[]>} */
+export async function readEvents(filter) {
+  return (await request('GET', `v1/events?${new URLSearchParams({ ...filter, limit: String(MOST_SHOWN) })}`)).events;
 }
 
 /** @param {string} type */
@@ -55,6 +42,6 @@ export const eventPanel = (events) =>
     'Recent events',
     '',
     events.length === 0
-      ? h('p.muted', {}, known.length < MOST_KEPT ? 'None yet.' : `None among the gateway’s latest ${MOST_KEPT}.`)
-      : h('ol.events', {}, events.slice(-MOST_SHOWN).reverse().map(eventItem)),
+      ? h('p.muted', {}, 'None yet.')
+      : h('ol.events', {}, [...events].reverse().map(eventItem)),
   );

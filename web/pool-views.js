@@ -50,9 +50,9 @@ export const poolView = {
     const [pool, workers, events] = await Promise.all([
       find(path`v1/pools/${id}`),
       list('workers', { pool: id }),
-      readEvents(),
+      readEvents({ pool: id }),
     ]);
-    return { pool, workers, events: events.filter((event) => event.pool === id) };
+    return { pool, workers, events };
   },
 
   render({ pool, workers, events }, id) {

@@ -64,10 +64,10 @@ export const workerView = {
   tab: 'workers',
 
   async load(id, { master, caller }) {
-    const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents()]);
+    const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents({ worker: id })]);
     const hasLogs = worker?.launched_at && master.built_in && caller.scope === 'write';
     const logs = hasLogs ? await request('GET', path`v1/workers/${id}/logs`) : undefined;
-    return { worker, logs, events: events.filter((event) => event.worker === id) };
+    return { worker, logs, events };
   },
 
   render({ worker, logs, events }, id) {

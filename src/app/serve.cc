@@ -112,6 +112,8 @@ void serve(Settings settings) {
   Store store(settings.data_dir);
   settings.server.on_error = [](int status, const std::string& cause) {
     if (status == 500) spdlog::error("a request failed: {}", printable(cause));
+    if (status == 413)
+      return http::error_response(status, {cause + ", or ask the operator to raise limits.body"});
     return http::error_response(
         status, {status == 500 ? "the gateway failed on this request; its log has the cause" : cause});
   };

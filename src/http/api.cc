@@ -28,7 +28,7 @@ const std::vector<Route>& routes() {
       {"POST", "/v1/pools/{id}/workers", kWrite, add_worker},
       {"POST", "/v1/pools/{id}/lease", kWrite, renew_lease},
       {"DELETE", "/v1/pools/{id}/backoff", kWrite, clear_backoff},
-      {"GET", "/v1/workers", kRead, list_workers, {"pool", "state", "limit", "after"}},
+      {"GET", "/v1/workers", kRead, list_workers, {"pool", "state", "agent_id", "limit", "after"}},
       {"GET", "/v1/workers/{id}", kRead, get_worker},
       {"DELETE", "/v1/workers/{id}", kWrite, stop_worker},
       // A worker may print its secrets.
@@ -43,7 +43,7 @@ const std::vector<Route>& routes() {
       {"POST", "/v1/plan", kRead, plan_pools},
       {"POST", "/v1/specs/resolve", kRead, resolve_spec},
       {"GET", "/v1/container-sizes", kRead, list_container_sizes, {"memory", "cpus"}},
-      {"GET", "/v1/events", kRead, list_events, {"limit", "after"}},
+      {"GET", "/v1/events", kRead, list_events, {"pool", "worker", "limit", "after"}},
       {"POST", "/v1/framework/register", kWrite, register_framework},
       {"POST", "/v1/framework/teardown", kWrite, tear_down_framework},
       {"GET", "/v1/openapi.json", kRead, get_openapi},

@@ -94,6 +94,8 @@ Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
 }
 
 net::Response set_cordon(const Exchange& exchange, bool cordoned) {
+  // An idle gateway knows no agent until it looks.
+  fresh_cluster(exchange);
   const std::string hostname = exchange.write(
       [&](Core& core) { return core.set_cordon(exchange.id(), cordoned, exchange.caller.name); });
   return json_response({{"hostname", hostname}, {"cordoned", cordoned}});
@@ -140,6 +142,7 @@ net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchang
 net::Response uncordon_agent(const Exchange& exchange) { return set_cordon(exchange, false); }
 
 net::Response clear_avoidance(const Exchange& exchange) {
+  fresh_cluster(exchange);
   const std::string hostname =
       exchange.write([&](Core& core) { return core.clear_avoidance(exchange.id(), exchange.caller.name); });
   return json_response({{"hostname", hostname}, {"avoided", Json::array()}});

@@ -49,8 +49,18 @@ net::Response plan_pools(const Exchange& exchange) {
   const std::vector<BlueprintPtr> pools = read_pools_to_plan(exchange.body(), settings.admission);
   const ClusterView cluster = fresh_cluster(exchange);
   const DemandHistory history = exchange.read([](Core& core) { return core.history(); });
-  return json_response(
-      plan_to_json(plan_on_view(cluster, pools, settings.placement, history, steady_microseconds)));
+  Plan plan = plan_on_view(cluster, pools, settings.placement, history, steady_microseconds);
+  if (cluster.link.state != LinkState::kSubscribed) {
+    for (Plan::Waiting& waiting : plan.waiting)
+      waiting.reasons.insert(waiting.reasons.begin(), {"disconnected", 0, cluster.link.problem});
+  }
+  Json reply = plan_to_json(plan);
+  // Capacity is allocated to nobody, but the offer that a launch is cut from will be.
+  for (size_t i = 0; i < plan.placements.size(); ++i) {
+    for (Json& piece : reply["placements"][i]["resources"])
+      piece["allocation_info"]["role"] = plan.placements[i].role;
+  }
+  return json_response(reply);
 }
 
 net::Response resolve_spec(const Exchange& exchange) {

@@ -62,7 +62,7 @@ std::vector<WorkerState> states_of(const std::string& names) {
     if (name == "active") {
       states.insert(states.end(), {kPending, kLaunching, kRunning, kUnreachable});
     } else {
-      states.push_back(parse_worker_state(name));
+      states.push_back(within("state", [&] { return parse_worker_state(name); }));
     }
   }
   return states;
@@ -101,7 +101,8 @@ net::Response add_worker(const Exchange& exchange) {
 }
 
 net::Response list_workers(const Exchange& exchange) {
-  const WorkerFilter filter{exchange.query("pool"), states_of(exchange.query("state"))};
+  const WorkerFilter filter{exchange.query("pool"), states_of(exchange.query("state")),
+                            exchange.query("agent_id")};
   const PageQuery query = exchange.page();
   const auto found =
       exchange.read([&](Core& core) { return std::pair(core.workers(filter, query), core.status().link); });

@@ -43,14 +43,16 @@ std::vector<BlueprintPtr> Core::blueprints(bool with_workers_only) const {
 WorkerView Core::worker(const std::string& id) const { return view_of_worker(*parts_, parts_->worker(id)); }
 
 Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& query) const {
-  return page_of<WorkerView>(parts_->ledger.workers(), query,
-                             [&](const Worker& worker) -> std::optional<WorkerView> {
-                               if (!filter.states.empty() &&
-                                   std::count(filter.states.begin(), filter.states.end(), worker.state) == 0)
-                                 return std::nullopt;
-                               if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
-                               return view_of_worker(*parts_, worker);
-                             });
+  return page_of<WorkerView>(
+      parts_->ledger.workers(), query, [&](const Worker& worker) -> std::optional<WorkerView> {
+        if (!filter.states.empty() &&
+            std::count(filter.states.begin(), filter.states.end(), worker.state) == 0)
+          return std::nullopt;
+        if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
+        if (!filter.agent_id.empty() && (!worker.agent || worker.agent->id != filter.agent_id))
+          return std::nullopt;
+        return view_of_worker(*parts_, worker);
+      });
 }
 
 Page<Orphan> Core::orphans(const PageQuery& query) const {
@@ -60,17 +62,24 @@ Page<Orphan> Core::orphans(const PageQuery& query) const {
   });
 }
 
-Page<EventRecord> Core::events(std::optional<uint64_t> after, size_t limit) const {
+Page<EventRecord> Core::events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {
   const auto& all = parts_->ledger.events();
-  const auto at_most = [&](std::ptrdiff_t available) {
-    return std::min(available, static_cast<std::ptrdiff_t>(limit));
+  const auto collect = [&](auto first, auto last) {
+    Page<EventRecord> page;
+    for (auto event = first; event != last && !page.more; ++event) {
+      if (!filter.pool.empty() && event->pool != filter.pool) continue;
+      if (!filter.worker.empty() && event->worker != filter.worker) continue;
+      page.more = page.items.size() == limit;
+      if (!page.more) page.items.push_back(*event);
+    }
+    return page;
   };
-  const auto first =
-      after ? std::partition_point(all.begin(), all.end(),
-                                   [&](const EventRecord& event) { return event.number <= *after; })
-            : all.end() - at_most(std::ssize(all));
-  const auto last = first + at_most(all.end() - first);
-  return {{first, last}, last != all.end()};
+  if (after) {
+    const auto is_seen = [&](const EventRecord& event) { return event.number <= *after; };
+    return collect(std::partition_point(all.begin(), all.end(), is_seen), all.end());
+  }
+  const Page<EventRecord> newest = collect(all.rbegin(), all.rend());
+  return {{newest.items.rbegin(), newest.items.rend()}};
 }
 
 std::vector<std::string> Core::cordons() const {

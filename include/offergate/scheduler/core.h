@@ -72,7 +72,7 @@ class Core {
   Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
   Page<Orphan> orphans(const PageQuery& query) const;
   // Without `after`, the newest ones. Always oldest first.
-  Page<EventRecord> events(std::optional<uint64_t> after, size_t limit) const;
+  Page<EventRecord> events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter = {}) const;
   std::vector<std::string> cordons() const;
   ClusterView cluster() const;
   StatusView status() const;

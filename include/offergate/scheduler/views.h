@@ -134,6 +134,12 @@ struct PageQuery {
 struct WorkerFilter {
   std::string pool;                 // Empty for all.
   std::vector<WorkerState> states;  // Likewise.
+  std::string agent_id;             // Likewise.
+};
+
+struct EventFilter {
+  std::string pool;    // Empty for all.
+  std::string worker;  // Likewise.
 };
 
 }  // namespace offergate
