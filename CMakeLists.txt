@@ -54,8 +54,6 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cc PROPERTIES COMPILE
 
 add_executable(offergate src/app/main.cc)
 target_link_libraries(offergate PRIVATE offergate_app CLI11::CLI11)
-# The command line is parsed once, and optimising its library costs half a minute.
-set_source_files_properties(src/app/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 include(cmake/flink_driver.cmake)
 include(cmake/package.cmake)

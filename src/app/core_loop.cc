@@ -12,7 +12,7 @@ namespace {
 constexpr Duration kTick = 100ms;
 constexpr Duration kProbeInterval = 1s;
 constexpr Duration kLongestFlush = 700ms;
-// Keeps requests moving while the master sends a flood of updates.
+// Keeps requests moving while the master sends a flood of updates or offers. Each offer counts as one.
 constexpr size_t kMostEventsPerBatch = 500;
 
 template <typename Clock>
@@ -68,22 +68,30 @@ std::string CoreLoop::store_problem() const {
   return store_problem_;
 }
 
-void CoreLoop::submit(std::vector<Ticket>& queue, const Job& job) {
+std::future<void> CoreLoop::submit(std::vector<Ticket>& queue, Job job) {
   std::unique_lock lock(mutex_);
   if (stopping_) refuse(Refusal::Kind::kUnavailable, "the gateway is stopping; try again when it is back");
-  std::future<void> done = queue.emplace_back(Ticket{&job}).done.get_future();
+  std::future<void> done = queue.emplace_back(Ticket{std::move(job)}).done.get_future();
   lock.unlock();
   wake_.notify_one();
-  done.get();
+  return done;
+}
+
+std::vector<CoreLoop::Ticket> CoreLoop::take_reads() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(reads_, {});
 }
 
 CoreLoop::Batch CoreLoop::next_batch() {
   std::unique_lock lock(mutex_);
   wake_.wait_for(lock, kTick,
                  [&] { return stopping_ || !events_.empty() || !writes_.empty() || !reads_.empty(); });
-  Batch batch{.writes = std::exchange(writes_, {}), .reads = std::exchange(reads_, {}), .is_last = stopping_};
-  for (; !events_.empty() && batch.events.size() < kMostEventsPerBatch; events_.pop_front())
+  Batch batch{.writes = std::exchange(writes_, {}), .is_last = stopping_};
+  for (size_t weight = 0; !events_.empty() && weight < kMostEventsPerBatch; events_.pop_front()) {
+    const auto* offers = std::get_if<event::Offers>(&events_.front());
+    weight += offers == nullptr ? 1 : offers->offers.size();
     batch.events.push_back(std::move(events_.front()));
+  }
   return batch;
 }
 
@@ -108,9 +116,9 @@ void CoreLoop::run() {
         ticket.failure = std::make_exception_ptr(Refusal(Refusal::Kind::kUnavailable, problem));
       finish(ticket);
     }
-    for (Ticket& ticket : batch.reads) {
+    for (Ticket& ticket : take_reads()) {
       try {
-        (*ticket.job)(*core_);
+        ticket.job(*core_);
       } catch (const std::exception&) {
         ticket.failure = std::current_exception();
       }
@@ -134,7 +142,7 @@ void CoreLoop::advance(Batch& batch) {
   }
   for (Ticket& ticket : batch.writes) {
     try {
-      (*ticket.job)(*core_);
+      ticket.job(*core_);
     } catch (const Refusal&) {
       ticket.failure = std::current_exception();
     }

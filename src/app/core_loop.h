@@ -23,8 +23,8 @@ class CoreLoop : public http::CoreAccess {
   CoreLoop(const CoreLoop&) = delete;
   CoreLoop& operator=(const CoreLoop&) = delete;
 
-  void read(const Job& job) override { submit(reads_, job); }
-  void write(const Job& job) override { submit(writes_, job); }
+  std::future<void> read_later(Job job) override { return submit(reads_, std::move(job)); }
+  void write(const Job& job) override { submit(writes_, job).get(); }
   std::string store_problem() const override;
 
   // Returns held offers and ends the subscription. Later jobs are refused.
@@ -32,18 +32,18 @@ class CoreLoop : public http::CoreAccess {
 
  private:
   struct Ticket {
-    const Job* job;
+    Job job;
     std::promise<void> done;
     std::exception_ptr failure;
   };
   struct Batch {
     std::vector<Event> events;
     std::vector<Ticket> writes;
-    std::vector<Ticket> reads;
     bool is_last = false;
   };
 
-  void submit(std::vector<Ticket>& queue, const Job& job);
+  std::future<void> submit(std::vector<Ticket>& queue, Job job);
+  std::vector<Ticket> take_reads();
   Batch next_batch();
   void run();
   void advance(Batch& batch);

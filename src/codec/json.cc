@@ -26,9 +26,7 @@ void scan(std::string_view text, const Visit& visit) {
   }
 }
 
-}  // namespace
-
-Json parse_json(std::string_view text) {
+Json parse_checked(std::string_view text, const Json::parser_callback_t& callback) {
   if (text.find('\0') != std::string_view::npos)
     reject("not JSON: the text holds a NUL byte; save it as UTF-8, not UTF-16");
   int depth = 0;
@@ -38,7 +36,7 @@ Json parse_json(std::string_view text) {
       reject("the JSON is nested more than {} levels deep; flatten it", kDeepestNesting);
   });
   try {
-    return Json::parse(text);
+    return Json::parse(text, callback);
   } catch (const Json::exception& error) {
     // The parser also quotes what it last read, which may be a secret.
     std::string_view cause = error.what();
@@ -46,6 +44,22 @@ Json parse_json(std::string_view text) {
     reject("not valid JSON: {}; check the quotes, commas and brackets",
            printable(cause.substr(0, std::min<size_t>(cause.find("; last read"), 200))));
   }
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) { return parse_checked(text, nullptr); }
+
+Json parse_json_draining(std::string_view text, std::string_view list,
+                         const std::function<void(const Json&)>& take) {
+  bool in_list = false;
+  return parse_checked(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth <= 2 && event == Json::parse_event_t::key)
+      in_list = depth == 2 && parsed.get_ref<const std::string&>() == list;
+    if (!in_list || depth != 3 || event != Json::parse_event_t::object_end) return true;
+    take(parsed);
+    return false;
+  });
 }
 
 Json parse_user_json(std::string_view text) {

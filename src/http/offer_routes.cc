@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <thread>
 
 #include "exchange.h"
 #include "offergate/scheduler/insight.h"
@@ -9,8 +8,6 @@
 namespace offergate::http {
 namespace {
 
-constexpr Duration kLongestRefreshWait = 3s;
-constexpr Duration kRefreshPoll = 10ms;
 constexpr int64_t kAgentsPerPage = 500;
 
 // What the sum hides: the split by reservation, and entries that a plain task cannot use.
@@ -93,35 +90,30 @@ Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
   return object;
 }
 
-net::Response set_cordon(const Exchange& exchange, bool cordoned) {
+// Returns the agent's host name.
+template <typename Change>
+std::string change_agent(const Exchange& exchange, const Change& change) {
   // An idle gateway knows no agent until it looks.
-  fresh_cluster(exchange);
-  const std::string hostname = exchange.write(
-      [&](Core& core) { return core.set_cordon(exchange.id(), cordoned, exchange.caller.name); });
+  exchange.offer_view();
+  std::string hostname = exchange.write(change);
+  exchange.services.offer_views.forget();
+  return hostname;
+}
+
+net::Response set_cordon(const Exchange& exchange, bool cordoned) {
+  const std::string hostname = change_agent(
+      exchange, [&](Core& core) { return core.set_cordon(exchange.id(), cordoned, exchange.caller.name); });
   return json_response({{"hostname", hostname}, {"cordoned", cordoned}});
 }
 
 }  // namespace
 
-ClusterView fresh_cluster(const Exchange& exchange) {
-  const auto deadline = std::chrono::steady_clock::now() + kLongestRefreshWait;
-  while (true) {
-    const bool overdue = std::chrono::steady_clock::now() >= deadline;
-    const std::optional<ClusterView> cluster = exchange.read([&](Core& core) {
-      return core.note_viewer() && !overdue ? std::nullopt : std::optional(core.cluster());
-    });
-    if (cluster) return *cluster;
-    std::this_thread::sleep_for(kRefreshPoll);
-  }
-}
-
 net::Response list_offers(const Exchange& exchange) {
   const PageQuery query = exchange.page(kAgentsPerPage);
   const PlacementPolicy& policy = exchange.services.settings.placement;
-  const ClusterView cluster = fresh_cluster(exchange);
-  const auto [in_use, cordons] =
-      exchange.read([](Core& core) { return std::pair(core.blueprints(true), core.cordons()); });
-  const ClusterTotals totals = sum_cluster(cluster, in_use, policy);
+  const auto view = exchange.offer_view();
+  const ClusterView& cluster = view->cluster;
+  const ClusterTotals totals = sum_cluster(cluster, view->in_use, policy);
   const std::vector<AgentRow>& rows = *cluster.agents;
   const auto first = std::partition_point(rows.begin(), rows.end(),
                                           [&](const AgentRow& row) { return row.agent->id <= query.after; });
@@ -133,7 +125,7 @@ net::Response list_offers(const Exchange& exchange) {
       "agents", page, [&](size_t at) { return render_agent(rows[at], cluster, totals.stranded[at], policy); },
       "agent_id");
   reply["totals"] = render_totals(cluster, totals);
-  reply["cordons"] = cordons;
+  reply["cordons"] = view->cordons;
   return json_response(reply);
 }
 
@@ -142,9 +134,8 @@ net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchang
 net::Response uncordon_agent(const Exchange& exchange) { return set_cordon(exchange, false); }
 
 net::Response clear_avoidance(const Exchange& exchange) {
-  fresh_cluster(exchange);
-  const std::string hostname =
-      exchange.write([&](Core& core) { return core.clear_avoidance(exchange.id(), exchange.caller.name); });
+  const std::string hostname = change_agent(
+      exchange, [&](Core& core) { return core.clear_avoidance(exchange.id(), exchange.caller.name); });
   return json_response({{"hostname", hostname}, {"avoided", Json::array()}});
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "offergate/net/message.h"
-#include "offergate/scheduler/views.h"
 
 // One function for each route. api.cc has the table.
 namespace offergate::http {
@@ -16,8 +15,5 @@ Handler plan_pools, resolve_spec, list_container_sizes;
 Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;
 Handler get_metrics;
 Handler get_openapi, get_dashboard, get_web_file, get_pool_file, get_artifact;
-
-// Waits a moment for a refresh when the offer view is too old to show.
-ClusterView fresh_cluster(const Exchange& exchange);
 
 }  // namespace offergate::http

@@ -47,7 +47,7 @@ Json render_spec(const Sizing& sizing) {
 net::Response plan_pools(const Exchange& exchange) {
   const SchedulerSettings& settings = exchange.services.settings;
   const std::vector<BlueprintPtr> pools = read_pools_to_plan(exchange.body(), settings.admission);
-  const ClusterView cluster = fresh_cluster(exchange);
+  const ClusterView cluster = exchange.offer_view()->cluster;
   const DemandHistory history = exchange.read([](Core& core) { return core.history(); });
   Plan plan = plan_on_view(cluster, pools, settings.placement, history, steady_microseconds);
   if (cluster.link.state != LinkState::kSubscribed) {

@@ -14,10 +14,9 @@ std::string id_at(const Json& object, const char* key) {
 
 // Turns the JSON library's complaints into ours.
 template <typename Read>
-auto reading(std::string_view text, const char* what, const Read& read) {
-  const Json document = parse_json(text);
+auto reading(const char* what, const Read& read) {
   try {
-    return read(document);
+    return read();
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
     reject("not {}: {}", what, printable(cause.substr(cause.find("] ") + 2, 200)));
@@ -47,25 +46,32 @@ std::string role_of(const Json& offer, const Aggregate& resources) {
   return role;
 }
 
-std::vector<Offer> read_offers(const Json& list) {
-  std::vector<Offer> offers;
-  ResourceReader reader;
-  std::string only_role = "*";
-  for (const Json& item : list) {
+class OfferReader {
+ public:
+  void add(const Json& item) {
     const std::string ip = item.contains("url") ? item.at("url").at("address").value("ip", "") : "";
-    Offer& offer = offers.emplace_back(Offer{.id = id_at(item, "id")});
+    Offer& offer = offers_.emplace_back(Offer{.id = id_at(item, "id")});
     offer.agent = std::make_shared<const AgentInfo>(read_mesos_agent(item, id_at(item, "agent_id"), ip));
-    offer.resources = std::make_shared<const Aggregate>(reader.read(repeated(item, "resources")));
+    offer.resources = std::make_shared<const Aggregate>(resources_.read(repeated(item, "resources")));
     offer.role = role_of(item, *offer.resources);
-    if (!offer.role.empty()) only_role = offer.role;
+    if (!offer.role.empty()) only_role_ = offer.role;
     if (item.contains("unavailability")) offer.unavailability = read_window(item.at("unavailability"));
   }
-  // A framework that gets the older format has one role.
-  for (Offer& offer : offers) {
-    if (offer.role.empty()) offer.role = only_role;
+
+  std::vector<Offer> finish(const Json& rest) {
+    for (const Json& item : rest) add(item);
+    // A framework that gets the older format has one role.
+    for (Offer& offer : offers_) {
+      if (offer.role.empty()) offer.role = only_role_;
+    }
+    return std::move(offers_);
   }
-  return offers;
-}
+
+ private:
+  std::vector<Offer> offers_;
+  ResourceReader resources_;
+  std::string only_role_ = "*";
+};
 
 event::Subscribed read_subscribed(const Json& body) {
   event::Subscribed subscribed{.framework_id = id_at(body, "framework_id")};
@@ -103,10 +109,10 @@ Event read_update(const Json& status) {
                        status.value("reason", "")};
 }
 
-Event read_event(const Json& message) {
+Event read_event(const Json& message, OfferReader& offers) {
   const std::string type = message.at("type").get<std::string>();
   if (type == "UPDATE") return read_update(message.at("update").at("status"));
-  if (type == "OFFERS") return event::Offers{read_offers(repeated(message.at("offers"), "offers"))};
+  if (type == "OFFERS") return event::Offers{offers.finish(repeated(message.at("offers"), "offers"))};
   if (type == "SUBSCRIBED") return read_subscribed(message.at("subscribed"));
   if (type == "RESCIND") return event::Rescind{id_at(message.at("rescind"), "offer_id")};
   if (type == "RESCIND_INVERSE_OFFER")
@@ -134,33 +140,44 @@ std::string ip_of(const std::string& pid) {
 
 }  // namespace
 
-Event decode_event(std::string_view record) { return reading(record, "a Mesos event", read_event); }
+Event decode_event(std::string_view record) {
+  constexpr const char* kWhat = "a Mesos event";
+  OfferReader offers;
+  const Json message = parse_json_draining(
+      record, "offers", [&](const Json& item) { reading(kWhat, [&] { offers.add(item); }); });
+  return reading(kWhat, [&] { return read_event(message, offers); });
+}
 
 std::vector<Offer> decode_offers(std::string_view text) {
-  return reading(text, "a list of Mesos offers or an OFFERS event", [](const Json& document) {
+  const Json document = parse_json(text);
+  return reading("a list of Mesos offers or an OFFERS event", [&] {
     const Json* list = &document;
     while (!list->is_array()) list = &list->at("offers");
-    return read_offers(*list);
+    return OfferReader().finish(*list);
   });
 }
 
 event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles) {
-  return reading(reply, "a reply to GET_AGENTS", [&](const Json& document) {
-    event::Capacity capacity;
-    ResourceReader reader;
-    for (const Json& item : repeated(document.at("get_agents"), "agents")) {
-      if (!item.value("active", true) || item.value("deactivated", false)) continue;
-      const Json& info = item.at("agent_info");
-      auto total = std::make_shared<const Aggregate>(
-          Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
-      const Resources used = reader.read(repeated(item, "allocated_resources"));
-      capacity.agents.push_back(
-          {std::make_shared<const AgentInfo>(
-               read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
-           total, used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
-    }
-    return capacity;
+  constexpr const char* kWhat = "a reply to GET_AGENTS";
+  event::Capacity capacity;
+  ResourceReader reader;
+  const auto add = [&](const Json& item) {
+    if (!item.value("active", true) || item.value("deactivated", false)) return;
+    const Json& info = item.at("agent_info");
+    auto total = std::make_shared<const Aggregate>(
+        Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
+    const Resources used = reader.read(repeated(item, "allocated_resources"));
+    capacity.agents.push_back({std::make_shared<const AgentInfo>(
+                                   read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
+                               total,
+                               used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
+  };
+  const Json rest =
+      parse_json_draining(reply, "agents", [&](const Json& item) { reading(kWhat, [&] { add(item); }); });
+  reading(kWhat, [&] {
+    for (const Json& item : repeated(rest.at("get_agents"), "agents")) add(item);
   });
+  return capacity;
 }
 
 }  // namespace offergate::mesos

@@ -83,9 +83,10 @@ std::vector<Reason> WaitExplainer::why_no_room(const PoolView& pool) {
     const Explanation when_empty =
         explain(role.whole.nodes, {.request = demand.request, .rules = &no_rules}, {});
     if (when_empty.fitting.empty()) {
-      reasons.insert(reasons.begin(),
-                     {"too_large", static_cast<int>(role.whole.nodes.size()),
-                      "larger than any agent, even an empty one: " + when_empty.reasons.back().message});
+      std::vector<std::string> shortages;
+      for (const Reason& reason : when_empty.reasons) shortages.push_back(reason.message);
+      reasons.insert(reasons.begin(), {"too_large", static_cast<int>(role.whole.nodes.size()),
+                                       "larger than any agent, even an empty one: " + join(shortages, "; ")});
     }
   } else if (!cluster_.is_capacity &&
              cluster_.last_offer_by_role.at(pool.record.spec->role) < pool.waiting_since) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,10 @@ using Json = nlohmann::json;
 
 // Refuses malformed text, and nesting deeper than 32 levels, which could overflow the stack later.
 Json parse_json(std::string_view text);
+// For {"...": {list: [{...}, ...]}}: hands each object of that list to `take` and leaves it out of the
+// result. As a tree, a large cluster's agents would need ten times the memory of their text.
+Json parse_json_draining(std::string_view text, std::string_view list,
+                         const std::function<void(const Json&)>& take);
 // For what people write: also refuses a repeated key, of which a parser would silently keep one.
 Json parse_user_json(std::string_view text);
 // Never throws: bytes that are not UTF-8 become U+FFFD.

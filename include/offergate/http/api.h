@@ -9,6 +9,7 @@
 #include "offergate/http/artifacts.h"
 #include "offergate/http/core_access.h"
 #include "offergate/http/guard.h"
+#include "offergate/http/offer_views.h"
 #include "offergate/net/message.h"
 #include "offergate/scheduler/settings.h"
 
@@ -26,6 +27,7 @@ struct Services {
   std::function<std::optional<std::string>(const std::string& name)> web_file;
   // Set only with the built-in master in this process.
   std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
+  mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
 };
 

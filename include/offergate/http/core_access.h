@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <string>
 
 #include "offergate/scheduler/core.h"
 
 namespace offergate::http {
 
-// The way from a request's thread to the core's. Both calls wait for `job` and throw what it throws.
+// The way from a request's thread to the core's. What `job` throws reaches the caller.
 class CoreAccess {
  public:
   using Job = std::function<void(Core&)>;
@@ -15,7 +16,8 @@ class CoreAccess {
   virtual ~CoreAccess() = default;
 
   // `job` sees only what is stored, and changes nothing that needs storing.
-  virtual void read(const Job& job) = 0;
+  virtual std::future<void> read_later(Job job) = 0;
+  void read(const Job& job) { read_later(job).get(); }
   // Returns once the changes are on disk. Refuses as unavailable when they cannot be stored.
   virtual void write(const Job& job) = 0;
   // Why changes cannot be stored now, or "".

@@ -1,0 +1,47 @@
+#include "offergate/http/offer_views.h"
+
+#include <thread>
+
+namespace offergate::http {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration kLongestRefreshWait = 3s;
+constexpr Duration kRefreshPoll = 10ms;
+constexpr Duration kLongestCoreWait = 3ms;
+constexpr Duration kOldestCopy = 2s;
+constexpr size_t kLargeCluster = 1000;
+
+}  // namespace
+
+std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
+  const auto deadline = Clock::now() + kLongestRefreshWait;
+  const auto view = std::make_shared<OfferView>();
+  while (true) {
+    std::future<void> copied = access.read_later([this, view, deadline](Core& core) {
+      if (core.note_viewer() && Clock::now() < deadline) return;
+      *view = {core.cluster(), core.blueprints(true), core.cordons()};
+      keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
+    });
+    if (copied.wait_for(kLongestCoreWait) == std::future_status::timeout) {
+      if (auto last = recent()) return last;
+    }
+    copied.get();
+    if (view->cluster.agents) return view;
+    std::this_thread::sleep_for(kRefreshPoll);
+  }
+}
+
+void OfferViews::keep(std::shared_ptr<const OfferView> view) {
+  const std::lock_guard lock(mutex_);
+  kept_.swap(view);
+  kept_at_ = Clock::now();
+}
+
+std::shared_ptr<const OfferView> OfferViews::recent() {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() - kept_at_ < kOldestCopy ? kept_ : nullptr;
+}
+
+}  // namespace offergate::http
