@@ -55,11 +55,11 @@ net::Response json_response(const Json& body, int status = 200);
 
 // {name: [...]}, with `next` as the `after` of the following page when there is one.
 template <typename Item, typename Render>
-Json page_to_json(const char* name, const Page<Item>& page, const Render& render, const char* key = "id") {
+Json page_to_json(const char* name, const Page<Item>& page, const Render& render) {
   Json list = Json::array();
   for (const Item& item : page.items) list.push_back(render(item));
   Json reply;
-  if (page.more) reply["next"] = list.back().at(key);
+  if (page.more) reply["next"] = list.back().at("id");
   reply[name] = std::move(list);
   return reply;
 }

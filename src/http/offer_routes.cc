@@ -117,16 +117,18 @@ net::Response list_offers(const Exchange& exchange) {
   const std::vector<AgentRow>& rows = *cluster.agents;
   const auto first = std::partition_point(rows.begin(), rows.end(),
                                           [&](const AgentRow& row) { return row.agent->id <= query.after; });
-  Page<size_t> page;
-  auto index = static_cast<size_t>(first - rows.begin());
-  while (index < rows.size() && page.items.size() < query.limit) page.items.push_back(index++);
-  page.more = index < rows.size();
-  Json reply = page_to_json(
-      "agents", page, [&](size_t at) { return render_agent(rows[at], cluster, totals.stranded[at], policy); },
-      "agent_id");
-  reply["totals"] = render_totals(cluster, totals);
-  reply["cordons"] = view->cordons;
-  return json_response(reply);
+  const auto begin = static_cast<size_t>(first - rows.begin());
+  const size_t end = std::min(rows.size(), begin + query.limit);
+  // Row by row, because one tree of a whole page is slower to build and to free.
+  std::string text = R"({"agents":[)";
+  for (size_t at = begin; at < end; ++at) {
+    if (at > begin) text += ',';
+    text += dump_json(render_agent(rows[at], cluster, totals.stranded[at], policy));
+  }
+  Json rest{{"totals", render_totals(cluster, totals)}, {"cordons", view->cordons}};
+  if (end < rows.size()) rest["next"] = rows[end - 1].agent->id;
+  text += "]," + dump_json(rest).substr(1) + "\n";
+  return {200, std::move(text), "application/json"};
 }
 
 net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchange, true); }

@@ -48,7 +48,7 @@ void Manners::note_offer(const std::string& role) {
 
 Duration Manners::refusal(const std::string& role, const Refusing& refusing, size_t agents) {
   // Every brief refusal comes back as an offer, so a large cluster gets longer ones.
-  const Duration brief = std::clamp<Duration>(Duration(agents), 250ms, kLongestBriefRefusal);
+  const Duration brief = std::clamp<Duration>(Duration(agents / 4), 250ms, kLongestBriefRefusal);
   const auto found = roles_.find(role);
   if (found == roles_.end() || refusing.duration <= kLongestBriefRefusal) return refusing.duration;
   if (now_ < found->second.lively_until || settings_.idle_hold > 0s) return brief;

@@ -1,5 +1,7 @@
 #include "view_refresher.h"
 
+#include <algorithm>
+
 namespace offergate {
 namespace {
 
@@ -33,6 +35,19 @@ void ViewRefresher::end_reading() {
 
 void ViewRefresher::receive(event::Capacity capacity) {
   end_reading();
+  // The master may have answered before it saw our latest launches. Their room would look free, and a
+  // patient worker would wait for it in vain.
+  const auto is_news = [&](const Worker* worker) {
+    return worker->state == WorkerState::kLaunching ||
+           (worker->state == WorkerState::kRunning && worker->changed_at > asked_at_);
+  };
+  for (AgentCapacity& agent : capacity.agents) {
+    const BookRow* row = state_.book.find(agent.agent->id);
+    const auto& ours = state_.ledger.on_agent(agent.agent->id);
+    if (row != nullptr && std::any_of(ours.begin(), ours.end(), is_news) &&
+        agent.free->scalars().covers(row->free->scalars()))
+      agent.free = row->free;
+  }
   state_.book.set_capacity(std::move(capacity.agents));
 }
 

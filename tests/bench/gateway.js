@@ -62,7 +62,7 @@ async function allRunning(gateway, count) {
   const deadline = Date.now() + 600_000;
   while ((await gateway.call('GET', '/v1/status')).workers.running < count) {
     if (Date.now() > deadline) throw new Error(`${count} workers never ran`);
-    await pause(20);
+    await pause(count > 10_000 ? 250 : 20);
   }
 }
 
@@ -74,7 +74,7 @@ async function launchRate(owner, pools) {
   const submit = async () => {
     while (next < pools) await timed(gateway, '/v1/pools', pool(`pool-${next++}`, 10_000 / pools));
   };
-  await Promise.all(Array.from({ length: 32 }, submit));
+  await Promise.all(Array.from({ length: 128 }, submit));
   await allRunning(gateway, 10_000);
   report(`10,000 workers in ${pools} pools, from POST to all running`, 1e7 / (performance.now() - began), '/s', { least: 2000 });
 }

@@ -202,6 +202,15 @@ TEST_F(OfferView, CapacityIsReadWhileWorkWaits) {
   EXPECT_FALSE(row("b").confirmed);
 }
 
+TEST_F(OfferView, AReadThatCrossedALaunchDoesNotFreeItsRoom) {
+  create(spec("p"));
+  ASSERT_THAT(launch_on("a"), SizeIs(1));
+  show_capacity({{"a", kLarge}});
+  EXPECT_EQ(row("a").free->scalars().cpus, 15 * kUnit);
+  show_capacity({{"a", kLarge, kSmall}});
+  EXPECT_EQ(row("a").free->scalars().cpus, kUnit);
+}
+
 TEST_F(OfferView, AForbiddenReadFallsBackToALookOnceAMinute) {
   offer("gone", kLarge);
   pass(1s);
