@@ -1,4 +1,8 @@
 if(NOT OFFERGATE_SANITIZE MATCHES "fuzzer")
+  # Never built, but it gives clang-tidy the flags for these files.
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(fuzz_sources PRIVATE offergate_mesos offergate_codec)
   return()
 endif()
 
