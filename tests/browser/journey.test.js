@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { test } from 'node:test';
+import { FLINK_2_2 } from '../support/flink.js';
 import { atEnd } from '../support/lifetime.js';
 import { startNginx } from '../support/nginx.js';
 import {
@@ -30,8 +31,7 @@ async function silentJobManager(t) {
   return `127.0.0.1:${server.address().port}`;
 }
 
-test('the dashboard behind nginx', async (t) => {
-  assert.ok(process.env.FLINK_HOME, 'set FLINK_HOME to a Flink distribution');
+test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
   const jobManager = await silentJobManager(t);
   const gateway = await startGuardedGateway(t, {
     agents: [...AGENTS, { hostname: MARKUP, resources: 'cpus:1;mem:512' }],
