@@ -14,7 +14,8 @@ info:
     - A page that has a successor has `next`. Send it as `after`.
     - Every GET also answers HEAD.
     - With the request header `Offergate-Errors: 200`, an error has the status 200, and its real status is in
-      the response header `Offergate-Status`. This is for browsers, which log every 4xx.
+      the response header `Offergate-Status`. This is for browsers, which log every 4xx. A request that is
+      refused before it is read, as with 413, keeps its status.
 servers:
   - {url: '..', description: The gateway that serves this description.}
 tags:
