@@ -36,17 +36,21 @@ test('more agents than fit in one reply', async (t) => {
   await t.test('keeps focus and scroll while a refresh reorders the rows', async () => {
     const [first, second] = await hostnames();
     await page.locator('tbody a').nth(1).focus();
-    const scrolled = await page.evaluate(() => scrollY);
-    assert.ok(scrolled > 0);
+    assert.ok((await page.evaluate(() => scrollY)) > 0);
+    // Not scrollY, which the browser adjusts to hold the view still when a panel above it grows.
+    const placeOnScreen = async () => (await page.getByLabel('Search agents').boundingBox()).y;
+    const before = await placeOnScreen();
     await gateway.call(
       'POST',
       '/v1/pools',
       sleepers('one', { placement: { constraints: [['@hostname', 'IS', first]] } }),
     );
     await until('the focused row to move up', async () => (await hostnames())[0] === second);
+    await shows(page.getByRole('region', { name: 'Workers' }), /1 running\s*0 waiting/);
     assert.equal(await page.locator(':focus').textContent(), second);
     assert.equal(await page.getByLabel('Search agents').inputValue(), 'RACK:r5x');
-    assert.equal(await page.evaluate(() => scrollY), scrolled);
+    const moved = (await placeOnScreen()) - before;
+    assert.ok(Math.abs(moved) < 1, `the table moved by ${moved} pixels`);
   });
 
   await t.test('fits a phone', async () => {
