@@ -119,7 +119,7 @@ void serve(Settings settings) {
   };
   // Declared before the server, because requests use them until it has stopped.
   std::optional<CoreLoop> loop;
-  std::unique_ptr<http::Services> services;
+  std::optional<http::Services> services;
   net::Server server(settings.server);
   claim_framework(store, settings);
   artifacts.publish(files_base_url(settings, server.endpoint()), files_secret(settings.data_dir),
@@ -132,7 +132,7 @@ void serve(Settings settings) {
                mesos::Masters(master ? master->endpoint().url() : settings.master, settings.master_tls),
                link);
 
-  services = std::make_unique<http::Services>(*loop, guard, artifacts, settings.scheduler);
+  services.emplace(http::Services{*loop, guard, artifacts, settings.scheduler});
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
   services->openapi_json =
