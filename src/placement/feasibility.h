@@ -35,6 +35,7 @@ struct Verdict {
   Test test = Test::kPassed;
   size_t which = 0;  // The index of the constraint, custom resource or port that failed.
   bool passed() const { return test == Test::kPassed; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer.
   auto operator<=>(const Verdict&) const = default;
 };
 
