@@ -132,7 +132,7 @@ void serve(Settings settings) {
                mesos::Masters(master ? master->endpoint().url() : settings.master, settings.master_tls),
                link);
 
-  services.emplace(http::Services{*loop, guard, artifacts, settings.scheduler});
+  services.emplace(*loop, guard, artifacts, settings.scheduler);
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
   services->openapi_json =

@@ -17,6 +17,10 @@ namespace offergate::http {
 
 // What the routes work with. Everything that it refers to must outlive the server.
 struct Services {
+  Services(CoreAccess& core, const Guard& guard, const Artifacts& artifacts,
+           const SchedulerSettings& settings)
+      : core(core), guard(guard), artifacts(artifacts), settings(settings) {}
+
   CoreAccess& core;
   const Guard& guard;
   const Artifacts& artifacts;
