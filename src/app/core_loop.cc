@@ -68,10 +68,10 @@ std::string CoreLoop::store_problem() const {
   return store_problem_;
 }
 
-std::future<void> CoreLoop::submit(std::vector<Ticket>& queue, Job job) {
+CoreLoop::Outcome CoreLoop::submit(std::vector<Ticket>& queue, Job job) {
   std::unique_lock lock(mutex_);
   if (stopping_) refuse(Refusal::Kind::kUnavailable, "the gateway is stopping; try again when it is back");
-  std::future<void> done = queue.emplace_back(Ticket{std::move(job)}).done.get_future();
+  Outcome done = queue.emplace_back(Ticket{std::move(job)}).done.get_future();
   lock.unlock();
   wake_.notify_one();
   return done;
@@ -96,10 +96,7 @@ CoreLoop::Batch CoreLoop::next_batch() {
 }
 
 void CoreLoop::run() {
-  const auto finish = [](Ticket& ticket) {
-    ticket.failure ? ticket.done.set_exception(std::exchange(ticket.failure, nullptr))
-                   : ticket.done.set_value();
-  };
+  const auto finish = [](Ticket& ticket) { ticket.done.set_value(std::exchange(ticket.failure, nullptr)); };
   for (bool is_last = false; !is_last;) {
     Batch batch = next_batch();
     is_last = batch.is_last;

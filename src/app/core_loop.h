@@ -23,8 +23,8 @@ class CoreLoop : public http::CoreAccess {
   CoreLoop(const CoreLoop&) = delete;
   CoreLoop& operator=(const CoreLoop&) = delete;
 
-  std::future<void> read_later(Job job) override { return submit(reads_, std::move(job)); }
-  void write(const Job& job) override { submit(writes_, job).get(); }
+  Outcome read_later(Job job) override { return submit(reads_, std::move(job)); }
+  void write(const Job& job) override { await(submit(writes_, job)); }
   std::string store_problem() const override;
 
   // Returns held offers and ends the subscription. Later jobs are refused.
@@ -33,7 +33,7 @@ class CoreLoop : public http::CoreAccess {
  private:
   struct Ticket {
     Job job;
-    std::promise<void> done;
+    std::promise<std::exception_ptr> done;
     std::exception_ptr failure;
   };
   struct Batch {
@@ -42,7 +42,7 @@ class CoreLoop : public http::CoreAccess {
     bool is_last = false;
   };
 
-  std::future<void> submit(std::vector<Ticket>& queue, Job job);
+  Outcome submit(std::vector<Ticket>& queue, Job job);
   std::vector<Ticket> take_reads();
   Batch next_batch();
   void run();

@@ -19,7 +19,7 @@ std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
   const auto deadline = Clock::now() + kLongestRefreshWait;
   const auto view = std::make_shared<OfferView>();
   while (true) {
-    std::future<void> copied = access.read_later([this, view, deadline](Core& core) {
+    CoreAccess::Outcome copied = access.read_later([this, view, deadline](Core& core) {
       if (core.note_viewer() && Clock::now() < deadline) return;
       *view = {core.cluster(), core.blueprints(true), core.cordons()};
       keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
@@ -27,7 +27,7 @@ std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
     if (copied.wait_for(kLongestCoreWait) == std::future_status::timeout) {
       if (auto last = recent()) return last;
     }
-    copied.get();
+    CoreAccess::await(std::move(copied));
     if (view->cluster.agents) return view;
     std::this_thread::sleep_for(kRefreshPoll);
   }

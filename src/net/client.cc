@@ -2,6 +2,7 @@
 
 #include <httplib.h>
 
+#include <locale>
 #include <mutex>
 
 namespace offergate::net {
@@ -10,6 +11,14 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kLongestKeptBody = size_t{16} << 20;
+
+// httplib compiles a std::regex on whichever thread needs it first. That fills a table of libstdc++ which has
+// no lock, so the table is filled before any thread starts.
+[[maybe_unused]] const bool kNarrowTableIsFull = [] {
+  const auto& characters = std::use_facet<std::ctype<char>>(std::locale::classic());
+  for (int code = 1; code < 256; ++code) characters.narrow(static_cast<char>(code), '\0');
+  return true;
+}();
 
 // httplib's stop() waits for a connect or a TLS handshake to time out. A second descriptor can break both.
 class NewSocket {

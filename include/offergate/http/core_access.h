@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <future>
 #include <string>
@@ -12,12 +13,19 @@ namespace offergate::http {
 class CoreAccess {
  public:
   using Job = std::function<void(Core&)>;
+  // What a job threw, or null. As a value it passes to the caller alone, where set_exception would share it
+  // between the two threads.
+  using Outcome = std::future<std::exception_ptr>;
+
+  static void await(Outcome outcome) {
+    if (const std::exception_ptr failure = outcome.get()) std::rethrow_exception(failure);
+  }
 
   virtual ~CoreAccess() = default;
 
   // `job` sees only what is stored, and changes nothing that needs storing.
-  virtual std::future<void> read_later(Job job) = 0;
-  void read(const Job& job) { read_later(job).get(); }
+  virtual Outcome read_later(Job job) = 0;
+  void read(const Job& job) { await(read_later(job)); }
   // Returns once the changes are on disk. Refuses as unavailable when they cannot be stored.
   virtual void write(const Job& job) = 0;
   // Why changes cannot be stored now, or "".
