@@ -36,7 +36,10 @@ void take_port(Resources& stock, int port, Resources& pieces) {
     return is_ports(candidate) && candidate.value.ranges.contains(port);
   });
   if (entry == stock.end()) throw std::logic_error("the offer lacks port " + std::to_string(port));
-  entry->value.ranges.remove({port, port});
+  // A second entry that lists the port must not give it again.
+  for (Resource& holder : stock) {
+    if (is_ports(holder)) holder.value.ranges.remove({port, port});
+  }
   auto piece = std::find_if(pieces.begin(), pieces.end(), [&](const Resource& candidate) {
     return is_ports(candidate) && candidate.origin == entry->origin;
   });

@@ -136,6 +136,12 @@ TEST(Cutting, TakesReservedScalarsAndPortsFirst) {
   EXPECT_THAT(cut.ports, ElementsAre(32000, 31000));
 }
 
+TEST(Cutting, GivesAPortOnceThoughSeveralEntriesListIt) {
+  const Aggregate offer(entries_of("ports(flink):[80-80];ports:[80-81]"));
+  EXPECT_THAT(cut_all(offer, {{{}, {0, 0}}}).at(0).ports, ElementsAre(80, 81));
+  EXPECT_THROW(cut_all(offer, {{{}, {80}}, {{}, {80}}}), std::logic_error);
+}
+
 TEST(Cutting, ThrowsRatherThanOverspend) {
   const Aggregate offer(entries_of("cpus:1;ports:[80-81]"));
   EXPECT_THROW(cut_all(offer, {{{.cpus = 500}}, {{.cpus = 501}}}), std::logic_error);
