@@ -5,6 +5,7 @@ import test from 'node:test';
 import { compileJar, FLINK_1_20, FLINK_2_2, Probe } from '../support/flink.js';
 import { startGateway } from '../support/gateway.js';
 import { temporaryFolder } from '../support/lifetime.js';
+import { onEachMaster } from '../support/mesos.js';
 import { agent, exitOf, idsOf, launch, needs, nothingLeft } from './cluster.js';
 
 const JOB_ID = '00000000000000000000000000c0ffee';
@@ -13,9 +14,9 @@ const JOB_ID = '00000000000000000000000000c0ffee';
  * @param {import('node:test').TestContext} t
  * @param {string} home
  * @param {{args: string[], env?: Record<string, string>}} job How the JobManager finds the job.
+ * @param {import('../support/gateway.js').Gateway} gateway
  */
-async function runApplication(t, home, { args, env }) {
-  const gateway = await startGateway(t, { agents: [agent('gpu-1', 2)], args: ['--flink-home', home] });
+async function runApplication(t, home, { args, env }, gateway) {
   const probe = new Probe(t, { parallelism: 2 });
   const sizes = ['-Dtaskmanager.numberOfTaskSlots=2', '-Dexternal-resource.gpu.amount=2'];
   const jobManager = launch(t, gateway.url, {
@@ -32,14 +33,25 @@ async function runApplication(t, home, { args, env }) {
   assert.deepEqual(seen, [[worker, '0', '1'], [worker, '0', '1']]);
 }
 
-test('a Flink 2.2 application runs from a jar, exits with 0 and leaves nothing', needs(FLINK_2_2), async (t) => {
-  const jar = await compileJar('ProbeJob', FLINK_2_2.home);
-  await runApplication(t, FLINK_2_2.home, { args: ['--jars', jar, '--job-classname', 'ProbeJob'] });
-});
+const agents = [agent('gpu-1', 2)];
+
+onEachMaster(
+  'a Flink 2.2 application runs from a jar on an agent without Flink, exits with 0 and leaves nothing',
+  { agents, ...needs(FLINK_2_2) },
+  async (t, cluster) => {
+    const { home } = FLINK_2_2;
+    const jar = await compileJar('ProbeJob', home);
+    const served = { args: ['--artifacts-flink', home], env: { FLINK_HOME: '/nonexistent' } };
+    const gateway = await startGateway(t, { master: cluster.address, ...served });
+    await runApplication(t, home, { args: ['--jars', jar, '--job-classname', 'ProbeJob'] }, gateway);
+    await cluster.waitUntilEmpty();
+  },
+);
 
 test('a Flink 1.20 application runs from a usrlib that only the JobManager has', needs(FLINK_1_20), async (t) => {
   const usrlib = `${temporaryFolder(t)}/usrlib`;
   mkdirSync(usrlib);
   copyFileSync(await compileJar('ProbeJob', FLINK_1_20.home), `${usrlib}/job.jar`);
-  await runApplication(t, FLINK_1_20.home, { args: [], env: { FLINK_LIB_DIR: `${dirname(usrlib)}/lib` } });
+  const gateway = await startGateway(t, { agents, args: ['--flink-home', FLINK_1_20.home] });
+  await runApplication(t, FLINK_1_20.home, { args: [], env: { FLINK_LIB_DIR: `${dirname(usrlib)}/lib` } }, gateway);
 });
