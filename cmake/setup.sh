@@ -34,6 +34,22 @@ conda_package() {
   }
 }
 
+# release_archive FOLDER URL SUM_COMMAND SUMS_URL CURE leaves no half-made FOLDER behind.
+release_archive() {
+  local folder=$1 url=$2 sum=$3 sums_url=$4 cure=$5 name=${2##*/} work
+  need_packages curl >&2
+  mkdir -p "$deps"
+  work=$(mktemp -d "$deps/download-XXXXXX")
+  curl -fL --fail-early --remote-name-all --output-dir "$work" "$url" "$sums_url" ||
+    fail "could not download $name; $cure"
+  (cd "$work" && "$sum" --check --quiet --ignore-missing "${sums_url##*/}" >&2) ||
+    fail "the checksum of $name is wrong; try again"
+  tar -xzf "$work/$name" --no-same-owner --strip-components=1 --one-top-level="$work/unpacked" ||
+    fail "could not unpack $name"
+  mv "$work/unpacked" "$folder"
+  rm -r "$work"
+}
+
 # Prints the home of that version of Flink.
 fetch_flink() {
   local version=$1 home=$deps/flink-$1
@@ -44,15 +60,8 @@ fetch_flink() {
       conda_package "$deps/conda-flink-$version" --no-deps "apache-flink-libraries=$version"
       ln -s "conda-flink-$version/pyflink" "$home"
     else
-      need_packages curl >&2
-      local name=flink-$version-bin-scala_2.12.tgz work
-      work=$(mktemp -d "$deps/download-XXXXXX")
-      curl -fL --remote-name-all --output-dir "$work" "https://archive.apache.org/dist/flink/flink-$version/$name"{,.sha512} ||
-        fail "could not download Flink $version; unpack one yourself and set FLINK_HOME"
-      (cd "$work" && sha512sum --check --quiet "$name.sha512" >&2) || fail "the checksum of $name is wrong; try again"
-      tar -xzf "$work/$name" -C "$work" || fail "could not unpack $name"
-      mv "$work/flink-$version" "$home"
-      rm -r "$work"
+      local url=https://archive.apache.org/dist/flink/flink-$version/flink-$version-bin-scala_2.12.tgz
+      release_archive "$home" "$url" sha512sum "$url.sha512" "unpack a Flink yourself and set FLINK_HOME"
     fi
   fi
   readlink -f "$home"
@@ -69,8 +78,15 @@ need_flink() {
 need_node() {
   PATH=$deps/node/bin:$PATH
   if ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
-    command -v micromamba >/dev/null || fail "the tests need Node 20 or newer on the PATH, or micromamba to fetch it"
-    conda_package "$deps/node" nodejs=22
+    if command -v micromamba >/dev/null; then
+      conda_package "$deps/node" nodejs=22
+    else
+      local release=https://nodejs.org/dist/v22.20.0 arch
+      arch=$(dpkg --print-architecture)
+      release_archive "$deps/node" "$release/node-${release##*/}-linux-${arch/amd64/x64}.tar.gz" sha256sum \
+        "$release/SHASUMS256.txt" "put Node 20 or newer on the PATH"
+    fi
+    hash -r
   fi
   [[ tests/node_modules/.package-lock.json -nt tests/package-lock.json ]] || (cd tests && npm ci --no-audit --no-fund)
 }
