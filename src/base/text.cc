@@ -18,8 +18,6 @@ constexpr size_t kLargestFile = size_t{256} << 20;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < 0x20 || c == 0x7f; }
 
-bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
-
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -103,17 +101,21 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string_view cut_to(std::string_view text, size_t most) {
+  while (most > 0 && most < text.size() && continues_character(text[most])) --most;
+  return text.substr(0, most);
+}
+
 std::string quote(std::string_view text) {
-  if (text.size() <= kQuotedLength) return fmt::format("'{}'", printable(text));
-  size_t cut = kQuotedLength;
-  while (cut > 0 && continues_character(text[cut])) --cut;
-  return fmt::format("'{}...'", printable(text.substr(0, cut)));
+  return fmt::format("'{}{}'", printable(cut_to(text, kQuotedLength)),
+                     text.size() > kQuotedLength ? "..." : "");
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
   const std::string wanted = lower(name.substr(0, kQuotedLength));
   const std::string* nearest = nullptr;
-  size_t least = std::max<size_t>(2, wanted.size() / 3) + 1;
+  // Two edits turn a name of three letters into almost any other.
+  size_t least = std::max<size_t>(wanted.size() > 3 ? 2 : 1, wanted.size() / 3) + 1;
   for (const std::string& candidate : known) {
     const std::string folded = lower(candidate);
     size_t distance = edit_distance(wanted, folded);

@@ -122,12 +122,18 @@ Fields& Fields::require(const std::string& key, const std::function<void(const F
   return on(key, read);
 }
 
+Fields& Fields::instead_of(const std::string& key, std::string advice) {
+  if (object_.json().contains(key)) advice_[key] = std::move(advice);
+  return *this;
+}
+
 void Fields::finish() {
   for (const auto& member : object_.json().items()) {
     if (faults_.size() >= kMostFaults) break;
     if (member.value().is_null() || contains(known_, member.key())) continue;
+    const auto advice = advice_.find(member.key());
     faults_.push_back(fmt::format("{}: unknown field; {}", path_of(printable(member.key().substr(0, 80))),
-                                  suggest(member.key(), known_)));
+                                  advice == advice_.end() ? suggest(member.key(), known_) : advice->second));
   }
   if (!faults_.empty()) throw Refusal(std::move(faults_));
 }

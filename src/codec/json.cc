@@ -85,6 +85,8 @@ std::string dump_json(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string as_utf8(std::string_view bytes) { return Json::parse(dump_json(bytes)).get<std::string>(); }
+
 Json json_number(double value) {
   return std::abs(value) < 1e15 && value == std::floor(value) ? Json(static_cast<int64_t>(value))
                                                               : Json(value);

@@ -153,6 +153,7 @@ std::string read_mesos_region(const Json& owner) { return domain_part(owner, "re
 AgentInfo read_mesos_agent(const Json& object, std::string id, std::string ip) {
   AgentInfo agent{std::move(id), object.at("hostname").get<std::string>(), std::move(ip),
                   read_mesos_region(object), domain_part(object, "zone")};
+  agent.port = object.value("port", 0);
   for (const Json& attribute : repeated(object, "attributes"))
     agent.attributes.emplace(attribute.at("name").get<std::string>(), read_mesos_value(attribute));
   return agent;
@@ -160,6 +161,7 @@ AgentInfo read_mesos_agent(const Json& object, std::string id, std::string ip) {
 
 Json mesos_agent_to_json(const AgentInfo& agent) {
   Json object{{"hostname", agent.hostname}};
+  if (agent.port != 0) object["port"] = agent.port;
   for (const auto& [name, value] : agent.attributes)
     object["attributes"].push_back(mesos_value_to_json(name, value));
   if (!agent.region.empty() || !agent.zone.empty())

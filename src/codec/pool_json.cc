@@ -1,7 +1,10 @@
 #include "offergate/codec/pool_json.h"
 
 #include <algorithm>
+#include <array>
 
+#include "field_readers.h"
+#include "health_check_json.h"
 #include "offergate/base/error.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/legacy_keys.h"
@@ -9,40 +12,28 @@
 namespace offergate {
 namespace {
 
-constexpr const char* kHidden = "(hidden)";
-constexpr size_t kMostEntries = 1000;
-constexpr size_t kMostShortList = 100;
-constexpr size_t kLongestPath = 4096;
+// What people bring from a Marathon app, and where it goes in a pool.
+constexpr std::array<std::pair<const char*, const char*>, 12> kMarathonFields{
+    {{"cmd", R"(use command.argv, like "command": {"argv": ["sh", "-c", "sleep 60"]})"},
+     {"args", R"(use command.argv, like "command": {"argv": ["sleep", "60"]})"},
+     {"mem", R"(use memory, with a unit, like "memory": "128m")"},
+     {"instances", "use count"},
+     {"constraints",
+      R"(use placement.constraints, like "placement": {"constraints": [["hostname", "UNIQUE"]]})"},
+     {"healthChecks",
+      R"(use health_check, like "health_check": {"http": {"port": "http", "path": "/ping"}})"},
+     {"portDefinitions", R"(use ports, like "ports": [{"name": "http"}])"},
+     {"fetch", "use uris"},
+     {"acceptedResourceRoles", "use role"},
+     {"taskKillGracePeriodSeconds", R"(use kill_grace, with a unit, like "kill_grace": "30s")"},
+     {"unreachableStrategy", R"(use unreachable_grace, like "unreachable_grace": "5m")"},
+     {"upgradeStrategy", "use rollout_batch"}}};
 
 const std::vector<std::string>& restart_names() {
   static const std::vector<std::string> names{"always", "on-failure", "never"};
   return names;
 }
 
-// Readers for Fields::on that store into `target`.
-template <typename Target>
-auto into_name(Target& target, size_t longest = 256) {
-  return [&target, longest](const Field& field) { target = field.name(longest); };
-}
-template <typename Target>
-auto into_int(Target& target, int least, int most) {
-  return
-      [&target, least, most](const Field& field) { target = static_cast<int>(field.integer(least, most)); };
-}
-template <typename Target>
-auto into_size(Target& target) {
-  return [&target](const Field& field) { target = field.size(); };
-}
-template <typename Target>
-auto into_duration(Target& target, Duration least = 0s) {
-  return [&target, least](const Field& field) {
-    if (field.duration() < least) field.fail("is too short; use at least " + format_duration(least));
-    target = field.duration();
-  };
-}
-auto into_bool(bool& target) {
-  return [&target](const Field& field) { target = field.boolean(); };
-}
 auto into_text_map(TextMap& target) {
   return [&target](const Field& field) {
     field.each_member(kMostEntries, [&](const std::string& key, const Field& value) {
@@ -86,14 +77,7 @@ std::vector<std::string> read_command(const Field& object) {
   std::vector<std::string> argv;
   if (object.json().is_string() || object.json().is_array())
     object.fail(R"(write it like {"argv": ["sleep", "60"]})");
-  Fields(object)
-      .require("argv",
-               [&](const Field& field) {
-                 field.each_item(kMostEntries, [&](const Field& item) { argv.push_back(item.text()); });
-                 if (argv.empty() || argv[0].empty())
-                   field.fail(R"(must begin with a program, like ["sleep", "60"])");
-               })
-      .finish();
+  Fields(object).require("argv", into_argv(argv)).finish();
   return argv;
 }
 
@@ -178,6 +162,8 @@ Container read_container(const Field& object) {
             container.image = field.name(kLongestPath);
             if (container.image.starts_with('-')) field.fail("an image's name cannot begin with '-'");
           })
+      .instead_of("docker",
+                  R"(use container.type and container.image, like {"type": "docker", "image": "flink"})")
       .on("force_pull", into_bool(container.force_pull))
       .on("volumes",
           [&](const Field& field) {
@@ -282,7 +268,9 @@ Json placement_to_json(const PlacementSpec& placement) {
 PoolSpec read_pool(const Field& pool) {
   PoolSpec spec;
   const auto ignore = [](const Field&) {};
-  Fields(pool)
+  Fields fields(pool);
+  for (const auto& [name, advice] : kMarathonFields) fields.instead_of(name, advice);
+  fields
       .on("id",
           [&](const Field& field) {
             spec.id = field.text();
@@ -324,6 +312,7 @@ PoolSpec read_pool(const Field& pool) {
             field.each_item(kMostShortList, [&](const Field& item) { spec.files.push_back(item.name()); });
           })
       .on("container", [&](const Field& field) { spec.container = read_container(field); })
+      .on("health_check", [&](const Field& field) { spec.health_check = read_health_check(field); })
       .on("restart",
           [&](const Field& field) { spec.restart = static_cast<Restart>(field.choice(restart_names())); })
       .on("managed_by",
@@ -388,6 +377,7 @@ Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
     pool["uris"].push_back(item);
   }
   if (spec.container) pool["container"] = container_to_json(*spec.container);
+  if (spec.health_check) pool["health_check"] = health_check_to_json(*spec.health_check);
   drop_empty_members(pool);
   if (spec.flink) {
     pool["flink"] = flink_to_json(*spec.flink, secrets);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "offergate/base/error.h"
+#include "offergate/spec/flink_conf.h"
 
 namespace offergate {
 namespace {
@@ -55,6 +56,11 @@ void check_container(const Admission& admission, const Container& container, con
     if (volume.container_path.empty() || climbs(volume.container_path)) {
       faults.emplace_back("container.volumes: container_path must be a path without '..'");
     }
+    if (!volume.host_path.empty() && !volume.host_path.starts_with('/') &&
+        !volume.container_path.starts_with('/')) {
+      faults.emplace_back(
+          "container.volumes: Mesos mounts no part of the sandbox on another; make container_path absolute");
+    }
     // `docker run -v` splits at colons, so one could smuggle in another host path.
     if (container.docker && (volume.host_path + volume.container_path).find(':') != std::string::npos) {
       faults.emplace_back("container.volumes: Docker cannot mount a path that holds ':'; rename it");
@@ -64,7 +70,8 @@ void check_container(const Admission& admission, const Container& container, con
 
 void check_uris(const WorkerSpec& spec, Faults& faults) {
   for (const Uri& uri : spec.uris) {
-    if (uri.value.empty() || uri.value.starts_with('-') || has_control_characters(uri.value)) {
+    if (uri.value.empty() || uri.value.starts_with('-') || uri.value == kHidden ||
+        has_control_characters(uri.value)) {
       faults.push_back(
           fmt::format("uris: {} is not a URI; write it like https://host/file.tgz", quote(uri.value)));
     }
@@ -99,6 +106,18 @@ void check_ports(const WorkerSpec& spec, const Sizing& sizing, Faults& faults) {
   }
 }
 
+void check_health_check(const HealthCheck& check, const Sizing& sizing, Faults& faults) {
+  if (check.kind == HealthCheck::Kind::kCommand || sizing.find_port(check.port)) return;
+  std::vector<std::string> names = sizing.port_names;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) names[i] = fmt::format("PORT{}", i);
+  }
+  faults.push_back(
+      fmt::format(R"(health_check.{}.port: the pool has no port {}; add {{"name": "{}"}} to ports{})",
+                  check.kind == HealthCheck::Kind::kHttp ? "http" : "tcp", quote(check.port), check.port,
+                  names.empty() ? "" : ", or use one of: " + join(names, ", ")));
+}
+
 }  // namespace
 
 void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
@@ -125,15 +144,14 @@ void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
   if (spec.container) check_container(*this, *spec.container, sizing, faults);
   check_uris(spec, faults);
   check_ports(spec, sizing, faults);
+  if (spec.health_check) check_health_check(*spec.health_check, sizing, faults);
   if (!faults.empty()) throw Refusal(std::move(faults));
 }
 
 void check_jobmanager(const WorkerSpec& spec) {
   if (!spec.flink || !spec.flink->jobmanager.empty()) return;
-  for (const TextMap* conf : {&spec.flink->conf, &spec.flink->file_conf}) {
-    for (const auto& [key, value] : *conf) {
-      if (key.starts_with("high-availability") || key == "jobmanager.rpc.address") return;
-    }
+  for (const auto& [key, value] : merged_conf(*spec.flink)) {
+    if (key.starts_with("high-availability") || key == "jobmanager.rpc.address") return;
   }
   reject(
       "flink.jobmanager: a TaskManager needs its JobManager; give \"host:6123\", or high-availability.* keys "

@@ -83,7 +83,7 @@ class MemoryKeys {
     const auto found = conf_.find(key(name));
     if (found == conf_.end()) return fallback;
     const std::string text(trim(found->second));
-    const float value = to_number(text) ? std::strtof(text.c_str(), nullptr) : -1;
+    const float value = parse_java_number(text) ? std::strtof(text.c_str(), nullptr) : -1;
     if (value < 0 || value >= 1) {
       reject("{}: {} is not a fraction; use a number from 0 to below 1", found->first, quote(text));
     }
@@ -158,7 +158,7 @@ void read_slots_and_cpu(const TextMap& conf, ProcessSpec& spec) {
   }
   spec.cpu = spec.slots;
   if (const auto cores = conf.find("taskmanager.cpu.cores"); cores != conf.end()) {
-    spec.cpu = to_number(cores->second).value_or(0);
+    spec.cpu = parse_java_number(cores->second).value_or(0);
     if (spec.cpu <= 0 || spec.cpu > 100'000) {
       reject("{}: {} is not a CPU count; use a number above 0, up to 100000", cores->first,
              quote(cores->second));
@@ -167,6 +167,13 @@ void read_slots_and_cpu(const TextMap& conf, ProcessSpec& spec) {
 }
 
 }  // namespace
+
+std::optional<double> parse_java_number(std::string_view text) {
+  text = trim(text);
+  if (!text.empty() && std::string_view("fFdD").find(text.back()) != std::string_view::npos)
+    text.remove_suffix(1);
+  return to_number(text);
+}
 
 int64_t parse_flink_size(std::string_view text) {
   text = trim(text);

@@ -2,201 +2,132 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
-#include "offergate/spec/admission.h"
+#include "offergate/spec/shell_words.h"
+#include "taskmanager_launch.h"
 
 namespace offergate {
 namespace {
 
-// Fixed text. What a user typed arrives only through "$@" and variables, so the shell never parses it.
-// GPU ordinals are 0..N-1 because a worker sees only its own devices, by isolation or CUDA_VISIBLE_DEVICES.
-constexpr const char* kStartScript = R"sh(set -eu
-cd "${MESOS_SANDBOX:-.}"
-FLINK_HOME=${FLINK_HOME:-/opt/flink}
-case $FLINK_HOME in /*) ;; *) FLINK_HOME=$PWD/$FLINK_HOME ;; esac
-java=${JAVA_HOME:+$JAVA_HOME/bin/}java
-ls "$FLINK_HOME"/lib/flink-dist*.jar >/dev/null || exit 78
-command -v "$java" >/dev/null || exit 79
-mkdir -p conf tmp
-chmod 700 conf
-printf '%s' "${OFFERGATE_SECRETS:-}" >>conf/config.yaml
-printf '\n%s\n' "${OFFERGATE_JVM_OPTIONS:-}" >>conf/jvm.options
-unset OFFERGATE_SECRETS OFFERGATE_JVM_OPTIONS
-[ -e conf/log4j.properties ] || printf '%s\n' rootLogger.level=INFO rootLogger.appenderRef.out.ref=out \
-  appender.out.name=out appender.out.type=Console appender.out.layout.type=PatternLayout \
-  'appender.out.layout.pattern=%d %-5p %c{1} %m%n' >conf/log4j.properties
-printf '%s\n' '#!/bin/sh' 'seq -s, 0 $(($1 - 1))' >conf/gpus.sh
-chmod +x conf/gpus.sh
-export FLINK_HOME FLINK_CONF_DIR="$PWD/conf" FLINK_PLUGINS_DIR="${FLINK_PLUGINS_DIR:-$FLINK_HOME/plugins}"
-exec "$java" -cp "$FLINK_HOME/lib/*:lib/*${HADOOP_CLASSPATH:+:$HADOOP_CLASSPATH}" \
-  -Djava.io.tmpdir="$PWD/tmp" -Dlog4j.configurationFile=conf/log4j.properties @conf/jvm.options "$@"
-)sh";
+constexpr const char* kBecomeOwnerScript =
+#include "become-sandbox-owner.sh.inc"
+    ;
+// Mesos's default for --sandbox_directory.
+constexpr const char* kSandboxInImage = "/mnt/mesos/sandbox";
+constexpr int kNotFoundStatus = 127;
+constexpr int kKilledStatus = 137;
 
-// Flink's launch scripts would take these from the stock configuration; real jobs need them on Java 17.
-constexpr std::array kExported{"java.base/sun.net.util",
-                               "java.rmi/sun.rmi.registry",
-                               "jdk.compiler/com.sun.tools.javac.api",
-                               "jdk.compiler/com.sun.tools.javac.file",
-                               "jdk.compiler/com.sun.tools.javac.parser",
-                               "jdk.compiler/com.sun.tools.javac.tree",
-                               "jdk.compiler/com.sun.tools.javac.util",
-                               "java.security.jgss/sun.security.krb5"};
-constexpr std::array kOpened{"java.lang",
-                             "java.net",
-                             "java.io",
-                             "java.nio",
-                             "sun.nio.ch",
-                             "java.lang.reflect",
-                             "java.text",
-                             "java.time",
-                             "java.util",
-                             "java.util.concurrent",
-                             "java.util.concurrent.atomic",
-                             "java.util.concurrent.locks"};
+bool has_image(const WorkerSpec& spec) { return spec.container && !spec.container->image.empty(); }
+bool under_docker(const WorkerSpec& spec) { return spec.container && spec.container->docker; }
 
-bool is_jvm_options(std::string_view key) {
-  return key.starts_with("env.java.") && key.find("opts") != std::string_view::npos;
+// Puts a fixed script in front, which takes `arguments` and then runs the rest.
+void run_through(const char* script, LaunchCommand& command, const std::vector<std::string>& arguments = {}) {
+  command.argv.insert(command.argv.begin(), arguments.begin(), arguments.end());
+  command.argv.insert(command.argv.begin(), {"/bin/sh", "-c", script, "offergate"});
 }
 
-std::string jvm_options(const TextMap& conf) {
-  std::string options;
-  for (const char* key : {"env.java.default-opts.all", "env.java.opts", "env.java.opts.all",
-                          "env.java.default-opts.taskmanager", "env.java.opts.taskmanager"}) {
-    if (const auto found = conf.find(key); found != conf.end()) options += found->second + "\n";
-  }
-  return options;
+// Mesos makes a query part of the file's name, and then takes no archive for one. Its cache does the same
+// whatever the output file is.
+Uri without_query_in_name(Uri uri) {
+  const std::string place = place_in_sandbox({.value = uri.value});
+  if (place.empty() || uri.value.ends_with("/" + place) || uri.value == place) return uri;
+  uri.output_file = place_in_sandbox(uri);
+  uri.cache = uri.cache && (!uri.extract || uri.executable);
+  return uri;
 }
 
-std::string yaml_string(std::string_view text) {
-  std::string escaped;
-  for (char c : text) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
+// Mesos has no volume without a source, so a folder in the sandbox becomes one.
+void give_volumes_a_source(Container& container, LaunchCommand& command) {
+  std::vector<Volume> volumes;
+  for (Volume& volume : container.volumes) {
+    if (volume.host_path.empty() && volume.container_path.starts_with('/')) {
+      volume.host_path = fmt::format("volume-{}", volumes.size());
+    } else if (volume.host_path.empty() && container.image.empty()) {
+      run_through(R"(/bin/mkdir -p -- "$1" && shift && exec "$@")", command, {volume.container_path});
+      continue;
+    } else if (volume.host_path.empty()) {
+      volume.host_path = volume.container_path;
+      volume.container_path = fmt::format("{}/{}", kSandboxInImage, volume.host_path);
+    }
+    volumes.push_back(std::move(volume));
   }
-  return '"' + printable(escaped) + '"';
+  container.volumes = std::move(volumes);
 }
 
-std::string yaml_line(std::string_view key, std::string_view value) {
-  return yaml_string(key) + ": " + yaml_string(value) + "\n";
-}
-
-bool uses_served_flink(const WorkerSpec& spec, const LaunchSettings& settings) {
-  return spec.flink->home.empty() && !settings.flink_files.empty();
-}
-
-std::string flink_home(const WorkerSpec& spec, const LaunchSettings& settings) {
-  if (uses_served_flink(spec, settings)) return "flink";
-  return spec.flink->home.empty() ? settings.flink_home : spec.flink->home;
-}
-
-// Defaults, then the user's keys, then what must be exactly so.
-TextMap flink_options(const PoolSpec& spec, const Sizing& sizing, const LaunchTarget& target) {
-  TextMap options{{"taskmanager.host", target.agent.ip.empty() ? target.agent.hostname : target.agent.ip},
-                  {"internal.taskmanager.node-id", target.agent.id}};
-  if (target.agent.ip.starts_with("127.")) options["taskmanager.bind-host"] = target.agent.ip;
-  if (sizing.request.scalars.gpus > 0) {
-    options["external-resource.gpu.driver-factory.class"] =
-        "org.apache.flink.externalresource.gpu.GPUDriverFactory";
-    // Flink splits this path at spaces, and a sandbox's own path may hold some.
-    options["external-resource.gpu.param.discovery-script.path"] = "/proc/self/cwd/conf/gpus.sh";
-  }
-  for (const auto& [key, value] : spec.flink->file_conf) options.erase(key);
-  for (const auto& [key, value] : spec.flink->conf) {
-    if (!is_secret_key(key) && !is_jvm_options(key)) options[key] = value;
-  }
-  if (const auto host = options.find("taskmanager.host"); host != options.end()) {
-    if (const size_t at = host->second.find("_TASK_"); at != std::string::npos)
-      host->second.replace(at, 6, target.worker_id);
-  }
-  if (!spec.flink->jobmanager.empty()) {
-    const HostPort jobmanager = parse_host_port(spec.flink->jobmanager, 6123);
-    options["jobmanager.rpc.address"] = jobmanager.host;
-    options["jobmanager.rpc.port"] = std::to_string(jobmanager.port);
-  }
-  for (const auto& [key, value] : sizing.process->dynamic_configs()) options[key] = value;
-  std::erase(options["external-resources"], '"');
-  for (size_t i = 0; i < target.ports.size(); ++i) {
-    if (!sizing.port_names[i].empty()) options[sizing.port_names[i]] = std::to_string(target.ports[i]);
-  }
-  options["taskmanager.resource-id"] = target.worker_id;
-  return options;
-}
-
-void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
-                     const LaunchTarget& target, LaunchCommand& command) {
-  command.argv = {"/bin/sh", "-c", kStartScript, "offergate-taskmanager"};
-  for (std::string& argument : sizing.process->jvm_args()) command.argv.push_back(std::move(argument));
-  for (const char* package : kExported)
-    command.argv.push_back(fmt::format("--add-exports={}=ALL-UNNAMED", package));
-  for (const char* package : kOpened)
-    command.argv.push_back(fmt::format("--add-opens=java.base/{}=ALL-UNNAMED", package));
-  command.argv.insert(command.argv.end(),
-                      {"org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", "conf"});
-  for (const auto& [key, value] : flink_options(spec, sizing, target))
-    command.argv.push_back(fmt::format("-D{}={}", key, value));
-
-  // Arguments show in `ps`, so secrets and free-form JVM options go into files by way of the environment.
-  std::string secrets;
-  for (const auto& [key, value] : spec.flink->conf) {
-    if (is_secret_key(key)) secrets += yaml_line(key, value);
-  }
-  // A pool's `env` overrides the operator's defaults, but not the pool's own fields.
-  const auto set_if_given = [&](const char* name, const std::string& value,
-                                const std::string& fallback = "") {
-    if (!value.empty()) command.env[name] = value;
-    if (!fallback.empty()) command.env.emplace(name, fallback);
+// Flink's image has an entry point that turns into user 9999, who may not enter the sandbox.
+void take_over_docker_image(Container& container, LaunchCommand& command) {
+  const auto add_unless_given = [&](const char* key, const char* value) {
+    const bool given = std::any_of(container.parameters.begin(), container.parameters.end(),
+                                   [&](const auto& parameter) { return parameter.first == key; });
+    if (!given) container.parameters.emplace_back(key, value);
+    return !given;
   };
-  set_if_given("OFFERGATE_SECRETS", secrets);
-  set_if_given("OFFERGATE_JVM_OPTIONS", jvm_options(spec.flink->conf));
-  set_if_given("FLINK_HOME", spec.flink->home, flink_home(spec, settings));
-  set_if_given("JAVA_HOME", spec.flink->java_home, settings.java_home);
+  add_unless_given("entrypoint", "");
+  if (!add_unless_given("user", "0")) return;
+  run_through(kBecomeOwnerScript, command);
+  // Docker sets HOME to root's, so the script cannot tell the pool's own from it.
+  if (command.env.contains("HOME")) command.env["OFFERGATE_HOME"] = command.env.at("HOME");
+}
 
-  if (uses_served_flink(spec, settings))
-    command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
-  if (spec.flink->file_conf.empty()) return;
-  for (const char* name : {"config.yaml", "jvm.options"}) {
-    command.uris.push_back({.value = fmt::format("{}/{}/{}", settings.files_url, target.files_key, name),
-                            .output_file = fmt::format("conf/{}", name),
-                            .extract = false});
+// Only the agent knows a sandbox's path. Docker sets a HOME itself, and so does a TaskManager's start script.
+void add_home(const WorkerSpec& spec, LaunchCommand& command) {
+  if (spec.flink || under_docker(spec) || command.env.contains("HOME")) return;
+  const auto is_kept_by_shell = [](const auto& variable) { return is_shell_name(variable.first); };
+  if (has_image(spec)) {
+    command.env["HOME"] = kSandboxInImage;
+  } else if (std::all_of(command.env.begin(), command.env.end(), is_kept_by_shell)) {
+    run_through(R"(export HOME="${HOME:-$PWD}"; exec "$@")", command);
+  } else {
+    command.env["HOME"] = "/proc/self/cwd";
   }
+}
+
+// From "Command exited with status 3", or -1.
+int exit_status_in(std::string_view message) {
+  constexpr std::string_view kBefore = "exited with status ";
+  const size_t at = message.find(kBefore);
+  return at == std::string_view::npos
+             ? -1
+             : static_cast<int>(to_integer(message.substr(at + kBefore.size())).value_or(-1));
 }
 
 }  // namespace
 
 LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
                             const LaunchTarget& target) {
-  LaunchCommand command{spec.argv, spec.env, spec.uris};
+  LaunchCommand command{.argv = spec.argv, .env = spec.env, .container = spec.container};
   command.env["OFFERGATE_WORKER_ID"] = target.worker_id;
   command.env["OFFERGATE_POOL"] = spec.id;
   for (size_t i = 0; i < spec.ports.size(); ++i)
     command.env[fmt::format("PORT{}", i)] = std::to_string(target.ports[i]);
+  for (const Uri& uri : spec.uris) command.uris.push_back(without_query_in_name(uri));
   for (const std::string& name : spec.files) {
     if (const auto found = settings.named_files.find(name); found != settings.named_files.end())
       command.uris.push_back(found->second);
   }
+  if (spec.health_check) {
+    const std::optional<size_t> port = sizing.find_port(spec.health_check->port);
+    command.check = {*spec.health_check, port ? target.ports[*port] : 0};
+  }
   if (spec.flink) add_taskmanager(spec, sizing, settings, target, command);
+  add_home(spec, command);
+  if (command.container) give_volumes_a_source(*command.container, command);
+  if (spec.flink && under_docker(spec)) take_over_docker_image(*command.container, command);
   return command;
 }
 
-TextMap pool_files(const WorkerSpec& spec) {
-  if (!spec.flink || spec.flink->file_conf.empty()) return {};
-  std::string yaml;
-  for (const auto& [key, value] : spec.flink->file_conf) {
-    if (!spec.flink->conf.contains(key)) yaml += yaml_line(key, value);
-  }
-  return {{"config.yaml", yaml + "\n"}, {"jvm.options", jvm_options(spec.flink->file_conf) + "\n"}};
-}
-
 std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message) {
-  if (!spec.flink) return "";
-  if (message.ends_with("status 78")) {
-    const std::string home = flink_home(spec, settings);
-    return fmt::format(
-        ": the agent has no Flink in {}; set flink.home, or start the gateway with --flink-home",
-        quote(home.empty() ? "/opt/flink" : home));
+  const int status = exit_status_in(message);
+  std::string cause = spec.flink ? explain_start_failure(spec, settings, status) : "";
+  if (!spec.flink && status == kNotFoundStatus) {
+    cause =
+        fmt::format("the program {} was not found, or one that it runs; install it, or give its full path",
+                    quote(spec.argv.front()));
+  } else if (under_docker(spec) && status == kKilledStatus) {
+    cause = "it was killed, as Docker does at the memory limit";
   }
-  return message.ends_with("status 79") ? ": the agent has no java; install it or set flink.java_home" : "";
+  return cause.empty() ? "" : ": " + cause;
 }
 
 }  // namespace offergate

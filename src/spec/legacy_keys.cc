@@ -1,6 +1,9 @@
 #include "offergate/spec/legacy_keys.h"
 
+#include <algorithm>
+
 #include "offergate/base/error.h"
+#include "offergate/spec/flink_memory.h"
 
 namespace offergate {
 namespace {
@@ -9,16 +12,18 @@ constexpr std::string_view kTasks = "mesos.resourcemanager.tasks.";
 constexpr std::string_view kHostAttribute = "mesos.constraints.hard.hostattribute";
 constexpr std::string_view kNetworkName = "mesos.resourcemanager.network.resource.name";
 
+// flink-mesos took a negative amount of anything but GPUs for none.
 double amount_of(const std::string& value, double most) {
-  const double number = to_number(value).value_or(-1);
-  if (number < 0 || number > most) reject("{} is not a number from 0 to {}", quote(value), most);
-  return number;
+  const std::optional<double> number = parse_java_number(value);
+  if (!number || *number > most) reject("{} is not a number from 0 to {}", quote(value), most);
+  return std::max(0.0, *number);
 }
 
-int64_t whole_amount_of(const std::string& value, int64_t most) {
-  const int64_t number = to_integer(value).value_or(-1);
-  if (number < 0 || number > most) reject("{} is not a whole number from 0 to {}", quote(value), most);
-  return number;
+int64_t whole_amount_of(const std::string& value, int64_t most, bool may_be_negative) {
+  const std::optional<int64_t> number = to_integer(value);
+  if (!number || *number > most || (*number < 0 && !may_be_negative))
+    reject("{} is not a whole number from 0 to {}", quote(value), most);
+  return std::max<int64_t>(0, *number);
 }
 
 std::vector<std::string> items_of(const std::string& value) {
@@ -31,7 +36,9 @@ std::vector<std::pair<std::string, std::string>> pairs_of(const std::string& val
   std::vector<std::pair<std::string, std::string>> pairs;
   for (const std::string& item : items_of(value)) {
     const size_t at = item.find(separator);
-    if (at == 0 || at >= item.size() - 1) reject("{} is not key{}value", quote(item), separator);
+    // An option of Docker may have an empty value.
+    if (at == 0 || at >= item.size() - (separator == '=' ? 0 : 1))
+      reject("{} is not key{}value", quote(item.substr(0, at)), separator);
     pairs.emplace_back(trim(item.substr(0, at)), trim(item.substr(at + 1)));
   }
   return pairs;
@@ -76,10 +83,10 @@ std::string apply_size_key(std::string_view name, const std::string& value, cons
     return cpus == 0 ? "cpus (one for each slot)" : assign(spec.cpus, cpus, "cpus");
   }
   if (name == "gpus") {
-    const auto gpus = static_cast<int>(whole_amount_of(value, 1024));
+    const auto gpus = static_cast<int>(whole_amount_of(value, 1024, false));
     return gpus == 0 ? "gpus" : assign(spec.gpus, gpus, "gpus");
   }
-  if (name == "disk") return assign(spec.disk, whole_amount_of(value, int64_t{1} << 30) * kMiB, "disk");
+  if (name == "disk") return assign(spec.disk, whole_amount_of(value, int64_t{1} << 30, true) * kMiB, "disk");
   const auto renamed = all.find(kNetworkName);
   const double bandwidth = amount_of(value, 1e9);
   if (bandwidth == 0) return "resources";
@@ -94,6 +101,7 @@ bool is_legacy_task_key(std::string_view key) {
 
 Volume parse_volume(std::string_view text) {
   std::vector<std::string> parts = split(text, ':');
+  while (!parts.empty() && parts.back().empty()) parts.pop_back();
   Volume volume;
   if (parts.size() > 1 && (lower(parts.back()) == "ro" || lower(parts.back()) == "rw")) {
     volume.read_only = lower(parts.back()) == "ro";

@@ -17,6 +17,13 @@ void check_id(std::string_view id) {
   }
 }
 
+std::string place_in_sandbox(const Uri& uri) {
+  if (!uri.output_file.empty()) return uri.output_file;
+  const bool has_query = uri.value.starts_with("http://") || uri.value.starts_with("https://");
+  const std::string path = uri.value.substr(0, has_query ? uri.value.find_first_of("?#") : std::string::npos);
+  return path.substr(path.rfind('/') + 1);
+}
+
 bool is_secret_key(std::string_view key) {
   constexpr std::array kWords{"password",    "secret",       "fs.azure.account.key",
                               "apikey",      "api-key",      "auth-params",

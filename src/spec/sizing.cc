@@ -1,8 +1,10 @@
 #include "offergate/spec/sizing.h"
 
+#include <algorithm>
 #include <array>
 
 #include "offergate/base/error.h"
+#include "offergate/spec/flink_conf.h"
 
 namespace offergate {
 namespace {
@@ -23,10 +25,13 @@ void set_key(TextMap& conf, const std::string& key, std::string_view field, cons
 }
 
 TextMap effective_conf(const WorkerSpec& spec) {
-  TextMap conf = spec.flink->conf;
+  TextMap conf = with_current_names(spec.flink->conf);
   if (spec.memory)
     set_key(conf, "taskmanager.memory.process.size", "memory", format_size(*spec.memory), parse_flink_size);
-  if (spec.cpus) set_key(conf, "taskmanager.cpu.cores", "cpus", fmt::format("{}", *spec.cpus), to_number);
+  if (const auto total = legacy_total_memory(conf); total && !spec.flink->worker)
+    conf["taskmanager.memory.process.size"] = *total;
+  if (spec.cpus)
+    set_key(conf, "taskmanager.cpu.cores", "cpus", fmt::format("{}", *spec.cpus), parse_java_number);
   if (spec.flink->slots) {
     set_key(conf, "taskmanager.numberOfTaskSlots", "flink.slots", std::to_string(*spec.flink->slots),
             to_integer);
@@ -57,6 +62,15 @@ int64_t gpus_of(const ProcessSpec& process, const TextMap& conf) {
 }
 
 }  // namespace
+
+std::optional<size_t> Sizing::find_port(std::string_view name) const {
+  const auto named = std::find(port_names.begin(), port_names.end(), name);
+  if (!name.empty() && named != port_names.end()) return named - port_names.begin();
+  for (size_t i = 0; i < port_names.size(); ++i) {
+    if (name == fmt::format("PORT{}", i)) return i;
+  }
+  return std::nullopt;
+}
 
 Sizing size_worker(const WorkerSpec& spec, const SizeSteps& steps) {
   Sizing sizing;

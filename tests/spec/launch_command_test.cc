@@ -28,7 +28,11 @@ class Launching : public testing::Test {
     spec_.flink = {.jobmanager = "jm.example"};
     settings_.flink_home = folder_.write("a flink/lib/flink-dist-2.2.0.jar", "").parent_path().parent_path();
     // It stands in for Java to show what arrives there.
-    const auto java = folder_.write("a java/bin/java", "#!/bin/sh\nprintf '%s\\n' \"$@\"\nenv\n");
+    const auto java = folder_.write("a java/bin/java", R"(#!/bin/sh
+[ "$1" != -Xmx32m ] || exec echo "    java.specification.version = ${VERSION:-17}"
+printf '%s\n' "$@"
+/usr/bin/env
+)");
     std::filesystem::permissions(java, std::filesystem::perms::owner_all);
     settings_.java_home = java.parent_path().parent_path();
     std::filesystem::create_directory(sandbox_);
@@ -48,6 +52,15 @@ class Launching : public testing::Test {
     return split(process.output(), '\n');
   }
 
+  // What the JVM reads from its argument file.
+  std::vector<std::string> jvm_options() const {
+    std::filesystem::remove_all(sandbox_ / "conf");
+    run();
+    std::vector<std::string> lines = split(read_text_file(sandbox_ / "conf/jvm.options"), '\n');
+    std::erase(lines, "");
+    return lines;
+  }
+
   TemporaryFolder folder_;
   std::filesystem::path sandbox_ = folder_.path() / "a sandbox";
   PoolSpec spec_;
@@ -60,7 +73,7 @@ TEST_F(Launching, ACommandRunsAsTypedWithItsIdAndPorts) {
   spec_.argv = {"echo", kAwkward, ""};
   spec_.ports = {{"http"}, {}};
   spec_.env = {{"MINE", kAwkward}, {"OFFERGATE_WORKER_ID", "forged"}};
-  EXPECT_EQ(command().argv, spec_.argv);
+  EXPECT_THAT(run(), ElementsAre(kAwkward, ""));
   EXPECT_THAT(command().env, ElementsAre(Pair("MINE", kAwkward), Pair("OFFERGATE_POOL", "train"),
                                          Pair("OFFERGATE_WORKER_ID", "train-1"), Pair("PORT0", "31000"),
                                          Pair("PORT1", "31001")));
@@ -83,9 +96,10 @@ TEST_F(Launching, WhatAUserTypedStaysOneArgument) {
   spec_.flink->conf = {{kAwkward, kAwkward}, {"taskmanager.host", "_TASK_.example"}};
   spec_.flink->home =
       folder_.write(std::string(kAwkward) + "/lib/flink-dist.jar", "").parent_path().parent_path();
-  EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{std::string("-D") + kAwkward + "=" + kAwkward,
-                                                           spec_.flink->home + "/lib/*:lib/*",
-                                                           "-Dtaskmanager.host=train-1.example"}));
+  EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{
+                         std::string("-D") + kAwkward + "=" + kAwkward,
+                         spec_.flink->home + "/lib/flink-dist.jar:" + sandbox_.string(),
+                         "-Dtaskmanager.host=train-1.example"}));
   EXPECT_FALSE(std::filesystem::exists(sandbox_ / "made"));
 }
 
@@ -133,6 +147,111 @@ TEST_F(Launching, FlinkComesFromThePoolElseFromTheOperator) {
   EXPECT_THAT(command().uris, ElementsAre());
 }
 
+TEST_F(Launching, QuotesAroundJvmOptionsDoNotJoinThem) {
+  const std::vector<std::pair<const char*, std::vector<std::string>>> cases{
+      {R"("-XX:+UseSerialGC -Dteam=blue")", {"-XX:+UseSerialGC", "-Dteam=blue"}},
+      {"'-Da=1  -Db=2'", {"-Da=1", "-Db=2"}},
+      {R"("-Da=1" "-Db=2")", {"-Da=1", "-Db=2"}},
+      {R"("--add-opens java.base/x=ALL-UNNAMED -Da=two words")",
+       {"--add-opens", "java.base/x=ALL-UNNAMED", R"("-Da=two words")"}},
+      {R"(-XX:OnOutOfMemoryError="kill -9 %p")", {R"("-XX:OnOutOfMemoryError=kill -9 %p")"}},
+      {R"x(-Da=$(id) -Db=\$HOME -Dc='${HOME}' -Dd=#)x",
+       {"-Da=$(id)", "-Db=$HOME", R"("-Dc=$\{HOME}")", R"("-Dd=#")"}},
+      {R"("-Da=1)", {"-Da=1"}},
+      {R"("")", {}}};
+  for (const auto& [given, expected] : cases) {
+    spec_.flink->conf = {{"env.java.opts", given}};
+    EXPECT_EQ(jvm_options(), expected) << given;
+  }
+}
+
+TEST_F(Launching, VariablesInJvmOptionsAreFilledInAndNeverRun) {
+  spec_.env = {{"MINE", "$(touch made) \"${MINE}\""}, {"MORE", "-Dx=1 -Dy=2"}};
+  spec_.flink->conf = {
+      {"env.java.opts.all", "-Xloggc:${FLINK_LOG_PREFIX}.gc -Da=$MINE -Db=${UNSET:-c}$UNSET $MORE"}};
+  EXPECT_THAT(jvm_options(), ElementsAre("\"-Xloggc:" + sandbox_.string() + "/log/taskmanager.gc\"",
+                                         R"("-Da=$(touch made) \"${MINE}\"")", R"("-Db=c")", "-Dx=1 -Dy=2"));
+  EXPECT_FALSE(std::filesystem::exists(sandbox_ / "made"));
+}
+
+TEST_F(Launching, JavaFrom18To23IsAllowedASecurityManager) {
+  for (const std::string version : {"11", "17", "18", "21", "23", "24", "25"}) {
+    spec_.env["VERSION"] = version;
+    EXPECT_EQ(contains(run(), "-Djava.security.manager=allow"), version >= "18" && version <= "23")
+        << version;
+  }
+}
+
+TEST_F(Launching, ATaskManagerListensWhereItAdvertises) {
+  const auto bind_host = [&](const std::string& ip, const TextMap& conf) {
+    agent_.ip = ip;
+    spec_.flink->conf = conf;
+    for (const std::string& argument : command().argv) {
+      if (argument.starts_with("-Dtaskmanager.bind-host=")) return argument.substr(argument.find('=') + 1);
+    }
+    return std::string();
+  };
+  EXPECT_EQ(bind_host("192.0.2.7", {}), "");
+  EXPECT_EQ(bind_host("192.0.2.7", {{"taskmanager.bind-host", "localhost"}}), "0.0.0.0");
+  EXPECT_EQ(bind_host("192.0.2.7", {{"taskmanager.bind-host", "192.0.2.8"}}), "192.0.2.8");
+  EXPECT_EQ(bind_host("127.0.0.2", {{"taskmanager.bind-host", "localhost"}}), "127.0.0.2");
+  EXPECT_EQ(bind_host("127.0.0.2", {{"taskmanager.host", "localhost"}}), "localhost");
+}
+
+TEST_F(Launching, TheTaskIsNamedAsItsHostNameNeeds) {
+  EXPECT_EQ(command().task_name, "");
+  spec_.flink->conf = {{"taskmanager.host", "_TASK_.flink.mesos"}};
+  const std::string id = std::string(70, 'x') + "_Team.A-0123";
+  const LaunchCommand launch =
+      build_command(spec_, size_worker(spec_, {}), settings_, {id, "KEY", agent_, {1, 2, 3}});
+  EXPECT_EQ(launch.task_name, std::string(51, 'x') + "-team-a-0123");
+  EXPECT_THAT(launch.argv, Contains("-Dtaskmanager.host=" + launch.task_name + ".flink.mesos"));
+}
+
+TEST_F(Launching, KeysInAFileSetVariablesWithoutShowingInTheTask) {
+  spec_.flink->file_conf = {{"env.hadoop.conf.dir", "/etc/my hadoop"},
+                            {"containerized.taskmanager.env.TEAM", kAwkward},
+                            {"env.java.home", "/only/on/the/jobmanager"}};
+  EXPECT_THAT(command().env, Each(Pair(testing::_, Not(HasSubstr("hadoop")))));
+  for (const auto& [name, text] : pool_files(spec_)) folder_.write("a sandbox/conf/" + name, text);
+  EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{"HADOOP_CONF_DIR=/etc/my hadoop",
+                                                           std::string("TEAM=") + kAwkward}));
+}
+
+TEST_F(Launching, AVolumeWithoutAHostPathComesFromTheSandbox) {
+  spec_.container = {.image = "flink", .volumes = {{"", "/scratch"}, {"", "cache"}, {"/data", "/in"}}};
+  EXPECT_THAT(command().container->volumes,
+              ElementsAre(Volume{"volume-0", "/scratch"}, Volume{"cache", "/mnt/mesos/sandbox/cache"},
+                          Volume{"/data", "/in"}));
+  spec_.container = {.volumes = {{"", "-a cache"}}};
+  run();
+  EXPECT_TRUE(std::filesystem::is_directory(sandbox_ / "-a cache"));
+}
+
+TEST_F(Launching, TheCheckOfATaskManagerGoesByItsRegistrationAndHeartbeats) {
+  const auto passes = [&] { return ChildProcess(command().check->argv, sandbox_).wait() == 0; };
+  const std::string connecting = "t Connecting to ResourceManager jm.\n";
+  const std::string registered = connecting + "t Successful registration at resource manager jm.\n";
+  EXPECT_FALSE(passes());
+  const auto heartbeat = folder_.write("a sandbox/log/heartbeat", ".");
+  for (const auto& [log, expected] :
+       {std::pair(connecting, false), {registered + connecting, false}, {registered, true}}) {
+    folder_.write("a sandbox/log/registration", log);
+    EXPECT_EQ(passes(), expected) << log;
+  }
+  std::filesystem::last_write_time(heartbeat, std::filesystem::file_time_type::clock::now() - 10min);
+  EXPECT_FALSE(passes());
+  spec_.flink->conf["heartbeat.timeout"] = "1 h";
+  EXPECT_TRUE(passes());
+
+  spec_.health_check = {.argv = {"test", "-e", "fine"}};
+  EXPECT_FALSE(passes());
+  folder_.write("a sandbox/fine", "");
+  EXPECT_TRUE(passes());
+  folder_.write("a sandbox/log/registration", connecting);
+  EXPECT_FALSE(passes());
+}
+
 TEST_F(Launching, AMissingJavaOrFlinkIsExplained) {
   const auto explanation = [&] {
     return explain_exit(spec_, settings_, "Command exited with status " + std::to_string(start().wait()));
@@ -140,6 +259,11 @@ TEST_F(Launching, AMissingJavaOrFlinkIsExplained) {
   EXPECT_EQ(explanation(), "");
   spec_.flink->java_home = "/absent";
   EXPECT_THAT(explanation(), HasSubstr("no java; install it or set flink.java_home"));
+  spec_.flink->java_home.clear();
+  spec_.env["VERSION"] = "1.8";
+  EXPECT_THAT(explanation(), HasSubstr("older than 11"));
+  folder_.write("a flink/lib/flink-dist-1.20.1.jar", "");
+  EXPECT_THAT(explanation(), HasSubstr("more than one flink-dist"));
   spec_.flink->home = "/absent";
   EXPECT_THAT(explanation(), HasSubstr("no Flink in '/absent'; set flink.home"));
 }

@@ -12,7 +12,16 @@ namespace offergate {
 // Something the caller asked for cannot be done. Each message names the cause and the cure.
 class Refusal : public std::runtime_error {
  public:
-  enum class Kind { kInvalid, kUnauthenticated, kForbidden, kNotFound, kConflict, kUnavailable };
+  enum class Kind {
+    kInvalid,
+    kUnauthenticated,
+    kForbidden,
+    kNotFound,
+    kConflict,
+    kUnavailable,
+    kGone,
+    kPeerFailed
+  };
 
   Refusal(Kind kind, const std::string& message)
       : std::runtime_error(message), kind_(kind), messages_{message} {}

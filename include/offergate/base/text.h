@@ -20,6 +20,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 bool contains(const std::vector<std::string>& names, std::string_view name);
 bool has_control_characters(std::string_view text);
 
+// Whether a UTF-8 character that began earlier goes on with this byte.
+constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+// The first `most` bytes, or fewer where that would split a character.
+std::string_view cut_to(std::string_view text, size_t most);
+
 // Whole-text parses: trailing characters, overflow, NaN and infinity give nothing.
 std::optional<int64_t> to_integer(std::string_view text);
 std::optional<double> to_number(std::string_view text);

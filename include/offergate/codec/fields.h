@@ -51,6 +51,8 @@ class Fields {
   // Calls `read` unless the member is absent or null.
   Fields& on(const std::string& key, const std::function<void(const Field&)>& read);
   Fields& require(const std::string& key, const std::function<void(const Field&)>& read);
+  // What to say, in place of a guess, if this unknown member is there.
+  Fields& instead_of(const std::string& key, std::string advice);
   // Refuses if any member was faulty or unknown.
   void finish();
 
@@ -59,6 +61,7 @@ class Fields {
 
   const Field& object_;
   std::vector<std::string> known_;
+  TextMap advice_;
   std::vector<std::string> faults_;
 };
 

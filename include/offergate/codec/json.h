@@ -21,6 +21,9 @@ Json parse_user_json(std::string_view text);
 // Never throws: bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);
 
+// Likewise for any bytes.
+std::string as_utf8(std::string_view bytes);
+
 // A whole number when it is one, so that 8 CPUs print as 8.
 Json json_number(double value);
 

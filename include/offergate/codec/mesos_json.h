@@ -30,7 +30,8 @@ class ResourceReader {
 // Each piece repeats what its entry said about itself.
 Json resources_to_json(const Resources& resources);
 
-// `hostname`, `attributes` and `domain`, as both an Offer and an AgentInfo have them.
+// `hostname`, `attributes` and `domain`, as both an Offer and an AgentInfo have them, and the latter's
+// `port`.
 AgentInfo read_mesos_agent(const Json& object, std::string id, std::string ip);
 Json mesos_agent_to_json(const AgentInfo& agent);
 

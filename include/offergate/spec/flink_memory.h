@@ -39,6 +39,9 @@ struct ProcessSpec : WorkerSizes {
   TextMap dynamic_configs() const;
 };
 
+// A number as Java reads it, which may end in f or d.
+std::optional<double> parse_java_number(std::string_view text);
+
 // A size by Flink's own rules: whole digits, and no unit means bytes.
 int64_t parse_flink_size(std::string_view text);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,11 +19,19 @@ struct LaunchSettings {
   std::string files_url;  // Where agents reach the gateway's files, without a final slash.
 };
 
-// A process to start. Nothing in it is shell text: `argv` is the argument list as it is.
+// A health check for one worker, with the number of its port.
+struct LaunchCheck : HealthCheck {
+  int port_number = 0;
+};
+
+// A process to start. Nothing that a user typed is shell text: `argv` is the argument list as it is.
 struct LaunchCommand {
   std::vector<std::string> argv;
   TextMap env;
   std::vector<Uri> uris;
+  std::string task_name;  // Empty for the pool's id.
+  std::optional<LaunchCheck> check;
+  std::optional<Container> container;  // Empty for the pool's own, as it is.
 };
 
 // The one worker that a command is for.
@@ -39,7 +48,7 @@ LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const La
 // The files that carry `flink.file_conf` to a TaskManager, by name. None without it.
 TextMap pool_files(const WorkerSpec& spec);
 
-// What to add to a worker's exit message when the start script, not Flink, gave up. Otherwise "".
+// What to add to Mesos's message about a worker's end, where its exit status has a known cause. Otherwise "".
 std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message);
 
 }  // namespace offergate

@@ -62,6 +62,21 @@ struct PlacementSpec {
   bool operator==(const PlacementSpec&) const = default;
 };
 
+// A check that the agent repeats for as long as the worker runs.
+struct HealthCheck {
+  enum class Kind { kHttp, kTcp, kCommand };
+
+  Kind kind = Kind::kCommand;
+  std::string port;  // The name of one of the worker's ports, for kHttp and kTcp.
+  std::string path = "/";
+  std::vector<std::string> argv;
+  Duration interval = 5s;
+  Duration timeout = 10s;
+  Duration grace = 2min;  // Failures do not count for this long, unless the check has passed once.
+  int failures = 3;       // In a row, before the worker is killed.
+  bool operator==(const HealthCheck&) const = default;
+};
+
 // Everything that shapes a launched worker. A change to it rolls the pool.
 struct WorkerSpec {
   std::string role;
@@ -81,6 +96,7 @@ struct WorkerSpec {
   std::vector<std::string> files;  // Names of files that the gateway serves.
   std::optional<Container> container;
   Duration kill_grace = 30s;
+  std::optional<HealthCheck> health_check;
   bool operator==(const WorkerSpec&) const = default;
 };
 
@@ -101,9 +117,13 @@ struct PoolSpec : WorkerSpec {
 };
 
 constexpr int kMostWorkersPerPool = 50'000;
+// Stands for a value that is not shown.
+constexpr const char* kHidden = "(hidden)";
 
 // Refuses a pool or worker id that Mesos, Flink, a URL or a folder name could not carry.
 void check_id(std::string_view id);
+// The file's name in the sandbox: `output_file`, or else the last part of the URI's path.
+std::string place_in_sandbox(const Uri& uri);
 // Whether a Flink key holds a secret, by the same words that Flink hides in its own logs.
 bool is_secret_key(std::string_view key);
 

@@ -18,6 +18,9 @@ struct Sizing {
   ContainerSize container;
   Request request;
   std::vector<std::string> port_names;  // One for each of request.ports: the spec's own, then Flink's.
+
+  // The place in `port_names` of a port that goes by its name, or as PORT0, PORT1 and so on.
+  std::optional<size_t> find_port(std::string_view name) const;
 };
 
 // Refuses sizes that Flink would refuse, and two fields that disagree about one size.

@@ -40,7 +40,7 @@ final class Declaration {
       "taskmanager.data.port", "taskmanager.data.bind-port",
       // These are paths on the JobManager's host.
       "io.tmp.dirs", "taskmanager.tmp.dirs", "taskmanager.log.path", "blob.storage.directory",
-      "process.working-dir", "env.java.home", "env.log.", "env.pid.");
+      "process.working-dir", "env.log.dir", "env.pid.");
 
   final String id;
   /** Tells this term as leader from every other. */

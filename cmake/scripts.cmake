@@ -1,0 +1,15 @@
+# offergate_scripts(TARGET FOLDER) lets TARGET include each FOLDER/NAME.sh as a string literal, "NAME.sh.inc".
+# Comments and indentation are left out, since a script travels in every launch.
+function(offergate_scripts target folder)
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/*.sh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+  foreach(script IN LISTS scripts)
+    file(READ ${script} text)
+    string(REGEX REPLACE "^#![^\n]*|\n *# [^\n]*" "" text "${text}")
+    string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")
+    string(STRIP "${text}" text)
+    get_filename_component(name ${script} NAME)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/scripts/${name}.inc CONTENT "R\"sh(@text@\n)sh\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/scripts)
+endfunction()

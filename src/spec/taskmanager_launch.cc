@@ -1,0 +1,222 @@
+#include "taskmanager_launch.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "jvm_options.h"
+#include "offergate/spec/flink_conf.h"
+#include "offergate/spec/shell_words.h"
+#include "taskmanager_options.h"
+
+namespace offergate {
+namespace {
+
+constexpr const char* kStartScript =
+#include "start-taskmanager.sh.inc"
+    ;
+constexpr const char* kCheckScript =
+#include "check-taskmanager.sh.inc"
+    ;
+
+constexpr Duration kCheckInterval = 2s;
+// Mesos reports no failure for this long. A JVM seldom needs more.
+constexpr Duration kStartGrace = 30s;
+constexpr Duration kDefaultPatience = 90s;
+
+// Flink's launch scripts would take these from the stock configuration; real jobs need them on Java 17.
+constexpr std::array kExported{"java.base/sun.net.util",
+                               "java.rmi/sun.rmi.registry",
+                               "jdk.compiler/com.sun.tools.javac.api",
+                               "jdk.compiler/com.sun.tools.javac.file",
+                               "jdk.compiler/com.sun.tools.javac.parser",
+                               "jdk.compiler/com.sun.tools.javac.tree",
+                               "jdk.compiler/com.sun.tools.javac.util",
+                               "java.security.jgss/sun.security.krb5"};
+constexpr std::array kOpened{"java.lang",
+                             "java.net",
+                             "java.io",
+                             "java.nio",
+                             "sun.nio.ch",
+                             "java.lang.reflect",
+                             "java.text",
+                             "java.time",
+                             "java.util",
+                             "java.util.concurrent",
+                             "java.util.concurrent.atomic",
+                             "java.util.concurrent.locks"};
+
+std::string yaml_string(std::string_view text) {
+  std::string escaped;
+  for (char c : text) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return '"' + printable(escaped) + '"';
+}
+
+std::string yaml_line(std::string_view key, std::string_view value) {
+  return yaml_string(key) + ": " + yaml_string(value) + "\n";
+}
+
+bool uses_served_flink(const WorkerSpec& spec, const LaunchSettings& settings) {
+  return spec.flink->home.empty() && !settings.flink_files.empty();
+}
+
+std::string flink_home(const WorkerSpec& spec, const LaunchSettings& settings) {
+  if (uses_served_flink(spec, settings)) return "flink";
+  return spec.flink->home.empty() ? settings.flink_home : spec.flink->home;
+}
+
+// The variables that Flink's scripts, or flink-mesos, make of keys.
+TextMap variables_of(const TextMap& conf) {
+  TextMap variables;
+  for (auto entry = conf.lower_bound(kVariablePrefix);
+       entry != conf.end() && entry->first.starts_with(kVariablePrefix); ++entry)
+    variables[entry->first.substr(kVariablePrefix.size())] = entry->second;
+  variables.erase("");
+  for (const auto& [key, name] :
+       {std::pair("env.hadoop.conf.dir", "HADOOP_CONF_DIR"), std::pair("env.yarn.conf.dir", "YARN_CONF_DIR"),
+        std::pair("env.hbase.conf.dir", "HBASE_CONF_DIR"), std::pair("env.log.level", "ROOT_LOG_LEVEL"),
+        std::pair("env.log.max", "MAX_LOG_FILE_NUMBER")}) {
+    if (conf.contains(key)) variables.emplace(name, conf.at(key));
+  }
+  return variables;
+}
+
+std::string java_home_of(const FlinkSpec& flink) {
+  return flink.java_home.empty() ? value_of(flink.conf, "env.java.home") : flink.java_home;
+}
+
+std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
+                                        const TextMap& options) {
+  std::vector<std::string> arguments = sizing.process->jvm_args();
+  arguments.emplace_back("-XX:+IgnoreUnrecognizedVMOptions");
+  for (const char* package : kExported)
+    arguments.push_back(fmt::format("--add-exports={}=ALL-UNNAMED", package));
+  for (const char* package : kOpened)
+    arguments.push_back(fmt::format("--add-opens=java.base/{}=ALL-UNNAMED", package));
+  // Flink itself reads the key only under YARN and Kubernetes.
+  const std::string named = value_of(conf, "security.kerberos.krb5-conf.path");
+  const std::string fetched = fetched_copy(spec, named.empty() ? "krb5.conf" : named);
+  if (!fetched.empty() || !named.empty())
+    arguments.push_back("-Djava.security.krb5.conf=" + (fetched.empty() ? named : fetched));
+  arguments.insert(arguments.end(),
+                   {"@conf/jvm.options", "@conf/log.options",
+                    "org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", "conf"});
+  for (const auto& [key, value] : options) arguments.push_back(fmt::format("-D{}={}", key, value));
+  return arguments;
+}
+
+void add_variables(const PoolSpec& spec, const LaunchSettings& settings, TextMap& env) {
+  const TextMap conf = with_current_names(spec.flink->conf);
+  env.merge(variables_of(conf));
+  // Arguments show in `ps`, so secrets and free-form JVM options go into files by way of the environment.
+  std::string secrets;
+  for (const auto& [key, value] : spec.flink->conf) {
+    if (is_secret_key(key)) secrets += yaml_line(key, value);
+  }
+  // A pool's `env` overrides the operator's defaults, but not the pool's own fields.
+  const auto set_if_given = [&](const char* name, const std::string& value,
+                                const std::string& fallback = "") {
+    if (!value.empty()) env[name] = value;
+    if (!fallback.empty()) env.emplace(name, fallback);
+  };
+  set_if_given("OFFERGATE_SECRETS", secrets);
+  set_if_given("OFFERGATE_JVM_OPTIONS", jvm_option_lines(conf, env));
+  set_if_given("FLINK_HOME", spec.flink->home, flink_home(spec, settings));
+  set_if_given("JAVA_HOME", java_home_of(*spec.flink), settings.java_home);
+}
+
+// A task has one health check, so the pool's own becomes a command that follows ours.
+std::vector<std::string> as_command(const LaunchCheck& check, std::string host) {
+  if (check.kind == HealthCheck::Kind::kCommand) return check.argv;
+  if (host.empty() || host == "0.0.0.0") host = "127.0.0.1";
+  const std::string port = std::to_string(check.port_number);
+  if (check.kind == HealthCheck::Kind::kTcp)
+    return {"bash", "-c", R"(: <"/dev/tcp/$1/$2")", "check", host, port};
+  if (host.find(':') != std::string::npos) host = "[" + host + "]";
+  return {"curl", "-fsSLkg", "-o", "/dev/null", fmt::format("http://{}:{}{}", host, port, check.path)};
+}
+
+LaunchCheck registration_check(const TextMap& conf, const TextMap& options,
+                               const std::optional<LaunchCheck>& own) {
+  const auto duration_at = [&](const char* key, Duration otherwise) {
+    return parse_flink_duration(value_of(conf, key)).value_or(otherwise);
+  };
+  const Duration silence = duration_at("heartbeat.timeout", 50s);
+  const Duration patience = duration_at("taskmanager.registration.timeout", kDefaultPatience);
+  LaunchCheck check =
+      own.value_or(LaunchCheck{{.interval = kCheckInterval,
+                                .grace = kStartGrace,
+                                .failures = static_cast<int>(patience / kCheckInterval) + 1}});
+  check.kind = HealthCheck::Kind::kCommand;
+  check.argv = {"/bin/sh", "-c", kCheckScript, "offergate-check", std::to_string(silence / 1s + 1)};
+  if (!own) return check;
+  for (std::string& argument : as_command(*own, value_of(options, "taskmanager.bind-host")))
+    check.argv.push_back(std::move(argument));
+  return check;
+}
+
+}  // namespace
+
+void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
+                     const LaunchTarget& target, LaunchCommand& command) {
+  const TextMap conf = merged_conf(*spec.flink);
+  const TextMap options = taskmanager_options(spec, conf, sizing, target);
+  command.argv = {"/bin/sh", "-c", kStartScript, "offergate-taskmanager"};
+  for (std::string& argument : java_arguments(spec, conf, sizing, options))
+    command.argv.push_back(std::move(argument));
+  add_variables(spec, settings, command.env);
+  command.check = registration_check(conf, options, command.check);
+  if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);
+
+  if (uses_served_flink(spec, settings))
+    command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
+  for (const auto& [name, text] : pool_files(spec)) {
+    command.uris.push_back({.value = fmt::format("{}/{}/{}", settings.files_url, target.files_key, name),
+                            .output_file = "conf/" + name,
+                            .extract = false});
+  }
+}
+
+TextMap pool_files(const WorkerSpec& spec) {
+  if (!spec.flink || spec.flink->file_conf.empty()) return {};
+  std::string yaml;
+  for (const auto& [key, value] : spec.flink->file_conf) {
+    if (!spec.flink->conf.contains(key)) yaml += yaml_line(key, value);
+  }
+  TextMap own = with_current_names(spec.flink->file_conf);
+  for (const auto& [key, value] : with_current_names(spec.flink->conf)) own.erase(key);
+  TextMap variables = variables_of(own);
+  // A JobManager passes its own on, which an agent need not have. So it counts only where it exists.
+  if (own.contains("env.java.home") && spec.flink->java_home.empty())
+    variables["OFFERGATE_JAVA_HOME"] = own.at("env.java.home");
+  std::string lines;
+  for (const auto& [name, value] : variables) {
+    if (is_shell_name(name)) lines += fmt::format("{}={}\n", name, printable(value));
+  }
+  TextMap files{{"config.yaml", yaml + "\n"}, {"jvm.options", jvm_option_lines_beside(own, spec.env) + "\n"}};
+  if (!lines.empty()) files["variables"] = lines;
+  return files;
+}
+
+std::string explain_start_failure(const WorkerSpec& spec, const LaunchSettings& settings, int status) {
+  const std::string home = flink_home(spec, settings);
+  const std::string flink = quote(home.empty() ? "/opt/flink" : home);
+  const std::string own_java = java_home_of(*spec.flink);
+  const std::string java = own_java.empty() ? settings.java_home : own_java;
+  const std::string where = java.empty() ? "" : fmt::format(" (it is {} now)", quote(java));
+  switch (status) {
+    case 77: return "its user cannot write to the sandbox; remove user from container.parameters";
+    case 78:
+      return fmt::format(
+          "the agent has no Flink in {}; set flink.home, or start the gateway with --flink-home", flink);
+    case 79: return "the agent has no java; install it or set flink.java_home" + where;
+    case 80: return "the agent's Java is older than 11; install a newer one and set flink.java_home" + where;
+    case 81: return fmt::format("the lib folder of {} holds more than one flink-dist jar; keep one", flink);
+    default: return "";
+  }
+}
+
+}  // namespace offergate

@@ -1,0 +1,98 @@
+#include "taskmanager_options.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "jvm_options.h"
+#include "offergate/spec/admission.h"
+#include "offergate/spec/flink_conf.h"
+
+namespace offergate {
+namespace {
+
+constexpr std::string_view kTaskName = "_TASK_";
+constexpr size_t kLongestLabel = 63;
+
+bool is_this_machine(std::string_view host) {
+  return lower(host) == "localhost" || host.starts_with("127.") || host == "::1";
+}
+
+// A TaskManager must listen where it tells others to reach it. Flink's stock configuration binds to
+// localhost.
+void set_addresses(const TextMap& conf, const LaunchTarget& target, TextMap& options) {
+  std::string host = value_of(conf, "taskmanager.host");
+  if (host.empty()) {
+    host = options["taskmanager.host"] = target.agent.ip.empty() ? target.agent.hostname : target.agent.ip;
+  } else if (const auto given = options.find("taskmanager.host"); given != options.end()) {
+    for (size_t at = 0; (at = given->second.find(kTaskName)) != std::string::npos;)
+      given->second.replace(at, kTaskName.size(), dns_label(target.worker_id));
+  }
+  const std::string bind_host = value_of(conf, "taskmanager.bind-host");
+  if (!bind_host.empty() && !is_this_machine(bind_host)) return;
+  if (is_this_machine(host)) {
+    if (host != bind_host) options["taskmanager.bind-host"] = host;
+  } else if (!bind_host.empty()) {
+    options["taskmanager.bind-host"] = "0.0.0.0";
+  }
+}
+
+}  // namespace
+
+std::string dns_label(std::string_view worker_id) {
+  // The end of an id is what makes it unique.
+  std::string label = lower(worker_id.substr(worker_id.size() - std::min(worker_id.size(), kLongestLabel)));
+  std::replace_if(
+      label.begin(), label.end(), [](char c) { return c == '.' || c == '_'; }, '-');
+  label.erase(0, label.find_first_not_of('-'));
+  return label.erase(label.find_last_not_of('-') + 1);
+}
+
+bool advertises_task_name(const FlinkSpec& flink) {
+  return value_of(flink.conf, "taskmanager.host").find(kTaskName) != std::string::npos;
+}
+
+std::string fetched_copy(const WorkerSpec& spec, const std::string& path) {
+  std::vector<std::string> places = spec.files;
+  for (const Uri& uri : spec.uris) places.push_back(place_in_sandbox(uri));
+  if (contains(places, path)) return path;
+  const auto found = std::find_if(places.begin(), places.end(), [&](const std::filesystem::path& place) {
+    return place.filename() == std::filesystem::path(path).filename();
+  });
+  return found == places.end() ? "" : *found;
+}
+
+// Defaults, then the user's keys, then what must be exactly so.
+TextMap taskmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
+                            const LaunchTarget& target) {
+  TextMap options{{"internal.taskmanager.node-id", target.agent.id}};
+  if (sizing.request.scalars.gpus > 0) {
+    options["external-resource.gpu.driver-factory.class"] =
+        "org.apache.flink.externalresource.gpu.GPUDriverFactory";
+    // Flink splits this path at spaces, and a sandbox's own path may hold some.
+    options["external-resource.gpu.param.discovery-script.path"] = "/proc/self/cwd/conf/gpus.sh";
+  }
+  for (const auto& [key, value] : spec.flink->file_conf) options.erase(key);
+  for (const auto& [key, value] : spec.flink->conf) {
+    if (!is_secret_key(key) && !is_jvm_options_key(key)) options[key] = value;
+  }
+  set_addresses(conf, target, options);
+  for (const char* key : kKeysOfFiles) {
+    const std::string path = value_of(conf, key);
+    if (std::string copy = path.empty() ? "" : fetched_copy(spec, path); !copy.empty())
+      options[key] = std::move(copy);
+  }
+  if (!spec.flink->jobmanager.empty()) {
+    const HostPort jobmanager = parse_host_port(spec.flink->jobmanager, 6123);
+    options["jobmanager.rpc.address"] = jobmanager.host;
+    options["jobmanager.rpc.port"] = std::to_string(jobmanager.port);
+  }
+  for (const auto& [key, value] : sizing.process->dynamic_configs()) options[key] = value;
+  std::erase(options["external-resources"], '"');
+  for (size_t i = 0; i < target.ports.size(); ++i) {
+    if (!sizing.port_names[i].empty()) options[sizing.port_names[i]] = std::to_string(target.ports[i]);
+  }
+  options["taskmanager.resource-id"] = target.worker_id;
+  return options;
+}
+
+}  // namespace offergate
