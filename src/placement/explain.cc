@@ -66,7 +66,13 @@ Reason Feasibility::describe(const Failures& failures, bool is_first) const {
     case Test::kGpus: return counted("gpus", wanted.gpus, "GPU");
     case Test::kCpus: return counted("cpus", wanted.cpus, "CPU");
     case Test::kMem: return short_of("mem", in_mib(wanted.mem) + " of memory", in_mib(most));
-    case Test::kDisk: return short_of("disk", in_mib(wanted.disk) + " of disk", in_mib(most));
+    case Test::kDisk: {
+      Reason reason = short_of("disk", in_mib(wanted.disk) + " of disk", in_mib(most));
+      if (std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.has_special_disks; }))
+        reason.message +=
+            "; MOUNT and PATH disks and persistent volumes do not count, since a sandbox is on the root disk";
+      return reason;
+    }
     case Test::kCustom: {
       const auto& [name, amount] = wanted.custom[verdict.which];
       return short_of(name, format_milli(amount) + " " + name, format_milli(most));

@@ -50,11 +50,17 @@ std::shared_ptr<const re2::RE2> compile_pattern(const std::string& text) {
   return pattern;
 }
 
+const std::vector<std::string>& operator_names() {
+  static const std::vector<std::string> names{"IS",     "LIKE",    "UNLIKE",  "CLUSTER",
+                                              "UNIQUE", "MAX_PER", "GROUP_BY"};
+  return names;
+}
+
 Constraint compile_marathon(const std::vector<std::string>& words) {
   if (words.size() < 2 || words.size() > 3)
     reject("write a constraint as [field, operator] or [field, operator, value]");
   check_field(words[0]);
-  const std::vector<std::string> names{"IS", "LIKE", "UNLIKE", "CLUSTER", "UNIQUE", "MAX_PER", "GROUP_BY"};
+  const std::vector<std::string>& names = operator_names();
   const std::vector<Operator> operators{Operator::kIs,      Operator::kLike,   Operator::kUnlike,
                                         Operator::kCluster, Operator::kUnique, Operator::kMaxPer,
                                         Operator::kGroupBy};
@@ -85,8 +91,23 @@ Constraint compile_marathon(const std::vector<std::string>& words) {
   return constraint;
 }
 
+// Each of these would pass for Spark's form, and then match no agent.
+void refuse_other_notations(const std::string& clause, const std::vector<std::string>& parts) {
+  if (parts.size() > 1 && !parts[1].empty() && contains(operator_names(), split(parts[1], ',').front())) {
+    reject(R"({} is Marathon's form as text; write each constraint as a list, like [["hostname", "UNIQUE"]])",
+           quote(clause));
+  }
+  if (clause.starts_with('['))
+    reject(R"({} is a list inside quotes; remove them, like "constraints": [["hostname", "UNIQUE"]])",
+           quote(clause));
+  if (parts[0].find_first_of("= ,\"") != std::string::npos)
+    reject(R"({} names no attribute; write it like "gpu_model:T4" or [["gpu_model", "IS", "T4"]])",
+           quote(clause));
+}
+
 Constraint compile_spark(const std::string& clause) {
   const std::vector<std::string> parts = split(clause, ':');
+  refuse_other_notations(clause, parts);
   if (parts.size() > 2) reject("{} is not name:value1,value2; separate clauses with ';'", quote(clause));
   check_field(parts[0]);
   Constraint constraint{.field = parts[0], .op = Operator::kAnyOf, .text = clause};

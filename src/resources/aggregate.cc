@@ -62,6 +62,7 @@ const std::shared_ptr<const Origin>& Origin::unreserved() {
 Aggregate::Aggregate(Resources entries) : entries_(std::move(entries)) {
   for (const Resource& entry : entries_) {
     has_reservations_ = has_reservations_ || !entry.origin->reserved_for.empty();
+    has_special_disks_ = has_special_disks_ || (!entry.origin->plain && entry.name == "disk");
     if (!entry.origin->plain) continue;
     if (entry.value.scalar > 0) scalars_.add(entry.name, entry.value.scalar);
     if (is_ports(entry)) ports_.add(entry.value.ranges);

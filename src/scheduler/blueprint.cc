@@ -1,5 +1,7 @@
 #include "offergate/scheduler/blueprint.h"
 
+#include "offergate/base/error.h"
+
 namespace offergate {
 
 BlueprintPtr make_blueprint(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps) {
@@ -8,6 +10,14 @@ BlueprintPtr make_blueprint(std::shared_ptr<const PoolSpec> spec, const SizeStep
   Rules rules =
       compile_rules(placement.strategy, placement.constraints, placement.constraint_text, placement.gang);
   return std::make_shared<const Blueprint>(Blueprint{std::move(spec), std::move(sizing), std::move(rules)});
+}
+
+BlueprintPtr reopen_blueprint(const std::shared_ptr<const PoolSpec>& spec, const SizeSteps& steps) {
+  try {
+    return make_blueprint(spec, steps);
+  } catch (const Refusal& refusal) {
+    return std::make_shared<const Blueprint>(Blueprint{.spec = spec, .fault = refusal.what()});
+  }
 }
 
 BlueprintPtr admit(PoolSpec spec, const Admission& admission) {

@@ -188,7 +188,8 @@ void Core::tear_down(const std::string& framework_id, const std::string& actor) 
     reject("framework_id: a teardown ends every worker; confirm it with the id from GET /v1/status");
   core.ledger.log("framework.teardown", "", framework.id, actor);
   while (!core.ledger.pools().empty())
-    core.keeper.remove(core.ledger.pools().begin()->second, "the framework was torn down");
+    core.keeper.remove(core.ledger.pools().begin()->second, EndReason::kFrameworkRemoved,
+                       "the framework was torn down");
   framework.tearing_down = true;
   core.ledger.set_framework(framework);
   core.calls.emplace_back(call::Teardown{});

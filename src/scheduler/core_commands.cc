@@ -48,7 +48,7 @@ bool repeats(const PoolSpec& given, const Pool& pool) {
 }
 
 void forgive(State& state, Pool& pool) {
-  pool.failures = 0;
+  pool.failures = pool.losses = 0;
   pool.backoff_until = pool.backoff_began = {};
   pool.rollout_halted = false;
   state.book.forgive_pool(pool.id());
@@ -141,6 +141,7 @@ void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor)
   if (core.ledger.set_blueprint(pool, blueprint)) {
     pool.done = 0;
     pool.last_failure.clear();
+    pool.last_failed_worker.clear();
     forgive(core, pool);
     pool.gather_after = pool.next_earmark_search = {};
     pool.gang_failures = 0;
@@ -163,7 +164,7 @@ void Core::scale_pool(const std::string& id, int count, const std::string& actor
 void Core::delete_pool(const std::string& id, const std::string& actor) {
   Pool& pool = parts_->pool(id);
   parts_->ledger.log("pool.deleted", id, "", actor);
-  parts_->keeper.remove(pool, "the pool was deleted");
+  parts_->keeper.remove(pool, EndReason::kPoolDeleted, "the pool was deleted");
 }
 
 void Core::renew_lease(const std::string& id) {
@@ -203,7 +204,7 @@ void Core::stop_worker(const std::string& id, const std::string& actor) {
   if (!is_active(worker.state)) return;
   Pool* pool = core.ledger.pool_of(worker);
   core.ledger.log("worker.stop_requested", worker.pool, "", actor, id);
-  core.keeper.stop(worker, "stopped on request");
+  core.keeper.stop(worker, EndReason::kRequested, "stopped on request");
   if (pool != nullptr) core.keeper.resize(*pool, std::max(0, pool->count - 1));
 }
 
@@ -242,7 +243,7 @@ void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const
 }
 
 void Core::kill_orphan(const std::string& id, const std::string& actor) {
-  parts_->keeper.stop(take_in(*parts_, id, nullptr), "an orphan, killed on request");
+  parts_->keeper.stop(take_in(*parts_, id, nullptr), EndReason::kRequested, "an orphan, killed on request");
   parts_->ledger.log("orphan.killed", "", "", actor, id);
 }
 

@@ -18,11 +18,6 @@ Page<Item> page_of(const Map& entries, const PageQuery& query, const View& view)
   return page;
 }
 
-WorkerView view_of_worker(const State& state, const Worker& worker) {
-  if (!worker.agent || is_final(worker.state)) return {worker};
-  return {worker, state.book.window(worker.agent->id), state.book.is_draining(worker.agent->id)};
-}
-
 }  // namespace
 
 PoolView Core::pool(const std::string& id) const { return parts_->view_of(parts_->pool(id)); }
@@ -40,7 +35,7 @@ std::vector<BlueprintPtr> Core::blueprints(bool with_workers_only) const {
   return all;
 }
 
-WorkerView Core::worker(const std::string& id) const { return view_of_worker(*parts_, parts_->worker(id)); }
+WorkerView Core::worker(const std::string& id) const { return parts_->view_of(parts_->worker(id)); }
 
 Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& query) const {
   return page_of<WorkerView>(
@@ -51,7 +46,7 @@ Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& quer
         if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
         if (!filter.agent_id.empty() && (!worker.agent || worker.agent->id != filter.agent_id))
           return std::nullopt;
-        return view_of_worker(*parts_, worker);
+        return parts_->view_of(worker);
       });
 }
 

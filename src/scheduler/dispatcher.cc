@@ -163,10 +163,14 @@ void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& poo
   for (size_t i = 0; i < cuts.size(); ++i) {
     Pool& pool = *pools[i];
     const Sizing& sizing = pool.blueprint->sizing;
+    const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
+    LaunchCommand command = build_command(*pool.spec, sizing, state_.settings.launch,
+                                          {workers[i]->id, files_key, *agent, cuts[i].ports});
     state_.ledger.change(*workers[i], [&](Worker& worker) {
       worker.state = WorkerState::kLaunching;
       worker.revision = pool.revision;
       worker.agent = agent;
+      worker.health = command.check ? Health::kAwaited : Health::kUnchecked;
       worker.launched_at = state_.now;
       worker.cpus = sizing.request.scalars.cpus;
       worker.mem = sizing.request.scalars.mem;
@@ -174,9 +178,6 @@ void Dispatcher::launch(Round& round, size_t node, const std::vector<Pool*>& poo
       for (size_t port = 0; port < cuts[i].ports.size(); ++port)
         worker.ports.emplace_back(sizing.port_names[port], cuts[i].ports[port]);
     });
-    const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
-    LaunchCommand command = build_command(*pool.spec, sizing, state_.settings.launch,
-                                          {workers[i]->id, files_key, *agent, cuts[i].ports});
     used.insert(used.end(), cuts[i].pieces.begin(), cuts[i].pieces.end());
     accept.tasks.push_back({workers[i]->id, pool.spec, std::move(command), std::move(cuts[i].pieces)});
     if (pool.pending.empty()) pool.patient_until = {};

@@ -11,6 +11,9 @@
 namespace offergate {
 namespace {
 
+// A launch can lose a race through nobody's fault, but not time after time.
+constexpr int kLossesBeforeBackoff = 3;
+
 // Whether the pool's workers would fit on some other agent if it were empty. The first few usually tell.
 bool has_other_agent(const State& state, const Pool& pool, const std::string& agent_id) {
   constexpr size_t kAgentsPerStep = 64;
@@ -61,7 +64,7 @@ void Keeper::resize(Pool& pool, int count) {
 // Pending workers go first, then those of least use, then those whose going frees a whole GPU agent.
 void Keeper::shrink(Pool& pool, int excess) {
   for (; excess > 0 && !pool.pending.empty(); --excess)
-    stop(*pool.pending.rbegin()->second, "the pool was scaled down");
+    stop(*pool.pending.rbegin()->second, EndReason::kScaledDown, "the pool was scaled down");
   if (excess == 0) return;
 
   struct Share {
@@ -87,9 +90,9 @@ void Keeper::shrink(Pool& pool, int excess) {
   }
   const auto keep_rank = [&](const Worker& worker) {
     const Share& share = shares[worker.agent->id];
-    return std::tuple(worker.state != WorkerState::kUnreachable, worker.revision == pool.revision,
-                      !share.frees_gpu_agent, share.workers, worker.state == WorkerState::kRunning,
-                      std::string_view(worker.agent->id), ~worker.serial);
+    return std::tuple(worker.state != WorkerState::kUnreachable, worker.health != Health::kFailing,
+                      worker.revision == pool.revision, !share.frees_gpu_agent, share.workers,
+                      worker.is_ready(), std::string_view(worker.agent->id), ~worker.serial);
   };
   std::vector<std::pair<decltype(keep_rank(Worker())), Worker*>> ranked;
   for (const auto& [serial, worker] : pool.placed) {
@@ -97,66 +100,76 @@ void Keeper::shrink(Pool& pool, int excess) {
   }
   std::partial_sort(ranked.begin(), ranked.begin() + excess, ranked.end());
   ranked.resize(static_cast<size_t>(excess));
-  for (const auto& [rank, worker] : ranked) stop(*worker, "the pool was scaled down");
+  for (const auto& [rank, worker] : ranked) stop(*worker, EndReason::kScaledDown, "the pool was scaled down");
 }
 
-void Keeper::remove(Pool& pool, const std::string& why) {
-  for (Worker* worker : listed(pool.pending)) stop(*worker, why);
-  for (Worker* worker : listed(pool.placed)) stop(*worker, why);
+void Keeper::remove(Pool& pool, EndReason reason, const std::string& why) {
+  for (Worker* worker : listed(pool.pending)) stop(*worker, reason, why);
+  for (Worker* worker : listed(pool.placed)) stop(*worker, reason, why);
   state_.book.forgive_pool(pool.id());
   state_.ledger.remove_pool(pool);
 }
 
-void Keeper::stop(Worker& worker, const std::string& why) {
+void Keeper::stop(Worker& worker, EndReason reason, const std::string& why) {
   if (worker.state == WorkerState::kPending) {
-    end(worker, WorkerState::kStopped, why, false);
+    end(worker, {WorkerState::kStopped, reason, why});
   } else if (is_active(worker.state)) {
     const Pool* pool = state_.ledger.pool_of(worker);
-    state_.ledger.set_state(worker, WorkerState::kStopping, why);
+    state_.ledger.change(worker, [&](Worker& edited) {
+      edited.state = WorkerState::kStopping;
+      edited.reason = reason;
+      edited.message = why;
+    });
     state_.reconciler.kill(task_of(worker));
     if (pool != nullptr && !pool->blueprint->rules.counters.empty()) state_.want_offers(*pool);
   }
 }
 
-void Keeper::end(Worker& worker, WorkerState state, const std::string& message, bool may_return) {
-  if (!may_return) state_.book.credit(worker);
+void Keeper::end(Worker& worker, const Ending& ending) {
+  if (!ending.may_return) state_.book.credit(worker);
   state_.ledger.change(worker, [&](Worker& edited) {
-    edited.state = state;
-    edited.message = message;
-    edited.may_return = may_return;
+    edited.state = ending.state;
+    edited.reason = ending.reason;
+    edited.message = ending.message;
+    edited.may_return = ending.may_return;
   });
-  ++state_.counters.ended[static_cast<size_t>(state)];
+  ++state_.counters.ended[static_cast<size_t>(ending.state)];
   state_.reconciler.answered(worker.id);
   state_.rematch = true;
 }
 
-void Keeper::handle_end(Worker& worker, WorkerState state, const std::string& message, bool may_return) {
+void Keeper::handle_end(Worker& worker, const Ending& ending) {
   Pool* pool = state_.ledger.pool_of(worker);
+  const WorkerState state = ending.state;
   const bool was_launching = worker.state == WorkerState::kLaunching;
-  const bool was_stable = !was_launching && state_.now - worker.launched_at >= state_.settings.stable_after;
-  end(worker, state, message, may_return);
+  end(worker, ending);
   if (pool == nullptr) return;
 
-  const Restart restart = pool->spec->restart;
-  // A launch that was lost on the way never ran, so it does not use up a worker of any pool.
+  const PoolSpec& spec = *pool->spec;
+  // Neither of these did any work, so they do not use up a worker of any pool.
   const bool never_ran = was_launching && state == WorkerState::kLost;
+  const bool never_registered =
+      ending.reason == EndReason::kUnhealthy && worker.ready_at == Time() && spec.flink && !spec.health_check;
   const bool breaks_gang = was_launching && state != WorkerState::kFinished && pool->blueprint->rules.gang;
-  const bool replaced = never_ran || breaks_gang || restart == Restart::kAlways ||
-                        (restart == Restart::kOnFailure && state != WorkerState::kFinished);
+  const bool replaced = never_ran || never_registered || breaks_gang || spec.restart == Restart::kAlways ||
+                        (spec.restart == Restart::kOnFailure && state != WorkerState::kFinished);
   // It already has its replacement.
   if (worker.moving && replaced) return;
 
   const bool is_current = worker.revision == pool->revision;
-  if (!replaced && is_current && !pool->spec->owner_managed)
-    pool->done = std::min(pool->done + 1, pool->count);
-  if (is_current && (state == WorkerState::kFailed || (state == WorkerState::kFinished && replaced)))
-    back_off(*pool, worker, was_stable);
-  const bool dropped_by_agent = never_ran && !may_return;
-  if ((state == WorkerState::kFailed && !was_stable) || dropped_by_agent) blame_agent(*pool, worker);
+  if (!replaced && is_current && !spec.owner_managed) pool->done = std::min(pool->done + 1, pool->count);
+  if (is_current && (state == WorkerState::kFailed || (state == WorkerState::kFinished && replaced) ||
+                     (state == WorkerState::kLost && keeps_losing(*pool, worker))))
+    back_off(*pool, worker);
+  const bool dropped_by_agent = never_ran && !ending.may_return;
+  // While no TaskManager of the pool is registered, the JobManager is the likelier cause.
+  const bool may_lack_jobmanager = spec.flink && ending.reason == EndReason::kUnhealthy && pool->ready() == 0;
+  if ((state == WorkerState::kFailed && !worker.proven && !may_lack_jobmanager) || dropped_by_agent)
+    blame_agent(*pool, worker);
   if (breaks_gang) {
     for (Worker* sibling : listed(pool->placed)) {
       if (sibling->launched_at == worker.launched_at)
-        stop(*sibling, "another worker of its gang did not start");
+        stop(*sibling, EndReason::kGang, "another worker of its gang did not start");
     }
   }
   state_.ledger.touch(*pool);
@@ -165,18 +178,30 @@ void Keeper::handle_end(Worker& worker, WorkerState state, const std::string& me
   if (!pool->blueprint->rules.counters.empty()) state_.want_offers(*pool);
 }
 
+// A loss continues the row when that worker was launched in answer to the last one.
+bool Keeper::keeps_losing(Pool& pool, const Worker& lost) {
+  if (lost.proven || lost.serial <= pool.newest_at_last_loss) return false;
+  const bool follows =
+      lost.launched_at - std::max(pool.last_loss_at, pool.backoff_until) <= state_.settings.stable_after;
+  pool.losses = follows ? pool.losses + 1 : 1;
+  pool.last_loss_at = state_.now;
+  pool.newest_at_last_loss = std::max(lost.serial, pool.placed.empty() ? 0 : pool.placed.rbegin()->first);
+  return pool.losses >= kLossesBeforeBackoff;
+}
+
 void Keeper::halt_rollout(Pool& pool) {
   if (pool.outdated == 0 || pool.spec->owner_managed || std::exchange(pool.rollout_halted, true)) return;
   state_.ledger.log("pool.rollout_halted", pool.id(),
                     "a worker with the new spec failed: " + pool.last_failure);
 }
 
-void Keeper::back_off(Pool& pool, const Worker& worker, bool was_stable) {
+void Keeper::back_off(Pool& pool, const Worker& worker) {
   pool.last_failure = worker.message;
+  pool.last_failed_worker = worker.id;
   if (worker.state == WorkerState::kFailed) halt_rollout(pool);
-  if (was_stable) pool.failures = 0;
+  if (worker.proven) pool.failures = 0;
   // Workers that were launched together and fail together are one failure.
-  if (was_stable || worker.launched_at <= pool.backoff_began) return;
+  if (worker.proven || worker.launched_at <= pool.backoff_began) return;
   pool.backoff_began = state_.now;
   const Duration pause = state_.settings.backoff_initial * (int64_t{1} << std::min(pool.failures++, 20));
   pool.backoff_until = state_.now + std::min(pause, state_.settings.backoff_max);

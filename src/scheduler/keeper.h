@@ -3,6 +3,7 @@
 #include <string>
 
 #include "state.h"
+#include "task_end.h"
 
 namespace offergate {
 
@@ -17,13 +18,13 @@ class Keeper {
   // Sets the count, and acts on it even in an owner-managed pool.
   void resize(Pool& pool, int count);
   Worker& add_worker(Pool& pool, const std::string& id);
-  void remove(Pool& pool, const std::string& why);
+  void remove(Pool& pool, EndReason reason, const std::string& why);
 
   // Neither of these converges the pool.
-  void stop(Worker& worker, const std::string& why);
-  void end(Worker& worker, WorkerState state, const std::string& message, bool may_return);
+  void stop(Worker& worker, EndReason reason, const std::string& why);
+  void end(Worker& worker, const Ending& ending);
   // For a worker that ended without being asked to: applies the restart policy and the back-off.
-  void handle_end(Worker& worker, WorkerState state, const std::string& message, bool may_return);
+  void handle_end(Worker& worker, const Ending& ending);
 
   // Timeouts, leases, rollouts and moves.
   void sweep(Time last_sweep);
@@ -31,7 +32,8 @@ class Keeper {
  private:
   void match_count(Pool& pool);
   void shrink(Pool& pool, int excess);
-  void back_off(Pool& pool, const Worker& worker, bool was_stable);
+  bool keeps_losing(Pool& pool, const Worker& lost);
+  void back_off(Pool& pool, const Worker& worker);
   void blame_agent(const Pool& pool, const Worker& worker);
   void halt_rollout(Pool& pool);
 

@@ -19,7 +19,7 @@ constexpr size_t kMostTimeoutsPerSweep = 100;
 bool Keeper::is_overdue(const Pool& pool) const {
   const std::optional<Duration>& timeout = pool.spec->pending_timeout;
   // A moving worker's replacement waits for as long as that worker serves.
-  return timeout && std::ssize(pool.pending) > pool.moving &&
+  return timeout && pool.blueprint->fault.empty() && std::ssize(pool.pending) > pool.moving &&
          state_.now - pool.oldest_pending().created_at >= *timeout &&
          state_.now - state_.started >= std::min(*timeout, kTimeoutGraceAfterStart);
 }
@@ -39,8 +39,10 @@ void Keeper::time_out_pending() {
     for (const Reason& reason : explainer.why(state_.view_of(*pool))) causes.push_back(reason.message);
     pool->last_failure = fmt::format("not placed within pending_timeout ({}): {}", format_duration(timeout),
                                      join(causes, "; "));
+    pool->last_failed_worker.clear();
     while (is_overdue(*pool)) {
-      end(*pool->pending.begin()->second, WorkerState::kFailed, pool->last_failure, false);
+      end(*pool->pending.begin()->second,
+          {WorkerState::kFailed, EndReason::kPendingTimeout, pool->last_failure});
       if (!pool->spec->owner_managed) ++pool->done;
     }
     // Otherwise a spec that fits nowhere would take down the pool, a batch at a time.
@@ -50,12 +52,12 @@ void Keeper::time_out_pending() {
   }
 }
 
-// Failures count only in a row, and a replacement that has lasted ends the row.
+// Failures count only in a row, and a replacement that has stayed ready ends the row.
 void Keeper::forget_old_failures(Pool& pool) {
   if (!pool.pending.empty() || pool.placed.empty()) return;
   const Worker& newest = *pool.placed.rbegin()->second;
-  if (newest.state != WorkerState::kRunning ||
-      state_.now - std::max(newest.changed_at, pool.backoff_until) < state_.settings.stable_after)
+  if (!newest.is_ready() ||
+      state_.now - std::max(newest.ready_at, pool.backoff_until) < state_.settings.stable_after)
     return;
   pool.failures = 0;
   state_.ledger.touch(pool);
@@ -69,10 +71,10 @@ void Keeper::give_up_unreachable() {
         state_.reconciler.is_open(worker->id))
       continue;
     if (state_.now - worker->changed_at < pool->spec->unreachable_grace) continue;
-    handle_end(
-        *worker, WorkerState::kLost,
-        fmt::format("its agent was unreachable for {}", format_duration(pool->spec->unreachable_grace)),
-        true);
+    handle_end(*worker, {WorkerState::kLost, EndReason::kAgentLost,
+                         fmt::format("its agent was unreachable for {}",
+                                     format_duration(pool->spec->unreachable_grace)),
+                         true});
   }
 }
 
@@ -86,15 +88,16 @@ void Keeper::roll(Pool& pool) {
     if (worker->moving) continue;
     if (worker->revision != pool.revision) {
       outdated.push_back(worker);
-    } else if (worker->state != WorkerState::kRunning ||
-               state_.now - worker->changed_at < state_.settings.rollout_settle) {
+    } else if (!worker->is_ready() || state_.now - worker->ready_at < state_.settings.rollout_settle) {
       ++unsettled;
     }
   }
   const int batch =
       pool.spec->rollout_batch > 0 ? pool.spec->rollout_batch : std::clamp(pool.count / 4, 1, 10);
+  std::stable_partition(outdated.begin(), outdated.end(),
+                        [](const Worker* worker) { return !worker->is_ready(); });
   outdated.resize(std::min(outdated.size(), static_cast<size_t>(std::max(0, batch - unsettled))));
-  for (Worker* worker : outdated) stop(*worker, "replaced by the pool's new spec");
+  for (Worker* worker : outdated) stop(*worker, EndReason::kReplaced, "replaced by the pool's new spec");
   converge(pool);
 }
 
@@ -121,10 +124,11 @@ void Keeper::finish_moves(Pool& pool) {
       state_.ledger.change(*worker, [](Worker& edited) { edited.moving = false; });
     }
     if (worker->moving) moving.push_back(worker);
-    if (worker->moving || worker->state == WorkerState::kRunning) ++serving;
+    if (worker->moving || worker->is_ready()) ++serving;
   }
   for (Worker* worker : moving) {
-    if (serving-- > pool.count - pool.done) stop(*worker, "moved ahead of its agent's maintenance");
+    if (serving-- > pool.count - pool.done)
+      stop(*worker, EndReason::kMoved, "moved ahead of its agent's maintenance");
   }
   converge(pool);
 }
@@ -143,11 +147,13 @@ void Keeper::sweep(Time last_sweep) {
     if (pool.failures > 0) forget_old_failures(pool);
     if (pool.outdated == 0 && std::exchange(pool.rollout_halted, false)) state_.ledger.touch(pool);
     if (pool.moving > 0) finish_moves(pool);
-    if (pool.outdated > 0 && !pool.rollout_halted && !pool.spec->owner_managed) roll(pool);
+    if (pool.outdated > 0 && !pool.rollout_halted && !pool.spec->owner_managed &&
+        pool.blueprint->fault.empty())
+      roll(pool);
   }
   for (Pool* pool : expired) {
     state_.ledger.log("pool.deleted", pool->id(), "its lease ran out");
-    remove(*pool, "the pool's lease ran out");
+    remove(*pool, EndReason::kLeaseExpired, "the pool's lease ran out");
   }
 }
 

@@ -39,14 +39,15 @@ std::vector<Worker*> listed(const WorkerSet& workers) {
 }
 
 Ledger::Ledger(const SchedulerSettings& settings, StoredState stored, uint64_t seed, const Time& now)
-    : now_(now),
+    : settings_(settings),
+      now_(now),
       random_(seed),
       framework_(std::move(stored.framework)),
       cordons_(stored.cordons.begin(), stored.cordons.end()),
       events_(stored.events.begin(), stored.events.end()) {
   for (PoolRecord& record : stored.pools) {
     Pool& pool = pools_[record.spec->id];
-    pool.blueprint = make_blueprint(record.spec, settings.admission.steps);
+    pool.blueprint = reopen_blueprint(record.spec, settings.admission.steps);
     pool.lease_until = now + record.spec->lease.value_or(0s);
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
@@ -164,6 +165,7 @@ Worker& Ledger::add_worker(const std::string& pool, const std::string& id) {
             .created_at = now_,
             .changed_at = now_,
             .named_by_client = !id.empty()};
+  if (const Pool* owning = pool_of(worker)) worker.owner = owning->owner;
   index(worker, +1);
   dirty_workers_.emplace(worker.serial, &worker);
   return worker;
@@ -195,6 +197,7 @@ void Ledger::index(Worker& worker, int sign) {
     set_waiting(*pool, !pool->pending.empty());
   } else if (is_active(worker.state)) {
     update(pool->placed, worker, sign);
+    if (worker.state == WorkerState::kRunning && !worker.is_ready()) update(pool->unready, worker, sign);
     if (worker.moving) {
       pool->moving += sign;
     } else {
@@ -203,6 +206,12 @@ void Ledger::index(Worker& worker, int sign) {
     charge_owner(*pool);
     if (worker.revision != pool->revision) pool->outdated += sign;
   }
+}
+
+void Ledger::time_readiness(Worker& worker, bool was_ready) const {
+  if (worker.is_ready() == was_ready) return;
+  if (!was_ready) worker.ready_at = now_;
+  if (was_ready && now_ - worker.ready_at >= settings_.stable_after) worker.proven = true;
 }
 
 void Ledger::changed(Worker& worker, WorkerState before) {

@@ -18,7 +18,8 @@ using WorkerSet = std::map<uint64_t, Worker*>;
 struct Pool : PoolRecord {
   BlueprintPtr blueprint;
   WorkerSet pending;
-  WorkerSet placed;  // Launching, running or unreachable.
+  WorkerSet placed;   // Launching, running or unreachable.
+  WorkerSet unready;  // Running, but not ready.
   StateCounts states{};
   int moving = 0;
   int outdated = 0;
@@ -29,6 +30,9 @@ struct Pool : PoolRecord {
   Time lease_until;
   Time patient_until;
   Time backoff_began;
+  int losses = 0;  // Of young workers, in a row.
+  Time last_loss_at;
+  uint64_t newest_at_last_loss = 0;  // The serial of the last worker that had been launched by then.
   Time next_earmark_search;
   Time gather_after;
   int gang_failures = 0;
@@ -39,6 +43,9 @@ struct Pool : PoolRecord {
 
   const std::string& id() const { return spec->id; }
   int active() const { return static_cast<int>(pending.size() + placed.size()) - moving; }
+  int ready() const {
+    return states[static_cast<size_t>(WorkerState::kRunning)] - static_cast<int>(unready.size());
+  }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
   // With `workers` workers of `each` GPUs. Those of an earlier spec count until they have gone.
   Milli gpus_at(int workers, Milli each) const;
@@ -81,8 +88,10 @@ class Ledger {
   template <typename Edit>
   void change(Worker& worker, Edit&& edit) {
     const WorkerState before = worker.state;
+    const bool was_ready = worker.is_ready();
     index(worker, -1);
     edit(worker);
+    time_readiness(worker, was_ready);
     index(worker, +1);
     changed(worker, before);
   }
@@ -105,9 +114,11 @@ class Ledger {
   void index(Worker& worker, int sign);
   void set_waiting(Pool& pool, bool waits);
   void charge_owner(Pool& pool);
+  void time_readiness(Worker& worker, bool was_ready) const;
   void changed(Worker& worker, WorkerState before);
   void remember_end(Worker& worker);
 
+  const SchedulerSettings& settings_;
   const Time& now_;
   std::mt19937_64 random_;
   uint64_t last_serial_ = 0;

@@ -14,7 +14,8 @@ Node& NodeList::add(const AgentRow& row, const Aggregate& stock) {
                                  .ports = &open.ports(),
                                  .total_gpus = std::max(row.most_gpus, open.scalars().gpus),
                                  .remote = row.remote,
-                                 .block = row.block});
+                                 .block = row.block,
+                                 .has_special_disks = open.has_special_disks()});
 }
 
 Demand demand_of(const PoolView& pool) {

@@ -71,6 +71,10 @@ PoolView State::view_of(const Pool& pool) const {
                 .workers = pool.states,
                 .outdated = pool.outdated,
                 .moving = pool.moving};
+  view.ready = pool.ready();
+  if (!pool.unready.empty()) view.why_not_ready = pool.unready.begin()->second->message;
+  if (const auto failed = ledger.workers().find(pool.last_failed_worker); failed != ledger.workers().end())
+    view.last_failed = std::make_shared<const WorkerView>(view_of(failed->second));
   if (pool.spec->lease) view.lease_until = pool.lease_until;
   if (pool.pending.empty()) return view;
   view.waiting_since = pool.oldest_pending().created_at;
@@ -82,6 +86,16 @@ PoolView State::view_of(const Pool& pool) const {
   for (const auto& [serial, worker] : pool.placed) {
     if (!worker->moving) view.peers.push_back(worker->agent);
   }
+  return view;
+}
+
+WorkerView State::view_of(const Worker& worker) const {
+  WorkerView view{worker};
+  if (!worker.agent) return view;
+  if (const BookRow* row = book.find(worker.agent->id)) view.record.agent = row->agent;
+  if (is_final(worker.state)) return view;
+  view.maintenance = book.window(worker.agent->id);
+  view.draining = book.is_draining(worker.agent->id);
   return view;
 }
 

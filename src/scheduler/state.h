@@ -25,7 +25,9 @@ struct State {
   }
 
   bool subscribed() const { return link.state == LinkState::kSubscribed; }
-  bool may_launch(const Pool& pool) const { return !pool.pending.empty() && pool.backoff_until <= now; }
+  bool may_launch(const Pool& pool) const {
+    return !pool.pending.empty() && pool.backoff_until <= now && pool.blueprint->fault.empty();
+  }
   // Later work of no higher priority leaves the earmarked agent alone.
   bool yields_earmark(const Pool& pool) const;
 
@@ -44,6 +46,7 @@ struct State {
   Demand demand_for(const Pool& pool) const;
 
   PoolView view_of(const Pool& pool) const;
+  WorkerView view_of(const Worker& worker) const;
   ClusterView view_cluster() const;
 
   const SchedulerSettings& settings;

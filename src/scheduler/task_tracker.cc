@@ -4,19 +4,23 @@
 
 #include <algorithm>
 
+#include "offergate/spec/flink_conf.h"
+
 namespace offergate {
 namespace {
 
 constexpr Duration kSilentLaunch = 15s;
-constexpr size_t kLongestMessage = 2000;
 
-std::string message_of(const event::Update& update) {
-  const std::string& text = update.message.empty() ? update.reason : update.message;
-  size_t length = std::min(text.size(), kLongestMessage);
-  // Never cut inside a UTF-8 character.
-  while (length > 0 && length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U)
-    --length;
-  return text.substr(0, length);
+// `spec` is null when the worker's own is no longer known.
+std::string why_not_ready(const Worker& worker, const PoolSpec* spec) {
+  const bool was_ready = worker.ready_at != Time();
+  if (spec == nullptr || !spec->flink || (spec->health_check && was_ready))
+    return worker.health == Health::kAwaited ? "its health check has not passed yet"
+                                             : "its health check fails";
+  const std::string jobmanager = describe_jobmanager(*spec->flink);
+  if (was_ready) return fmt::format("it hangs, or has lost {}", jobmanager);
+  return fmt::format("it has not registered with {}{}", jobmanager,
+                     spec->health_check ? ", or not passed its health check" : "");
 }
 
 // The master's answer to an ACCEPT. If that ACCEPT was a repeat, a task with this id runs all the same.
@@ -70,9 +74,14 @@ void TaskTracker::sweep() {
 }
 
 void TaskTracker::lose_all(const std::string& why) {
-  for (Worker* worker : launched()) apply({.task_id = worker->id, .state = TaskState::kGone, .message = why});
-  // Losing one worker of a gang stops the others.
-  for (Worker* worker : launched()) apply({.task_id = worker->id, .state = TaskState::kGone, .message = why});
+  event::Update gone{.state = TaskState::kGone, .message = why, .reason = "REASON_FRAMEWORK_REMOVED"};
+  // Twice, because losing one worker of a gang stops the others.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Worker* worker : launched()) {
+      gone.task_id = worker->id;
+      apply(gone);
+    }
+  }
   state_.orphans.clear();
 }
 
@@ -98,7 +107,8 @@ void TaskTracker::apply(const event::Update& update) {
     apply_to_placed(*worker, update);
   } else {
     // Launched after the backup that this database was restored from. Its id must not be launched again.
-    keeper_.end(*worker, WorkerState::kLost, "a task with its id had already been launched", true);
+    keeper_.end(*worker, {WorkerState::kLost, EndReason::kLaunchLost,
+                          "a task with its id had already been launched", true});
     apply_to_ended(*worker, update);
     if (Pool* pool = state_.ledger.pool_of(*worker)) keeper_.converge(*pool);
   }
@@ -118,12 +128,9 @@ void TaskTracker::apply_to_stranger(const event::Update& update) {
   }
 }
 
-std::string TaskTracker::exit_message(const Worker& worker, const event::Update& update) const {
-  std::string message = message_of(update);
-  if (update.reason == "REASON_AGENT_DRAINING") message = "its agent was drained: " + message;
-  if (const Pool* pool = state_.ledger.pool_of(worker))
-    message += explain_exit(*pool->spec, state_.settings.launch, message);
-  return message;
+Ending TaskTracker::ending_for(const Worker& worker, const event::Update& update) const {
+  const Pool* pool = state_.ledger.pool_of(worker);
+  return ending_of(update, worker, pool == nullptr ? nullptr : pool->spec.get(), state_.settings.launch);
 }
 
 void TaskTracker::apply_to_ended(Worker& worker, const event::Update& update) {
@@ -137,12 +144,15 @@ void TaskTracker::apply_to_ended(Worker& worker, const event::Update& update) {
   if (!worker.message.starts_with("Reconciliation") || update.uuid.empty() ||
       update.state == TaskState::kKilled)
     return;
-  const std::string message = exit_message(worker, update);
-  if (Pool* pool = state_.ledger.pool_of(worker); pool != nullptr && pool->last_failure == worker.message) {
-    pool->last_failure = message;
+  const Ending ending = ending_for(worker, update);
+  if (Pool* pool = state_.ledger.pool_of(worker); pool != nullptr && pool->last_failed_worker == worker.id) {
+    pool->last_failure = ending.message;
     state_.ledger.touch(*pool);
   }
-  state_.ledger.change(worker, [&](Worker& edited) { edited.message = message; });
+  state_.ledger.change(worker, [&](Worker& edited) {
+    edited.message = ending.message;
+    if (ending.state == edited.state) edited.reason = ending.reason;
+  });
 }
 
 void TaskTracker::apply_to_stopping(Worker& worker, const event::Update& update) {
@@ -150,7 +160,7 @@ void TaskTracker::apply_to_stopping(Worker& worker, const event::Update& update)
     // The KILL's own answer settles it.
     state_.reconciler.kill(task_of(worker));
   } else if (is_terminal(update.state) || update.state == TaskState::kUnreachable) {
-    keeper_.end(worker, WorkerState::kStopped, std::string(worker.message), update.uuid.empty());
+    keeper_.end(worker, {WorkerState::kStopped, worker.reason, worker.message, update.uuid.empty()});
   }
 }
 
@@ -168,24 +178,41 @@ void TaskTracker::apply_to_placed(Worker& worker, const event::Update& update) {
       state_.counters.latency_sum += seconds;
     }
     if (worker.state != WorkerState::kRunning) state_.ledger.set_state(worker, WorkerState::kRunning, "");
+    note_health(worker, update);
   } else if (worker.state == WorkerState::kUnreachable) {
     state_.ledger.set_state(worker, WorkerState::kLaunching, "");
   } else if (worker.state == WorkerState::kLaunching &&
              state_.now - worker.changed_at >= state_.settings.launch_timeout) {
-    keeper_.handle_end(worker, WorkerState::kFailed,
-                       fmt::format("still staging after {}", format_duration(state_.settings.launch_timeout)),
-                       true);
+    keeper_.handle_end(
+        worker,
+        {WorkerState::kFailed, EndReason::kLaunchTimeout,
+         fmt::format("still staging after {}", format_duration(state_.settings.launch_timeout)), true});
     state_.reconciler.kill(task_of(worker));
   }
 }
 
+// An update without a verdict leaves the last one standing.
+void TaskTracker::note_health(Worker& worker, const event::Update& update) {
+  const Health health = !update.healthy   ? worker.health
+                        : *update.healthy ? Health::kPassing
+                                          : Health::kFailing;
+  if (health == worker.health && (worker.is_ready() || !worker.message.empty())) return;
+  const Pool* pool = state_.ledger.pool_of(worker);
+  const PoolSpec* spec = pool != nullptr && pool->revision == worker.revision ? pool->spec.get() : nullptr;
+  const bool was_ready = worker.is_ready();
+  state_.ledger.change(worker, [&](Worker& edited) {
+    edited.health = health;
+    edited.message = edited.is_ready() ? "" : why_not_ready(edited, spec);
+  });
+  if (worker.is_ready() != was_ready)
+    state_.ledger.log(was_ready ? "worker.unready" : "worker.ready", worker.pool, worker.message, "",
+                      worker.id);
+}
+
 void TaskTracker::apply_end(Worker& worker, const event::Update& update) {
-  if (!refuses_launch(update) || worker.state == WorkerState::kLaunching) {
-    WorkerState state = WorkerState::kLost;
-    if (update.state == TaskState::kFinished) state = WorkerState::kFinished;
-    if (update.state == TaskState::kFailed || update.state == TaskState::kError) state = WorkerState::kFailed;
-    keeper_.handle_end(worker, state, exit_message(worker, update), update.uuid.empty());
-  }
+  if (update.state == TaskState::kKilled && update.healthy == false) note_health(worker, update);
+  if (!refuses_launch(update) || worker.state == WorkerState::kLaunching)
+    keeper_.handle_end(worker, ending_for(worker, update));
   if (refuses_launch(update)) state_.reconciler.ask(task_of(worker));
 }
 

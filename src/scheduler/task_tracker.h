@@ -24,7 +24,8 @@ class TaskTracker {
   void apply_to_stopping(Worker& worker, const event::Update& update);
   void apply_to_placed(Worker& worker, const event::Update& update);
   void apply_end(Worker& worker, const event::Update& update);
-  std::string exit_message(const Worker& worker, const event::Update& update) const;
+  void note_health(Worker& worker, const event::Update& update);
+  Ending ending_for(const Worker& worker, const event::Update& update) const;
   std::vector<Worker*> launched() const;
 
   State& state_;

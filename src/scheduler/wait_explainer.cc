@@ -18,6 +18,21 @@ bool is_shortage(const Reason& reason) {
   return reason.message.starts_with("needs ") || reason.reason == "ports";
 }
 
+std::optional<Reason> port_that_no_agent_has(const std::vector<Node>& agents, const Request& request) {
+  const auto is_named = [](int port) { return port != 0; };
+  if (std::none_of(request.ports.begin(), request.ports.end(), is_named)) return std::nullopt;
+  Ranges offered;
+  for (const Node& agent : agents) offered.add(*agent.ports);
+  for (const int port : request.ports) {
+    if (!is_named(port) || offered.contains(port)) continue;
+    constexpr size_t kLongestList = 200;
+    return Reason{"too_large", static_cast<int>(agents.size()),
+                  fmt::format("no agent offers port {}; their ports are {}", port,
+                              offered.empty() ? "none" : cut_to(offered.text(), kLongestList))};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 struct WaitExplainer::RoleNodes {
@@ -79,6 +94,8 @@ std::vector<Reason> WaitExplainer::why_no_room(const PoolView& pool) {
   } else if (!fitting.empty()) {
     reasons.insert(reasons.begin(), no_offers(pool, fitting.size()));
   } else if (cluster_.is_capacity && std::any_of(reasons.begin(), reasons.end(), is_shortage)) {
+    if (std::optional<Reason> port = port_that_no_agent_has(role.whole.nodes, *demand.request))
+      return {*port};
     const Rules no_rules;
     const Explanation when_empty =
         explain(role.whole.nodes, {.request = demand.request, .rules = &no_rules}, {});
@@ -98,6 +115,10 @@ std::vector<Reason> WaitExplainer::why_no_room(const PoolView& pool) {
 std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
   const PoolRecord& record = pool.record;
   if (pool.workers[static_cast<size_t>(WorkerState::kPending)] == 0) return {};
+  if (!pool.blueprint->fault.empty()) {
+    return {{"invalid", 0,
+             "this release cannot launch the stored spec, so PUT a corrected one: " + pool.blueprint->fault}};
+  }
   if (cluster_.link.state != LinkState::kSubscribed) return {{"disconnected", 0, cluster_.link.problem}};
   if (!cluster_.last_offer_by_role.contains(record.spec->role)) {
     return {{"role", 0,

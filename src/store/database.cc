@@ -40,6 +40,17 @@ CREATE TABLE events (
   message TEXT NOT NULL, actor TEXT NOT NULL);
 CREATE TABLE cordons (hostname TEXT PRIMARY KEY);
 CREATE TABLE probe (only_row INTEGER PRIMARY KEY, filler BLOB NOT NULL);
+)sql",
+                                                                     R"sql(
+ALTER TABLE pools ADD COLUMN last_failed_worker TEXT NOT NULL DEFAULT '';
+ALTER TABLE workers ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+ALTER TABLE workers ADD COLUMN health TEXT NOT NULL DEFAULT 'unchecked';
+ALTER TABLE workers ADD COLUMN ready_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN proven INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN reason TEXT NOT NULL DEFAULT 'unknown';
+UPDATE workers SET owner = coalesce((SELECT owner FROM pools WHERE id = workers.pool AND serial < workers.serial), '');
+UPDATE workers SET ready_at = changed_at WHERE state = 'running';
+UPDATE workers SET reason = 'completed' WHERE state = 'finished';
 )sql"};
 
 int open_private(const std::filesystem::path& file) {

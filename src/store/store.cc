@@ -2,7 +2,9 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "database.h"
@@ -24,13 +26,15 @@ void framework_columns(Record& framework, Visit&& visit) {
 template <typename Record, typename Visit>
 void pool_columns(Record& pool, std::string& id, std::string& spec, Visit&& visit) {
   visit(id, spec, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key,
-        pool.created_at, pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted);
+        pool.created_at, pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted,
+        pool.last_failed_worker);
 }
 template <typename Record, typename Visit>
 void worker_columns(Record& worker, std::string& agent_id, std::string& ports, Visit&& visit) {
   visit(worker.serial, worker.id, worker.pool, worker.state, worker.revision, agent_id, ports, worker.cpus,
         worker.mem, worker.gpus, worker.message, worker.created_at, worker.launched_at, worker.changed_at,
-        worker.named_by_client, worker.moving, worker.may_return);
+        worker.named_by_client, worker.moving, worker.may_return, worker.owner, worker.health,
+        worker.ready_at, worker.proven, worker.reason);
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
@@ -40,8 +44,10 @@ void event_columns(Record& event, Visit&& visit) {
 void bind_value(SQLite::Statement& statement, int index, const std::string& text) {
   statement.bind(index, text);
 }
-void bind_value(SQLite::Statement& statement, int index, WorkerState state) {
-  statement.bind(index, std::string(name_of(state)));
+template <typename Named>
+requires std::is_enum_v<Named>
+void bind_value(SQLite::Statement& statement, int index, Named value) {
+  statement.bind(index, std::string(name_of(value)));
 }
 void bind_value(SQLite::Statement& statement, int index, Time time) {
   statement.bind(index, time.time_since_epoch().count());
@@ -53,6 +59,18 @@ void bind_value(SQLite::Statement& statement, int index, std::integral auto numb
 void read_value(const SQLite::Column& column, std::string& text) { text = column.getString(); }
 void read_value(const SQLite::Column& column, WorkerState& state) {
   state = parse_worker_state(column.getString());
+}
+template <typename Named>
+Named named(const SQLite::Column& column, std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), column.getString());
+  if (found == names.end()) reject("unknown {} {}", column.getName(), quote(column.getString()));
+  return static_cast<Named>(found - names.begin());
+}
+void read_value(const SQLite::Column& column, Health& health) {
+  health = named<Health>(column, kHealthNames);
+}
+void read_value(const SQLite::Column& column, EndReason& reason) {
+  reason = named<EndReason>(column, kEndReasonNames);
 }
 void read_value(const SQLite::Column& column, Time& time) { time = Time(Duration(column.getInt64())); }
 template <std::integral Number>
@@ -92,8 +110,9 @@ struct Store::Parts {
       writing("INSERT OR REPLACE INTO agents VALUES (?,?,?)")(agent_id, worker.agent->ip,
                                                               dump_json(mesos_agent_to_json(*worker.agent)));
     }
-    worker_columns(worker, agent_id, ports,
-                   writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+    worker_columns(
+        worker, agent_id, ports,
+        writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
   }
 
   static Json ports_to_json(const WorkerRecord& worker) {
@@ -110,7 +129,7 @@ struct Store::Parts {
       std::string id = pool.spec->id;
       std::string spec = dump_json(pool_to_json(*pool.spec, Secrets::kStored));
       pool_columns(pool, id, spec,
-                   writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+                   writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
     }
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);

@@ -90,6 +90,10 @@ void Scenario::report(const std::string& id, TaskState state, const std::string&
   feed(event::Update{id, state, worker(id).agent->id, "U" + std::to_string(++last_number_), message});
 }
 
+void Scenario::report_health(const std::string& id, bool healthy, TaskState state) {
+  feed(event::Update{id, state, worker(id).agent->id, "U" + std::to_string(++last_number_), "", "", healthy});
+}
+
 void Scenario::infer(const std::string& id, TaskState state, const std::string& reason) {
   const auto known = store_.workers.find(id);
   const bool placed = known != store_.workers.end() && known->second.agent;

@@ -51,6 +51,7 @@ class Scenario : public testing::Test {
   void show_capacity(const std::vector<Room>& rooms);
   // From the agent, with a uuid.
   void report(const std::string& id, TaskState state, const std::string& message = "");
+  void report_health(const std::string& id, bool healthy, TaskState state = TaskState::kRunning);
   // From the master, without one.
   void infer(const std::string& id, TaskState state, const std::string& reason = "REASON_RECONCILIATION");
 

@@ -8,8 +8,8 @@
 
 namespace offergate {
 
-inline std::shared_ptr<const PoolSpec> sample_spec() {
-  const WorkerSpec worker{
+inline std::shared_ptr<const PoolSpec> sample_spec(int version = 2) {
+  WorkerSpec worker{
       .role = "flink",
       .cpus = 1.5,
       .gpus = 1,
@@ -32,12 +32,13 @@ inline std::shared_ptr<const PoolSpec> sample_spec() {
       .files = {"keytab"},
       .container = Container{true, "flink:2.2", true, {{"/data", "/in", true}}, {{"shm-size", "1g"}}},
       .kill_grace = 5s};
+  if (version >= 2) worker.health_check = {HealthCheck::Kind::kHttp, "debug", "/ping", {}, 1s, 2s, 3s, 4};
   return std::make_shared<const PoolSpec>(
       PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3});
 }
 
-// Every field differs from its default and its neighbours. tests/data/store-v1.db holds exactly this.
-inline Changes sample_state() {
+// Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
+inline Changes sample_state(int version = 2) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =
@@ -49,17 +50,18 @@ inline Changes sample_state() {
                                                   {{"gpu_model", Value::of_text("T4")},
                                                    {"generation", Value::of_scalar(3500)},
                                                    {"slots", Value::of_ranges(slots)},
-                                                   {"licences", {Value::Kind::kSet, 0, {}, {"a", "b"}}}}});
+                                                   {"licences", {Value::Kind::kSet, 0, {}, {"a", "b"}}}},
+                                                  version >= 2 ? 5051 : 0});
   const auto command = std::make_shared<const PoolSpec>(
       PoolSpec{{.role = "*", .memory = kMiB, .argv = {"sleep", "60"}}, "sleep"});
   const Time time(1'700'000'000'000ms);
-  Changes state{
-      .framework = FrameworkRecord{"F-0001", "nobody", "flink", true, false},
-      .pools = {{sample_spec(), 1, 2, 3, 4, "ci", "0123abcd", time, 5, time + 1s, "it's \"broken\"", true},
-                {command, 2}},
-      .events = {{41, time, "pool_created", "train", "", "created", "ci"},
-                 {42, time + 1ms, "worker_failed", "train", "train-6", "exit 3", ""}},
-      .cordons = std::vector<std::string>{"gpu-2.example", "gpu-3.example"}};
+  Changes state{.framework = FrameworkRecord{"F-0001", "nobody", "flink", true, false},
+                .pools = {{sample_spec(version), 1, 2, 3, 4, "ci", "0123abcd", time, 5, time + 1s,
+                           "it's \"broken\"", true},
+                          {command, 2}},
+                .events = {{41, time, "pool_created", "train", "", "created", "ci"},
+                           {42, time + 1ms, "worker_failed", "train", "train-6", "exit 3", ""}},
+                .cordons = std::vector<std::string>{"gpu-2.example", "gpu-3.example"}};
   for (size_t i = 0; i < kWorkerStateNames.size(); ++i) {
     state.workers.push_back({"train-" + std::to_string(i),
                              "train",
@@ -79,18 +81,30 @@ inline Changes sample_state() {
                              i % 3 == 1,
                              i % 3 == 2});
   }
+  if (version >= 2) state.pools[0].last_failed_worker = "train-6";
+  for (size_t i = 0; i < state.workers.size(); ++i) {
+    WorkerRecord& worker = state.workers[i];
+    worker.owner = "ci";
+    if (worker.state == WorkerState::kRunning) worker.ready_at = worker.changed_at;
+    if (worker.state == WorkerState::kFinished) worker.reason = EndReason::kCompleted;
+    if (version < 2) continue;
+    worker.health = static_cast<Health>(i % kHealthNames.size());
+    worker.ready_at = time + 5s;
+    worker.proven = i % 2 == 0;
+    worker.reason = static_cast<EndReason>(kEndReasonNames.size() - 1 - i);
+  }
   return state;
 }
 
 // The bindings stop compiling when a record gains a field, which then needs a column and a migration.
 inline auto fields_of(const PoolRecord& pool) {
-  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k] = pool;
-  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k);
+  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k, l] = pool;
+  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l);
 }
 inline auto fields_of(const WorkerRecord& worker) {
-  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p] = worker;
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = worker;
   return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
-                    p);
+                    p, q, r, s, t, u);
 }
 inline auto fields_of(const EventRecord& event) {
   const auto& [a, b, c, d, e, f, g] = event;

@@ -74,10 +74,15 @@ TEST_F(Storing, StartsEmptyAndKeepsEveryField) {
   expect_state(Store(data_).load());
 }
 
-TEST_F(Storing, OpensTheFixtureOfSchemaVersion1) {
-  fs::create_directory(data_);
-  fs::copy(OFFERGATE_TEST_DATA "/store-v1.db", file_);
-  expect_state(Store(data_).load());
+TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
+  for (int version = 1; version <= Store::kSchemaVersion; ++version) {
+    SCOPED_TRACE(version);
+    fs::remove_all(data_);
+    fs::create_directory(data_);
+    fs::copy(OFFERGATE_TEST_DATA "/store-v" + std::to_string(version) + ".db", file_);
+    expect_state(Store(data_).load(), sample_state(version));
+    expect_state(Store(data_).load(), sample_state(version));
+  }
 }
 
 TEST_F(Storing, ReplacesAndRemovesRows) {

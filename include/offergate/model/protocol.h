@@ -80,7 +80,8 @@ struct Update {
   std::string agent_id;  // May be empty.
   std::string uuid;      // Empty when the master made the update up; those are not acknowledged.
   std::string message;
-  std::string reason;
+  std::string reason;           // The name of one of Mesos's TaskStatus::Reason.
+  std::optional<bool> healthy;  // Set once the task's health check has had a say.
 };
 struct AgentFailure {
   std::string agent_id;
@@ -113,7 +114,7 @@ using Event =
 
 struct TaskLaunch {
   std::string id;
-  std::shared_ptr<const PoolSpec> spec;  // For the user, labels, container and kill grace.
+  std::shared_ptr<const PoolSpec> spec;  // For the user, labels and kill grace.
   LaunchCommand command;
   Resources resources;
 };

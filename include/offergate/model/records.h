@@ -35,6 +35,46 @@ constexpr std::string_view name_of(WorkerState state) {
 // Refuses an unknown name.
 WorkerState parse_worker_state(std::string_view name);
 
+// What a worker's health check last said.
+enum class Health { kUnchecked, kAwaited, kPassing, kFailing };
+constexpr std::array<std::string_view, 4> kHealthNames{"unchecked", "awaited", "passing", "failing"};
+constexpr std::string_view name_of(Health health) { return kHealthNames.at(static_cast<size_t>(health)); }
+
+// Why a worker ended, or is being stopped. docs/failures.md explains each.
+enum class EndReason {
+  kUnknown,
+  kCompleted,
+  kExited,
+  kUnhealthy,
+  kOutOfMemory,
+  kOutOfDisk,
+  kLaunchFailed,
+  kLaunchTimeout,
+  kPendingTimeout,
+  kLaunchLost,
+  kAgentLost,
+  kDrained,
+  kKilled,
+  kPreempted,
+  kFrameworkRemoved,
+  kRequested,
+  kScaledDown,
+  kPoolDeleted,
+  kLeaseExpired,
+  kReplaced,
+  kMoved,
+  kGang
+};
+constexpr std::array<std::string_view, 22> kEndReasonNames{
+    "unknown",     "completed",     "exited",         "unhealthy",       "out_of_memory",
+    "out_of_disk", "launch_failed", "launch_timeout", "pending_timeout", "launch_lost",
+    "agent_lost",  "drained",       "killed",         "preempted",       "framework_removed",
+    "requested",   "scaled_down",   "pool_deleted",   "lease_expired",   "replaced",
+    "moved",       "gang"};
+constexpr std::string_view name_of(EndReason reason) {
+  return kEndReasonNames.at(static_cast<size_t>(reason));
+}
+
 struct PoolRecord {
   std::shared_ptr<const PoolSpec> spec;  // Its role is always set.
   uint64_t serial = 0;                   // Pools and workers are numbered in the order of their making.
@@ -48,6 +88,7 @@ struct PoolRecord {
   Time backoff_until;
   std::string last_failure;
   bool rollout_halted = false;
+  std::string last_failed_worker;  // The one that `last_failure` is about, if it was launched.
 };
 
 struct WorkerRecord {
@@ -68,6 +109,19 @@ struct WorkerRecord {
   bool named_by_client = false;
   bool moving = false;      // Runs until its replacement does, and no longer counts towards the pool.
   bool may_return = false;  // Its end was inferred, not reported by its agent.
+  std::string owner;        // Of its pool.
+  Health health = Health::kUnchecked;
+  Time ready_at;  // When it last turned ready. Zero if it never has.
+  bool proven =
+      false;  // It stayed ready for long enough to count as stable, before `ready_at` or up to its end.
+  EndReason reason = EndReason::kUnknown;
+
+  bool has_run() const {
+    return ready_at != Time() || health == Health::kFailing || state == WorkerState::kRunning;
+  }
+  bool is_ready() const {
+    return state == WorkerState::kRunning && (health == Health::kUnchecked || health == Health::kPassing);
+  }
 };
 
 struct EventRecord {

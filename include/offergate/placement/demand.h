@@ -21,6 +21,7 @@ struct Node {
   bool remote = false;   // In another region than the master.
   bool earmarked = false;
   Block block = Block::kNone;
+  bool has_special_disks = false;
 };
 
 // Equal workers of one pool that wait for room.

@@ -18,6 +18,7 @@ struct AgentInfo {
   std::string region;
   std::string zone;
   std::map<std::string, Value, std::less<>> attributes;
+  int port = 0;  // Of the agent's own API. 0 when Mesos gave none.
 
   // The value that a constraint's field names: @hostname (or hostname), @region, @zone or an attribute.
   std::optional<Value> field(std::string_view name) const;

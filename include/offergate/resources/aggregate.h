@@ -51,6 +51,8 @@ class Aggregate {
   // Over plain entries only, reserved or not.
   const Amounts& scalars() const { return scalars_; }
   const Ranges& ports() const { return ports_; }
+  // MOUNT and PATH disks and volumes, which `scalars` leaves out.
+  bool has_special_disks() const { return has_special_disks_; }
   bool has_reservations() const { return has_reservations_; }
 
   // Gives each request its own pieces, reserved ones first. Throws std::logic_error unless all fit together.
@@ -66,6 +68,7 @@ class Aggregate {
   Amounts scalars_;
   Ranges ports_;
   bool has_reservations_ = false;
+  bool has_special_disks_ = false;
 };
 
 }  // namespace offergate

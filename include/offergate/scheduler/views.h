@@ -66,6 +66,12 @@ struct ClusterView {
   Time now;
 };
 
+struct WorkerView {
+  WorkerRecord record;                // Its agent is as the master last described it.
+  std::optional<Window> maintenance;  // Of its agent.
+  bool draining = false;              // That window is near enough that the worker should leave.
+};
+
 struct PoolView {
   PoolRecord record;
   BlueprintPtr blueprint;
@@ -73,19 +79,17 @@ struct PoolView {
   int outdated = 0;       // Launched from an earlier revision.
   int moving = 0;
   std::optional<Time> lease_until;
-  // The rest is set while workers wait.
+  // These are set while workers wait.
   Time waiting_since;
   Time patient_until;
   bool gathering = false;
   bool yields_earmark = false;
   std::vector<std::shared_ptr<const AgentInfo>> peers;
   std::vector<std::string> avoided;
-};
 
-struct WorkerView {
-  WorkerRecord record;
-  std::optional<Window> maintenance;  // Of its agent.
-  bool draining = false;              // That window is near enough that the worker should leave.
+  int ready = 0;
+  std::string why_not_ready;                      // Of the oldest worker that runs and is not ready.
+  std::shared_ptr<const WorkerView> last_failed;  // Null once that worker is forgotten.
 };
 
 // A task of our framework that the database never knew.

@@ -1,0 +1,107 @@
+#include "task_end.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace offergate {
+namespace {
+
+using enum EndReason;
+
+constexpr size_t kLongestMessage = 2000;
+
+// Those of Mesos's reasons that say more than the task's state does.
+std::optional<EndReason> sort_reason(std::string_view reason) {
+  static const std::map<std::string_view, EndReason> sorted{
+      // The launch or the worker is at fault, and would fail again.
+      {"REASON_TASK_INVALID", kLaunchFailed},
+      {"REASON_TASK_UNAUTHORIZED", kLaunchFailed},
+      {"REASON_TASK_GROUP_INVALID", kLaunchFailed},
+      {"REASON_TASK_GROUP_UNAUTHORIZED", kLaunchFailed},
+      {"REASON_INVALID_FRAMEWORKID", kLaunchFailed},
+      {"REASON_CONTAINER_LAUNCH_FAILED", kLaunchFailed},
+      {"REASON_EXECUTOR_TERMINATED", kLaunchFailed},  // Also for a Unix user that the agent lacks.
+      {"REASON_EXECUTOR_UNREGISTERED", kLaunchFailed},
+      {"REASON_EXECUTOR_REGISTRATION_TIMEOUT", kLaunchTimeout},
+      {"REASON_COMMAND_EXECUTOR_FAILED", kExited},
+      {"REASON_IO_SWITCHBOARD_EXITED", kExited},
+      {"REASON_MAX_COMPLETION_TIME_REACHED", kExited},
+      {"REASON_CONTAINER_LIMITATION", kExited},
+      {"REASON_CONTAINER_LIMITATION_MEMORY", kOutOfMemory},
+      {"REASON_CONTAINER_LIMITATION_DISK", kOutOfDisk},
+      // The cluster changed under it, so it is ours to retry.
+      {"REASON_INVALID_OFFERS", kLaunchLost},
+      {"REASON_RESOURCES_UNKNOWN", kLaunchLost},
+      {"REASON_GC_ERROR", kLaunchLost},
+      {"REASON_MASTER_DISCONNECTED", kLaunchLost},
+      {"REASON_AGENT_DISCONNECTED", kAgentLost},
+      {"REASON_AGENT_REMOVED", kAgentLost},
+      {"REASON_AGENT_REMOVED_BY_OPERATOR", kAgentLost},
+      {"REASON_AGENT_RESTARTED", kAgentLost},
+      {"REASON_AGENT_UNKNOWN", kAgentLost},
+      {"REASON_EXECUTOR_REREGISTRATION_TIMEOUT", kAgentLost},
+      {"REASON_CONTAINER_UPDATE_FAILED", kAgentLost},
+      {"REASON_AGENT_DRAINING", kDrained},
+      {"REASON_CONTAINER_PREEMPTED", kPreempted},
+      {"REASON_TASK_KILLED_DURING_LAUNCH", kKilled},
+      {"REASON_FRAMEWORK_REMOVED", kFrameworkRemoved}};
+  const auto found = sorted.find(reason);
+  return found == sorted.end() ? std::nullopt : std::optional(found->second);
+}
+
+EndReason reason_of(const event::Update& update, bool has_run) {
+  if (update.state == TaskState::kFinished) return kCompleted;
+  if (update.state == TaskState::kKilled && update.healthy == false) return kUnhealthy;
+  if (const std::optional<EndReason> sorted = sort_reason(update.reason))
+    return *sorted == kLaunchFailed && has_run ? kExited : *sorted;
+  switch (update.state) {
+    case TaskState::kFailed: return kExited;
+    case TaskState::kError: return kLaunchFailed;
+    case TaskState::kKilled: return kKilled;
+    default: return has_run ? kAgentLost : kLaunchLost;
+  }
+}
+
+WorkerState state_of(TaskState state, EndReason reason) {
+  if (reason == kCompleted) return WorkerState::kFinished;
+  const bool is_at_fault = state == TaskState::kFailed || state == TaskState::kError ||
+                           reason == kUnhealthy || (state == TaskState::kDropped && reason == kLaunchFailed);
+  return is_at_fault ? WorkerState::kFailed : WorkerState::kLost;
+}
+
+std::string describe(EndReason reason, const event::Update& update, const WorkerRecord& worker) {
+  const std::string said = message_of(update);
+  switch (reason) {
+    case kUnhealthy: return "killed by its health check: " + worker.message;
+    case kOutOfMemory:
+      return fmt::format("out of memory: it was killed at its limit of {}; raise memory, or make it use less",
+                         format_size(worker.mem / kUnit * kMiB));
+    case kLaunchTimeout:
+      return said + "; a long fetch or pull needs a larger --executor_registration_timeout on the agents";
+    case kDrained: return "its agent was drained: " + said;
+    default: break;
+  }
+  // Mesos puts the cause last, after a very long path.
+  const size_t user = said.rfind("No such user");
+  if (user == std::string::npos) return said;
+  return fmt::format(
+      "{} on {}; create it there, or name another in the pool's user or the gateway's mesos.user",
+      said.substr(user), worker.agent->hostname);
+}
+
+}  // namespace
+
+std::string message_of(const event::Update& update) {
+  return std::string(cut_to(update.message.empty() ? update.reason : update.message, kLongestMessage));
+}
+
+Ending ending_of(const event::Update& update, const WorkerRecord& worker, const PoolSpec* spec,
+                 const LaunchSettings& settings) {
+  const EndReason reason = reason_of(update, worker.has_run());
+  std::string message = describe(reason, update, worker);
+  if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
+  return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty()};
+}
+
+}  // namespace offergate
