@@ -239,21 +239,44 @@ paths:
     get:
       operationId: getLogs
       tags: [Workers]
-      summary: Read the end of a worker's output
+      summary: Read a worker's output from its agent
       description: >-
-        It needs the `write` scope, since a worker may print its secrets. With any master but the built-in one
-        in the gateway's process, it is a conflict; open the worker's `sandbox_url` there.
+        It needs the `write` scope, since a worker may print its secrets. Without `stream`, `offset` and `before`,
+        it gives the end of stdout and of stderr. With any of them, it gives one page of one stream.
       security: [{token: [write]}]
       parameters:
         - {$ref: '#/components/parameters/Bytes'}
+        - name: stream
+          in: query
+          description: Only a TaskManager has `log`.
+          schema: {type: string, enum: [stdout, stderr, log], default: stdout}
+        - name: offset
+          in: query
+          description: Read on from this byte. To follow the stream, pass each page's `next`.
+          schema: {type: integer, minimum: 0}
+        - name: before
+          in: query
+          description: Read back from this byte. To page back, pass each page's `offset`.
+          schema: {type: integer, minimum: 0}
       responses:
         '200':
-          description: The end of both streams.
+          description: The text, in whole characters. It is empty until the worker has a sandbox.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/Logs'}}
+            application/json:
+              schema:
+                oneOf:
+                  - {$ref: '#/components/schemas/Logs'}
+                  - {$ref: '#/components/schemas/LogPage'}
         '404': {$ref: '#/components/responses/NotFound'}
-        '409': {$ref: '#/components/responses/Conflict'}
+        '410':
+          description: The agent has pruned the sandbox, or never made one.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Errors'}}
         4XX: {$ref: '#/components/responses/Refused'}
+        '502':
+          description: The agent cannot be reached, is too slow, or turns the gateway away.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Errors'}}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/offers:
     get:
@@ -767,7 +790,7 @@ components:
             description: >-
               The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
               them out (`constraint`, `cordoned`, `maintenance`, `region`, `avoided`, `earmarked`, `gpu_agent`);
-              or `too_large`, `no_offers`, `gang`, `patience`, `backoff`, `role` or `disconnected`.
+              or `too_large`, `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role` or `disconnected`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
@@ -828,6 +851,7 @@ components:
           maxItems: 100
           items: {type: string}
         container: {$ref: '#/components/schemas/Container'}
+        health_check: {$ref: '#/components/schemas/HealthCheck'}
         restart: {type: string, enum: [always, on-failure, never], default: always}
         managed_by:
           type: string
@@ -847,6 +871,32 @@ components:
           maximum: 50000
           description: Workers that a rollout replaces at a time. The default is a quarter of the count, 1 to 10.
         status: {type: object, description: 'Ignored, so that a reply can be edited and sent back.'}
+    HealthCheck:
+      type: object
+      description: It needs exactly one of `http`, `tcp` and `argv`. The agent runs it.
+      additionalProperties: false
+      properties:
+        http:
+          type: object
+          description: Passes when a GET on 127.0.0.1 gives a status from 200 to 399.
+          additionalProperties: false
+          required: [port]
+          properties:
+            port: {type: string, description: The name of one of the pool's ports.}
+            path: {type: string, default: /}
+        tcp:
+          type: object
+          description: Passes when 127.0.0.1 accepts a connection.
+          additionalProperties: false
+          required: [port]
+          properties:
+            port: {type: string, description: The name of one of the pool's ports.}
+        argv: {type: array, description: Passes when it exits with 0., minItems: 1, maxItems: 1000, items: {type: string}}
+        interval: {$ref: '#/components/schemas/Duration', default: 5s, description: At least 100ms.}
+        timeout: {$ref: '#/components/schemas/Duration', default: 10s, description: At least 100ms.}
+        grace:
+          {$ref: '#/components/schemas/Duration', default: 2m, description: Failures before the first pass count only after this.}
+        failures: {type: integer, minimum: 1, maximum: 1000000, default: 3, description: So many in a row end the worker.}
     FlinkSpec:
       type: object
       additionalProperties: false
@@ -946,7 +996,8 @@ components:
       description: The first five fields count the pool's workers by state.
       additionalProperties: false
       required: [pending, launching, running, unreachable, stopping, done, revision, outdated, moving,
-                 rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at]
+                 rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at,
+                 ready, not_ready, last_failed_worker]
       properties:
         pending: {$ref: '#/components/schemas/Count'}
         launching: {$ref: '#/components/schemas/Count'}
@@ -959,6 +1010,15 @@ components:
         moving: {type: integer, minimum: 0, description: Workers that are leaving ahead of maintenance.}
         rollout_halted: {type: boolean, description: A worker with the new spec failed.}
         failures: {type: integer, minimum: 0, description: Early ends in a row.}
+        ready: {$ref: '#/components/schemas/Count', description: Running workers that are ready.}
+        not_ready: {type: string, description: Why the oldest of the other running workers is not. Empty when all are.}
+        last_failed_worker: {type: string, description: The worker that `last_failure` is about. It may be empty.}
+        last_output:
+          type: string
+          description: >-
+            The last telling lines of that worker's log and stderr. Only a GET with the `write` scope gives it, once
+            the agent has answered.
+        last_output_problem: {type: string, description: Why `last_output` cannot be read.}
         last_failure: {type: string}
         owner: {type: string, description: The name of the token that made the pool.}
         reasons: {$ref: '#/components/schemas/Reasons', description: Empty in the reply to a change.}
@@ -1001,9 +1061,23 @@ components:
     Worker:
       type: object
       additionalProperties: false
-      required: [id, pool, state, message, hostname, agent_id, revision, cpus, mem, gpus, moving, draining,
+      required: [ready, ip, owner,
+                 id, pool, state, message, hostname, agent_id, revision, cpus, mem, gpus, moving, draining,
                  ports, created_at, changed_at]
       properties:
+        ready:
+          type: boolean
+          description: >-
+            It runs, its health check passes if it has one, and a TaskManager is registered with its JobManager.
+            `message` says why a running worker is not.
+        ip: {type: string, description: Of its agent. Empty until it is launched.}
+        owner: {type: string, description: The name of the token that made its pool.}
+        reason:
+          type: string
+          description: Why it ended. Absent until then. Later releases may add values.
+          enum: [completed, exited, unhealthy, out_of_memory, out_of_disk, launch_failed, launch_timeout,
+                 pending_timeout, launch_lost, agent_lost, drained, killed, preempted, framework_removed, requested,
+                 scaled_down, pool_deleted, lease_expired, replaced, moved, gang, unknown]
         id: {type: string, description: Also the Mesos task id and the Flink resource id.}
         pool: {type: string, description: Empty for a killed orphan.}
         state:
@@ -1048,6 +1122,17 @@ components:
       properties:
         stdout: {type: string}
         stderr: {type: string}
+    LogPage:
+      type: object
+      additionalProperties: false
+      required: [stream, text, offset, next, size, ended]
+      properties:
+        stream: {type: string, enum: [stdout, stderr, log]}
+        text: {type: string, description: Bytes that are not UTF-8 read as U+FFFD.}
+        offset: {$ref: '#/components/schemas/Count', description: Where the text begins in the file.}
+        next: {$ref: '#/components/schemas/Count', description: Where it ends.}
+        size: {$ref: '#/components/schemas/Count', description: Of the whole file.}
+        ended: {type: boolean, description: 'The worker has ended, and nothing follows this page.'}
     OrphanPage:
       type: object
       additionalProperties: false
@@ -1392,7 +1477,8 @@ components:
         type:
           type: string
           enum: [pool.created, pool.replaced, pool.scaled, pool.deleted, pool.backoff_cleared, pool.rollout_halted,
-                 worker.requested, worker.stop_requested, worker.moving, worker.returned, worker.pending,
+                 worker.requested, worker.stop_requested, worker.moving, worker.returned, worker.ready,
+                 worker.unready, worker.pending,
                  worker.launching, worker.running, worker.unreachable, worker.stopping, worker.finished,
                  worker.failed, worker.stopped, worker.lost, agent.cordoned, agent.uncordoned, agent.avoided,
                  agent.avoidance_cleared, agent.earmarked, orphan.found, orphan.adopted, orphan.killed,

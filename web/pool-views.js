@@ -4,7 +4,7 @@ import { eventPanel, readEvents } from './events.js';
 import { plural } from './format.js';
 import { clearBackoffButton, flagsOf, poolActions, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
 import { emptyState, facts, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
-import { workerPanel } from './workers.js';
+import { logPanel, workerPanel } from './workers.js';
 
 /** @type {View<{pools: Listing<Pool>, events: GatewayEvent[]}>} */
 export const poolsView = {
@@ -66,6 +66,7 @@ export const poolView = {
           'div.stack',
           {},
           panel('Progress', '', progressOf(pool), troubleOf(pool)),
+          pool.status.last_output && logPanel('Last output of the last failed worker', pool.status.last_output),
           workerPanel(workers, 'The pool has no workers. Scale it up to get some.'),
           specPanel(pool),
         ),

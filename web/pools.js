@@ -51,8 +51,9 @@ export function flagsOf({ status }) {
  */
 export const mainReason = (reasons) => (ABOUT_THE_POOL.includes(reasons[0]?.reason) ? reasons[0] : reasons.at(-1));
 
-/** Why workers wait, and how the last one failed. @param {Pool} pool */
-export function troubleOf({ status: { reasons, waiting_since: since, failures, last_failure: failure } }) {
+/** Why workers wait or are not ready, and how the last one failed. @param {Pool} pool */
+export function troubleOf({ status }) {
+  const { reasons, waiting_since: since, failures, last_failure: failure, running, ready } = status;
   // That reason quotes the failure.
   const showsFailure = failure && failures > 0 && reasons[0]?.reason !== 'backoff';
   return [
@@ -62,6 +63,13 @@ export function troubleOf({ status: { reasons, waiting_since: since, failures, l
         {},
         h('b', {}, since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting'),
         reasonList(reasons),
+      ),
+    running > ready &&
+      h(
+        'div.callout.warn',
+        {},
+        h('b', {}, `${number(running - ready)} running but not ready`),
+        h('p.message', {}, status.not_ready),
       ),
     showsFailure &&
       h('div.callout.bad', {}, h('b', {}, `${plural(failures, 'failure')} in a row`), h('p.message', {}, failure)),

@@ -101,6 +101,9 @@ interface Pool {
     rollout_halted: boolean;
     failures: number;
     last_failure: string;
+    last_output?: string;
+    ready: number;
+    not_ready: string;
     owner: string;
     reasons: Reason[];
     scalars: Scalars;
@@ -114,6 +117,8 @@ interface PoolWorker {
   id: string;
   pool: string;
   state: string;
+  ready: boolean;
+  reason?: string;
   message: string;
   hostname: string;
   agent_id: string;

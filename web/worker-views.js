@@ -5,9 +5,9 @@ import { plural, resources, windowTimes } from './format.js';
 import { orphanPanel } from './orphans.js';
 import { canWrite, state } from './store.js';
 import { emptyState, facts, link, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
-import { agentOf, sandboxLink, stateOf, stopButton, workerPanel } from './workers.js';
+import { agentOf, logPanel, sandboxLink, stateOf, stopButton, workerPanel } from './workers.js';
 
-/** @typedef {{stdout: string, stderr: string}} Logs */
+/** @typedef {{stdout: string, stderr: string} | {problem: string}} Logs */
 
 /** @type {View<{workers: Listing<PoolWorker>, orphans: Listing<Orphan>, pools: Pool[]}>} */
 export const workersView = {
@@ -37,6 +37,7 @@ function details(worker) {
     '',
     facts({
       Message: worker.message && h('span.message', {}, worker.message),
+      Reason: worker.reason,
       Pool: worker.pool && link('pools', worker.pool),
       Agent: agentOf(worker),
       Maintenance: worker.maintenance && windowTimes(worker.maintenance),
@@ -51,22 +52,27 @@ function details(worker) {
   );
 }
 
-/** @param {string} name @param {string} text */
-const logPanel = (name, text) =>
-  panel(
-    name,
-    '',
-    text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'),
-  );
+/** The rest of the page holds when an agent does not answer. @param {string} id @returns {Promise<Logs>} */
+const readLogs = (id) =>
+  request('GET', path`v1/workers/${id}/logs`).catch((error) => {
+    if (![404, 410, 502, 503].includes(error.status)) throw error;
+    return { problem: error.message };
+  });
+
+/** @param {Logs} logs */
+const logPanels = (logs) =>
+  'problem' in logs
+    ? panel('Output', '', h('p.muted.message', {}, logs.problem))
+    : [logPanel('Standard output', logs.stdout), logPanel('Standard error', logs.stderr)];
 
 /** @type {View<{worker?: PoolWorker, logs?: Logs, events: GatewayEvent[]}>} */
 export const workerView = {
   tab: 'workers',
 
-  async load(id, { master, caller }) {
+  async load(id, { caller }) {
     const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents({ worker: id })]);
-    const hasLogs = worker?.launched_at && master.built_in && caller.scope === 'write';
-    const logs = hasLogs ? await request('GET', path`v1/workers/${id}/logs`) : undefined;
+    const hasLogs = worker?.launched_at && caller.scope === 'write';
+    const logs = hasLogs ? await readLogs(id) : undefined;
     return { worker, logs, events };
   },
 
@@ -75,10 +81,8 @@ export const workerView = {
     return [
       pageHead(id, ['Worker', stateOf(worker)], sandboxLink(worker), stopButton(worker)),
       h('div.halves', {}, details(worker), eventPanel(events)),
-      logs && [logPanel('Standard output', logs.stdout), logPanel('Standard error', logs.stderr)],
-      state.status?.master.built_in &&
-        !canWrite() &&
-        h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
+      logs && logPanels(logs),
+      !canWrite() && h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
     ];
   },
 };

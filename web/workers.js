@@ -26,6 +26,7 @@ const isActive = (/** @type {PoolWorker} */ { state }) =>
 /** @param {PoolWorker} worker */
 export const stateOf = (worker) => [
   tag(worker.state, TONES[worker.state]),
+  worker.state === 'running' && !worker.ready && tag('not ready', 'warn', worker.message),
   worker.moving && tag('moving', 'warn', 'Runs until its replacement does'),
   windowTag(worker.maintenance),
 ];
@@ -48,6 +49,14 @@ async function stop({ id }) {
 export const stopButton = (worker) =>
   isActive(worker) &&
   writeButton('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
+
+/** @param {string} name @param {string} text */
+export const logPanel = (name, text) =>
+  panel(
+    name,
+    '',
+    text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'),
+  );
 
 /** @returns {Table<PoolWorker>} */
 const newTable = () =>

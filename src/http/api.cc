@@ -32,7 +32,7 @@ const std::vector<Route>& routes() {
       {"GET", "/v1/workers/{id}", kRead, get_worker},
       {"DELETE", "/v1/workers/{id}", kWrite, stop_worker},
       // A worker may print its secrets.
-      {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes"}},
+      {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes", "stream", "offset", "before"}},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
       {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
       {"DELETE", "/v1/agents/{id}/cordon", kWrite, uncordon_agent},
@@ -78,6 +78,8 @@ int status_of(Refusal::Kind kind) {
     case Refusal::Kind::kForbidden: return 403;
     case Refusal::Kind::kNotFound: return 404;
     case Refusal::Kind::kConflict: return 409;
+    case Refusal::Kind::kGone: return 410;
+    case Refusal::Kind::kPeerFailed: return 502;
     case Refusal::Kind::kUnavailable: return 503;
   }
   return 500;

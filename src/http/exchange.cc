@@ -25,6 +25,10 @@ std::optional<int64_t> Exchange::query_integer(std::string_view name, int64_t le
   return number;
 }
 
+std::pair<WorkerView, LinkView> Exchange::worker() const {
+  return read([&](Core& core) { return std::pair(core.worker(id()), core.status().link); });
+}
+
 PageQuery Exchange::page(int64_t default_limit) const {
   return {query("after"),
           static_cast<size_t>(query_integer("limit", 1, kLargestPage).value_or(default_limit))};

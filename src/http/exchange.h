@@ -26,6 +26,8 @@ struct Exchange {
   std::string query(std::string_view name) const;
   std::optional<int64_t> query_integer(std::string_view name, int64_t least, int64_t most) const;
   std::shared_ptr<const OfferView> offer_view() const { return services.offer_views.get(services.core); }
+  // The worker that the path names, with the link that it was launched over.
+  std::pair<WorkerView, LinkView> worker() const;
   PageQuery page(int64_t default_limit = 1000) const;
 
   template <typename Job>

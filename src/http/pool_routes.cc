@@ -11,11 +11,16 @@
 namespace offergate::http {
 namespace {
 
+constexpr Duration kWaitForOutput = 1s;
+
 bool waits(const PoolView& pool) { return pool.workers[static_cast<size_t>(WorkerState::kPending)] > 0; }
 
 Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vector<Reason>& reasons = {}) {
   const PoolRecord& record = pool.record;
   Json status = state_counts_to_json(pool.workers);
+  status["ready"] = pool.ready;
+  status["not_ready"] = pool.why_not_ready;
+  status["last_failed_worker"] = record.last_failed_worker;
   status["done"] = record.done;
   status["revision"] = record.revision;
   status["outdated"] = pool.outdated;
@@ -38,18 +43,32 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   return object;
 }
 
+void add_last_output(const Exchange& exchange, const PoolView& pool, const std::string& framework_id,
+                     Duration wait, Json& status) {
+  // As for logs: a worker may print its secrets.
+  if (!pool.last_failed || exchange.caller.scope != Scope::kWrite) return;
+  const auto output = exchange.services.last_outputs->get(pool.last_failed->record, framework_id, wait);
+  if (!output) return;
+  status[output->problem.empty() ? "last_output" : "last_output_problem"] = output->text + output->problem;
+}
+
 // The offer view is copied only when some pool waits.
 template <typename Select>
-Json render_with_reasons(const Exchange& exchange, const Select& select) {
+Json render_with_reasons(const Exchange& exchange, Duration wait_for_output, const Select& select) {
   ClusterView cluster;
+  std::string framework_id;
   const Page<PoolView> page = exchange.read([&](Core& core) {
     Page<PoolView> selected = select(core);
     if (std::any_of(selected.items.begin(), selected.items.end(), waits)) cluster = core.cluster();
+    framework_id = core.status().link.framework_id;
     return selected;
   });
   WaitExplainer explainer(cluster, exchange.services.settings.placement);
-  return page_to_json("pools", page,
-                      [&](const PoolView& pool) { return render_pool(exchange, pool, explainer.why(pool)); });
+  return page_to_json("pools", page, [&](const PoolView& pool) {
+    Json object = render_pool(exchange, pool, explainer.why(pool));
+    add_last_output(exchange, pool, framework_id, wait_for_output, object["status"]);
+    return object;
+  });
 }
 
 BlueprintPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
@@ -70,12 +89,12 @@ net::Response change_pool(const Exchange& exchange, const Change& change) {
 
 net::Response list_pools(const Exchange& exchange) {
   const PageQuery query = exchange.page();
-  return json_response(render_with_reasons(exchange, [&](Core& core) { return core.pools(query); }));
+  return json_response(render_with_reasons(exchange, 0s, [&](Core& core) { return core.pools(query); }));
 }
 
 net::Response get_pool(const Exchange& exchange) {
-  const Json page =
-      render_with_reasons(exchange, [&](Core& core) { return Page<PoolView>{{core.pool(exchange.id())}}; });
+  const Json page = render_with_reasons(
+      exchange, kWaitForOutput, [&](Core& core) { return Page<PoolView>{{core.pool(exchange.id())}}; });
   return json_response(page.at("pools").at(0));
 }
 

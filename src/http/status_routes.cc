@@ -35,7 +35,7 @@ net::Response get_status(const Exchange& exchange) {
                     {"state", kLinkStateNames.at(static_cast<size_t>(link.state))},
                     {"since", format_time(link.since)},
                     {"connected", link.state == LinkState::kSubscribed},
-                    {"built_in", services.sandbox != nullptr}};
+                    {"built_in", services.has_built_in_master}};
   const Json caller{{"name", exchange.caller.name},
                     {"scope", exchange.caller.scope == Scope::kWrite ? "write" : "read"}};
   return json_response({{"version", services.version},

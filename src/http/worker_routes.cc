@@ -1,5 +1,3 @@
-#include <fstream>
-
 #include "exchange.h"
 #include "offergate/codec/fields.h"
 #include "routes.h"
@@ -8,15 +6,16 @@
 namespace offergate::http {
 namespace {
 
-constexpr int64_t kDefaultTail = 16 << 10;
-constexpr int64_t kLongestTail = 1 << 20;
-
 Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link) {
   const WorkerRecord& worker = view.record;
   Json object;
   object["id"] = worker.id;
   object["pool"] = worker.pool;
   object["state"] = name_of(worker.state);
+  object["ready"] = worker.is_ready();
+  if (is_final(worker.state)) object["reason"] = name_of(worker.reason);
+  object["owner"] = worker.owner;
+  object["ip"] = worker.agent ? worker.agent->ip : "";
   object["message"] = worker.message;
   object["hostname"] = worker.agent ? worker.agent->hostname : "";
   object["agent_id"] = worker.agent ? worker.agent->id : "";
@@ -35,7 +34,7 @@ Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkV
   put_time(object, "launched_at", worker.launched_at);
   put_time(object, "changed_at", worker.changed_at);
   if (view.maintenance) object["maintenance"] = window_to_json(*view.maintenance);
-  if (worker.agent && !exchange.services.sandbox && !link.master_url.empty()) {
+  if (worker.agent && !exchange.services.has_built_in_master && !link.master_url.empty()) {
     object["sandbox_url"] = fmt::format("{}/#/agents/{}/frameworks/{}/executors/{}/browse", link.master_url,
                                         net::encode_path(worker.agent->id),
                                         net::encode_path(link.framework_id), net::encode_path(worker.id));
@@ -51,10 +50,6 @@ net::Response change_worker(const Exchange& exchange, const Change& change) {
   return json_response(render_worker(exchange, worker, link));
 }
 
-std::pair<WorkerView, LinkView> read_worker(const Exchange& exchange) {
-  return exchange.read([&](Core& core) { return std::pair(core.worker(exchange.id()), core.status().link); });
-}
-
 std::vector<WorkerState> states_of(const std::string& names) {
   using enum WorkerState;
   std::vector<WorkerState> states;
@@ -66,16 +61,6 @@ std::vector<WorkerState> states_of(const std::string& names) {
     }
   }
   return states;
-}
-
-std::string tail_of(const std::filesystem::path& path, int64_t bytes) {
-  // The worker owns its sandbox, and could point a link at one of the gateway's files.
-  if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) return "";
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  const int64_t length = std::clamp<int64_t>(file.tellg(), 0, bytes);
-  std::string text(static_cast<size_t>(length), '\0');
-  file.seekg(-length, std::ios::cur).read(text.data(), length);
-  return text;
 }
 
 }  // namespace
@@ -112,7 +97,7 @@ net::Response list_workers(const Exchange& exchange) {
 }
 
 net::Response get_worker(const Exchange& exchange) {
-  const auto [worker, link] = read_worker(exchange);
+  const auto [worker, link] = exchange.worker();
   return json_response(render_worker(exchange, worker, link));
 }
 
@@ -121,17 +106,6 @@ net::Response stop_worker(const Exchange& exchange) {
     core.stop_worker(exchange.id(), exchange.caller.name);
     return exchange.id();
   });
-}
-
-net::Response get_logs(const Exchange& exchange) {
-  const int64_t bytes = exchange.query_integer("bytes", 1, kLongestTail).value_or(kDefaultTail);
-  const auto [worker, link] = read_worker(exchange);
-  if (!exchange.services.sandbox)
-    refuse(Refusal::Kind::kConflict,
-           "only the built-in master's logs are at hand; open the worker's sandbox_url");
-  const std::filesystem::path sandbox = exchange.services.sandbox(link.framework_id, worker.record.id);
-  return json_response(
-      {{"stdout", tail_of(sandbox / "stdout", bytes)}, {"stderr", tail_of(sandbox / "stderr", bytes)}});
 }
 
 net::Response list_orphans(const Exchange& exchange) {

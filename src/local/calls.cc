@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ledger.h"
+#include "offergate/codec/mesos_json.h"
 #include "proto.h"
 
 namespace offergate::local {
@@ -168,6 +169,17 @@ void read_window(const Field& window, std::vector<Downtime>& schedule, Reading& 
   });
 }
 
+void read_file_call(const Field& message, OperatorCall& call, Reading& reading) {
+  const auto body = reading.expect(message, "read_file");
+  if (!body) return;
+  call.path = text_of(required(*body, "path"));
+  const auto count_of = [](const Field& field) {
+    return std::max<int64_t>(0, read_mesos_integer(field.json()));
+  };
+  call.offset = count_of(required(*body, "offset"));
+  if (const auto length = member(*body, "length")) call.length = count_of(*length);
+}
+
 }  // namespace
 
 Call read_call(std::string_view body) {
@@ -201,9 +213,10 @@ Call read_call(std::string_view body) {
 OperatorCall read_operator_call(std::string_view body) {
   OperatorCall call;
   const Reading done(body, "master::Call", [&](const Field& message, Reading& reading) {
-    const auto type = reading.type(message, {"GET_AGENTS", "UPDATE_MAINTENANCE_SCHEDULE"});
+    const auto type = reading.type(message, {"GET_AGENTS", "UPDATE_MAINTENANCE_SCHEDULE", "READ_FILE"});
     call.type = static_cast<OperatorCall::Type>(type.value_or(0));
     if (call.type == OperatorCall::Type::kGetAgents) return;
+    if (call.type == OperatorCall::Type::kReadFile) return read_file_call(message, call, reading);
     if (const auto update = reading.expect(message, "update_maintenance_schedule")) {
       each(required(*update, "schedule"), "windows",
            [&](const Field& window) { read_window(window, call.schedule, reading); });

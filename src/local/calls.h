@@ -82,10 +82,13 @@ struct Downtime {
 };
 
 struct OperatorCall {
-  enum class Type { kGetAgents, kUpdateMaintenanceSchedule };
+  enum class Type { kGetAgents, kUpdateMaintenanceSchedule, kReadFile };
 
   Type type = Type::kGetAgents;
   std::vector<Downtime> schedule;
+  std::string path;
+  int64_t offset = 0;
+  std::optional<int64_t> length;
 };
 
 // Both refuse with the text of Mesos's 400.

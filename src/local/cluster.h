@@ -76,6 +76,7 @@ struct Status {
   std::string_view reason;
   Time time;
   uint64_t serial = 0;  // 0 for one that takes no acknowledgement.
+  std::optional<bool> healthy;
 };
 
 // Kept until it has ended and its last update is acknowledged.
@@ -89,7 +90,9 @@ struct Task {
   std::string_view state = "TASK_STAGING";  // The latest that the framework was sent.
   std::vector<Status> unacknowledged;       // Only the first has been sent.
   Time resend_at;
+  std::optional<bool> healthy;  // In the latest update.
   bool killing = false;
+  bool killed_by_check = false;
   bool ended = false;
 };
 
@@ -101,7 +104,8 @@ struct Cluster {
   net::Endpoint endpoint;
   Duration heartbeat;
   Runner* runner;
-  std::string id;  // New at each start.
+  std::function<void(const Agent&)> before_launch;  // May be empty.
+  std::string id;                                   // New at each start.
   std::string region;
   Time now;
 

@@ -135,6 +135,7 @@ std::string update_event(const Cluster& cluster, const TaskRef& task, const Stat
                          R"(,"timestamp":)", format_milli(status.time.time_since_epoch().count()));
   if (!status.message.empty()) put(out, R"(,"message":)", text(status.message));
   if (!status.reason.empty()) put(out, R"(,"reason":)", text(status.reason));
+  if (status.healthy) put(out, R"(,"healthy":)", *status.healthy ? "true" : "false");
   if (!task.agent_id.empty()) put(out, R"(,"agent_id":)", id(task.agent_id));
   if (status.serial != 0)
     put(out, R"(,"executor_id":)", id(task.task_id), R"(,"uuid":)", text(uuid_of(cluster, status)));

@@ -22,7 +22,7 @@ net::Response plain_reply(int status, const std::string& text) {
   return {status, text, "text/plain; charset=utf-8"};
 }
 
-std::optional<net::Response> screen(const net::Request& request, const MasterOptions& options) {
+std::optional<net::Response> screen_caller(const net::Request& request, const MasterOptions& options) {
   // A web page can reach loopback too, and this master runs commands.
   if (request.headers.contains("origin"))
     return plain_reply(403, "The built-in master serves no web page; send no 'Origin' header");
@@ -33,9 +33,13 @@ std::optional<net::Response> screen(const net::Request& request, const MasterOpt
     return with_header(plain_reply(401, "401 Unauthorized."), "WWW-Authenticate",
                        "Basic realm=\"mesos-master-" + realm + "\"");
   }
+  return std::nullopt;
+}
+
+std::optional<net::Response> screen_call(const net::Request& request) {
   if (request.path == "/health") return plain_reply(200, "");
   if (request.path != kSchedulerPath && request.path != kOperatorPath)
-    return plain_reply(404, "The built-in master serves /api/v1/scheduler, /api/v1 and /health");
+    return plain_reply(404, "The built-in master serves /api/v1/scheduler, /api/v1, /files and /health");
   if (request.method != "POST") {
     return with_header(plain_reply(405, "Expecting one of { 'POST' }, but received '" + request.method + "'"),
                        "Allow", "POST");

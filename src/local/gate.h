@@ -11,7 +11,9 @@ constexpr std::string_view kOperatorPath = "/api/v1";
 
 net::Response plain_reply(int status, const std::string& text);
 
-// The reply to anything but an admitted POST of JSON to one of the two APIs.
-std::optional<net::Response> screen(const net::Request& request, const MasterOptions& options);
+// The reply to a caller who is not admitted.
+std::optional<net::Response> screen_caller(const net::Request& request, const MasterOptions& options);
+// The reply to anything but a POST of JSON to one of the two APIs.
+std::optional<net::Response> screen_call(const net::Request& request);
 
 }  // namespace offergate::local

@@ -1,11 +1,27 @@
 #include "job.h"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 
 namespace offergate::local {
+namespace {
+
+void decode_numbers(const std::string& text, Check& check) {
+  const std::vector<std::string> words = split(text, ' ');
+  const auto number = [&](size_t place) { return to_integer(words.at(place)).value_or(0); };
+  check.kind = static_cast<Check::Kind>(text.front());
+  check.port = static_cast<int>(number(1));
+  check.delay = Duration(number(2));
+  check.interval = Duration(number(3));
+  check.timeout = Duration(number(4));
+  check.grace = Duration(number(5));
+  check.failures = number(6);
+}
+
+}  // namespace
 
 // Tagged records rather than JSON, since a path or an inherited variable need not be UTF-8.
 std::string encode_job(const Job& job) {
@@ -25,6 +41,12 @@ std::string encode_job(const Job& job) {
     if (download.extract) put('E', "");
     if (download.cache) put('C', "");
   }
+  const Check& check = job.check;
+  put('k', fmt::format("{} {} {} {} {} {} {}", static_cast<char>(check.kind), check.port, check.delay.count(),
+                       check.interval.count(), check.timeout.count(), check.grace.count(), check.failures));
+  put('P', check.program);
+  put('/', check.path);
+  for (const std::string& argument : check.argv) put('A', argument);
   return bytes;
 }
 
@@ -42,6 +64,10 @@ Job decode_job(std::string_view bytes) {
       case 'v': job.environment[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1); break;
       case 'd': job.downloads.push_back({.uri = text, .extract = false}); break;
       case 'o': job.downloads.back().output_file = text; break;
+      case 'k': decode_numbers(text, job.check); break;
+      case 'P': job.check.program = text; break;
+      case '/': job.check.path = text; break;
+      case 'A': job.check.argv.push_back(text); break;
       case 'X': job.downloads.back().executable = true; break;
       case 'E': job.downloads.back().extract = true; break;
       case 'C': job.downloads.back().cache = true; break;

@@ -22,6 +22,22 @@ struct Download {
   bool cache = false;
 };
 
+// A health check, with Mesos's defaults.
+struct Check {
+  enum class Kind : char { kNone = '-', kCommand = 'C', kHttp = 'H', kTcp = 'T' };
+
+  Kind kind = Kind::kNone;
+  std::string program;
+  std::vector<std::string> argv;
+  int port = 0;
+  std::string path;
+  Duration delay = 15s;
+  Duration interval = 10s;
+  Duration timeout = 20s;
+  Duration grace = 10s;
+  int64_t failures = 3;
+};
+
 struct Job {
   std::string framework_id;
   std::string task_id;
@@ -32,15 +48,31 @@ struct Job {
   std::vector<Download> downloads;
   std::string sandbox;  // The runner fills in these two.
   std::string cache;
+  Check check;
 };
 
 std::string encode_job(const Job& job);
 Job decode_job(std::string_view bytes);
 
 struct Report {
-  enum class Kind : char { kStarted = 'S', kFinished = 'F', kFailed = 'X', kNotLaunched = 'N' };
+  enum class Kind : char {
+    kStarted = 'S',
+    kFinished = 'F',
+    kFailed = 'X',
+    kNotLaunched = 'N',
+    kNoSuchUser = 'U',  // The message is its name.
+
+    kHealthy = '+',
+    kUnhealthy = '-',
+    kTooOftenUnhealthy = '!'  // The master is to kill it.
+  };
   Kind kind = Kind::kStarted;
   std::string message;
+
+  bool is_last() const {
+    return kind == Kind::kFinished || kind == Kind::kFailed || kind == Kind::kNotLaunched ||
+           kind == Kind::kNoSuchUser;
+  }
 };
 
 // Records over a socket. The master sends a job, then a grace period in milliseconds for each request to

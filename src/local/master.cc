@@ -1,5 +1,8 @@
 #include "offergate/local/master.h"
 
+#include <spdlog/spdlog.h>
+
+#include "agent_api.h"
 #include "allocator.h"
 #include "events.h"
 #include "frameworks.h"
@@ -42,6 +45,7 @@ struct Master::Parts {
       });
     }
     cluster.emplace(std::move(agents), server->endpoint(), options.heartbeat, runner ? &*runner : nullptr);
+    cluster->before_launch = [this](const Agent& agent) { open_agent_api(agent); };
     allocator = std::thread([this] { keep_allocating(); });
     server->start([this](const net::Request& request) { return handle(request); });
   }
@@ -57,6 +61,7 @@ struct Master::Parts {
     // Tasks first: the server may have to wait for a client that does not read.
     runner.reset();
     server.reset();
+    agent_servers.clear();
   }
 
   // Calendar time that never jumps.
@@ -91,19 +96,37 @@ struct Master::Parts {
     }
   }
 
-  net::Response handle(const net::Request& request) {
-    if (auto reply = screen(request, options)) return std::move(*reply);
+  // An agent's API is at its own address, on the master's port. Only an agent that runs a task needs one.
+  void open_agent_api(const Agent& agent) {
+    const net::Endpoint& master = cluster->endpoint;
+    if (agent.ip == master.host || agent_servers.contains(agent.ip)) return;
     try {
-      std::optional<net::Response> reply =
-          request.path == kOperatorPath ? serve_operator(request) : serve_scheduler(request);
+      agent_servers
+          .try_emplace(agent.ip,
+                       net::ServerOptions{.host = agent.ip, .port = master.port, .on_error = plain_reply})
+          .first->second.start([this](const net::Request& request) { return handle(request); });
+    } catch (const Refusal& refusal) {
+      spdlog::warn("the logs of agent {} cannot be served: {}", printable(agent.spec.hostname),
+                   refusal.what());
+    }
+  }
+
+  net::Response handle(const net::Request& request) {
+    if (auto reply = screen_caller(request, options)) return std::move(*reply);
+    try {
+      std::optional<net::Response> reply = serve_file_route(request, options);
+      if (!reply) reply = screen_call(request);
+      if (!reply) reply = request.path == kOperatorPath ? serve_operator(request) : serve_scheduler(request);
       return reply ? std::move(*reply) : plain_reply(503, "The master is stopping");
     } catch (const Refusal& refusal) {
+      if (refusal.kind() == Refusal::Kind::kNotFound) return plain_reply(404, "");
       return plain_reply(refusal.kind() == Refusal::Kind::kForbidden ? 403 : 400, refusal.what());
     }
   }
 
   std::optional<net::Response> serve_operator(const net::Request& request) {
     const OperatorCall call = read_operator_call(request.body);
+    if (call.type == OperatorCall::Type::kReadFile) return serve_read_file(call, options.data_dir);
     std::optional<net::Response> reply;
     act([&] {
       if (call.type == OperatorCall::Type::kGetAgents) {
@@ -149,10 +172,11 @@ struct Master::Parts {
   const Time started_on = std::chrono::floor<Duration>(std::chrono::system_clock::now());
   const Clock::time_point started_at = Clock::now();
 
-  std::mutex mutex;  // Guards `stopping` and `cluster`.
+  std::mutex mutex;  // Guards `stopping`, `cluster` and `agent_servers`.
   std::condition_variable wake;
   bool stopping = false;
   std::optional<Cluster> cluster;
+  std::map<std::string, net::Server> agent_servers;  // By address.
 
   std::optional<net::Server> server;
   std::optional<ProcessRunner> runner;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <pwd.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -123,6 +124,14 @@ int wait_for(pid_t child) {
 std::string describe_exit(int status) {
   return WIFSIGNALED(status) ? fmt::format("terminated with signal {}", strsignal(WTERMSIG(status)))
                              : fmt::format("exited with status {}", WEXITSTATUS(status));
+}
+
+bool has_user(const std::string& name) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16'384> strings{};
+  getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
+  return found != nullptr;
 }
 
 void signal_descendants(int signal) {

@@ -51,6 +51,8 @@ int wait_for(pid_t child);
 // "exited with status 3" or "terminated with signal Killed".
 std::string describe_exit(int status);
 
+bool has_user(const std::string& name);
+
 void signal_descendants(int signal);
 void signal_session(pid_t session, int signal);
 

@@ -67,6 +67,7 @@ void ProcessRunner::serve() {
 }
 
 void ProcessRunner::launch(uint64_t key, Job job) {
+  if (!job.user.empty() && !has_user(job.user)) return on_report_(key, {Report::Kind::kNoSuchUser, job.user});
   std::filesystem::path sandbox;
   try {
     job.sandbox = sandbox = sandboxes_.create(job.framework_id, job.task_id);
@@ -100,7 +101,7 @@ void ProcessRunner::listen(int timeout_ms) {
     Child& child = children_.at(keys[i]);
     const bool alive = child.channel.receive([&](std::string_view record) {
       const Report report{static_cast<Report::Kind>(record.front()), std::string(record.substr(1))};
-      if (report.kind == Report::Kind::kStarted) return on_report_(keys[i], report);
+      if (!report.is_last()) return on_report_(keys[i], report);
       child.outcome = report;
     });
     if (!alive) bury(keys[i]);

@@ -1,6 +1,7 @@
 #include "proto.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "offergate/codec/mesos_json.h"
 
@@ -61,16 +62,48 @@ Claim read_claim(const Field& resource) {
   return claim;
 }
 
+void read_program(const Field& command, std::string& program, std::vector<std::string>& argv) {
+  program = text_at(command, "value");
+  if (flag_at(command, "shell", true)) {
+    argv = {"sh", "-c", std::exchange(program, "/bin/sh")};
+  } else {
+    each(command, "arguments", [&](const Field& argument) { argv.push_back(text_of(argument)); });
+    if (argv.empty()) argv.push_back(program);
+  }
+}
+
+// Returns what Mesos would find wrong with it, or "".
+std::string read_check(const Field& source, Check& check) {
+  const std::string type = text_at(source, "type");
+  if (!contains({"COMMAND", "HTTP", "TCP"}, type)) return "HealthCheck must specify 'type'";
+  const auto details = member(source, lower(type).c_str());
+  if (!details) return fmt::format("Expecting '{}' to be set for {} health check", lower(type), type);
+  check.kind = static_cast<Check::Kind>(type.front());
+  if (check.kind == Check::Kind::kCommand) {
+    read_program(*details, check.program, check.argv);
+  } else {
+    check.port = static_cast<int>(required(*details, "port").integer(0, 65535));
+    check.path = text_at(*details, "path");
+  }
+  if (!check.path.empty() && !check.path.starts_with('/'))
+    return fmt::format("The path '{}' of HTTP health check must start with '/'", check.path);
+  for (const auto& [key, target] :
+       {std::pair("delay_seconds", &check.delay), std::pair("grace_period_seconds", &check.grace),
+        std::pair("interval_seconds", &check.interval), std::pair("timeout_seconds", &check.timeout)}) {
+    const auto seconds = member(source, key);
+    if (seconds) *target = Duration(std::llround(seconds->number(-1e9, 1e9) * 1000));
+    if (*target < 0s) return fmt::format("Expecting '{}' to be non-negative", key);
+  }
+  if (const auto failures = member(source, "consecutive_failures"))
+    check.failures = failures->integer(0, UINT32_MAX);
+  return "";
+}
+
 void read_command(const Field& command, TaskInfo& task) {
   Job& job = task.job;
-  job.program = text_at(command, "value");
-  if (job.program.empty()) task.command_fault = "Task's `CommandInfo` is invalid: it has no value";
-  if (flag_at(command, "shell", true)) {
-    job.argv = {"sh", "-c", std::exchange(job.program, "/bin/sh")};
-  } else {
-    each(command, "arguments", [&](const Field& argument) { job.argv.push_back(text_of(argument)); });
-    if (job.argv.empty()) job.argv.push_back(job.program);
-  }
+  if (text_at(command, "value").empty())
+    task.command_fault = "Task's `CommandInfo` is invalid: it has no value";
+  read_program(command, job.program, job.argv);
   job.user = text_at(command, "user");
   if (const auto environment = member(command, "environment")) {
     each(*environment, "variables", [&](const Field& variable) {
@@ -154,6 +187,10 @@ TaskInfo read_task(const Field& task) {
     read_command(*command, info);
   } else {
     info.command_fault = "The built-in master runs no custom executor; give the task a command";
+  }
+  if (const auto check = member(task, "health_check")) {
+    if (const std::string fault = read_check(*check, info.job.check); !fault.empty())
+      info.command_fault = "Task uses invalid health check: " + fault;
   }
   return info;
 }

@@ -6,12 +6,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
 #include <cstdio>
 #include <optional>
 
+#include "health_checker.h"
 #include "offergate/local/master.h"
 #include "task_start.h"
 
@@ -85,12 +87,16 @@ class Supervisor {
   void watch() {
     bool warned = false;
     while (!status_) {
-      int64_t timeout = -1;
       if (deadline_) {
+        checker_.reset();
         if (!std::exchange(warned, true)) signal_descendants(SIGTERM);
-        timeout = std::min<int64_t>(std::chrono::ceil<Duration>(*deadline_ - Clock::now()).count(), INT_MAX);
-        if (timeout <= 0) return;
+        if (Clock::now() >= *deadline_) return;
       }
+      if (checker_) checker_->advance();
+      const Clock::time_point until =
+          checker_ ? checker_->due() : deadline_.value_or(Clock::time_point::max());
+      const int64_t timeout =
+          std::clamp<int64_t>(std::chrono::ceil<Duration>(until - Clock::now()).count(), 0, INT_MAX);
       std::array<pollfd, 3> watched{
           {{start_pipe_.get(), POLLIN, 0}, {signals_.get(), POLLIN, 0}, {master_.descriptor(), POLLIN, 0}}};
       poll(watched.data(), watched.size(), static_cast<int>(timeout));
@@ -104,7 +110,9 @@ class Supervisor {
   void hear_start() {
     start_fault_ = read_to_end(start_pipe_.get());
     start_pipe_ = Descriptor();
-    if (start_fault_.empty() && !deadline_) send({Report::Kind::kStarted});
+    if (!start_fault_.empty() || deadline_) return;
+    send({Report::Kind::kStarted});
+    if (job_->check.kind != Check::Kind::kNone) checker_.emplace(*job_);
   }
 
   void hear_signal() {
@@ -120,6 +128,8 @@ class Supervisor {
     pid_t child = waitpid(-1, &status, first_wait);
     for (; child > 0; child = waitpid(-1, &status, WNOHANG)) {
       if (child == task_) status_ = status;
+      if (const auto verdict = checker_ && !status_ ? checker_->reaped(child, status) : std::nullopt)
+        send({*verdict});
     }
     return child == 0;
   }
@@ -142,6 +152,7 @@ class Supervisor {
   std::string start_fault_;
   std::optional<Clock::time_point> deadline_;
   std::optional<int> status_;
+  std::optional<HealthChecker> checker_;
 };
 
 }  // namespace

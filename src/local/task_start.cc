@@ -19,7 +19,7 @@ void redirect(int stream, const char* path, int flags) {
   checked(dup2(open_file(path, flags).get(), stream), "cannot redirect a stream");
 }
 
-void become_user(const std::string& name) {
+void become_user(const std::string& name, std::initializer_list<const char*> paths_to_own) {
   if (name.empty()) return;
   const passwd* user = getpwnam(name.c_str());
   if (user == nullptr) reject("this machine has no user {}; create it or name another", quote(name));
@@ -27,8 +27,7 @@ void become_user(const std::string& name) {
   const gid_t gid = user->pw_gid;
   if (uid == geteuid()) return;
   if (geteuid() != 0) reject("only root can run a task as {}; leave the user out", quote(name));
-  for (const char* path : {".", "stdout", "stderr"})
-    checked(chown(path, uid, gid), "cannot hand the sandbox to its user");
+  for (const char* path : paths_to_own) checked(chown(path, uid, gid), "cannot hand the sandbox to its user");
   const bool switched = initgroups(name.c_str(), gid) == 0 && setgid(gid) == 0 && setuid(uid) == 0;
   checked(switched ? 0 : -1, "cannot switch to the task's user");
 }
@@ -63,36 +62,49 @@ bool is_absent_from_path(const std::string& program) {
          });
 }
 
-}  // namespace
-
-void become_task(const Job& job) {
+void enter_sandbox(const Job& job, const char* output) {
   // Its own group, so that a script's `kill 0` spares the supervisor.
   setpgid(0, 0);
   std::filesystem::current_path(job.sandbox);
   redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
-  redirect(STDOUT_FILENO, "stdout", O_WRONLY | O_CREAT | O_APPEND);
+  redirect(STDOUT_FILENO, output, O_WRONLY | O_CREAT | O_APPEND);
   redirect(STDERR_FILENO, "stderr", O_WRONLY | O_CREAT | O_APPEND);
+}
 
-  // The cache belongs to the master's user. All else is read and written with the task's own rights.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::vector<Descriptor> cached;
-  fetching(job, [&](size_t i) { cached.push_back(open_cached(job.downloads[i], job.cache)); });
-  become_user(job.user);
-  // A change of user would clear this.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  fetching(job, [&](size_t i) { fetch(job.downloads[i], cached[i]); });
-
+[[noreturn]] void execute(const Job& job, const std::string& program, const std::vector<std::string>& argv) {
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   const std::vector<std::string> environment = environment_of(job);
   std::vector<char*> variables = pointers_to(environment);
   // execvp searches the PATH of `environ`, which must be the task's.
   char** const inherited = std::exchange(environ, variables.data());
-  execvp(job.program.c_str(), pointers_to(job.argv).data());
+  execvp(program.c_str(), pointers_to(argv).data());
   const int error = errno;
-  const bool absent = error == ENOENT || (error == EACCES && is_absent_from_path(job.program));
+  const bool absent = error == ENOENT || (error == EACCES && is_absent_from_path(program));
   environ = inherited;
-  if (absent) reject("the program {} was not found; install it, or give its full path", quote(job.program));
-  reject("cannot run {}: {}", quote(job.program), std::generic_category().message(error));
+  if (absent) reject("the program {} was not found; install it, or give its full path", quote(program));
+  reject("cannot run {}: {}", quote(program), std::generic_category().message(error));
+}
+
+}  // namespace
+
+void become_check(const Job& job) {
+  become_user(job.user, {});
+  enter_sandbox(job, "stderr");
+  execute(job, job.check.program, job.check.argv);
+}
+
+void become_task(const Job& job) {
+  enter_sandbox(job, "stdout");
+
+  // The cache belongs to the master's user. All else is read and written with the task's own rights.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::vector<Descriptor> cached;
+  fetching(job, [&](size_t i) { cached.push_back(open_cached(job.downloads[i], job.cache)); });
+  become_user(job.user, {".", "stdout", "stderr"});
+  // A change of user would clear this.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  fetching(job, [&](size_t i) { fetch(job.downloads[i], cached[i]); });
+  execute(job, job.program, job.argv);
 }
 
 }  // namespace offergate::local

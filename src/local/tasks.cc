@@ -1,5 +1,6 @@
 #include "tasks.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "allocator.h"
@@ -27,6 +28,7 @@ void post(Cluster& cluster, uint64_t key, Task& task, Status status) {
   if (task.framework == nullptr) return;
   status.time = cluster.now;
   status.serial = ++cluster.last_serial;
+  task.healthy = status.healthy;
   task.unacknowledged.push_back(std::move(status));
   if (task.unacknowledged.size() == 1) send_first_update(cluster, key, task);
 }
@@ -58,6 +60,27 @@ void stop_task(Cluster& cluster, uint64_t key, Task& task, Duration grace) {
   cluster.runner->stop(key, grace);
 }
 
+void report_health(Cluster& cluster, uint64_t key, Task& task, Report::Kind kind) {
+  if (task.killing) return;
+  Status status = from_executor("TASK_RUNNING");
+  status.reason = "REASON_TASK_HEALTH_CHECK_STATUS_UPDATED";
+  status.healthy = kind == Report::Kind::kHealthy;
+  post(cluster, key, task, std::move(status));
+  if (kind != Report::Kind::kTooOftenUnhealthy) return;
+  task.killed_by_check = true;
+  stop_task(cluster, key, task, task.kill_grace);
+}
+
+// A Mesos agent finds that out when it hands the sandbox over.
+Status dropped_for_lack_of(const std::string& user, const Task& task) {
+  return {
+      task.framework->info.partition_aware ? "TASK_DROPPED" : "TASK_LOST",
+      fmt::format(
+          "Failed to create executor directory '{0}': Failed to chown directory to '{1}': No such user '{1}'",
+          task.id, user),
+      "SOURCE_AGENT", "REASON_EXECUTOR_TERMINATED"};
+}
+
 }  // namespace
 
 void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, Ledger resources) {
@@ -75,7 +98,12 @@ void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo i
   task.devices.assign(idle.begin(), rest);
   idle.erase(idle.begin(), rest);
 
-  if (cluster.runner == nullptr) return post(cluster, key, task, from_executor("TASK_RUNNING"));
+  if (cluster.runner == nullptr) {
+    post(cluster, key, task, from_executor("TASK_RUNNING"));
+    if (info.job.check.kind != Check::Kind::kNone) report_health(cluster, key, task, Report::Kind::kHealthy);
+    return;
+  }
+  if (cluster.before_launch) cluster.before_launch(agent);
   if (info.has_container) {
     return take_report(
         cluster, key,
@@ -98,10 +126,14 @@ void take_report(Cluster& cluster, uint64_t key, const Report& report) {
     post(cluster, key, task, from_executor("TASK_STARTING"));
     return post(cluster, key, task, from_executor("TASK_RUNNING"));
   }
+  if (!report.is_last()) return report_health(cluster, key, task, report.kind);
   Status status =
       from_executor(report.kind == Report::Kind::kFinished ? "TASK_FINISHED" : "TASK_FAILED", report.message);
   if (task.killing) {
     status.state = "TASK_KILLED";
+    if (task.killed_by_check) status.healthy = false;
+  } else if (report.kind == Report::Kind::kNoSuchUser) {
+    status = dropped_for_lack_of(report.message, task);
   } else if (report.kind == Report::Kind::kNotLaunched) {
     status = {"TASK_FAILED", "Failed to launch container: " + report.message, "SOURCE_AGENT",
               "REASON_CONTAINER_LAUNCH_FAILED"};
@@ -166,13 +198,17 @@ void resend_updates(Cluster& cluster, const Framework& framework) {
 }
 
 void reconcile(const Cluster& cluster, const Framework& framework, const std::vector<TaskRef>& refs) {
-  const auto answer = [&](const TaskRef& ref, std::string_view state, const std::string& message) {
+  const auto answer = [&](const TaskRef& ref, std::string_view state, const std::string& message,
+                          std::optional<bool> healthy = {}) {
     tell(cluster, framework, ref,
-         {.state = state, .message = "Reconciliation: " + message, .reason = "REASON_RECONCILIATION"});
+         {.state = state,
+          .message = "Reconciliation: " + message,
+          .reason = "REASON_RECONCILIATION",
+          .healthy = healthy});
   };
   const auto answer_known = [&](uint64_t key) {
     const Task& task = cluster.tasks.at(key);
-    answer({task.id, task.agent->id}, task.state, "Latest task state");
+    answer({task.id, task.agent->id}, task.state, "Latest task state", task.healthy);
   };
   if (refs.empty()) {
     for (const auto& [id, key] : framework.task_keys) answer_known(key);

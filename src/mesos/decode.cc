@@ -4,6 +4,7 @@
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
 #include "offergate/mesos/wire.h"
+#include "saved_files.h"
 
 namespace offergate::mesos {
 namespace {
@@ -21,6 +22,13 @@ auto reading(const char* what, const Read& read) {
     const std::string_view cause = error.what();
     reject("not {}: {}", what, printable(cause.substr(cause.find("] ") + 2, 200)));
   }
+}
+
+// Mesos passes on whatever bytes a program, a file's name or an attribute had.
+Json parse_message(std::string_view bytes, std::string_view list,
+                   const std::function<void(const Json&)>& take) {
+  const bool is_ascii = std::none_of(bytes.begin(), bytes.end(), [](char c) { return (c & 0x80) != 0; });
+  return is_ascii ? parse_json_draining(bytes, list, take) : parse_json_draining(as_utf8(bytes), list, take);
 }
 
 Window read_window(const Json& unavailability) {
@@ -49,9 +57,13 @@ std::string role_of(const Json& offer, const Aggregate& resources) {
 class OfferReader {
  public:
   void add(const Json& item) {
-    const std::string ip = item.contains("url") ? item.at("url").at("address").value("ip", "") : "";
     Offer& offer = offers_.emplace_back(Offer{.id = id_at(item, "id")});
-    offer.agent = std::make_shared<const AgentInfo>(read_mesos_agent(item, id_at(item, "agent_id"), ip));
+    AgentInfo agent = read_mesos_agent(item, id_at(item, "agent_id"), "");
+    if (item.contains("url")) {
+      agent.ip = item.at("url").at("address").value("ip", "");
+      agent.port = item.at("url").at("address").value("port", 0);
+    }
+    offer.agent = std::make_shared<const AgentInfo>(std::move(agent));
     offer.resources = std::make_shared<const Aggregate>(resources_.read(repeated(item, "resources")));
     offer.role = role_of(item, *offer.resources);
     if (!offer.role.empty()) only_role_ = offer.role;
@@ -101,12 +113,14 @@ Event read_update(const Json& status) {
                                                        {"TASK_UNKNOWN", TaskState::kUnknown}};
   const auto state = states.find(status.at("state").get<std::string>());
   if (state == states.end()) reject("unknown task state {}", quote(status.at("state").get<std::string>()));
-  return event::Update{id_at(status, "task_id"),
-                       state->second,
-                       status.contains("agent_id") ? id_at(status, "agent_id") : "",
-                       status.value("uuid", ""),
-                       status.value("message", ""),
-                       status.value("reason", "")};
+  return event::Update{
+      id_at(status, "task_id"),
+      state->second,
+      status.contains("agent_id") ? id_at(status, "agent_id") : "",
+      status.value("uuid", ""),
+      status.value("message", ""),
+      status.value("reason", ""),
+      status.contains("healthy") ? std::optional(status.at("healthy").get<bool>()) : std::nullopt};
 }
 
 Event read_event(const Json& message, OfferReader& offers) {
@@ -143,19 +157,17 @@ std::string ip_of(const std::string& pid) {
 Event decode_event(std::string_view record) {
   constexpr const char* kWhat = "a Mesos event";
   OfferReader offers;
-  const Json message = parse_json_draining(
-      record, "offers", [&](const Json& item) { reading(kWhat, [&] { offers.add(item); }); });
+  const Json message =
+      parse_message(record, "offers", [&](const Json& item) { reading(kWhat, [&] { offers.add(item); }); });
   return reading(kWhat, [&] { return read_event(message, offers); });
 }
 
 std::vector<Offer> decode_offers(std::string_view text) {
-  const Json document = parse_json(text);
-  return reading("a list of Mesos offers or an OFFERS event", [&] {
-    const Json* list = &document;
-    while (!list->is_array()) list = &list->at("offers");
-    return OfferReader().finish(*list);
-  });
+  const Json offers = offers_in(parse_json(as_utf8(text)));
+  return reading("a list of Mesos offers or an OFFERS event", [&] { return OfferReader().finish(offers); });
 }
+
+bool is_saved_capacity(std::string_view text) { return holds_agents(parse_json(as_utf8(text))); }
 
 event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles) {
   constexpr const char* kWhat = "a reply to GET_AGENTS";
@@ -173,7 +185,7 @@ event::Capacity decode_capacity(std::string_view reply, const std::vector<std::s
                                used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
   };
   const Json rest =
-      parse_json_draining(reply, "agents", [&](const Json& item) { reading(kWhat, [&] { add(item); }); });
+      parse_message(reply, "agents", [&](const Json& item) { reading(kWhat, [&] { add(item); }); });
   reading(kWhat, [&] {
     for (const Json& item : repeated(rest.at("get_agents"), "agents")) add(item);
   });

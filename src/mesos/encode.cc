@@ -44,14 +44,46 @@ Json container_info(const Container& container) {
   return info;
 }
 
-Json command_info(const TaskLaunch& task) {
-  const std::vector<std::string>& argv = task.command.argv;
+const std::optional<Container>& container_of(const TaskLaunch& task) {
+  return task.command.container ? task.command.container : task.spec->container;
+}
+
+Json program_info(const std::vector<std::string>& argv, const TaskLaunch& task) {
   Json command;
   command["shell"] = false;
   command["value"] = argv.front();
   // The Docker containerizer puts `value` in front of `arguments`; Mesos's own wants argv[0] among them.
-  const bool under_docker = task.spec->container && task.spec->container->docker;
+  const bool under_docker = container_of(task) && container_of(task)->docker;
   command["arguments"] = std::vector(argv.begin() + (under_docker ? 1 : 0), argv.end());
+  return command;
+}
+
+Json health_check_info(const LaunchCheck& check, const TaskLaunch& task) {
+  // Mesos would otherwise wait 15 s before the first check.
+  Json info{{"delay_seconds", 0},
+            {"interval_seconds", to_seconds(check.interval)},
+            {"timeout_seconds", to_seconds(check.timeout)},
+            {"grace_period_seconds", to_seconds(check.grace)},
+            {"consecutive_failures", check.failures}};
+  switch (check.kind) {
+    case HealthCheck::Kind::kHttp:
+      info["type"] = "HTTP";
+      info["http"] = {{"port", check.port_number}, {"path", check.path}};
+      break;
+    case HealthCheck::Kind::kTcp:
+      info["type"] = "TCP";
+      info["tcp"]["port"] = check.port_number;
+      break;
+    case HealthCheck::Kind::kCommand:
+      info["type"] = "COMMAND";
+      info["command"] = program_info(check.argv, task);
+      break;
+  }
+  return info;
+}
+
+Json command_info(const TaskLaunch& task) {
+  Json command = program_info(task.command.argv, task);
   if (!task.spec->user.empty()) command["user"] = task.spec->user;
   for (const auto& [name, value] : task.command.env) {
     Json& variable = command["environment"]["variables"].emplace_back();
@@ -69,12 +101,13 @@ Json command_info(const TaskLaunch& task) {
 
 Json task_info(const TaskLaunch& task, const std::string& agent_id) {
   Json info = task_ref({task.id, agent_id});
-  info["name"] = task.spec->id;
+  info["name"] = task.command.task_name.empty() ? task.spec->id : task.command.task_name;
   info["resources"] = resources_to_json(task.resources);
   info["command"] = command_info(task);
   info["kill_policy"]["grace_period"]["nanoseconds"] =
       std::chrono::nanoseconds(task.spec->kill_grace).count();
-  if (task.spec->container) info["container"] = container_info(*task.spec->container);
+  if (container_of(task)) info["container"] = container_info(*container_of(task));
+  if (task.command.check) info["health_check"] = health_check_info(*task.command.check, task);
   for (const auto& [key, value] : task.spec->labels)
     info["labels"]["labels"].push_back({{"key", key}, {"value", value}});
   return info;

@@ -5,6 +5,8 @@
 #include "lane.h"
 #include "offergate/base/error.h"
 #include "offergate/net/recordio.h"
+#include "offergate/net/secrets.h"
+#include "post.h"
 
 namespace offergate::mesos {
 namespace {
@@ -20,15 +22,11 @@ constexpr Duration kSubscribeTimeout = 15s;
 constexpr Duration kLastWords = 500ms;
 constexpr int kMostRedirects = 3;
 
-net::Request post(const std::string& path, std::string body) {
-  // Mesos answers 415 when the content type names a charset.
-  return {
-      "POST", path, {{"Content-Type", "application/json"}, {"Accept", "application/json"}}, std::move(body)};
-}
-
 std::string describe(const net::Response& reply) {
   if (reply.status == 0) return reply.body;
-  const char* cure = reply.status == 401 ? " (check mesos.principal and mesos.secret_file)" : "";
+  const char* cure = reply.status == 401
+                         ? " (check mesos.principal and mesos.secret_file, or mesos.authorization_file)"
+                         : "";
   return fmt::format("HTTP {}: {}{}", reply.status, printable(reply.body.substr(0, 500)), cure);
 }
 
@@ -42,6 +40,17 @@ net::Url leader_from(const std::string& location, bool tls) {
 }
 
 }  // namespace
+
+std::string LinkSettings::authorization() const {
+  if (authorization_file.empty())
+    return secret.empty() ? "" : "Basic " + net::base64(framework.principal + ":" + secret);
+  std::string value(trim(read_text_file(authorization_file)));
+  if (value.find_first_of(" =") == std::string::npos || has_control_characters(value)) {
+    reject("{} must hold one line, the value of the Authorization header, like token=TOKEN or Bearer TOKEN",
+           authorization_file);
+  }
+  return value;
+}
 
 class Link::Parts {
  public:
@@ -113,6 +122,7 @@ class Link::Parts {
     net::Client client;
     uint64_t number;
     uint64_t wish;
+    std::string authorization;  // At its start.
     std::string stream_id;
     std::string framework_id;
     Duration silence_allowed = kSubscribeTimeout;
@@ -135,9 +145,20 @@ class Link::Parts {
   bool is_over(const Stream& stream) const { return !is_wanted(stream) || Clock::now() >= stream.deadline; }
 
   net::ClientOptions client_options(Duration silence) const {
-    const std::string user = settings_.secret.empty() ? "" : settings_.framework.principal;
-    return {
-        .ca_file = settings_.ca_file, .user = user, .password = settings_.secret, .silence_timeout = silence};
+    return {.ca_file = settings_.ca_file,
+            .silence_timeout = silence,
+            .certificate_file = settings_.certificate_file,
+            .key_file = settings_.key_file};
+  }
+
+  // A token can be renewed under a live subscription. While its file is being replaced, the last one serves.
+  net::Request request_for(const Stream& stream, const char* path, std::string body) const {
+    std::string authorization = stream.authorization;
+    try {
+      if (!settings_.authorization_file.empty()) authorization = settings_.authorization();
+    } catch (const Refusal&) {
+    }
+    return post(stream.master.path + path, std::move(body), authorization);
   }
 
   // With the mutex held.
@@ -153,7 +174,7 @@ class Link::Parts {
   }
 
   void read_capacity(Stream& stream, net::Client& client, const Call& call) {
-    const net::Response reply = client.send(post(stream.master.path + "/api/v1", encode_call(call, "")));
+    const net::Response reply = client.send(request_for(stream, "/api/v1", encode_call(call, "")));
     try {
       if (reply.status == 200) {
         event::Capacity capacity = decode_capacity(reply.body, settings_.framework.roles);
@@ -169,7 +190,7 @@ class Link::Parts {
     // No call may overtake one that failed.
     if (const std::lock_guard lock(mutex_); !is_sound(stream)) return;
     if (std::holds_alternative<call::ReadCapacity>(call)) return read_capacity(stream, client, call);
-    net::Request request = post(stream.master.path + kSchedulerPath, encode_call(call, stream.framework_id));
+    net::Request request = request_for(stream, kSchedulerPath, encode_call(call, stream.framework_id));
     request.headers["Mesos-Stream-Id"] = stream.stream_id;
     const net::Response reply = client.send(request);
     if (reply.status / 100 == 2) return;
@@ -215,8 +236,8 @@ class Link::Parts {
         stream.stream_id = id->second;
     };
     return stream.client.stream(
-        post(stream.master.path + kSchedulerPath, encode_subscribe(settings_.framework, framework_id)),
-        on_headers, [&](std::string_view bytes) {
+        request_for(stream, kSchedulerPath, encode_subscribe(settings_.framework, framework_id)), on_headers,
+        [&](std::string_view bytes) {
           try {
             decoder.feed(bytes, [&](std::string_view record) { receive(stream, decode_event(record)); });
           } catch (const Refusal& refusal) {
@@ -235,11 +256,13 @@ class Link::Parts {
   };
 
   Attempt try_master(net::Url master, uint64_t wish) {
+    const std::string authorization = settings_.authorization();
     for (int redirects = 0;; ++redirects) {
       std::unique_lock lock(mutex_);
       if (wish != wish_) return {};
       // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
       const auto stream = stream_ = std::make_shared<Stream>(master, client_options(24h), ++streams_, wish);
+      stream->authorization = authorization;
       const std::string framework_id = framework_id_;
       changed_.notify_all();
       lock.unlock();

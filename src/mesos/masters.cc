@@ -42,7 +42,9 @@ Masters::Masters(std::string_view address, bool tls) : tls_(tls) {
       net::Url& url = fixed_.emplace_back(net::parse_url(part));
       while (url.path.ends_with('/')) url.path.pop_back();
     } else {
-      const HostPort master = parse_host_port(part, kDefaultPort);
+      // libmesos also took the master's process id.
+      const HostPort master =
+          parse_host_port(part.starts_with("master@") ? part.substr(7) : part, kDefaultPort);
       if (master.port == 0) reject("{} names port 0; the usual one is {}", quote(part), kDefaultPort);
       fixed_.push_back({{master.host, master.port, tls}, ""});
     }
@@ -59,6 +61,8 @@ void Masters::read_zookeeper_address(std::string_view address) {
   const size_t slash = address.find('/');
   if (slash == std::string_view::npos || slash + 1 == address.size())
     reject("a zk:// address needs a path, like zk://host:2181/mesos");
+  if (address.find_first_of(",:; ", slash) != std::string_view::npos)
+    reject("a zk:// address has one path, after the last server, like zk://zk-1:2181,zk-2:2181/mesos");
   std::vector<std::string> hosts;
   for (const std::string& part : split(address.substr(0, slash), ',')) {
     const HostPort server = parse_host_port(part, 2181);
@@ -109,7 +113,7 @@ std::string Masters::read_leader(const std::function<bool()>& cancelled) const {
 std::vector<net::Url> Masters::candidates(const std::function<bool()>& cancelled) const {
   if (!fixed_.empty()) return fixed_;
   try {
-    const Json address = parse_json(read_leader(cancelled)).at("address");
+    const Json address = parse_json(as_utf8(read_leader(cancelled))).at("address");
     // A certificate names the host; without one, the address needs no DNS.
     const char* key = tls_ || !address.contains("ip") ? "hostname" : "ip";
     return {{{address.at(key).get<std::string>(), address.at("port").get<int>(), tls_}, ""}};

@@ -58,14 +58,15 @@ Clock::time_point reusable_until(const httplib::Response& reply) {
 }  // namespace
 
 struct Client::Parts {
-  explicit Parts(const Endpoint& endpoint) : client(endpoint.url()) {}
+  Parts(const Endpoint& endpoint, const ClientOptions& options)
+      : client(endpoint.url(), options.certificate_file, options.key_file) {}
   NewSocket new_socket;
   httplib::Client client;
   Clock::time_point reusable_until = Clock::time_point::max();
 };
 
 Client::Client(const Endpoint& endpoint, const ClientOptions& options)
-    : parts_(std::make_unique<Parts>(endpoint)) {
+    : parts_(std::make_unique<Parts>(endpoint, options)) {
   httplib::Client& client = parts_->client;
   client.set_keep_alive(true);
   client.set_tcp_nodelay(true);
@@ -74,6 +75,8 @@ Client::Client(const Endpoint& endpoint, const ClientOptions& options)
   client.set_connection_timeout(options.connect_timeout);
   client.set_read_timeout(options.silence_timeout);
   client.set_write_timeout(options.silence_timeout);
+  client.set_max_timeout(options.total_timeout);
+  if (!options.ip.empty()) client.set_hostname_addr_map({{endpoint.host, options.ip}});
   if (!options.user.empty()) client.set_basic_auth(options.user, options.password);
   if (endpoint.tls && !options.ca_file.empty()) client.set_ca_cert_path(options.ca_file);
 }
@@ -94,6 +97,7 @@ Response Client::send(const Request& request) {
 
 Response Client::stream(const Request& request, const std::function<void(const Response&)>& on_headers,
                         const Sink& sink) {
+  if (!parts_->client.is_valid()) return {0, "the client certificate and its key cannot be loaded"};
   Response response;
   httplib::Request out;
   out.method = request.method;

@@ -11,6 +11,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "offergate/base/error.h"
+#include "offergate/base/text.h"
+
 namespace offergate::net {
 namespace {
 
@@ -50,6 +53,14 @@ std::string base64(std::string_view bytes) {
   std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
   const int length = EVP_EncodeBlock(text.data(), bytes_of(bytes), static_cast<int>(bytes.size()));
   return {text.begin(), text.begin() + length};
+}
+
+std::string from_base64(std::string_view text) {
+  std::vector<unsigned char> bytes(text.size() / 4 * 3 + 1);
+  const int length = EVP_DecodeBlock(bytes.data(), bytes_of(text), static_cast<int>(text.size()));
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  if (length < padding) reject("{} is not base64", quote(text));
+  return {bytes.begin(), bytes.begin() + length - padding};
 }
 
 }  // namespace offergate::net

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "offergate/local/master.h"
 #include "offergate/net/secrets.h"
@@ -45,8 +46,8 @@ class Wire : public testing::Test {
       if (line.contains("call")) check_call(line);
       if (line.contains("event")) check_event(line["event"]);
       if (line.contains("stream")) check_end();
-      if (line.contains("operator_call"))
-        check_reply(line, post(endpoint(), "/api/v1", line["operator_call"]));
+      if (line.contains("operator_call")) check_operator_call(line);
+      if (line.contains("agent_call")) check_agent_call(line);
       compared += line.contains("note") ? 0 : 1;
     }
     return compared;
@@ -80,6 +81,33 @@ class Wire : public testing::Test {
       ASSERT_TRUE(reply.headers.contains(lower(name))) << name;
       if (name == "Mesos-Stream-Id") continue;
       EXPECT_EQ(reply.headers.at(lower(name)), value);
+    }
+  }
+
+  void check_operator_call(const Json& line) {
+    const net::Response reply = post(endpoint(), "/api/v1", line["operator_call"]);
+    if (line["operator_call"]["type"] != "GET_AGENTS") return check_reply(line, reply);
+    // The built-in master leaves out what no framework needs.
+    const auto essence = [](const std::string& body) {
+      const Json agent = Json::parse(body).at("get_agents").at("agents").at(0);
+      std::set<Json> allocated;
+      for (Json resource : agent.at("allocated_resources")) {
+        resource.erase("allocation_info");
+        allocated.insert(resource);
+      }
+      const Json& info = agent.at("agent_info");
+      const bool has_address = agent.at("pid") == "slave(1)@127.0.0.1:" + info.at("port").dump();
+      return Json{info.at("id"), info.at("hostname"),         agent.at("active"),
+                  has_address,   agent.at("total_resources"), allocated};
+    };
+    EXPECT_EQ(essence(reply.body), essence(line["body"]));
+  }
+
+  void check_agent_call(const Json& line) {
+    const net::Response reply = post(endpoint(), "/api/v1", line["agent_call"]);
+    ASSERT_EQ(reply.status, line["status"]);
+    if (reply.status == 200) {
+      EXPECT_TRUE(Json::parse(reply.body) == Json::parse(line.value("body", "")));
     }
   }
 
@@ -132,6 +160,13 @@ class Wire : public testing::Test {
     for (const char* key : {"uuid", "timestamp", "container_status"}) {
       recorded.erase(key);
       actual.erase(key);
+    }
+    // Its message begins with the path of the sandbox.
+    if (recorded.value("message", "").starts_with("Failed to create executor directory")) {
+      for (Json* status : {&recorded, &actual}) {
+        const std::string message = status->at("message");
+        (*status)["message"] = message.substr(message.find("': "));
+      }
     }
     EXPECT_EQ(actual, recorded);
   }
@@ -186,6 +221,26 @@ TEST_F(Wire, OffersWhatMesosOfferedForEachCapabilityAndRole) {
     {"hostname": "cpu-1.example",
      "resources": "licences:{a,b};ports:[31100-31104,31200-31200];cpus:4;mem:4096;disk:1000;network:1000"})"));
   EXPECT_EQ(replay("offers.jsonl", "two roles"), 24);
+}
+
+TEST_F(Wire, ChecksHealthAsMesosDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("health.jsonl"), 49);
+}
+
+TEST_F(Wire, DropsATaskOfAMissingUserAsMesosDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("missing-user.jsonl"), 7);
+}
+
+TEST_F(Wire, ReadsFilesAsAMesosAgentDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("agent-files.jsonl"), 21);
+}
+
+TEST_F(Wire, ListsAgentsAsMesosDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("get-agents.jsonl"), 10);
 }
 
 TEST_F(Wire, TurnsAwayBrowsersAndStrangersOnEveryRoute) {

@@ -63,6 +63,23 @@ TEST(Events, CarryTheStatesOfALostAgentsTask) {
   EXPECT_THAT(states, ElementsAre(kStarting, kRunning, kUnreachable, kUnknown, kRunning, kGoneByOperator));
 }
 
+TEST(Events, CarryTheVerdictsOfAHealthCheck) {
+  std::vector<std::optional<bool>> verdicts;
+  for (const Json& message : captured("health", "event", "UPDATE")) {
+    const auto update = std::get<event::Update>(decode_event(message.dump()));
+    if (update.task_id == "flaky") verdicts.push_back(update.healthy);
+  }
+  const std::optional<bool> none;
+  EXPECT_THAT(verdicts, ElementsAre(none, none, true, false, true, false, false, none, false));
+}
+
+TEST(Events, MayHoldBytesThatAreNotUtf8) {
+  const Event event = decode_event(
+      "{\"type\":\"UPDATE\",\"update\":{\"status\":{\"task_id\":{\"value\":\"t\"},\"state\":\"TASK_FAILED\","
+      "\"message\":\"caf\xE9 \xC3\xBC \xC3\"}}}");
+  EXPECT_EQ(std::get<event::Update>(event).message, "caf\uFFFD \u00FC \uFFFD");
+}
+
 TEST(Events, CarryVersionHeartbeatErrorsAndWindows) {
   const auto subscribed = std::get<event::Subscribed>(decode_event(captured("offers", "event").at(0).dump()));
   EXPECT_EQ(subscribed.version, "1.12.0");

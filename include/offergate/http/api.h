@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include "offergate/http/core_access.h"
 #include "offergate/http/guard.h"
 #include "offergate/http/offer_views.h"
+#include "offergate/logs/last_output.h"
 #include "offergate/net/message.h"
 #include "offergate/scheduler/settings.h"
 
@@ -29,8 +29,9 @@ struct Services {
   std::string master;  // As configured, without credentials.
   std::string openapi_json;
   std::function<std::optional<std::string>(const std::string& name)> web_file;
-  // Set only with the built-in master in this process.
-  std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
+  bool has_built_in_master = false;
+  logs::Reader* logs = nullptr;  // Both must be set.
+  logs::LastOutputs* last_outputs = nullptr;
   mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
 };

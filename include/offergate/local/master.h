@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "offergate/base/units.h"
@@ -20,6 +22,8 @@ struct MasterOptions {
   Duration heartbeat = 15s;
   std::filesystem::path supervisor =
       "/proc/self/exe";  // A program whose `supervise` subcommand calls supervise().
+  // Gives sandbox.html and what it loads, for the page at /. Without it there is no page.
+  std::function<std::optional<std::string>(const std::string& name)> web_file;
 };
 
 // A one-machine stand-in for Mesos that speaks the v1 scheduler API and really starts the processes.

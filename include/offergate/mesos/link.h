@@ -16,6 +16,12 @@ struct LinkSettings {
   std::string ca_file;  // Empty for the system's authorities.
   int missed_heartbeats = 5;
   Duration call_timeout = 30s;
+  std::string authorization_file;  // Holds that header's value, in place of the secret. It may change.
+  std::string certificate_file;    // With `key_file`, for a master that asks for one.
+  std::string key_file;
+
+  // What the Authorization header should be now, or "". Refuses a file that cannot be read.
+  std::string authorization() const;
 };
 
 // Keeps one subscription to the leading master alive. No method waits for the network.

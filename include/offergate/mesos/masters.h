@@ -18,6 +18,7 @@ class Masters {
 
   // The masters to try, in order. With ZooKeeper that is the leader alone, and it refuses when there is none.
   std::vector<net::Url> candidates(const std::function<bool()>& cancelled) const;
+  bool uses_tls() const { return fixed_.empty() ? tls_ : fixed_.front().endpoint.tls; }
 
  private:
   void read_zookeeper_address(std::string_view address);

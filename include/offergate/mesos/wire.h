@@ -29,5 +29,7 @@ Event decode_event(std::string_view record);
 std::vector<Offer> decode_offers(std::string_view text);
 // The reply to GET_AGENTS, without agents that take no work or resources that `roles` cannot use.
 event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles);
+// Whether a file that someone saved holds such a reply. Refuses a malformed one, naming the place.
+bool is_saved_capacity(std::string_view text);
 
 }  // namespace offergate::mesos

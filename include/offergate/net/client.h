@@ -16,6 +16,10 @@ struct ClientOptions {
   std::string password;
   Duration connect_timeout = 3s;
   Duration silence_timeout = 30s;
+  Duration total_timeout = 0s;   // For each exchange. 0 for none.
+  std::string certificate_file;  // With `key_file`, to show to the server.
+  std::string key_file;
+  std::string ip;  // Where to connect, in place of asking DNS for the host.
 };
 
 // One keep-alive connection. It follows no redirect and repeats no request.

@@ -12,5 +12,7 @@ std::string keyed_digest(std::string_view key, std::string_view text);
 // Takes the same time wherever the two differ, and whatever their lengths.
 bool same_secret(std::string_view a, std::string_view b);
 std::string base64(std::string_view bytes);
+// Refuses anything but base64.
+std::string from_base64(std::string_view text);
 
 }  // namespace offergate::net

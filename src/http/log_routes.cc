@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "exchange.h"
+#include "routes.h"
+
+namespace offergate::http {
+namespace {
+
+constexpr int64_t kDefaultBytes = 16 << 10;
+constexpr int64_t kMostBytes = 1 << 20;
+// A page must have room for any one character, or paging could stand still.
+constexpr int64_t kFewestBytesOfPage = 4;
+constexpr int64_t kLargestOffset = int64_t{1} << 53;
+
+std::string file_of(const std::string& stream) {
+  if (stream == "log") return logs::kTaskManagerLog;
+  if (stream != logs::kStdout && stream != logs::kStderr)
+    reject("stream: unknown stream {}; use stdout, stderr or, for a TaskManager, log", quote(stream));
+  return stream;
+}
+
+}  // namespace
+
+net::Response get_logs(const Exchange& exchange) {
+  const int64_t bytes = exchange.query_integer("bytes", 1, kMostBytes).value_or(kDefaultBytes);
+  const std::optional<int64_t> offset = exchange.query_integer("offset", 0, kLargestOffset);
+  const std::optional<int64_t> before = exchange.query_integer("before", 0, kLargestOffset);
+  if (offset && before)
+    reject("before: a page is read either on from offset or back from before; remove one");
+  const bool is_paged = offset || before || !exchange.query("stream").empty();
+  const std::string stream = exchange.query("stream").empty() ? logs::kStdout : exchange.query("stream");
+  std::vector<logs::Query> queries{{logs::kStdout, bytes}, {logs::kStderr, bytes}};
+  if (is_paged) queries = {{file_of(stream), std::max(bytes, kFewestBytesOfPage), offset, before}};
+
+  const auto [worker, link] = exchange.worker();
+  const std::vector<logs::Page> pages =
+      exchange.services.logs->read(worker.record, link.framework_id, queries);
+  if (!is_paged) return json_response({{"stdout", pages[0].text}, {"stderr", pages[1].text}});
+  const logs::Page& page = pages[0];
+  return json_response({{"stream", stream},
+                        {"text", page.text},
+                        {"offset", page.begin},
+                        {"next", page.end},
+                        {"size", page.file_size},
+                        {"ended", is_final(worker.record.state) && page.end == page.file_size}});
+}
+
+}  // namespace offergate::http

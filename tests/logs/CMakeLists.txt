@@ -1,0 +1,1 @@
+offergate_test(logs offergate_logs offergate_codec)
