@@ -28,23 +28,27 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
+include(cmake/scripts.cmake)
 
 offergate_module(base USES fmt::fmt)
 offergate_module(resources USES offergate_base)
 offergate_module(spec USES offergate_resources)
+offergate_scripts(offergate_spec src/spec/scripts)
 offergate_module(placement USES offergate_resources HIDES PkgConfig::RE2)
 offergate_module(model USES offergate_spec)
 offergate_module(scheduler USES offergate_model offergate_placement)
 offergate_module(codec USES offergate_spec nlohmann_json::nlohmann_json)
 offergate_module(net USES offergate_base HIDES offergate_httplib)
 offergate_module(mesos USES offergate_model offergate_net HIDES offergate_codec ${ZOOKEEPER_LIBRARY})
+offergate_module(logs USES offergate_mesos)
 offergate_module(store USES offergate_model HIDES offergate_codec SQLiteCpp)
 offergate_module(local USES offergate_net HIDES offergate_codec spdlog::spdlog)
-offergate_module(http USES offergate_scheduler offergate_codec offergate_net HIDES spdlog::spdlog)
+offergate_module(http USES offergate_scheduler offergate_logs offergate_codec offergate_net HIDES spdlog::spdlog)
 offergate_module(app USES offergate_http offergate_mesos offergate_local offergate_store spdlog::spdlog HIDES yaml-cpp)
 target_compile_definitions(offergate_app PUBLIC OFFERGATE_VERSION="${PROJECT_VERSION}")
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} web/*.html web/*.js web/*.css web/*.svg api/openapi.yaml)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} web/*.html web/*.js web/*.css web/*.svg api/openapi.yaml
+  src/app/flink_keys.txt)
 list(JOIN embedded "," embedded_list)
 add_custom_command(OUTPUT embedded.cc DEPENDS ${embedded} cmake/embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_list} -DOUTPUT=embedded.cc

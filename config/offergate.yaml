@@ -40,13 +40,25 @@ allowed_hosts: []
 
 mesos:
   name: offergate
-  # The Unix user of workers; the default is the gateway's own. Neither it nor the principal can change later.
+  # The Unix user of workers, which every agent must have. The default is the gateway's own, and the packaged
+  # service's is seldom on an agent. Neither it nor the principal can change later.
   # user: flink
   # principal: offergate
   # secret_file: /etc/offergate/mesos.secret
   # HTTPS for masters given without a scheme. The certificate is always verified.
   tls: false
   # ca_file: /etc/offergate/mesos-ca.pem
+  # For a master behind a token, as on DC/OS, in place of secret_file: one line with the whole value of the
+  # Authorization header, like "token=TOKEN" or "Bearer TOKEN". It is read for every call, so it can be renewed.
+  # authorization_file: /etc/offergate/mesos.authorization
+  # A client certificate and its key, for masters and agents that ask for one.
+  # certificate: /etc/offergate/mesos-client.pem
+  # key: /etc/offergate/mesos-client.key
+  # Logs are read from the agents. By default they get HTTPS if the master does, and the master's credentials
+  # if they ask for any.
+  # agent_tls: true
+  # agent_principal: log-reader
+  # agent_secret_file: /etc/offergate/agents.secret
   # How long Mesos keeps the workers of an absent gateway.
   failover_timeout: 7d
   # Receives offers from other regions. A pool lands there only with an @region constraint.

@@ -2,6 +2,7 @@
 
 #include "offergate/app/flink_import.h"
 #include "offergate/base/error.h"
+#include "offergate/spec/shell_words.h"
 #include "yaml.h"
 
 namespace offergate::app {
@@ -28,6 +29,10 @@ FlinkFile read_lines(const std::string& text) {
       continue;
     }
     const std::string key(trim(line.substr(0, colon)));
+    if (key.starts_with('"') || key.starts_with('\'') || key.starts_with("- ")) {
+      reject("line {}: {} is not the name of a Flink option; name a flink-conf.yaml with lines of KEY: VALUE",
+             number, quote(key));
+    }
     if (!file.options.insert_or_assign(key, trim(line.substr(colon + 2))).second) {
       file.warnings.push_back(fmt::format("line {}: {} is set again, and this value counts, as in Flink 1.13",
                                           number, quote(key)));
@@ -54,6 +59,36 @@ void flatten(const YAML::Node& node, const std::string& key, int depth, TextMap&
     reject("line {}: {} is set twice; keep one", line_of(node), quote(key));
 }
 
+// Marathon started flink-mesos with a command line, whose -D options were part of the configuration.
+FlinkFile read_marathon_app(const Json& app) {
+  std::vector<std::string> words;
+  const Json command = app.value("cmd", Json());
+  for (const ShellWord& word : split_shell_words(command.is_string() ? command.get<std::string>() : ""))
+    words.push_back(word.text());
+  for (const Json& argument : app.value("args", Json::array())) {
+    if (argument.is_string()) words.push_back(argument.get<std::string>());
+  }
+  FlinkFile file{
+      .warnings = {"only the -D options of this Marathon app are read; import the flink-conf.yaml that it "
+                   "ran with, with these options added as lines, to get the rest"}};
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (!words[i].starts_with("-D")) continue;
+    const std::string option = words[i] == "-D" && i + 1 < words.size() ? words[++i] : words[i].substr(2);
+    const size_t equals = std::min(option.find('='), option.size());
+    const std::string key = option.substr(0, equals);
+    const std::string value = equals == option.size() ? "true" : option.substr(equals + 1);
+    if (value.find_first_of("$`") != std::string::npos && !key.starts_with("env.java.")) {
+      file.warnings.push_back(
+          fmt::format("{} is skipped, because a shell worked its value out; set it yourself", quote(key)));
+    } else if (!key.empty() && !value.empty()) {
+      file.options[key] = value;
+    }
+  }
+  if (file.options.empty())
+    reject("it is JSON, but not a Marathon app with -D options in cmd or args; name a flink-conf.yaml");
+  return file;
+}
+
 // A key without a value, and an indented line beneath it.
 bool looks_nested(const std::string& text) {
   std::istringstream lines(text);
@@ -72,6 +107,8 @@ bool looks_nested(const std::string& text) {
 FlinkFile read_flink_file(const std::filesystem::path& path) {
   const std::string text = read_text_file(path);
   return within(path.string(), [&] {
+    if (trim(text).starts_with('{')) return read_marathon_app(parse_user_json(text));
+    if (trim(text).starts_with('[')) reject("it is a list; name a flink-conf.yaml, or one Marathon app");
     // Flink goes by the name; the content decides for a file that has neither of its names.
     const bool is_yaml =
         path.filename() == "config.yaml" || (path.filename() != "flink-conf.yaml" && looks_nested(text));

@@ -1,11 +1,15 @@
 #include "offergate/app/flink_import.h"
 
+#include <algorithm>
 #include <fstream>
 
+#include "flink_upgrade.h"
+#include "masking.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/pool_json.h"
 #include "offergate/mesos/masters.h"
 #include "offergate/scheduler/blueprint.h"
+#include "offergate/spec/flink_conf.h"
 #include "offergate/spec/legacy_keys.h"
 #include "yaml.h"
 
@@ -61,12 +65,25 @@ bool is_for_jobmanager(const std::string& key) {
   return false;
 }
 
+// Why one of Flink's own options has no effect here, and what to do instead. Empty for most.
+std::string why_without_effect(const std::string& key) {
+  if (key.starts_with("jobmanager.memory.") || key.starts_with("containerized.master.") ||
+      (key.starts_with("env.java.") && key.ends_with("opts.jobmanager")))
+    return "only Flink's scripts apply it; put it on the command line that starts the JobManager";
+  if (contains({"env.log.dir", "env.pid.dir", "env.ssh.opts", "env.stdout-err.redirect-to-file",
+                "taskmanager.compute.numa"},
+               key))
+    return "it concerns Flink's scripts; a TaskManager runs in its sandbox and logs there";
+  return "";
+}
+
 class Importer {
  public:
   Importer(const FlinkFile& file, bool writes_secret)
       : options_(file.options), warnings_(file.warnings), writes_secret_(writes_secret) {
     pool_.id = "flink";
     pool_.flink.emplace();
+    jobmanager_["offergate.url"] = "http://127.0.0.1:8470";
     for (const auto& option : options_)
       within(printable(option.first), [&] { take(option.first, option.second); });
     allow_what_the_pool_names();
@@ -83,12 +100,18 @@ class Importer {
   Json result() const {
     return {{"settings", settings_},
             {"pool", pool_to_json(pool_, Secrets::kStored)},
+            {"jobmanager_config", jobmanager_},
             {"carried", carried_},
             {"not_carried", not_carried_},
             {"warnings", warnings_}};
   }
 
  private:
+  struct Outcome {
+    std::string target;
+    std::string problem;  // Set when the key does not have its old effect.
+  };
+
   void carried(const std::string& key, const std::string& target) {
     carried_.push_back({{"key", key}, {"to", target}});
   }
@@ -106,12 +129,23 @@ class Importer {
     if (const std::string* advice = advice_for(key)) return not_carried(key, *advice);
     if (is_legacy_task_key(key)) return take_task_key(key, value);
     if (key.starts_with("mesos.")) return take_framework_key(key, value);
-    take_flink_key(key, value);
+    const Upgrade upgrade = upgrade_option(key, value, options_);
+    std::string problem = upgrade.problem;
+    std::vector<std::string> targets;
+    for (const auto& [name, text] : upgrade.options) {
+      const Outcome outcome = take_flink_key(name, text);
+      if (problem.empty()) problem = outcome.problem;
+      const std::string change = name != key ? ", as " + name : text != value ? ", as " + quote(text) : "";
+      targets.push_back(outcome.target + change);
+    }
+    if (problem.empty()) return carried(key, join(targets, "; "));
+    not_carried(key, problem);
   }
 
   void take_task_key(const std::string& key, const std::string& value) {
     try {
       carried(key, "pool: " + apply_legacy_key(key, value, options_, pool_));
+      jobmanager_[key] = value;
     } catch (const Refusal& refusal) {
       if (has_pool_field(key)) throw;
       not_carried(key, refusal.what());
@@ -139,35 +173,84 @@ class Importer {
         key, "a secret is never printed; put it in a file and set mesos.secret_file, or import with --out");
   }
 
-  void take_flink_key(const std::string& key, const std::string& value) {
+  Outcome take_flink_key(const std::string& key, const std::string& value) {
+    if (comes_from_offer(key) || (key == "taskmanager.bind-host" && value != "0.0.0.0" && value != "::")) {
+      return {.problem =
+                  "each TaskManager gets its address and ports from its offer; to fix a port's number, "
+                  "list it in the pool's ports"};
+    }
+    // Flink 1.13's scripts took the quotes around JVM options off.
+    const bool is_quoted = key.starts_with("env.java.") && value.size() > 1 && value.starts_with('"') &&
+                           value.find('"', 1) == value.size() - 1;
+    jobmanager_[key] = is_quoted ? value.substr(1, value.size() - 2) : value;
+    warn_about(key, value);
+    if (std::string problem = why_without_effect(key); !problem.empty())
+      return {.problem = std::move(problem)};
+    if (const std::string field = take_into_field(key, value); !field.empty()) return {"pool: " + field};
+    if (is_for_jobmanager(key)) return {"the JobManager's config.yaml"};
+    pool_.flink->conf[key] = value;
+    return {"pool: flink.conf", how_to_serve(key, value)};
+  }
+
+  // Returns the field's name, or "" when the pool has none for the key.
+  std::string take_into_field(const std::string& key, const std::string& value) {
     FlinkSpec& flink = *pool_.flink;
     if (key == "jobmanager.rpc.address") {
       const auto port = options_.find("jobmanager.rpc.port");
-      flink.jobmanager = (value.find(':') == std::string::npos ? value : "[" + value + "]") + ":" +
+      const bool needs_brackets = value.find(':') != std::string::npos && !value.starts_with('[');
+      flink.jobmanager = (needs_brackets ? "[" + value + "]" : value) + ":" +
                          (port == options_.end() ? "6123" : port->second);
       parse_host_port(flink.jobmanager, 6123);
-      carried(key, "pool: flink.jobmanager");
-    } else if (key == "jobmanager.rpc.port" && options_.contains("jobmanager.rpc.address")) {
-      carried(key, "pool: flink.jobmanager");
-    } else if (is_for_jobmanager(key)) {
-      not_carried(key, "it concerns the JobManager; keep it in the JobManager's configuration");
-    } else if (key == "taskmanager.memory.process.size") {
+      return "flink.jobmanager";
+    }
+    if (key == "jobmanager.rpc.port" && options_.contains("jobmanager.rpc.address"))
+      return "flink.jobmanager";
+    if (key == "taskmanager.memory.process.size") {
       pool_.memory = parse_flink_size(value);
-      carried(key, "pool: memory");
-    } else if (key == "taskmanager.numberOfTaskSlots") {
+      return "memory";
+    }
+    if (key == "taskmanager.numberOfTaskSlots") {
       const int64_t slots = to_integer(value).value_or(0);
       if (slots < 1 || slots > 100'000)
         reject("{} is not a number of slots; use a whole number from 1 up", quote(value));
       flink.slots = static_cast<int>(slots);
-      carried(key, "pool: flink.slots");
-    } else if (comes_from_offer(key)) {
-      not_carried(
-          key,
-          "each TaskManager gets this from its offer; to fix a port's number, list it in the pool's ports");
-    } else {
-      flink.conf[key] = value;
-      carried(key, "pool: flink.conf");
+      return "flink.slots";
     }
+    if (key == "env.java.home") {
+      // The driver's own key insists on it, where Flink's falls back to the agent's Java.
+      jobmanager_["offergate.java-home"] = flink.java_home = value;
+      return "flink.java_home";
+    }
+    if (!key.starts_with(kVariablePrefix) || key.size() == kVariablePrefix.size()) return "";
+    pool_.env[key.substr(kVariablePrefix.size())] = value;
+    return "env";
+  }
+
+  // flink-mesos copied such a file from the JobManager's machine.
+  std::string how_to_serve(const std::string& key, const std::string& path) {
+    const std::string name = with_current_names({{key, ""}}).begin()->first;
+    if (std::find(kKeysOfFiles.begin(), kKeysOfFiles.end(), name) == kKeysOfFiles.end()) return "";
+    TextMap files{{fs::path(path).filename().string(), path}};
+    if (name.ends_with("keytab") && !options_.contains("security.kerberos.krb5-conf.path"))
+      files["krb5.conf"] = "/etc/krb5.conf";
+    Json names = Json::array();
+    for (const auto& [place, source] : files) names.push_back(place);
+    warnings_.push_back(
+        fmt::format("{}: flink-mesos copied this to its workers. Unless the agents have it, serve it: set "
+                    "artifacts.files to {} "
+                    "in the settings, and list {} in the pool's files or the JobManager's offergate.files",
+                    key, dump_json(files), dump_json(names)));
+    return "the key is kept, but nothing copies the file to the agents; a warning says how to serve it";
+  }
+
+  void warn_about(const std::string& key, const std::string& value) {
+    if (contains({"jobmanager.rpc.address", "jobmanager.bind-host"}, key) && lower(value) == "localhost")
+      warnings_.push_back(
+          key + ": TaskManagers on other machines cannot reach localhost; name the JobManager's address");
+    if (key.starts_with("env.java.") &&
+        (value.find("$(") != std::string::npos || value.find('`') != std::string::npos))
+      warnings_.push_back(key +
+                          ": Flink's scripts ran the command in it, and offergate passes it on as text");
   }
 
   bool comes_from_offer(const std::string& key) const {
@@ -198,10 +281,28 @@ class Importer {
   bool writes_secret_;
   PoolSpec pool_;
   Admission admission_;
+  TextMap jobmanager_;
   Json settings_ = Json::object();
   Json carried_ = Json::array();
   Json not_carried_ = Json::array();
 };
+
+// Flink's scripts also read this file line by line, so a value gets quotes only where YAML needs them.
+std::string flink_yaml(const TextMap& options) {
+  const auto spelled = [](const std::string& text) {
+    const auto is_plain = [](char c) {
+      return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+             std::string_view("._-/").find(c) != std::string_view::npos;
+    };
+    // YAML would make 010 a number, 1.10 another, and null nothing.
+    const bool changes = text.empty() || text.starts_with('-') || lower(text) == "null" ||
+                         (to_number(text) && std::to_string(to_integer(text).value_or(0)) != text);
+    return std::all_of(text.begin(), text.end(), is_plain) && !changes ? text : dump_json(text);
+  };
+  std::string yaml;
+  for (const auto& [key, value] : options) yaml += spelled(key) + ": " + spelled(value) + "\n";
+  return yaml;
+}
 
 void write_new_files(const fs::path& folder, const TextMap& files) {
   for (const auto& [name, text] : files) {
@@ -222,13 +323,17 @@ void write_new_files(const fs::path& folder, const TextMap& files) {
 
 Json import_flink(const FlinkFile& file, const fs::path& out) {
   Json result = Importer(file, !out.empty()).result();
-  if (out.empty()) return result;
-  const Json& settings = result.at("settings");
-  TextMap files{{"offergate.yaml", json_to_yaml(settings)},
-                {"pool.json", dump_json(result.at("pool"), 2) + "\n"}};
-  if (settings.contains("/mesos/secret_file"_json_pointer))
-    files["mesos.secret"] = file.options.at(kSecretKey) + "\n";
-  write_new_files(out, files);
+  if (!out.empty()) {
+    const Json& settings = result.at("settings");
+    TextMap files{{"offergate.yaml", json_to_yaml(settings)},
+                  {"pool.json", dump_json(result.at("pool"), 2) + "\n"},
+                  {"config.yaml", flink_yaml(result.at("jobmanager_config").get<TextMap>())}};
+    if (settings.contains("/mesos/secret_file"_json_pointer))
+      files["mesos.secret"] = file.options.at(kSecretKey) + "\n";
+    write_new_files(out, files);
+  }
+  for (const char* part : {"settings", "pool", "jobmanager_config"})
+    result[part] = with_secrets_masked(result[part]);
   return result;
 }
 

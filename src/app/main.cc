@@ -101,7 +101,10 @@ class CommandLine {
   void add_plan() {
     CLI::App& command =
         *root_.add_subcommand("plan", "Show where pools would land; exits with 3 when something waits");
-    command.add_option("--offers", offers_, "A JSON array of Mesos offers, or an OFFERS event")->required();
+    command
+        .add_option("--offers", offers_,
+                    "A JSON array of Mesos offers, an OFFERS event, or a master's reply to GET_AGENTS")
+        ->required();
     command.add_option("--pools", pools_, "A JSON array of pools, oldest first")->required();
     add_settings(command);
     command.callback([this] {

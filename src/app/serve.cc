@@ -34,12 +34,31 @@ void reload_tokens(http::Guard& guard, const std::string& file) {
   }
 }
 
-std::string read_mesos_secret(const Settings& settings) {
-  if (settings.secret_file.empty()) return "";
-  std::string secret(trim(read_text_file(settings.secret_file)));
+std::string read_secret(const char* setting, const std::string& file) {
+  if (file.empty()) return "";
+  std::string secret(trim(read_text_file(file)));
   if (secret.empty() || has_control_characters(secret))
-    reject("mesos.secret_file: {} must hold one line, the password", settings.secret_file);
+    reject("{}: {} must hold one line, the password", setting, file);
   return secret;
+}
+
+mesos::LinkSettings link_of(const Settings& settings) {
+  mesos::LinkSettings link = settings.link;
+  link.secret = read_secret("mesos.secret_file", settings.secret_file);
+  within("mesos.authorization_file", [&] { return link.authorization(); });
+  return link;
+}
+
+mesos::AgentAccess agent_access_of(const Settings& settings, mesos::LinkSettings link) {
+  if (settings.has_built_in_master()) return {false, std::move(link)};
+  if (!settings.agent_principal.empty()) {
+    link.framework.principal = settings.agent_principal;
+    link.secret = read_secret("mesos.agent_secret_file", settings.agent_secret_file);
+    link.authorization_file.clear();
+  }
+  const mesos::Masters masters =
+      within("master", [&] { return mesos::Masters(settings.master, settings.master_tls); });
+  return {settings.agent_tls.value_or(masters.uses_tls()), std::move(link)};
 }
 
 // It outlives a restart, so that the agents' caches stay good and fetches under way still succeed.
@@ -84,6 +103,7 @@ std::optional<std::string> web_file(const std::string& web_dir, const std::strin
 std::unique_ptr<local::Master> start_built_in_master(const Settings& settings, mesos::LinkSettings& link) {
   if (link.framework.principal.empty()) link.framework.principal = "offergate";
   link.secret = net::random_hex(24);
+  link.authorization_file.clear();
   return std::make_unique<local::Master>(local::MasterOptions{.data_dir = settings.data_dir,
                                                               .agents_file = settings.agents_file,
                                                               .principal = link.framework.principal,
@@ -95,11 +115,10 @@ std::unique_ptr<local::Master> start_built_in_master(const Settings& settings, m
 void check_settings(const Settings& settings) {
   const http::Guard guard(settings.guard, read_tokens(settings.token_file));
   const http::Artifacts artifacts(settings.served_flink, settings.served_files);
-  read_mesos_secret(settings);
-  if (!settings.has_built_in_master())
-    within("master", [&] { return mesos::Masters(settings.master, settings.master_tls); });
+  agent_access_of(settings, link_of(settings));
   for (const std::string& file :
-       {settings.server.certificate_file, settings.server.key_file, settings.link.ca_file}) {
+       {settings.server.certificate_file, settings.server.key_file, settings.link.ca_file,
+        settings.link.certificate_file, settings.link.key_file}) {
     if (!file.empty()) read_text_file(file);
   }
   if (!settings.agents_file.empty()) local::check_agents_file(settings.agents_file);
@@ -119,14 +138,18 @@ void serve(Settings settings) {
   };
   // Declared before the server, because requests use them until it has stopped.
   std::optional<CoreLoop> loop;
+  std::optional<logs::Reader> logs;
+  std::optional<logs::LastOutputs> last_outputs;
   std::optional<http::Services> services;
   net::Server server(settings.server);
   claim_framework(store, settings);
   artifacts.publish(files_base_url(settings, server.endpoint()), files_secret(settings.data_dir),
                     settings.scheduler.launch);
 
-  mesos::LinkSettings link = settings.link;
-  link.secret = read_mesos_secret(settings);
+  mesos::LinkSettings link = link_of(settings);
+  if (!settings.names_user && !settings.has_built_in_master())
+    spdlog::warn("mesos.user is not set, so workers run as {}; the agents must have that user",
+                 link.framework.user);
   const auto master = settings.has_built_in_master() ? start_built_in_master(settings, link) : nullptr;
   loop.emplace(settings.scheduler, store,
                mesos::Masters(master ? master->endpoint().url() : settings.master, settings.master_tls),
@@ -138,11 +161,11 @@ void serve(Settings settings) {
   services->openapi_json =
       dump_json(yaml_to_json(parse_yaml(std::string(embedded_files().at("api/openapi.yaml")))));
   services->web_file = [&](const std::string& name) { return web_file(settings.web_dir, name); };
-  if (master) {
-    services->sandbox = [&](const std::string& framework_id, const std::string& id) {
-      return local::sandbox_of(settings.data_dir, framework_id, id);
-    };
-  }
+  services->has_built_in_master = master != nullptr;
+  // The built-in master has a new port at each start, and keeps the sandboxes of the last.
+  services->logs = &logs.emplace(agent_access_of(settings, link),
+                                 master ? std::optional(master->endpoint()) : std::nullopt);
+  services->last_outputs = &last_outputs.emplace(*logs);
   server.start([&](const net::Request& request) { return http::answer(*services, request); });
   spdlog::info("offergate {} is listening on {}", OFFERGATE_VERSION, server.endpoint().url());
 
@@ -153,7 +176,9 @@ void serve(Settings settings) {
 }
 
 void run_local_master(const local::MasterOptions& options) {
-  const local::Master master(options);
+  local::MasterOptions with_page = options;
+  with_page.web_file = [](const std::string& name) { return web_file("", name); };
+  const local::Master master(with_page);
   spdlog::info("the built-in master is listening on {}", master.endpoint().url());
   // There is nothing to reload, so a closed terminal ends it too.
   wait_for_signal();

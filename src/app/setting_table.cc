@@ -101,7 +101,8 @@ class Table {
                        [&target](const RawValue& raw) { target = path_from(raw, raw.items.at(0)); }, help});
   }
 
-  void toggle(const char* key, bool& target, const char* help) {
+  template <typename Target>
+  void toggle(const char* key, Target& target, const char* help) {
     const auto parse = [](const std::string& text) {
       if (contains({"false", "no", "off", "0"}, lower(text))) return false;
       if (!contains({"true", "yes", "on", "1"}, lower(text)))
@@ -201,6 +202,15 @@ void add_mesos(Table& table, Settings& to) {
   table.path("mesos.secret_file", to.secret_file, "A file with the principal's password");
   table.toggle("mesos.tls", to.master_tls, "Use HTTPS for masters given without a scheme");
   table.path("mesos.ca_file", to.link.ca_file, "Authorities for the master's certificate");
+  table.path("mesos.authorization_file", to.link.authorization_file,
+             "A file with the Authorization header's value, for a master behind a token");
+  table.path("mesos.certificate", to.link.certificate_file,
+             "A PEM certificate to show to masters and agents");
+  table.path("mesos.key", to.link.key_file, "Its PEM key");
+  table.toggle("mesos.agent_tls", to.agent_tls,
+               "Use HTTPS to read logs from agents; by default, as for the master");
+  table.text("mesos.agent_principal", to.agent_principal, "The identity for agents that ask for another");
+  table.path("mesos.agent_secret_file", to.agent_secret_file, "A file with its password");
   table.duration("mesos.failover_timeout", framework.failover_timeout, 0s,
                  "How long workers outlive an absent gateway");
   table.toggle("mesos.region_aware", framework.region_aware, "Receive offers from other regions");

@@ -116,10 +116,17 @@ void complete(Settings& settings) {
     reject("agents: only the built-in master takes declared agents; remove it, or set master to local");
   if (!settings.secret_file.empty() && framework.principal.empty())
     reject("mesos.secret_file: also set mesos.principal");
+  if (!settings.secret_file.empty() && !settings.link.authorization_file.empty())
+    reject("mesos.authorization_file: it takes the place of mesos.secret_file; keep one");
+  if (settings.link.certificate_file.empty() != settings.link.key_file.empty())
+    reject("mesos.certificate: set both it and mesos.key, or neither");
+  if (settings.agent_principal.empty() != settings.agent_secret_file.empty())
+    reject("mesos.agent_principal: set both it and mesos.agent_secret_file, or neither");
   check_scale(admission.steps.memory_mib, "memory");
   check_scale(admission.steps.cpus, "cpus");
 
-  if (framework.user.empty()) {
+  settings.names_user = !framework.user.empty();
+  if (!settings.names_user) {
     const passwd* account = getpwuid(geteuid());
     if (account == nullptr) reject("mesos.user: this process's user has no name; set one");
     framework.user = account->pw_name;

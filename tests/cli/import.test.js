@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
+import { caseText } from '../support/cases.js';
+import { CHEAP_JVM, compileJar, FLINK_2_2 } from '../support/flink.js';
 import { ROOT, startGateway } from '../support/gateway.js';
 import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
 import { asPeopleSaveIt, offergate } from './command.js';
@@ -75,4 +78,95 @@ test('a value that flink-mesos would refuse or drop is an error that names its k
     assert.ok(result.stderr.startsWith(`offergate: ${line.split(':')[0]}: `), result.stderr);
     assert.equal(result.status, 2);
   }
+});
+
+/** The keys that are not carried, each with its reason. */
+const lostIn = (/** @type {any} */ result) => Object.fromEntries(result.not_carried.map(({ key, reason }) => [key, reason]));
+
+test('what Flink has renamed since 1.13 is translated, and what it has removed is not called carried', (t) => {
+  const result = imported(t, `taskmanager.heap.mb: 2048
+taskmanager.network.numberOfBuffers: 4096
+taskmanager.memory.preallocate: true
+taskmanager.network.memory.buffers-per-channel: 4
+state.backend: filesystem
+jobmanager.scheduler: ng
+security.ssl.enabled: false
+metrics.reporter.push.class: org.apache.flink.metrics.prometheus.PrometheusPushGatewayReporter
+metrics.reporter.push.host: push.example
+metrics.reporter.push.port: 9091
+metrics.reporter.own.class: org.example.Reporter
+akka.ask.timeout: 30 s
+my.job.topic: clicks`);
+  assert.deepEqual([result.pool.memory, result.jobmanager_config['jobmanager.scheduler']], ['2g', 'Default']);
+  assert.deepEqual(result.pool.flink.conf, {
+    'akka.ask.timeout': '30 s',
+    'execution.checkpointing.storage': 'filesystem',
+    'metrics.reporter.push.factory.class': 'org.apache.flink.metrics.prometheus.PrometheusPushGatewayReporterFactory',
+    'metrics.reporter.push.hostUrl': 'http://push.example:9091',
+    'my.job.topic': 'clicks',
+    'security.ssl.internal.enabled': 'false',
+    'security.ssl.rest.enabled': 'false',
+    'state.backend': 'hashmap',
+    'taskmanager.memory.network.max': '128m',
+    'taskmanager.memory.network.min': '128m',
+    'taskmanager.memory.preallocate': 'true',
+    'taskmanager.network.memory.buffers-per-channel': '4',
+  });
+  assert.deepEqual(Object.keys(lostIn(result)), [
+    'metrics.reporter.own.class', 'taskmanager.memory.preallocate', 'taskmanager.network.memory.buffers-per-channel',
+  ]);
+});
+
+test("the list of Flink 2.2's keys is the one in its jar", { skip: FLINK_2_2.skip }, async () => {
+  const lib = join(FLINK_2_2.home, 'lib');
+  const dist = join(lib, readdirSync(lib).find((name) => name.startsWith('flink-dist')));
+  const path = `${await compileJar('ListKeys', FLINK_2_2.home)}:${lib}/*`;
+  const listed = execFileSync('java', [...CHEAP_JVM, '-cp', path, 'ListKeys', dist], { encoding: 'utf8' });
+  assert.equal(readFileSync(join(ROOT, 'src/app/flink_keys.txt'), 'utf8'), listed);
+});
+
+test('an old heap size, variables, the Java, stock bind lines and a keytab each go where they work', (t) => {
+  const of = (/** @type {string} */ name) => imported(t, caseText(`${name}.flink-conf.yaml`));
+  assert.equal(of('legacy-heap').pool.memory, '3g');
+  const { env, flink } = of('taskmanager-env').pool;
+  assert.deepEqual([env, flink.java_home, flink.conf], [{ TEAM: 'blue' }, '/nonexistent/jdk', undefined]);
+  assert.deepEqual(Object.keys(lostIn(of('bind-host'))), ['taskmanager.bind-host', 'taskmanager.host']);
+  assert.match(of('keytab').warnings.join(), /artifacts\.files to \{"krb5\.conf":"\/etc\/krb5\.conf","streams\.keytab":"\/only\//);
+});
+
+test("a Marathon app's -D options are read, and other JSON is refused", (t) => {
+  const { settings, pool } = imported(t, caseText('marathon-appmaster.json'), 'app.json');
+  assert.deepEqual([settings.master, pool.memory, pool.flink.conf], ['127.0.0.1:18650', '2g', undefined]);
+  const shell = imported(t, JSON.stringify({ cmd: 'run -D a.b="two words" -Djobmanager.rpc.address=$HOST' }), 'app.json');
+  assert.deepEqual(shell.pool.flink, { conf: { 'a.b': 'two words' } });
+  assert.match(shell.warnings.join(), /'jobmanager\.rpc\.address' is skipped/);
+  for (const text of ['{"id": "x", "cmd": "sleep 1"}', '{"args": 1}', '[{}]', '"cmd": "x",']) {
+    assert.equal(offergate(['import', temporaryFile(t, 'app.json', text)]).status, 2, text);
+  }
+});
+
+test('values are read in every form that flink-mesos read', (t) => {
+  const tasks = Object.entries({ cpus: '1.5d', gpus: '+01', disk: '-1', 'container.volumes': '/a:/b:ro, /c:', 'container.docker.parameters': 'entrypoint=' });
+  const lines = tasks.map(([key, value]) => `mesos.resourcemanager.tasks.${key}: ${value}`);
+  const { pool, settings } = imported(t, [...lines, 'mesos.master: master@m.example:5050', 'taskmanager.numberOfTaskSlots: -1', 'taskmanager.memory.managed.fraction: 0.3f', 'taskmanager.memory.process.size: 2048 MB'].join('\n'));
+  assert.deepEqual([pool.cpus, pool.gpus, pool.disk, pool.flink.slots, pool.memory, settings.master], [1.5, 1, undefined, 1, '2g', 'master@m.example:5050']);
+  assert.deepEqual(pool.container.volumes, [{ host_path: '/a', container_path: '/b', mode: 'RO' }, { container_path: '/c', mode: 'RW' }]);
+  assert.deepEqual(pool.container.parameters, [{ key: 'entrypoint', value: '' }]);
+});
+
+test('no secret is printed, and each is in the written files', (t) => {
+  const secrets = [
+    'mesos.master: zk://user:hush-1@zk.example:2181/mesos',
+    's3.secret-key: hush-2',
+    'env.java.opts: -Djavax.net.ssl.keyStorePassword=hush-3',
+    'containerized.taskmanager.env.DB_PASSWORD: hush-4',
+    'mesos.resourcemanager.tasks.uris: https://files.example/a.tgz?sig=hush-5',
+    'mesos.resourcemanager.tasks.container.docker.parameters: env=API_TOKEN=hush-6',
+    'my.database: postgresql://app:hush-7@db.example/app',
+  ];
+  const out = temporaryFolder(t);
+  const result = offergate(['import', temporaryFile(t, 'flink-conf.yaml', secrets.join('\n')), '--out', out]);
+  assert.deepEqual([result.status, (result.stdout + result.stderr).match(/hush.*/g)], [0, null]);
+  const written = ['offergate.yaml', 'pool.json'].map((name) => readFileSync(join(out, name), 'utf8')).join();
+  assert.equal(new Set(written.match(/hush-\d/g)).size, secrets.length);
 });

@@ -14,12 +14,13 @@ struct FlinkFile {
   std::vector<std::string> warnings;
 };
 
-// Reads flink-conf.yaml as Flink 1.13 does, line by line, and a nested config.yaml as YAML.
+// Reads flink-conf.yaml as Flink 1.13 does, line by line, a nested config.yaml as YAML, and the -D options of
+// a Marathon app.
 FlinkFile read_flink_file(const std::filesystem::path& path);
 
-// {"settings", "pool", "carried", "not_carried", "warnings"}. Refuses a value that flink-mesos would refuse.
-// With `out`, also writes offergate.yaml, pool.json and any mesos.secret into that folder, overwriting
-// nothing.
+// {"settings", "pool", "jobmanager_config", "carried", "not_carried", "warnings"}, with secrets masked.
+// Refuses a value that flink-mesos would refuse. With `out`, also writes offergate.yaml, pool.json,
+// config.yaml and any mesos.secret into that folder, with their secrets, overwriting nothing.
 Json import_flink(const FlinkFile& file, const std::filesystem::path& out);
 
 }  // namespace offergate::app

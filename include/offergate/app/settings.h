@@ -21,6 +21,10 @@ struct Settings {
   std::string master = "local";
   bool master_tls = false;
   std::string secret_file;
+  std::optional<bool> agent_tls;  // Unset to do as with the master.
+  std::string agent_principal;
+  std::string agent_secret_file;
+  bool names_user = true;  // False when mesos.user is only this process's own.
   std::string framework_id;
   std::string agents_file;
   std::string token_file;
