@@ -67,6 +67,17 @@ fetch_flink() {
   readlink -f "$home"
 }
 
+# flink_scripts HOME VERSION prints the folder of Flink's launch scripts, which conda-forge packs apart.
+flink_scripts() {
+  local prefix=$deps/conda-flink-scripts-$2
+  if [[ -e $1/bin/taskmanager.sh ]] || ! command -v micromamba >/dev/null; then
+    echo "$1/bin"
+    return
+  fi
+  [[ -e $prefix ]] || conda_package "$prefix" --no-deps "apache-flink=$2"
+  dirname "$(find "$prefix" -name taskmanager.sh -print -quit)"
+}
+
 need_flink() {
   command -v javac >/dev/null || need_packages openjdk-17-jdk-headless
   [[ -n ${FLINK_HOME:-} ]] || FLINK_HOME=$(fetch_flink 2.2.0)
@@ -97,5 +108,8 @@ need_test_tools() {
   need_node
   need_flink
   [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)
-  export FLINK_1_20_HOME
+  # These are the nearest versions that conda-forge has scripts of.
+  FLINK_SCRIPTS=$(flink_scripts "$FLINK_HOME" 2.1.0)
+  FLINK_1_20_SCRIPTS=$(flink_scripts "$FLINK_1_20_HOME" 1.20.0)
+  export FLINK_1_20_HOME FLINK_SCRIPTS FLINK_1_20_SCRIPTS
 }

@@ -3,15 +3,7 @@ import { startChecked } from '../support/checked_gateway.js';
 import { FLINK_1_20, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
-import { idsOf } from '../support/pools.js';
-
-// TaskManagers really bind these, so they lie below the kernel's own range and differ between runs.
-const FIRST_PORT = 20_000 + (process.pid % 500) * 20;
-const ports = (offset) => `ports:[${FIRST_PORT + offset}-${FIRST_PORT + offset + 9}]`;
-const agents = [
-  { hostname: 'cpu-1', resources: `cpus:4;mem:8192;disk:1000;${ports(0)}` },
-  { hostname: 'gpu-1', resources: `cpus:4;mem:8192;disk:1000;gpus:2;${ports(10)}` },
-];
+import { AGENTS_WITH_REAL_PORTS as agents, idsOf } from '../support/pools.js';
 
 /** Checks what Flink lists against what the pool resolves to, and against the ports of the offer. */
 async function assertRegistered(gateway, jobManager, pool, workers) {
@@ -102,5 +94,6 @@ onEachMaster(
     const gateway = await startChecked(t, { master: cluster.address });
     const pool = { id: 'old', memory: '1g', flink: { jobmanager: jobManager.rpc, slots: 2, home, conf: TEST_CONF } };
     await assertRegistered(gateway, jobManager, pool, await gateway.run(pool));
+    await gateway.waitForReady('old', 1, JVM_SECONDS);
   },
 );

@@ -78,6 +78,12 @@ export class CheckedGateway extends Gateway {
     return this.waitForWorkers(id, 'running', count, seconds);
   }
 
+  /** Waits until exactly `count` of the pool's workers are ready, and returns them. @param {string} pool */
+  async waitForReady(pool, count, seconds = 60) {
+    const ready = ({ workers }) => workers.filter((worker) => worker.ready);
+    return ready(await this.waitFor(`/v1/workers?pool=${pool}`, (page) => ready(page).length === count, seconds));
+  }
+
   /** @returns {Promise<any[]>} The whole log, or the events of one type. */
   async events(type = '') {
     const { events } = await this.get('/v1/events?after=0&limit=10000');

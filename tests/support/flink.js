@@ -9,12 +9,13 @@ import { Child } from './child.js';
 import { temporaryFolder, until } from './lifetime.js';
 
 /** @typedef {import('./lifetime.js').Owner} Owner */
-/** @typedef {{version: string, home: string, skip: string | false}} Flink Pass `skip` to a test's options. */
+/** @typedef {{version: string, home: string, scripts: string, skip: string | false}} Flink Pass `skip` to a test's options. */
 
 /** @param {string} version @param {string} variable @returns {Flink} */
 function installed(version, variable) {
   const home = process.env[variable] ?? '';
-  return { version, home, skip: !home && `set ${variable} to a Flink ${version} distribution` };
+  const scripts = process.env[variable.replace('HOME', 'SCRIPTS')] ?? join(home, 'bin');
+  return { version, home, scripts, skip: !home && `set ${variable} to a Flink ${version} distribution` };
 }
 
 export const FLINK_2_2 = installed('2.2', 'FLINK_HOME');

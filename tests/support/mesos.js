@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
@@ -53,6 +54,12 @@ class Cluster {
     return processesUnder(this.folder);
   }
 
+  /** The folder of a worker's sandbox. @param {string} id */
+  sandboxOf(id) {
+    const pattern = this.isMesos ? `*/executors/${id}/runs/latest` : `*/sandboxes/*/${id}`;
+    return realpathSync(execFileSync('find', [this.folder, '-path', pattern, '-not', '-path', '*/meta/*', '-print', '-quit'], { encoding: 'utf8' }).trim());
+  }
+
   waitUntilEmpty(seconds = 120) {
     const check = () => {
       assert.deepEqual(this.processes(), []);
@@ -65,15 +72,16 @@ class Cluster {
 /** A mesos-master or mesos-agent, which keeps its port and folder from one start to the next. */
 class Daemon {
   /** @param {Owner} owner @param {string} program @param {number} port @param {Record<string, unknown>} flags */
-  constructor(owner, program, port, flags) {
+  constructor(owner, program, port, flags, env = {}) {
     this.owner = owner;
+    this.env = env;
     this.address = `127.0.0.1:${port}`;
     const all = Object.entries({ ip: '127.0.0.1', port, ...flags });
     this.argv = [join(BIN_DIR, program), ...all.map(([name, value]) => `--${name}=${value}`)];
   }
 
   async start() {
-    this.child = new Child(this.owner, this.argv);
+    this.child = new Child(this.owner, this.argv, { env: this.env });
     await this.child.logged(/(Master .*|Mesos agent) started on /, 180);
     return this;
   }
@@ -82,6 +90,8 @@ class Daemon {
 /**
  * @typedef {object} MesosOptions
  * @property {Record<string, string | number>} [masterFlags]
+ * @property {Record<string, unknown>} [agentFlags]
+ * @property {Record<string, string>} [env] For every daemon.
  * @property {string} [zooKeeper] A zk:// address. With it there are three masters.
  */
 
@@ -93,19 +103,21 @@ class Mesos extends Cluster {
   agents = {};
 
   /** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
-  async start(owner, agents, { masterFlags, zooKeeper }) {
+  async start(owner, agents, { masterFlags, agentFlags, env, zooKeeper }) {
     this.folder = temporaryFolder(owner);
+    // A task may run as another user.
+    chmodSync(this.folder, 0o755);
     // Executors are built to outlive their agent.
     atEnd(owner, () => until('the executors to end', () => this.#killProcesses() === 0));
     for (let i = 0; i < (zooKeeper ? 3 : 1); ++i) {
       const flags = { hostname: '127.0.0.1', work_dir: join(this.folder, `master-${i}`), allocation_interval: '200ms' };
       Object.assign(flags, zooKeeper && { zk: zooKeeper, quorum: 2 }, masterFlags);
-      this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags).start());
+      this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags, env).start());
     }
     await this.findLeader();
     for (const agent of agents) {
-      const flags = { master: zooKeeper ?? this.address, ...agent, ...this.#agentFlags(agent.hostname) };
-      this.agents[agent.hostname] = await new Daemon(owner, 'mesos-agent', await freePort(), flags).start();
+      const flags = { master: zooKeeper ?? this.address, ...agent, ...this.#agentFlags(agent.hostname), ...agentFlags };
+      this.agents[agent.hostname] = await new Daemon(owner, 'mesos-agent', await freePort(), flags, env).start();
     }
     await this.waitForAgents(agents.length);
     return this;
@@ -161,17 +173,17 @@ export const startMesos = (owner, agents = AGENTS, options = {}) => new Mesos().
 
 /** @param {Owner} owner @param {Agent[]} agents */
 async function startBuiltIn(owner, agents) {
-  const { address, dataDir } = await startLocalMaster(owner, { agents });
-  return Object.assign(new Cluster(), { address, folder: dataDir });
+  const { address, dataDir, child } = await startLocalMaster(owner, { agents });
+  return Object.assign(new Cluster(), { address, folder: dataDir, child });
 }
 
 /**
  * Declares one test for the built-in master in a process of its own, and one for Mesos.
  * @param {string} name
- * @param {{agents?: Agent[], skip?: string | false}} options
+ * @param {{agents?: Agent[], skip?: string | false, mesos?: MesosOptions}} options
  * @param {(t: import('node:test').TestContext, cluster: Cluster) => Promise<void>} body
  */
-export function onEachMaster(name, { agents = AGENTS, skip = false }, body) {
+export function onEachMaster(name, { agents = AGENTS, skip = false, mesos }, body) {
   test(`built-in master: ${name}`, { skip }, async (t) => body(t, await startBuiltIn(t, agents)));
-  test(`Mesos: ${name}`, { skip: skip || WITHOUT_MESOS }, async (t) => body(t, await startMesos(t, agents)));
+  test(`Mesos: ${name}`, { skip: skip || WITHOUT_MESOS }, async (t) => body(t, await startMesos(t, agents, mesos)));
 }

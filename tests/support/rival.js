@@ -18,16 +18,13 @@ class Rival {
   }
 
   /** @param {import('./lifetime.js').Owner} owner */
-  async subscribe(owner) {
-    const capabilities = [{ type: 'MULTI_ROLE' }, { type: 'GPU_RESOURCES' }];
-    const framework_info = { name: 'rival', user: userInfo().username, roles: ['*'], capabilities };
+  async subscribe(owner, { name = 'rival', capabilities = ['MULTI_ROLE', 'GPU_RESOURCES'] } = {}) {
+    const framework_info = { name, user: userInfo().username, roles: ['*'], capabilities: capabilities.map((type) => ({ type })) };
+    this.subscription = { type: 'SUBSCRIBE', subscribe: { framework_info } };
     const outgoing = request(this.url, { method: 'POST', headers: this.headers, agent: false });
     // The master may end the stream with a reset, as after a TEARDOWN.
     outgoing.on('error', () => {});
-    const [stream] = await once(
-      outgoing.end(JSON.stringify({ type: 'SUBSCRIBE', subscribe: { framework_info } })),
-      'response',
-    );
+    const [stream] = await once(outgoing.end(JSON.stringify(this.subscription)), 'response');
     atEnd(owner, () => stream.destroy());
     assert.equal(stream.statusCode, 200);
     this.headers['mesos-stream-id'] = stream.headers['mesos-stream-id'];
@@ -47,11 +44,12 @@ class Rival {
     }
   }
 
-  /** @param {string} type @param {object} [fields] */
+  /** Gives the call as it was sent. @param {string} type @param {object} [fields] */
   async call(type, fields) {
     const body = JSON.stringify({ framework_id: this.id, type, [type.toLowerCase()]: fields });
     const response = await fetch(this.url, { method: 'POST', headers: this.headers, body });
     assert.equal(response.status, 202, await response.text());
+    return JSON.parse(body);
   }
 
   /** Waits until it holds an offer of that agent. @param {string} hostname */
@@ -87,4 +85,4 @@ class Rival {
 }
 
 /** @param {import('./lifetime.js').Owner} owner @param {string} address */
-export const startRival = (owner, address) => new Rival(address).subscribe(owner);
+export const startRival = (owner, address, options) => new Rival(address).subscribe(owner, options);

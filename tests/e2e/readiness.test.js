@@ -1,0 +1,49 @@
+import assert from 'node:assert/strict';
+import { startChecked } from '../support/checked_gateway.js';
+import { FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
+import { temporaryFolder } from '../support/lifetime.js';
+import { freePort, onEachMaster } from '../support/mesos.js';
+import { AGENTS_WITH_REAL_PORTS as agents } from '../support/pools.js';
+import { startZooKeeper } from '../support/zookeeper.js';
+
+const options = { agents, skip: FLINK_2_2.skip };
+const startFor = (t, cluster) => startChecked(t, { master: cluster.address, args: ['--flink-home', FLINK_2_2.home] });
+
+onEachMaster('a TaskManager says that its JobManager is missing, and turns ready when it comes', options, async (t, cluster) => {
+  const port = await freePort();
+  const gateway = await startFor(t, cluster);
+  const conf = { ...TEST_CONF, 'taskmanager.registration.timeout': '10 min', 'cluster.registration.error-delay': '500' };
+  const [worker] = await gateway.run({ id: 'tm', memory: '1g', flink: { jobmanager: `127.0.0.1:${port}`, conf } });
+  await gateway.waitFor(`/v1/workers/${worker.id}/logs`, ({ stdout }) => stdout.includes('Could not resolve ResourceManager'), JVM_SECONDS);
+  const waiting = await gateway.get(`/v1/workers/${worker.id}`);
+  const message = `it has not registered with the JobManager at 127.0.0.1:${port}`;
+  assert.deepEqual([waiting.state, waiting.ready, waiting.message], ['running', false, message]);
+  const { status } = await gateway.get('/v1/pools/tm');
+  assert.deepEqual([status.running, status.ready, status.not_ready], [1, 0, message]);
+
+  const jobManager = await startJobManager(t, { conf: { 'jobmanager.rpc.port': port } });
+  const [ready] = await gateway.waitForReady('tm', 1, JVM_SECONDS);
+  assert.deepEqual([ready.id, ready.message, (await jobManager.taskManagers()).map(({ id }) => id)], [worker.id, '', [worker.id]]);
+  assert.doesNotMatch((await gateway.get(`/v1/workers/${worker.id}/logs?bytes=1000000`)).stdout, / DEBUG /);
+});
+
+onEachMaster('under high availability it is ready while registered, and replaced when it hangs', options, async (t, cluster) => {
+  const quorum = (await startZooKeeper(t)).replace(/^zk:\/\/|\/.*$/g, '');
+  const shared = {
+    'high-availability.type': 'zookeeper',
+    'high-availability.zookeeper.quorum': quorum,
+    'high-availability.storageDir': `file://${temporaryFolder(t)}`,
+    'heartbeat.interval': '500 ms',
+  };
+  await startJobManager(t, { conf: shared });
+  const gateway = await startFor(t, cluster);
+  const conf = { ...TEST_CONF, ...shared, 'heartbeat.timeout': '10 s', 'taskmanager.registration.timeout': '30 s' };
+  await gateway.call('POST', '/v1/pools', { id: 'tm', memory: '1g', kill_grace: '100ms', flink: { conf } });
+  const [worker] = await gateway.waitForReady('tm', 1, JVM_SECONDS);
+
+  process.kill(cluster.processes().find(({ argv }) => argv.includes(`-Dtaskmanager.resource-id=${worker.id}`)).pid, 'SIGSTOP');
+  const route = `/v1/workers/${worker.id}`;
+  assert.match((await gateway.waitFor(route, ({ ready }) => !ready)).message, new RegExp(`it hangs, or has lost .*ZooKeeper at ${quorum}`));
+  assert.equal((await gateway.waitFor(route, ({ state }) => state === 'failed', JVM_SECONDS)).reason, 'unhealthy');
+  await gateway.waitForReady('tm', 1, JVM_SECONDS);
+});
