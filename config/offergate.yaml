@@ -134,9 +134,9 @@ workers:
   # The pause after a pool's failure doubles from the first to the second.
   backoff_initial: 1s
   backoff_max: 5m
-  # A worker that ran this long resets the back-off.
+  # A worker that was ready for this long resets the back-off.
   stable_after: 1m
-  # How long new workers must run before a rollout goes on.
+  # How long new workers must be ready before a rollout goes on.
   rollout_settle: 10s
   # How long a launch may stay in staging, as while an image is pulled.
   launch_timeout: 30m

@@ -27,7 +27,7 @@ const isActive = (/** @type {PoolWorker} */ { state }) =>
 export const stateOf = (worker) => [
   tag(worker.state, TONES[worker.state]),
   worker.state === 'running' && !worker.ready && tag('not ready', 'warn', worker.message),
-  worker.moving && tag('moving', 'warn', 'Runs until its replacement does'),
+  worker.moving && tag('moving', 'warn', 'Runs until its replacement is ready'),
   windowTag(worker.maintenance),
 ];
 

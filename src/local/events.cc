@@ -62,14 +62,16 @@ void put_term(std::string& out, const Term& term) {
 }
 
 // `members` go into every resource.
-void put_resources(std::string& out, const Ledger& resources, bool refined, std::string_view members) {
+// How a reservation is written. The operator API gives both forms.
+enum class Format { kRole, kReservations, kBoth };
+
+void put_resources(std::string& out, const Ledger& resources, Format format, std::string_view members) {
   out += '[';
   for (const Term& term : resources.entries()) {
     if (term.value.empty()) continue;
     put_term(out, term);
-    if (!refined) {
-      put(out, R"(,"role":)", text(term.role.empty() ? "*" : term.role));
-    } else if (!term.role.empty()) {
+    if (format != Format::kReservations) put(out, R"(,"role":)", text(term.role.empty() ? "*" : term.role));
+    if (format != Format::kRole && !term.role.empty()) {
       put(out, R"(,"reservations":[{"type":"STATIC","role":)", text(term.role), "}]");
     }
     put(out, members, "}");
@@ -158,7 +160,8 @@ void append_offer(std::string& list, std::string_view offer_id, const Offer& off
       info.multi_role ? glue(R"(,"allocation_info":{"role":)", text(offer.role->name), "}") : "";
   put_offer_head(list, offer_id, *offer.framework, *offer.agent);
   put(list, ",", offer.agent->description, allocation, R"(,"resources":)");
-  put_resources(list, offer.resources, info.reservation_refinement, allocation);
+  put_resources(list, offer.resources, info.reservation_refinement ? Format::kReservations : Format::kRole,
+                allocation);
   list += '}';
 }
 
@@ -184,9 +187,9 @@ std::string agents_reply(const Cluster& cluster) {
     put(out, R"({"agent_info":{"id":)", id(agent.id), ",", agent.description, R"(,"port":)", port,
         R"(},"active":true,"version":)", text(kVersion), R"(,"pid":)",
         text(glue("slave(1)@", agent.ip, ":", port)), R"(,"total_resources":)");
-    put_resources(out, agent.spec.resources, true, "");
+    put_resources(out, agent.spec.resources, Format::kBoth, "");
     out += R"(,"allocated_resources":)";
-    put_resources(out, agent.used, true, "");
+    put_resources(out, agent.used, Format::kBoth, "");
     out += '}';
   }
   out += "]}}";

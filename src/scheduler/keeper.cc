@@ -12,7 +12,7 @@ namespace offergate {
 namespace {
 
 // A launch can lose a race through nobody's fault, but not time after time.
-constexpr int kLossesBeforeBackoff = 3;
+constexpr int kLossesBeforeBackoff = 6;
 
 // Whether the pool's workers would fit on some other agent if it were empty. The first few usually tell.
 bool has_other_agent(const State& state, const Pool& pool, const std::string& agent_id) {
@@ -148,8 +148,9 @@ void Keeper::handle_end(Worker& worker, const Ending& ending) {
   const PoolSpec& spec = *pool->spec;
   // Neither of these did any work, so they do not use up a worker of any pool.
   const bool never_ran = was_launching && state == WorkerState::kLost;
-  const bool never_registered =
-      ending.reason == EndReason::kUnhealthy && worker.ready_at == Time() && spec.flink && !spec.health_check;
+  const bool is_unregistered =
+      spec.flink && state == WorkerState::kFailed && worker.health == Health::kFailing;
+  const bool never_registered = is_unregistered && worker.ready_at == Time() && !spec.health_check;
   const bool breaks_gang = was_launching && state != WorkerState::kFinished && pool->blueprint->rules.gang;
   const bool replaced = never_ran || never_registered || breaks_gang || spec.restart == Restart::kAlways ||
                         (spec.restart == Restart::kOnFailure && state != WorkerState::kFinished);
@@ -163,7 +164,7 @@ void Keeper::handle_end(Worker& worker, const Ending& ending) {
     back_off(*pool, worker);
   const bool dropped_by_agent = never_ran && !ending.may_return;
   // While no TaskManager of the pool is registered, the JobManager is the likelier cause.
-  const bool may_lack_jobmanager = spec.flink && ending.reason == EndReason::kUnhealthy && pool->ready() == 0;
+  const bool may_lack_jobmanager = is_unregistered && pool->ready() == 0;
   if ((state == WorkerState::kFailed && !worker.proven && !may_lack_jobmanager) || dropped_by_agent)
     blame_agent(*pool, worker);
   if (breaks_gang) {

@@ -101,6 +101,7 @@ Ending ending_of(const event::Update& update, const WorkerRecord& worker, const 
   const EndReason reason = reason_of(update, worker.has_run());
   std::string message = describe(reason, update, worker);
   if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
+  if (reason == kExited && worker.health == Health::kFailing) message += "; before that, " + worker.message;
   return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty()};
 }
 

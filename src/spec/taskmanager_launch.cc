@@ -23,6 +23,8 @@ constexpr Duration kCheckInterval = 2s;
 // Mesos reports no failure for this long. A JVM seldom needs more.
 constexpr Duration kStartGrace = 30s;
 constexpr Duration kDefaultPatience = 90s;
+// Flink's own default. A driver's next JobManager adopts the workers, and the lease bounds their wait.
+constexpr Duration kPatienceUnderOwner = 5min;
 
 // Flink's launch scripts would take these from the stock configuration; real jobs need them on Java 17.
 constexpr std::array kExported{"java.base/sun.net.util",
@@ -139,16 +141,17 @@ std::vector<std::string> as_command(const LaunchCheck& check, std::string host) 
   return {"curl", "-fsSLkg", "-o", "/dev/null", fmt::format("http://{}:{}{}", host, port, check.path)};
 }
 
-LaunchCheck registration_check(const TextMap& conf, const TextMap& options,
+LaunchCheck registration_check(const PoolSpec& spec, const TextMap& conf, const TextMap& options,
                                const std::optional<LaunchCheck>& own) {
   const auto duration_at = [&](const char* key, Duration otherwise) {
     return parse_flink_duration(value_of(conf, key)).value_or(otherwise);
   };
   const Duration silence = duration_at("heartbeat.timeout", 50s);
-  const Duration patience = duration_at("taskmanager.registration.timeout", kDefaultPatience);
+  const Duration patience = duration_at("taskmanager.registration.timeout",
+                                        spec.owner_managed ? kPatienceUnderOwner : kDefaultPatience);
   LaunchCheck check =
       own.value_or(LaunchCheck{{.interval = kCheckInterval,
-                                .grace = kStartGrace,
+                                .grace = std::min(kStartGrace, patience / 2),
                                 .failures = static_cast<int>(patience / kCheckInterval) + 1}});
   check.kind = HealthCheck::Kind::kCommand;
   check.argv = {"/bin/sh", "-c", kCheckScript, "offergate-check", std::to_string(silence / 1s + 1)};
@@ -168,7 +171,7 @@ void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSet
   for (std::string& argument : java_arguments(spec, conf, sizing, options))
     command.argv.push_back(std::move(argument));
   add_variables(spec, settings, command.env);
-  command.check = registration_check(conf, options, command.check);
+  command.check = registration_check(spec, conf, options, command.check);
   if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);
 
   if (uses_served_flink(spec, settings))

@@ -104,7 +104,8 @@ TEST(PoolJson, ABadFieldIsNamedWithItsCure) {
       {R"("kill_grace": 30)", "kill_grace: '30' has no unit; write it like 30s"},
       {R"("gpu": 1)", "gpu: unknown field; did you mean 'gpus'?"},
       {R"("flink": {"jobManager": "jm"})", "flink.jobManager: unknown field; did you mean 'jobmanager'?"},
-      {R"("instances": 2)", "instances: unknown field; use one of: id, count, "},
+      {R"("instances": 2)", "instances: unknown field; use count"},
+      {R"("quantity": 2)", "quantity: unknown field; use one of: id, count, "},
       {R"("count": 1)", "flink: a pool needs something to run"},
       {R"("flink": {}, "command": {"argv": ["a"]})",
        "command: a pool runs either flink or a command; remove one"}};

@@ -89,12 +89,13 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
   test(`Flink ${flink.version} starts as under its own scripts`, { skip }, async (t) => {
     const home = assemble(t, flink);
     const gateway = await startChecked(t, { agents, args: ['--flink-home', home] });
+    let pools = 0;
     for (const [name, { conf: own, env = {}, skip }] of Object.entries(configurationsIn(home))) {
       await t.test(`with ${name}`, { skip }, async (t) => {
         const conf = { ...BASE, ...own };
-        const [worker] = await gateway.run({ id: 'tm', env, kill_grace: '0s', restart: 'never', flink: { conf } });
-        // Flink's script reads env.java.home with sed, so that value must stand without quotes.
-        const yaml = Object.entries(conf).map(([key, value]) => `${key}: ${value.startsWith('/') ? value : `'${value}'`}\n`);
+        const [worker] = await gateway.run({ id: `tm-${++pools}`, env, kill_grace: '0s', restart: 'never', flink: { conf } });
+        // Flink's script reads env.java.home with sed, so a path stands without quotes. A quoted value is typed as it is.
+        const yaml = Object.entries(conf).map(([key, value]) => `${key}: ${/^[/"]/.test(value) ? value : `'${value}'`}\n`);
         writeFileSync(join(home, 'conf/config.yaml'), yaml.join(''));
         const argv = ['env', '-u', 'FLINK_CONF_DIR', 'bash', join(home, 'bin/taskmanager.sh'), 'start-foreground'];
         const script = new Child(t, argv, { cwd: home, env: { ...env, FLINK_HOME: home, FLINK_PID_DIR: home } });
@@ -102,7 +103,7 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
         await script.stop('SIGKILL');
         const route = `/v1/workers/${worker.id}/logs?bytes=1000000`;
         const { stdout } = await gateway.waitFor(route, (logs) => DESCRIBED.test(logs.stdout), JVM_SECONDS);
-        await gateway.call('DELETE', '/v1/pools/tm');
+        await gateway.call('DELETE', `/v1/pools/${worker.pool}`);
 
         const theirs = describe(script.log, home);
         const ours = describe(stdout, dirname(stdout.match(/-Djava\.io\.tmpdir=(.*)/)[1]));

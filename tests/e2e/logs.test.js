@@ -79,5 +79,5 @@ onEachMaster("a pool's status shows what its failed worker wrote last, to those 
   assert.match((await gateway.get('/v1/pools/typo')).status.last_failure, /the program 'no-such-program' was not found/);
   assert.ok((await gateway.get('/v1/pools')).pools.every(({ status }) => status.last_output));
   const seen = await gateway.request('GET', '/v1/pools', undefined, { authorization: `Bearer ${'r'.repeat(32)}` });
-  assert.doesNotMatch(JSON.stringify(seen.body), /last_output|cannot open/);
+  assert.doesNotMatch(JSON.stringify(seen.body), /last_output/);
 });

@@ -61,7 +61,7 @@ TEST_F(Processes, ExplainsWhyATaskCannotStart) {
   if (geteuid() == 0) on_closed_path["user"] = "nobody";
   EXPECT_THAT(run("closed", on_closed_path), HasSubstr("was not found"));
   EXPECT_THAT(run("text", {{"shell", false}, {"value", "./stdout"}}), HasSubstr("Permission denied"));
-  EXPECT_THAT(run("user", {{"value", "true"}, {"user", "no-such-user"}}), HasSubstr("has no user"));
+  EXPECT_THAT(run("user", {{"value", "true"}, {"user", "no-such-user"}}), HasSubstr("No such user"));
   launch("image", shell("true"), {{"container", {{"type", "MESOS"}}}});
   EXPECT_THAT(outcome("image"), testing::ContainsRegex("^TASK_FAILED .*runs no containers"));
 }

@@ -46,10 +46,13 @@ TEST_F(Readiness, ATaskManagerThatNeverRegistersCountsAsAFailureButIsNotGivenUp)
   create(once);
   offer("b", kLarge, "other");
   for (int failures = 1; failures <= 5; ++failures) {
-    const std::string id = run_on("a").at(0);
+    const std::string id = run_on("a", "cpus:4;mem:8192;ports:[31000-31009]").at(0);
     pass(2min);
-    report_health(id, false, TaskState::kKilled);
-    EXPECT_EQ(worker(id).reason, EndReason::kUnhealthy);
+    report_health(id, false);
+    // Either its check kills it, or Flink gives up first.
+    const bool is_killed = failures % 2 == 0;
+    report_health(id, false, is_killed ? TaskState::kKilled : TaskState::kFailed);
+    EXPECT_EQ(worker(id).reason, is_killed ? EndReason::kUnhealthy : EndReason::kExited);
     EXPECT_EQ(pool("p").failures, failures);
     pass(pool("p").backoff_until - now_);
   }
@@ -148,7 +151,7 @@ TEST_F(Readiness, NoRepeatedLossLoopsWithoutABackoff) {
         ++launches;
       }
     }
-    EXPECT_LE(launches, 2 * 8);
+    EXPECT_LE(launches, 2 * 11);
     EXPECT_EQ(why("p").reason, "backoff");
     EXPECT_THAT(why("p").message, HasSubstr("again"));
     core_->delete_pool("p", "");

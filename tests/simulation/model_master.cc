@@ -134,7 +134,7 @@ void ModelMaster::accept(const call::Accept& accept) {
     } else {
       Task& task = tasks_[launch.id] = {.agent = &agent, .stock = Stock::of(launch.resources)};
       task.next_at = world_.within(world_.mishap(10) ? 1min : 300ms);
-      task.doomed = agent.broken || launch.command.argv.front() == "false";
+      task.doomed = agent.broken || launch.spec->argv.front() == "false";
       require(agent.unused.contains(task.stock), "{} overbooks {}", launch.id, accept.agent_id);
       agent.unused.remove(task.stock);
       left.refused.remove(task.stock);

@@ -35,7 +35,7 @@ export const resolved = (node) =>
 
 /** @param {any} schema @param {unknown} value @param {string} what */
 function checkValue(schema, value, what) {
-  const validate = schema.$ref ? ajv.getSchema(`api${schema.$ref}`) : ajv.compile(schema);
+  const validate = schema.$ref ? ajv.getSchema(`api${schema.$ref}`) : ajv.compile({ ...schema, components: DESCRIPTION.components });
   if (validate(value)) return;
   assert.fail(
     `${what} breaks api/openapi.yaml: ${JSON.stringify(validate.errors)}\n${JSON.stringify(value).slice(0, 2000)}`,

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 final class Declaration {
   static final String LEADER_LABEL = "flink-leader";
 
-  /** Longer than the six minutes for which a TaskManager looks for a new JobManager by default. */
+  /** Longer than the five or six minutes for which a TaskManager looks for a new JobManager by default. */
   private static final Duration DEFAULT_LEASE = Duration.ofMinutes(10);
   /** Leaves room for the rest of a worker's id. */
   private static final int LONGEST_ID = 100;
