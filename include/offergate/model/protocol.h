@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,23 @@ struct AgentCapacity {
   std::shared_ptr<const AgentInfo> agent;
   std::shared_ptr<const Aggregate> total;  // Without what is reserved for roles that are not ours.
   std::shared_ptr<const Aggregate> free;
+};
+
+// A registered agent that the master does not offer.
+struct WithdrawnAgent : AgentCapacity {
+  bool drained = false;  // Otherwise it is deactivated or disconnected.
+};
+
+// The most that Mesos lets a role and its descendants have.
+struct Quota {
+  std::string role;
+  std::map<std::string, Milli> limits;  // A resource that is not listed has none.
+  Amounts used;                         // By tasks and reservations, but not by offers.
+};
+
+struct TaskSize {
+  std::string task_id;
+  Amounts scalars;
 };
 
 enum class TaskState {
@@ -100,6 +118,9 @@ struct Disconnected {
 };
 struct Capacity {
   std::vector<AgentCapacity> agents;
+  std::vector<WithdrawnAgent> withdrawn;
+  std::vector<Quota> quotas;    // Those that limit one of our roles.
+  std::vector<TaskSize> tasks;  // Of those that the call named, as far as the master told.
 };
 struct NoCapacity {
   bool forbidden = false;
@@ -158,8 +179,10 @@ struct Reconcile {
   std::vector<TaskRef> tasks;
 };
 struct Teardown {};
-// The operator API's GET_AGENTS.
-struct ReadCapacity {};
+// Asks the operator API for agents and quotas, and for the sizes of these tasks.
+struct ReadCapacity {
+  std::vector<std::string> task_ids;
+};
 
 }  // namespace call
 
