@@ -4,128 +4,132 @@
 
 #include <algorithm>
 
-#include "feasibility.h"
 #include "field_text.h"
+#include "offergate/base/text.h"
 
+// Turns obstacles into words.
 namespace offergate {
 namespace {
 
-std::string in_mib(Milli amount) { return format_milli(amount) + " MiB"; }
+constexpr size_t kLongestQuote = 200;
 
-}  // namespace
-
-Milli Feasibility::amount_under_test(Verdict verdict, size_t node) const {
-  const Amounts& free = nodes_[node].free;
-  switch (verdict.test) {
-    case Test::kGpus: return free.gpus;
-    case Test::kCpus: return free.cpus;
-    case Test::kMem: return free.mem;
-    case Test::kDisk: return free.disk;
-    case Test::kCustom: return free.get(demand_.request->scalars.custom[verdict.which].first);
-    case Test::kPortCount: return free_ports(node) * kUnit;
-    default: return 0;
-  }
+std::string shortened(std::string_view text) {
+  return std::string(cut_to(text, kLongestQuote)) + (text.size() > kLongestQuote ? "..." : "");
 }
 
-Reason Feasibility::describe(const Failures& failures, bool is_first) const {
-  const Verdict verdict = failures.verdict;
-  const int agents = failures.agents;
-  const AgentInfo& agent = *nodes_[failures.nearest].agent;
-  const Amounts& wanted = demand_.request->scalars;
-  const Milli most = failures.most;
-  const auto ruled_out = [&](const char* reason, std::string_view why) {
-    return Reason{reason, agents,
-                  fmt::format("{} ({}{})", why, agents > 1 ? "such as " : "", agent.hostname)};
-  };
+std::string as_size(Milli mib) { return mib < kUnit ? "0" : format_size(mib / kUnit * kMiB); }
+
+Reason describe_constraint(const Obstacle& obstacle, const Constraint& constraint) {
+  const AgentInfo& agent = *obstacle.nearest;
+  const std::string field = shortened(constraint.field);
+  const auto value = field_text(agent, constraint.field);
+  std::string message = fmt::format("fails {}; {} has {}", shortened(constraint.text), agent.hostname,
+                                    value ? field + " " + shortened(*value) : "no " + field);
+  if (!obstacle.on_offer.empty())
+    message +=
+        fmt::format("; the agents' values of {} are {}", field, shortened(join(obstacle.on_offer, ", ")));
+  return {"constraint", obstacle.agents, message};
+}
+
+// `among` says of which agents the nearest is the best.
+Reason describe_shortage(const Obstacle& obstacle, const Request& request, const char* among) {
+  const Amounts& wanted = request.scalars;
   const auto short_of = [&](const std::string& reason, const std::string& need, const std::string& have) {
-    // An agent that failed an earlier test may well have more.
-    return Reason{reason, agents,
-                  fmt::format("needs {}; the most on one agent is {} ({}){}", need, have, agent.hostname,
-                              is_first ? "" : ", of those not already ruled out")};
+    return Reason{
+        reason, obstacle.agents,
+        fmt::format("needs {}; the most on {} is {} ({})", need, among, have, obstacle.nearest->hostname)};
   };
   const auto counted = [&](const char* reason, Milli need, const char* noun) {
     return short_of(reason, fmt::format("{} {}{}", format_milli(need), noun, need == kUnit ? "" : "s"),
-                    format_milli(most));
+                    format_milli(obstacle.most));
   };
-  const auto constrained = [&](const Constraint& constraint) {
-    const auto value = field_text(agent, constraint.field);
-    return Reason{"constraint", agents,
-                  fmt::format("fails {}; {} has {}", constraint.text, agent.hostname,
-                              value ? constraint.field + " " + *value : "no " + constraint.field)};
-  };
-  switch (verdict.test) {
-    case Test::kCordon: return ruled_out("cordoned", "cordoned by the operator");
-    case Test::kMaintenance: return ruled_out("maintenance", "in or near a maintenance window");
-    case Test::kRegion: return ruled_out("region", "in another region, which needs an @region constraint");
-    case Test::kFilter: return constrained(demand_.rules->filters[verdict.which]);
-    case Test::kCounter: return constrained(demand_.rules->counters[verdict.which]);
-    case Test::kAvoided:
-      return ruled_out("avoided", "avoided because this pool's workers keep failing there");
-    case Test::kEarmark: return ruled_out("earmarked", "kept for older work that has waited too long");
-    case Test::kGpuAgent: return ruled_out("gpu_agent", "the operator keeps GPU agents for work with GPUs");
+  switch (obstacle.test) {
     case Test::kGpus: return counted("gpus", wanted.gpus, "GPU");
     case Test::kCpus: return counted("cpus", wanted.cpus, "CPU");
-    case Test::kMem: return short_of("mem", in_mib(wanted.mem) + " of memory", in_mib(most));
+    case Test::kMem: return short_of("mem", as_size(wanted.mem) + " of memory", as_size(obstacle.most));
     case Test::kDisk: {
-      Reason reason = short_of("disk", in_mib(wanted.disk) + " of disk", in_mib(most));
-      if (std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.has_special_disks; }))
+      Reason reason = short_of("disk", as_size(wanted.disk) + " of disk", as_size(obstacle.most));
+      if (obstacle.beside_special_disks)
         reason.message +=
             "; MOUNT and PATH disks and persistent volumes do not count, since a sandbox is on the root disk";
       return reason;
     }
     case Test::kCustom: {
-      const auto& [name, amount] = wanted.custom[verdict.which];
-      return short_of(name, format_milli(amount) + " " + name, format_milli(most));
+      const auto& [name, amount] = wanted.custom[obstacle.which];
+      return short_of(name, format_milli(amount) + " " + name, format_milli(obstacle.most));
     }
-    case Test::kPortCount: return counted("ports", std::ssize(demand_.request->ports) * kUnit, "port");
+    default: return counted("ports", std::ssize(request.ports) * kUnit, "port");
+  }
+}
+
+Reason describe_too_large(const Obstacle& obstacle, const Request& request, bool is_alone) {
+  if (obstacle.test == Test::kNamedPort) {
+    return {"too_large", obstacle.agents,
+            fmt::format("no agent offers port {}; their ports are {}", request.ports[obstacle.which],
+                        shortened(obstacle.on_offer.at(0)))};
+  }
+  const bool beside_gpus = request.scalars.gpus > 0 && obstacle.test != Test::kGpus;
+  return {"too_large", obstacle.agents,
+          fmt::format(
+              "larger than any agent{}, even an empty one: {}", is_alone ? "" : " that it may use",
+              describe_shortage(obstacle, request, beside_gpus ? "an agent with enough GPUs" : "one agent")
+                  .message)};
+}
+
+Reason describe_one(const Obstacle& obstacle, const Request& request, const Rules& rules, bool is_alone) {
+  if (obstacle.too_large) return describe_too_large(obstacle, request, is_alone);
+  const auto ruled_out = [&](const char* reason, std::string_view why) {
+    return Reason{
+        reason, obstacle.agents,
+        fmt::format("{} ({}{})", why, obstacle.agents > 1 ? "such as " : "", obstacle.nearest->hostname)};
+  };
+  switch (obstacle.test) {
+    case Test::kRegion: return ruled_out("region", "in another region, which needs an @region constraint");
+    case Test::kFilter: return describe_constraint(obstacle, rules.filters[obstacle.which]);
+    case Test::kGpuAgent: return ruled_out("gpu_agent", "the operator keeps GPU agents for work with GPUs");
+    case Test::kUnscreened: return ruled_out("unchecked", "its constraints have yet to be checked there");
+    case Test::kCordon: return ruled_out("cordoned", "cordoned by the operator");
+    case Test::kMaintenance: return ruled_out("maintenance", "in or near a maintenance window");
+    case Test::kDeactivated:
+      return ruled_out("deactivated", "deactivated in Mesos, or disconnected from the master");
+    case Test::kDrained: return ruled_out("drained", "drained in Mesos, and not yet reactivated");
+    case Test::kCounter: return describe_constraint(obstacle, rules.counters[obstacle.which]);
+    case Test::kAvoided:
+      return ruled_out("avoided", "avoided because this pool's workers keep failing there");
+    case Test::kEarmark: return ruled_out("earmarked", "kept for older work that has waited too long");
+    case Test::kReserved: return ruled_out("reserved", "kept for work of higher priority");
     case Test::kNamedPort:
-      return ruled_out("ports", fmt::format("port {} is not free", demand_.request->ports[verdict.which]));
-    case Test::kPassed: break;
+      return ruled_out("ports", fmt::format("port {} is not free", request.ports[obstacle.which]));
+    // An agent that failed another test may well have more.
+    default: return describe_shortage(obstacle, request, is_alone ? "one agent" : "these agents");
   }
-  return {};
 }
 
-void Feasibility::count(std::vector<Failures>& failures, Verdict verdict, size_t node) const {
-  const Milli amount = amount_under_test(verdict, node);
-  auto alike = std::find_if(failures.begin(), failures.end(),
-                            [&](const Failures& known) { return known.verdict >= verdict; });
-  if (alike == failures.end() || alike->verdict != verdict)
-    alike = failures.insert(alike, {verdict, 0, node, amount});
-  ++alike->agents;
-  if (amount > alike->most) *alike = {verdict, alike->agents, node, amount};
+}  // namespace
+
+std::vector<Reason> describe(std::span<const Obstacle> obstacles, const Request& request,
+                             const Rules& rules) {
+  std::vector<Reason> reasons;
+  for (const Obstacle& obstacle : obstacles)
+    reasons.push_back(describe_one(obstacle, request, rules, obstacles.size() == 1));
+  return reasons;
 }
 
-Screening Feasibility::screen() const {
-  Screening screening;
-  for (size_t node = 0; node < nodes_.size(); ++node) {
-    if (const Verdict verdict = judge(node); verdict.test <= Test::kGpus) {
-      count(screening.failures, verdict, node);
-    } else {
-      screening.passed.push_back(node);
-    }
-  }
-  return screening;
-}
-
-Explanation Feasibility::explain(const Screening& screening) const {
-  std::vector<Failures> failures = screening.failures;
-  Explanation explanation;
-  for (size_t node : screening.passed) {
-    if (const Verdict verdict = judge_room(node); verdict.passed()) {
-      explanation.fitting.push_back(node);
-    } else {
-      count(failures, verdict, node);
-    }
-  }
-  for (const Failures& alike : failures)
-    explanation.reasons.push_back(describe(alike, explanation.reasons.empty()));
-  return explanation;
+std::vector<Reason> describe_gang(std::span<const Obstacle> obstacles, const Request& request,
+                                  const Rules& rules, int workers, int room_for, int agents) {
+  std::vector<Reason> reasons = describe(obstacles, request, rules);
+  for (Reason& reason : reasons) reason.message += room_for == 0 ? "" : ", once the others are placed";
+  // Where not even one fits, being a gang is not the cause.
+  reasons.insert(
+      room_for == 0 ? reasons.end() : reasons.begin(),
+      {"gang", agents,
+       fmt::format("a gang starts all {} workers or none, and there is room for {}", workers, room_for)});
+  return reasons;
 }
 
 Explanation explain(std::span<const Node> nodes, const Demand& demand, const PlacementPolicy& policy) {
-  FilterCache cache(nodes.size());
-  const Feasibility feasibility(nodes, {}, demand, policy, cache);
-  return feasibility.explain(feasibility.screen());
+  Diagnosis diagnosis = diagnose(nodes, demand, policy);
+  return {describe(diagnosis.obstacles, *demand.request, *demand.rules), std::move(diagnosis.fitting)};
 }
 
 }  // namespace offergate

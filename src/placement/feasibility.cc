@@ -11,6 +11,29 @@ namespace {
 using Operator = Constraint::Operator;
 constexpr size_t kMostCachedFilterSets = 256;
 
+Verdict judge_scalars(const Amounts& room, const Amounts& wanted) {
+  if (room.gpus < wanted.gpus) return {Test::kGpus};
+  if (room.cpus < wanted.cpus) return {Test::kCpus};
+  if (room.mem < wanted.mem) return {Test::kMem};
+  if (room.disk < wanted.disk) return {Test::kDisk};
+  for (size_t i = 0; i < wanted.custom.size(); ++i) {
+    if (room.get(wanted.custom[i].first) < wanted.custom[i].second) return {Test::kCustom, i};
+  }
+  return {};
+}
+
+Verdict judge_ports(const Ranges& room, const PortUse& promised, const std::vector<int>& wanted) {
+  if (room.count() - promised.count < std::ssize(wanted)) return {Test::kPortCount};
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] == 0) continue;
+    if (!room.contains(wanted[i]) || std::count(promised.named.begin(), promised.named.end(), wanted[i]) > 0)
+      return {Test::kNamedPort, i};
+  }
+  return {};
+}
+
+const PortUse kNoPortsPromised;
+
 }  // namespace
 
 std::vector<uint8_t>* FilterCache::slot(const Rules& rules) {
@@ -26,7 +49,7 @@ Feasibility::Feasibility(std::span<const Node> nodes, std::span<const PortUse> p
       ports_(ports),
       demand_(demand),
       policy_(policy),
-      filter_verdicts_(cache.slot(*demand.rules)) {
+      filter_verdicts_(demand.verdicts != nullptr ? nullptr : cache.slot(*demand.rules)) {
   for (const Constraint& counter : demand.rules->counters) tallies_.emplace_back(counter, nodes);
   for (const AgentInfo* peer : demand.peers) add_peer(*peer);
   for (PeerTally& tally : tallies_) {
@@ -41,8 +64,8 @@ std::vector<size_t> Feasibility::open_nodes() const {
     const auto lets_in = [&](const PeerTally& tally) {
       return tally.is(Operator::kGroupBy) ? tally.group_of(node) != nullptr : tally.admits(node);
     };
-    if (judge_room(node).passed() && judge_agent(node).passed() && judge_claims(node).passed() &&
-        std::all_of(tallies_.begin(), tallies_.end(), lets_in))
+    if (judge_room(node).passed() && judge_agent(node).passed() && judge_block(node).passed() &&
+        judge_claims(node).passed() && std::all_of(tallies_.begin(), tallies_.end(), lets_in))
       open.push_back(node);
   }
   return open;
@@ -108,15 +131,21 @@ void Feasibility::prefer_roomy_cluster() {
   for (size_t node : by_room.rbegin()->second) in_roomy_cluster_[node] = true;
 }
 
-// One more than the index of the first filter that fails, or 0.
-size_t Feasibility::failed_filter(size_t node) const {
+Verdict Feasibility::judge_filters(size_t node) const {
   const Rules& rules = *demand_.rules;
-  if (rules.filters.empty()) return 0;
-  if (filter_verdicts_ != nullptr && (*filter_verdicts_)[node] != 0) return (*filter_verdicts_)[node] - 1U;
-  const Constraint* failed = rules.failed_filter(*nodes_[node].agent);
-  const size_t result = failed == nullptr ? 0 : static_cast<size_t>(failed - rules.filters.data()) + 1;
-  if (filter_verdicts_ != nullptr) (*filter_verdicts_)[node] = static_cast<uint8_t>(result + 1);
-  return result;
+  if (rules.filters.empty()) return {};
+  size_t failed = 0;
+  if (demand_.verdicts != nullptr) {
+    if (nodes_[node].slot >= demand_.verdicts->judged()) return {Test::kUnscreened};
+    failed = demand_.verdicts->failed_filter(nodes_[node].slot);
+  } else if (filter_verdicts_ != nullptr && (*filter_verdicts_)[node] != 0) {
+    failed = (*filter_verdicts_)[node] - 1U;
+  } else {
+    const Constraint* filter = rules.failed_filter(*nodes_[node].agent);
+    failed = filter == nullptr ? 0 : static_cast<size_t>(filter - rules.filters.data()) + 1;
+    if (filter_verdicts_ != nullptr) (*filter_verdicts_)[node] = static_cast<uint8_t>(failed + 1);
+  }
+  return failed == 0 ? Verdict{} : Verdict{Test::kFilter, failed - 1};
 }
 
 int64_t Feasibility::free_ports(size_t node) const {
@@ -124,34 +153,38 @@ int64_t Feasibility::free_ports(size_t node) const {
 }
 
 Verdict Feasibility::judge_room(size_t node) const {
-  const Amounts& free = nodes_[node].free;
   const Request& request = *demand_.request;
-  if (free.gpus < request.scalars.gpus) return {Test::kGpus};
-  if (free.cpus < request.scalars.cpus) return {Test::kCpus};
-  if (free.mem < request.scalars.mem) return {Test::kMem};
-  if (free.disk < request.scalars.disk) return {Test::kDisk};
-  for (size_t i = 0; i < request.scalars.custom.size(); ++i) {
-    if (free.get(request.scalars.custom[i].first) < request.scalars.custom[i].second)
-      return {Test::kCustom, i};
-  }
-  if (request.ports.empty()) return {};
-  if (free_ports(node) < std::ssize(request.ports)) return {Test::kPortCount};
-  for (size_t i = 0; i < request.ports.size(); ++i) {
-    const int port = request.ports[i];
-    if (port == 0) continue;
-    const bool promised =
-        !ports_.empty() && std::count(ports_[node].named.begin(), ports_[node].named.end(), port) > 0;
-    if (promised || !nodes_[node].ports->contains(port)) return {Test::kNamedPort, i};
-  }
-  return {};
+  const Verdict verdict = judge_scalars(nodes_[node].free, request.scalars);
+  if (!verdict.passed() || request.ports.empty()) return verdict;
+  return judge_ports(*nodes_[node].ports, ports_.empty() ? kNoPortsPromised : ports_[node], request.ports);
+}
+
+Verdict Feasibility::judge_size(size_t node) const {
+  const Aggregate* capacity = nodes_[node].capacity;
+  if (capacity == nullptr) return {};
+  const Request& request = *demand_.request;
+  const Verdict verdict = judge_scalars(capacity->scalars(), request.scalars);
+  if (!verdict.passed() || request.ports.empty()) return verdict;
+  return judge_ports(capacity->ports(), kNoPortsPromised, request.ports);
 }
 
 Verdict Feasibility::judge_agent(size_t node) const {
   const Node& subject = nodes_[node];
-  if (subject.block != Block::kNone)
-    return {subject.block == Block::kCordoned ? Test::kCordon : Test::kMaintenance};
   if (subject.remote && !demand_.rules->names_region) return {Test::kRegion};
-  if (const size_t failed = failed_filter(node)) return {Test::kFilter, failed - 1};
+  if (const Verdict verdict = judge_filters(node); !verdict.passed()) return verdict;
+  if (!policy_.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_.request->scalars.gpus == 0)
+    return {Test::kGpuAgent};
+  return {};
+}
+
+Verdict Feasibility::judge_block(size_t node) const {
+  switch (nodes_[node].block) {
+    case Block::kCordoned: return {Test::kCordon};
+    case Block::kMaintenance: return {Test::kMaintenance};
+    case Block::kDeactivated: return {Test::kDeactivated};
+    case Block::kDrained: return {Test::kDrained};
+    case Block::kNone: break;
+  }
   return {};
 }
 
@@ -166,14 +199,15 @@ Verdict Feasibility::judge_peers(size_t node) const {
 Verdict Feasibility::judge_claims(size_t node) const {
   const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
-  if (subject.earmarked && demand_.yields_earmark) return {Test::kEarmark};
-  if (!policy_.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_.request->scalars.gpus == 0)
-    return {Test::kGpuAgent};
-  return {};
+  const bool is_kept =
+      subject.kept_for ? *subject.kept_for < demand_.rank : subject.earmarked && demand_.yields_earmark;
+  return is_kept ? Verdict{subject.earmarked ? Test::kEarmark : Test::kReserved} : Verdict{};
 }
 
 Verdict Feasibility::judge(size_t node) const {
+  ++steps_;
   Verdict verdict = judge_agent(node);
+  if (verdict.passed()) verdict = judge_block(node);
   if (verdict.passed()) verdict = judge_peers(node);
   if (verdict.passed()) verdict = judge_claims(node);
   return verdict.passed() ? judge_room(node) : verdict;

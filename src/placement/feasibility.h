@@ -11,45 +11,15 @@
 
 namespace offergate {
 
-// The tests that an agent must pass, in the order in which they are reported.
-enum class Test {
-  kCordon,
-  kMaintenance,
-  kRegion,
-  kFilter,
-  kCounter,
-  kAvoided,
-  kEarmark,
-  kGpuAgent,
-  kGpus,
-  kCpus,
-  kMem,
-  kDisk,
-  kCustom,
-  kPortCount,
-  kNamedPort,
-  kPassed
-};
-
 struct Verdict {
   Test test = Test::kPassed;
   size_t which = 0;  // The index of the constraint, custom resource or port that failed.
   bool passed() const { return test == Test::kPassed; }
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer.
-  auto operator<=>(const Verdict&) const = default;
-};
-
-// The nodes that failed one test, and the one that came nearest to passing it.
-struct Failures {
-  Verdict verdict;
-  int agents = 0;
-  size_t nearest = 0;
-  Milli most = 0;
 };
 
 // The outcome of the tests up to and including the one for GPUs.
 struct Screening {
-  std::vector<Failures> failures;
+  std::vector<Obstacle> obstacles;
   std::vector<size_t> passed;
 };
 
@@ -86,13 +56,18 @@ class Feasibility {
   // The first worker of a CLUSTER decides for all, so it is kept to the values with room for the most.
   void prefer_roomy_cluster();
 
-  // Demands that differ only in their other amounts can share one screening.
+  // How often judge() has run.
+  int64_t steps() const { return steps_; }
+
+  // Where no capacity is known, demands that differ only in their other amounts can share one screening.
   Screening screen() const;
-  Explanation explain(const Screening& screening) const;
+  Diagnosis diagnose(const Screening& screening) const;
 
  private:
-  size_t failed_filter(size_t node) const;
+  Verdict judge_filters(size_t node) const;
   Verdict judge_agent(size_t node) const;
+  Verdict judge_size(size_t node) const;
+  Verdict judge_block(size_t node) const;
   Verdict judge_peers(size_t node) const;
   Verdict judge_claims(size_t node) const;
   Verdict judge_room(size_t node) const;
@@ -100,9 +75,7 @@ class Feasibility {
   int64_t free_ports(size_t node) const;
   int64_t workers_fitting(size_t node) const;
   int64_t workers_fitting(std::span<const size_t> nodes, bool offered_only) const;
-  Milli amount_under_test(Verdict verdict, size_t node) const;
-  void count(std::vector<Failures>& failures, Verdict verdict, size_t node) const;
-  Reason describe(const Failures& failures, bool is_first) const;
+  void count(std::vector<Obstacle>& obstacles, Verdict verdict, size_t node, bool lasts) const;
 
   std::span<const Node> nodes_;
   std::span<const PortUse> ports_;
@@ -111,6 +84,7 @@ class Feasibility {
   std::vector<uint8_t>* filter_verdicts_;
   std::vector<PeerTally> tallies_;
   std::vector<bool> in_roomy_cluster_;  // By node. Empty when there is no such preference.
+  mutable int64_t steps_ = 0;
 };
 
 }  // namespace offergate

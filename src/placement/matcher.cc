@@ -1,7 +1,5 @@
 #include "offergate/placement/matcher.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <queue>
@@ -15,17 +13,19 @@
 namespace offergate {
 namespace {
 
-using Reasons = std::shared_ptr<const std::vector<Reason>>;
+using Obstacles = std::shared_ptr<const std::vector<Obstacle>>;
 constexpr size_t kMostScreenings = 128;
+// A tally reads an attribute as text.
+constexpr int64_t kStepsPerTally = 10;
 
 class Matcher {
  public:
   Matcher(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
-          const DemandHistory& history, bool with_reasons)
+          const DemandHistory& history, const MatchOptions& options)
       : nodes_(std::move(nodes)),
         demands_(demands),
         policy_(policy),
-        with_reasons_(with_reasons),
+        options_(options),
         ports_(nodes_.size()),
         placed_on_(nodes_.size()),
         shelved_(nodes_.size()),
@@ -36,8 +36,10 @@ class Matcher {
   }
 
   Match run() && {
-    for (size_t demand = 0; demand < demands_.size(); ++demand) serve(demand);
-    if (with_reasons_) explain_shortfalls();
+    while (match_.served < demands_.size() && steps_ < options_.most_steps && places_left() > 0 &&
+           serve(match_.served))
+      ++match_.served;
+    if (options_.finds_obstacles) explain_shortfalls();
     return std::move(match_);
   }
 
@@ -47,9 +49,31 @@ class Matcher {
     size_t index;
     const Demand& demand;
     Feasibility feasibility;
+    int count;  // Fewer than the demand's where the match is about to end.
     std::vector<size_t> taken;
     std::vector<size_t> fallbacks;
   };
+
+  int64_t places_left() const { return options_.most_placements - std::ssize(match_.placements); }
+  bool explains(const Demand& demand) const { return options_.finds_obstacles && demand.is_explained; }
+
+  // True when its filters pass few agents, and none of those has room. That needs no search.
+  bool has_no_candidate(const Demand& demand) {
+    const std::vector<uint32_t>* slots =
+        demand.verdicts == nullptr ? nullptr : demand.verdicts->few_passing();
+    if (slots == nullptr) return false;
+    if (by_slot_.empty()) {
+      for (const Node& node : nodes_) {
+        by_slot_.resize(std::max(by_slot_.size(), node.slot + 1));
+        if (node.offered) by_slot_[node.slot] = &node;
+      }
+    }
+    steps_ += std::ssize(*slots);
+    return std::none_of(slots->begin(), slots->end(), [&](uint32_t slot) {
+      return slot < by_slot_.size() && by_slot_[slot] != nullptr &&
+             by_slot_[slot]->free.covers(demand.request->scalars);
+    });
+  }
 
   NodeIndex* index_for(size_t node) {
     if (nodes_[node].offered) return &offered_;
@@ -113,7 +137,7 @@ class Matcher {
     const Demand& demand = turn.demand;
     const GpuOutlook::ModelSet& models = outlook_.models_for(*demand.rules);
     std::vector<size_t> set_aside;
-    for (int worker = 0; worker < demand.count; ++worker) {
+    for (int worker = 0; worker < turn.count; ++worker) {
       outlook_.retire(demand, 1);
       rejected_.clear();
       const auto choice = offered_.best(demand, models, turn.feasibility, rejected_);
@@ -129,10 +153,13 @@ class Matcher {
         take(better->node, *demand.request);
         booked_.emplace_back(better->node, demand.request);
         turn.fallbacks.push_back(choice->node);
+        match_.awaited.push_back({turn.index, better->node});
+        for (size_t node : {choice->node, better->node})
+          nodes_[node].keep_for(Rank::last_of(demand.rank.priority));
       } else {
         place(turn, choice->node);
       }
-      if (worker + 1 == demand.count || !turn.feasibility.verdicts_last()) continue;
+      if (worker + 1 == turn.count || !turn.feasibility.verdicts_last()) continue;
       // Otherwise every later worker of a large pool would step over the same nodes again.
       for (size_t node : rejected_) unshelve(node);
       set_aside.insert(set_aside.end(), rejected_.begin(), rejected_.end());
@@ -144,49 +171,39 @@ class Matcher {
     std::unordered_map<std::string_view, int> peers_on;
     for (const AgentInfo* peer : turn.demand.peers) ++peers_on[peer->id];
     // The pool's workers there, then everyone's in this match, then the order of the agents.
-    using Rank = std::tuple<int, int, size_t>;
-    std::vector<Rank> ranks;
+    using Order = std::tuple<int, int, size_t>;
+    std::vector<Order> ranks;
     for (size_t node = 0; node < nodes_.size(); ++node) {
       if (!nodes_[node].offered || !nodes_[node].free.covers(turn.demand.request->scalars)) continue;
       const auto peers = peers_on.find(nodes_[node].agent->id);
       ranks.emplace_back(peers == peers_on.end() ? 0 : peers->second, placed_on_[node], node);
     }
     std::priority_queue queue(std::greater<>(), std::move(ranks));
-    std::vector<Rank> uneven;  // Ruled out until a worker goes elsewhere.
-    while (!queue.empty() && std::ssize(turn.taken) < turn.demand.count) {
+    std::vector<Order> uneven;  // Ruled out until a worker goes elsewhere.
+    while (!queue.empty() && std::ssize(turn.taken) < turn.count) {
       const auto [peers, others, node] = queue.top();
       queue.pop();
       const Verdict verdict = turn.feasibility.judge(node);
       if (verdict.passed()) {
         place(turn, node);
         queue.emplace(peers + 1, others + 1, node);
-        for (const Rank& rank : std::exchange(uneven, {})) queue.push(rank);
+        for (const Order& rank : std::exchange(uneven, {})) queue.push(rank);
       } else if (verdict.test == Test::kCounter && !turn.feasibility.verdicts_last()) {
         uneven.emplace_back(peers, others, node);
       }
     }
   }
 
-  static Reasons shared(std::vector<Reason> reasons) {
-    return std::make_shared<const std::vector<Reason>>(std::move(reasons));
-  }
-
-  static std::vector<Reason> reasons_of(const Turn& turn) {
-    return turn.feasibility.explain(turn.feasibility.screen()).reasons;
+  static Obstacles obstacles_of(const Feasibility& feasibility, const Screening& screening) {
+    return std::make_shared<const std::vector<Obstacle>>(feasibility.diagnose(screening).obstacles);
   }
 
   void fail_gang(Turn& turn) {
-    Shortfall shortfall{turn.index, turn.demand.count};
-    if (with_reasons_) {
-      const std::set<size_t> agents(turn.taken.begin(), turn.taken.end());
-      std::vector<Reason> reasons = reasons_of(turn);
-      for (Reason& reason : reasons) reason.message += agents.empty() ? "" : ", once the others are placed";
-      reasons.insert(reasons.begin(),
-                     {"gang", static_cast<int>(agents.size()),
-                      fmt::format("a gang starts all {} workers or none, and there is room for {}",
-                                  turn.demand.count, turn.taken.size())});
-      shortfall.reasons = shared(std::move(reasons));
-    }
+    Shortfall shortfall{
+        .demand = turn.index, .count = turn.demand.count, .room_for = static_cast<int>(turn.taken.size())};
+    shortfall.agents_with_room = static_cast<int>(std::set(turn.taken.begin(), turn.taken.end()).size());
+    if (explains(turn.demand))
+      shortfall.obstacles = obstacles_of(turn.feasibility, turn.feasibility.screen());
     if (turn.demand.may_gather && !gathering_ && !turn.taken.empty()) {
       gathering_ = true;
       shortfall.cause = Shortfall::Cause::kGathering;
@@ -211,15 +228,19 @@ class Matcher {
     return feasibility;
   }
 
-  void serve(size_t index) {
+  // False when the limit on placements cut its turn short.
+  bool serve(size_t index) {
     const Demand& demand = demands_[index];
+    const bool has_shape = Shape::exists_for(demand);
     // Room only shrinks during a match, so a shape that found none never will.
-    if (!exhausted_.empty() && Shape::exists_for(demand) && exhausted_.contains({&demand})) {
+    if (((has_shape || !explains(demand)) && has_no_candidate(demand)) ||
+        (!exhausted_.empty() && has_shape && exhausted_.contains({&demand}))) {
       outlook_.retire(demand, demand.count);
       match_.waiting.push_back({index, demand.count});
-      return;
+      return true;
     }
-    Turn turn{index, demand, feasibility_for(demand)};
+    const int64_t count = demand.rules->gang ? demand.count : std::min<int64_t>(demand.count, places_left());
+    Turn turn{index, demand, feasibility_for(demand), static_cast<int>(count)};
     turn.feasibility.prefer_roomy_cluster();
     if (demand.rules->strategy == Strategy::kSpread) {
       place_round_robin(turn);
@@ -227,44 +248,57 @@ class Matcher {
     } else {
       place_by_cost(turn);
     }
+    steps_ += turn.feasibility.steps();
+    if (demand.rules->needs_peers())
+      steps_ += std::ssize(demand.rules->counters) * kStepsPerTally * std::ssize(nodes_) + std::ssize(nodes_);
     const int missing = demand.count - static_cast<int>(turn.taken.size());
-    if (missing > 0 && demand.rules->gang) return fail_gang(turn);
+    if (missing > 0 && demand.rules->gang) {
+      fail_gang(turn);
+      return true;
+    }
     for (size_t node : turn.taken) match_.placements.push_back({index, node});
     for (size_t node : turn.fallbacks) match_.kept.push_back({index, node});
-    if (missing == 0) return;
+    if (missing == 0 || std::ssize(turn.taken) == count) return missing == 0;
 
     Shortfall& shortfall = match_.waiting.emplace_back(Shortfall{index, missing});
     if (!turn.fallbacks.empty()) shortfall.cause = Shortfall::Cause::kPatience;
-    if (turn.fallbacks.empty() && Shape::exists_for(demand)) {
+    if (turn.fallbacks.empty() && has_shape) {
       exhausted_.emplace(Shape{&demand}, nullptr);
-    } else if (with_reasons_) {
-      shortfall.reasons = shared(reasons_of(turn));
+    } else if (explains(demand)) {
+      shortfall.obstacles = obstacles_of(turn.feasibility, turn.feasibility.screen());
     }
+    return true;
   }
 
-  // Once for each shape, against what is left at the end.
+  // Once for each shape, against what is left at the end. Shapes past the limit on steps stay unexplained.
   void explain_shortfalls() {
-    std::map<std::tuple<std::string_view, bool, Milli>, Screening> screenings;
+    const bool knows_capacity =
+        std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.capacity != nullptr; });
+    std::map<std::tuple<std::string_view, bool, int, Milli>, Screening> screenings;
     for (Shortfall& shortfall : match_.waiting) {
-      if (shortfall.reasons) continue;
       const Demand& demand = demands_[shortfall.demand];
-      Reasons& known = exhausted_[{&demand}];
-      if (!known) {
-        if (screenings.size() == kMostScreenings) screenings.clear();
+      if (shortfall.obstacles || !demand.is_explained) continue;
+      Obstacles& known = exhausted_[{&demand}];
+      if (!known && steps_ < options_.most_steps) {
+        if (knows_capacity || screenings.size() == kMostScreenings) screenings.clear();
         const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
-        const auto [entry, added] = screenings.try_emplace(
-            {demand.rules->filter_key, demand.yields_earmark, demand.request->scalars.gpus});
+        const auto [entry, added] =
+            screenings.try_emplace({demand.rules->filter_key, demand.yields_earmark, demand.rank.priority,
+                                    demand.request->scalars.gpus});
         if (added) entry->second = feasibility.screen();
-        known = shared(feasibility.explain(entry->second).reasons);
+        steps_ += std::ssize(nodes_);
+        known = obstacles_of(feasibility, entry->second);
       }
-      shortfall.reasons = known;
+      shortfall.obstacles = known;
     }
   }
 
   std::vector<Node> nodes_;
   std::span<const Demand> demands_;
   const PlacementPolicy& policy_;
-  bool with_reasons_;
+  const MatchOptions& options_;
+  int64_t steps_ = 0;
+  std::vector<const Node*> by_slot_;
   std::vector<PortUse> ports_;
   std::vector<int> placed_on_;
   std::vector<bool> shelved_;
@@ -272,7 +306,7 @@ class Matcher {
   GpuOutlook outlook_;
   NodeIndex offered_;
   std::optional<NodeIndex> unoffered_;
-  std::unordered_map<Shape, Reasons, ShapeHash> exhausted_;
+  std::unordered_map<Shape, Obstacles, ShapeHash> exhausted_;
   std::vector<std::pair<size_t, const Request*>> booked_;  // Room that patient workers wait for.
   std::vector<size_t> rejected_;
   bool gathering_ = false;
@@ -282,8 +316,23 @@ class Matcher {
 }  // namespace
 
 Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
+            const DemandHistory& history, const MatchOptions& options) {
+  return Matcher(std::move(nodes), demands, policy, history, options).run();
+}
+
+Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
             const DemandHistory& history, bool with_reasons) {
-  return Matcher(std::move(nodes), demands, policy, history, with_reasons).run();
+  Match result =
+      match(std::move(nodes), demands, policy, history, MatchOptions{.finds_obstacles = with_reasons});
+  for (Shortfall& shortfall : result.waiting) {
+    if (!shortfall.obstacles) continue;
+    const Demand& demand = demands[shortfall.demand];
+    shortfall.reasons = std::make_shared<const std::vector<Reason>>(
+        demand.rules->gang ? describe_gang(*shortfall.obstacles, *demand.request, *demand.rules, demand.count,
+                                           shortfall.room_for, shortfall.agents_with_room)
+                           : describe(*shortfall.obstacles, *demand.request, *demand.rules));
+  }
+  return result;
 }
 
 }  // namespace offergate

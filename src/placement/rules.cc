@@ -120,11 +120,25 @@ Constraint compile_spark(const std::string& clause) {
 }  // namespace
 
 bool Constraint::admits(const AgentInfo& agent) const {
+  // Thousands of pools may each be pinned to a host, so that case copies nothing.
+  if (op == Operator::kIs && AgentInfo::is_hostname(field)) return agent.hostname == values[0];
   std::optional<Value> value = agent.field(field);
   if (!value) return op == Operator::kUnlike;
   if (pattern)
     return re2::RE2::FullMatch(constraint_text(std::move(*value)), *pattern) == (op == Operator::kLike);
   return op == Operator::kIs ? equals(*value, values[0]) : passes_spark_clause(*value, values);
+}
+
+int64_t Constraint::most_steps(const AgentInfo& agent) const {
+  constexpr int64_t kStepsPerValue = 4;
+  if (!pattern) return kStepsPerValue * (1 + std::ssize(values));
+  return pattern->ProgramSize() * (1 + std::ssize(field_text(agent, field).value_or("")));
+}
+
+int64_t Rules::pattern_size() const {
+  int64_t size = 0;
+  for (const Constraint& filter : filters) size += filter.pattern ? filter.pattern->ProgramSize() : 0;
+  return size;
 }
 
 const Constraint* Rules::failed_filter(const AgentInfo& agent) const {

@@ -2,45 +2,44 @@
 #include <set>
 #include <tuple>
 
-#include "nodes.h"
 #include "offergate/scheduler/insight.h"
 
 namespace offergate {
 namespace {
 
 // One of each size and set of filters, the smallest first, since most agents fit those.
-std::vector<const Blueprint*> distinct_gpu_specs(std::span<const BlueprintPtr> in_use) {
-  const auto key = [](const Blueprint* blueprint) {
-    const Amounts& scalars = blueprint->sizing.request.scalars;
+std::vector<const CompiledSpec*> distinct_gpu_specs(std::span<const CompiledSpecPtr> in_use) {
+  const auto key = [](const CompiledSpec* compiled) {
+    const Amounts& scalars = compiled->sizing.request.scalars;
     return std::tie(scalars.gpus, scalars.cpus, scalars.mem, scalars.disk, scalars.custom,
-                    blueprint->rules.filter_key);
+                    compiled->rules.filter_key);
   };
-  const auto precedes = [&](const Blueprint* a, const Blueprint* b) { return key(a) < key(b); };
-  std::set<const Blueprint*, decltype(precedes)> specs(precedes);
-  for (const BlueprintPtr& blueprint : in_use) {
-    if (blueprint->sizing.request.scalars.gpus > 0) specs.insert(blueprint.get());
+  const auto precedes = [&](const CompiledSpec* a, const CompiledSpec* b) { return key(a) < key(b); };
+  std::set<const CompiledSpec*, decltype(precedes)> specs(precedes);
+  for (const CompiledSpecPtr& compiled : in_use) {
+    if (compiled->sizing.request.scalars.gpus > 0) specs.insert(compiled.get());
   }
   return {specs.begin(), specs.end()};
 }
 
-bool fits(const Blueprint& blueprint, const AgentRow& row) {
-  const Request& request = blueprint.sizing.request;
+bool fits(const CompiledSpec& compiled, const AgentRow& row) {
+  const Request& request = compiled.sizing.request;
   return row.free->scalars().covers(request.scalars) &&
          row.free->ports().count() >= std::ssize(request.ports) &&
-         blueprint.rules.failed_filter(*row.agent) == nullptr;
+         compiled.rules.failed_filter(*row.agent) == nullptr;
 }
 
 }  // namespace
 
-ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use,
+ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const CompiledSpecPtr> in_use,
                           const PlacementPolicy& policy) {
-  const std::vector<const Blueprint*> specs = distinct_gpu_specs(in_use);
+  const std::vector<const CompiledSpec*> specs = distinct_gpu_specs(in_use);
   ClusterTotals totals;
   for (const AgentRow& row : *cluster.agents) {
     const Amounts& free = row.free->scalars();
     const bool stranded =
         row.confirmed && free.gpus > 0 && !specs.empty() &&
-        std::none_of(specs.begin(), specs.end(), [&](const Blueprint* spec) { return fits(*spec, row); });
+        std::none_of(specs.begin(), specs.end(), [&](const CompiledSpec* spec) { return fits(*spec, row); });
     totals.stranded.push_back(stranded);
     if (!row.confirmed) continue;
     const Amounts& total = row.total ? row.total->scalars() : free;

@@ -1,44 +1,12 @@
 #include <algorithm>
 
 #include "core_parts.h"
+#include "growth_limits.h"
 
 namespace offergate {
 namespace {
 
 using Kind = Refusal::Kind;
-
-// Refuses a pool's growth past a limit. `pool` is null for a new one.
-void check_room(const State& state, const Pool* pool, const Blueprint& blueprint, int count,
-                const std::string& actor) {
-  if (count < 0) reject("count: {} is negative; 0 stops every worker", count);
-  if (count > kMostWorkersPerPool)
-    reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
-  const StateCounts& counts = state.ledger.counts();
-  int active = count - (pool == nullptr ? 0 : pool->count);
-  const bool grows = active > 0;
-  for (size_t i = 0; is_active(static_cast<WorkerState>(i)); ++i) active += counts[i];
-  if (grows && active > state.settings.most_workers) {
-    reject("count: that makes {} workers, and limits.workers is {}; scale another pool down", active,
-           state.settings.most_workers);
-  }
-
-  const Milli each = blueprint.sizing.request.scalars.gpus;
-  const Milli more = pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus;
-  if (more <= 0) return;
-  const std::string& owner = pool == nullptr ? actor : pool->owner;
-  if (owner != actor && state.settings.gpu_caps.contains(actor)) {
-    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
-           quote(actor));
-  }
-  const auto cap = state.settings.gpu_caps.find(owner);
-  if (cap == state.settings.gpu_caps.end()) return;
-  const Milli total = state.ledger.gpus_of_owner(owner) + more;
-  if (total > cap->second * kUnit) {
-    refuse(Kind::kForbidden,
-           "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
-           quote(owner), format_milli(total), cap->second);
-  }
-}
 
 bool repeats(const PoolSpec& given, const Pool& pool) {
   PoolSpec same_count = given;
@@ -47,13 +15,22 @@ bool repeats(const PoolSpec& given, const Pool& pool) {
   return same_count == *pool.spec && (count == pool.count || count == pool.spec->count.value_or(1));
 }
 
-void forgive(State& state, Pool& pool) {
+// Workers that timed out wait again, and until they run they hold a rollout up as before.
+void forgive(PoolState& pool) {
   pool.failures = pool.losses = 0;
   pool.backoff_until = pool.backoff_began = {};
   pool.rollout_halted = false;
-  state.book.forgive_pool(pool.id());
-  state.ledger.touch(pool);
-  state.want_offers(pool);
+  pool.done -= std::exchange(pool.timed_out, 0);
+}
+
+// The owner would put its own count back within seconds.
+void refuse_count_under_owner(const Pool& pool, int count) {
+  if (!pool.spec->owner_managed || !pool.spec->lease || count == pool.count) return;
+  refuse(Kind::kConflict,
+         "count: the owner of pool {}, such as a Flink JobManager, sets its workers and would undo this; "
+         "change the "
+         "job's parallelism, or delete the pool",
+         quote(pool.id()));
 }
 
 const BookRow* find_agent(const State& state, const std::string& name) {
@@ -69,182 +46,202 @@ const BookRow* find_agent(const State& state, const std::string& name) {
   refuse(Kind::kNotFound, "there is no agent {}; GET /v1/offers lists their ids and host names", quote(name));
 }
 
+const Orphan& find_orphan(const State& state, const std::string& id) {
+  const auto orphan = state.orphans.find(id);
+  if (orphan == state.orphans.end())
+    refuse(Kind::kNotFound, "there is no orphan {}; GET /v1/orphans lists them", quote(id));
+  return orphan->second;
+}
+
 // Workers on one agent share its description, and the store keeps one for each agent.
 std::shared_ptr<const AgentInfo> agent_of(const State& state, const Orphan& orphan) {
   if (const BookRow* row = state.book.find(orphan.agent_id)) return row->agent;
-  const std::vector<Worker*> neighbours = state.ledger.on_agent(orphan.agent_id);
-  if (!neighbours.empty()) return neighbours.front()->agent;
+  const WorkerSet& neighbours = state.records.on_agent(orphan.agent_id);
+  if (!neighbours.empty()) return neighbours.begin()->second->agent;
   return std::make_shared<const AgentInfo>(AgentInfo{orphan.agent_id, orphan.hostname});
 }
 
 // Records an orphan as a running worker, so that it is treated like any other from here on.
-Worker& take_in(State& state, const std::string& id, const Pool* pool) {
-  const auto orphan = state.orphans.find(id);
-  if (orphan == state.orphans.end())
-    refuse(Kind::kNotFound, "there is no orphan {}; GET /v1/orphans lists them", quote(id));
-  Worker& adopted = state.ledger.add_worker(pool == nullptr ? "" : pool->id(), id);
-  state.ledger.change(adopted, [&](Worker& worker) {
-    worker.state = WorkerState::kRunning;
-    worker.launched_at = state.now;
-    worker.agent = agent_of(state, orphan->second);
-    if (pool == nullptr) return;
-    const Amounts& scalars = pool->blueprint->sizing.request.scalars;
-    worker.revision = pool->revision;
-    worker.cpus = scalars.cpus;
-    worker.mem = scalars.mem;
-    worker.gpus = scalars.gpus;
-  });
-  state.orphans.erase(orphan);
+const Worker& take_in(State& state, const Orphan& orphan, const Pool* pool, const Amounts& size) {
+  Worker draft{.state = WorkerState::kRunning,
+               .revision = pool == nullptr ? 0 : pool->revision,
+               .agent = agent_of(state, orphan),
+               .launched_at = state.now};
+  draft.set_size(size);
+  const Worker& adopted = state.records.add_worker(pool, orphan.id, draft);
+  state.orphans.erase(adopted.id);
   state.reconciler.ask(task_of(adopted));
   return adopted;
 }
 
 }  // namespace
 
-bool Core::create_pool(const BlueprintPtr& blueprint, const std::string& files_key,
+bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files_key,
                        const std::string& actor) {
-  Parts& core = *parts_;
-  const PoolSpec& spec = *blueprint->spec;
-  if (const Pool* existing = core.ledger.find_pool(spec.id)) {
+  State& state = parts_->state;
+  const PoolSpec& spec = *compiled->spec;
+  if (const Pool* existing = state.records.find_pool(spec.id)) {
     if (repeats(spec, *existing)) return false;
     refuse(Kind::kConflict,
            "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id",
            quote(spec.id), spec.id);
   }
-  if (std::ssize(core.ledger.pools()) >= core.settings.most_pools) {
-    reject("id: there are {} pools, which is limits.pools; delete one", core.settings.most_pools);
-  }
   const int count = spec.count.value_or(1);
-  check_room(core, nullptr, *blueprint, count, actor);
-  Pool& pool = core.ledger.add_pool(blueprint);
-  pool.owner = actor;
-  pool.files_key = files_key;
-  pool.lease_until = core.now + spec.lease.value_or(0s);
-  core.ledger.log("pool.created", spec.id, fmt::format("count {}", count), actor);
-  core.keeper.resize(pool, count);
+  check_growth(state, nullptr, *compiled, count, actor);
+  const Pool& pool = state.records.add_pool(compiled, actor, files_key);
+  state.events.add("pool.created", spec.id, fmt::format("count {}", count), actor);
+  parts_->carry_out(resize(state, pool, count));
   return true;
 }
 
-void Core::replace_pool(const BlueprintPtr& blueprint, const std::string& actor) {
-  Parts& core = *parts_;
-  const PoolSpec& spec = *blueprint->spec;
-  Pool& pool = core.pool(spec.id);
-  if (spec.owner_managed != pool.spec->owner_managed) {
+void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& actor) {
+  State& state = parts_->state;
+  const PoolSpec& spec = *compiled->spec;
+  const Pool& pool = parts_->pool(spec.id);
+  if (spec.owner_managed != pool.spec->owner_managed)
     refuse(Kind::kConflict,
            "managed_by: this cannot change while the pool exists; delete the pool and create it again");
-  }
   const int count = spec.count.value_or(pool.count);
-  check_room(core, &pool, *blueprint, count, actor);
-  const bool gains_priority = spec.priority > pool.spec->priority;
-  if (pool.outdated == 0) pool.short_before_rollout = static_cast<int>(pool.pending.size());
-  pool.lease_until = core.now + spec.lease.value_or(0s);
-  if (core.ledger.set_blueprint(pool, blueprint)) {
-    pool.done = 0;
-    pool.last_failure.clear();
-    pool.last_failed_worker.clear();
-    forgive(core, pool);
-    pool.gather_after = pool.next_earmark_search = {};
-    pool.gang_failures = 0;
-    pool.gang_too_large_at = 0;
-  }
-  // That can open the earmarked agent to it.
-  if (gains_priority) core.want_offers(pool);
-  core.ledger.log("pool.replaced", spec.id, fmt::format("revision {}, count {}", pool.revision, count),
-                  actor);
-  core.keeper.resize(pool, count);
+  refuse_count_under_owner(pool, count);
+  check_growth(state, &pool, *compiled, count, actor);
+  const int short_before =
+      pool.outdated == 0 ? static_cast<int>(pool.pending.size()) + pool.done : pool.short_before_rollout;
+  const bool is_new_revision = state.records.set_spec(pool, compiled);
+  if (is_new_revision) state.book.forgive_pool(pool.id());
+  parts_->applier.apply({edit(pool, [&](PoolState& next) {
+    next.short_before_rollout = short_before;
+    next.lease_until = state.now + spec.lease.value_or(0s);
+    if (!is_new_revision) return;
+    forgive(next);
+    next.done = 0;
+    next.last_failure.clear();
+    next.last_failed_worker.clear();
+  })});
+  state.events.add("pool.replaced", spec.id, fmt::format("revision {}, count {}", pool.revision, count),
+                   actor);
+  parts_->carry_out(resize(state, pool, count));
 }
 
 void Core::scale_pool(const std::string& id, int count, const std::string& actor) {
-  Pool& pool = parts_->pool(id);
-  check_room(*parts_, &pool, *pool.blueprint, count, actor);
-  parts_->ledger.log("pool.scaled", id, fmt::format("from {} to {}", pool.count, count), actor);
-  parts_->keeper.resize(pool, count);
+  State& state = parts_->state;
+  const Pool& pool = parts_->pool(id);
+  refuse_count_under_owner(pool, count);
+  check_growth(state, &pool, *pool.compiled, count, actor);
+  state.events.add("pool.scaled", id, fmt::format("from {} to {}", pool.count, count), actor);
+  parts_->carry_out(resize(state, pool, count));
 }
 
 void Core::delete_pool(const std::string& id, const std::string& actor) {
-  Pool& pool = parts_->pool(id);
-  parts_->ledger.log("pool.deleted", id, "", actor);
-  parts_->keeper.remove(pool, EndReason::kPoolDeleted, "the pool was deleted");
+  const Pool& pool = parts_->pool(id);
+  parts_->state.events.add("pool.deleted", id, "", actor);
+  parts_->carry_out({step::RemovePool{&pool, EndReason::kPoolDeleted, "the pool was deleted"}});
 }
 
 void Core::renew_lease(const std::string& id) {
-  Pool& pool = parts_->pool(id);
+  const Pool& pool = parts_->pool(id);
   if (!pool.spec->lease)
     refuse(Kind::kConflict, "lease: pool {} has none; add one with PUT, like \"lease\": \"10m\"", quote(id));
-  pool.lease_until = parts_->now + *pool.spec->lease;
+  parts_->carry_out(
+      {edit(pool, [&](PoolState& next) { next.lease_until = parts_->state.now + *pool.spec->lease; })});
 }
 
 void Core::clear_backoff(const std::string& id, const std::string& actor) {
-  forgive(*parts_, parts_->pool(id));
-  parts_->ledger.log("pool.backoff_cleared", id, "", actor);
+  const Pool& pool = parts_->pool(id);
+  parts_->state.book.forgive_pool(id);
+  parts_->state.events.add("pool.backoff_cleared", id, "", actor);
+  parts_->carry_out({edit(pool, forgive)});
 }
 
 std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const std::string& id,
                                               const std::string& actor) {
-  Parts& core = *parts_;
-  Pool& pool = core.pool(pool_id);
+  State& state = parts_->state;
+  const Pool& pool = parts_->pool(pool_id);
   if (!id.empty()) within("id", [&] { check_id(id); });
-  if (const Worker* existing = core.ledger.find_worker(id)) {
-    if (is_active(existing->state) && core.ledger.pool_of(*existing) == &pool) return {id, false};
+  if (const Worker* existing = state.records.find_worker(id)) {
+    if (is_active(existing->state) && state.records.pool_of(*existing) == &pool) return {id, false};
     refuse(Kind::kConflict, "id: worker {} of pool {} is {}, and an id is never used twice; choose another",
            quote(id), quote(existing->pool), name_of(existing->state));
   }
-  if (core.orphans.contains(id))
+  if (state.orphans.contains(id))
     refuse(Kind::kConflict, "id: an orphan runs as {}; adopt it, or choose another id", quote(id));
-  check_room(core, &pool, *pool.blueprint, pool.count + 1, actor);
-  const Worker& worker = core.keeper.add_worker(pool, id);
-  core.ledger.log("worker.requested", pool_id, "", actor, worker.id);
-  core.keeper.resize(pool, pool.count + 1);
-  return {worker.id, true};
+  if (pool.restarts_together())
+    refuse(Kind::kConflict,
+           "id: the workers of pool {} restart together, so none is added alone; change its count with PATCH",
+           quote(pool_id));
+  check_growth(state, &pool, *pool.compiled, pool.count + 1, actor);
+  const step::SavePool grown = edit(pool, [&](PoolState& next) {
+    ++next.count;
+    if (pool.outdated > 0) ++next.short_before_rollout;
+  });
+  parts_->carry_out({grown, step::AddWorkers{&pool, 1, id}});
+  const std::string& added = pool.pending.rbegin()->second->id;
+  state.events.add("worker.requested", pool_id, "", actor, added);
+  return {added, true};
 }
 
 void Core::stop_worker(const std::string& id, const std::string& actor) {
-  Parts& core = *parts_;
-  Worker& worker = core.worker(id);
+  const Worker& worker = parts_->worker(id);
   if (!is_active(worker.state)) return;
-  Pool* pool = core.ledger.pool_of(worker);
-  core.ledger.log("worker.stop_requested", worker.pool, "", actor, id);
-  core.keeper.stop(worker, EndReason::kRequested, "stopped on request");
-  if (pool != nullptr) core.keeper.resize(*pool, std::max(0, pool->count - 1));
+  parts_->state.events.add("worker.stop_requested", worker.pool, "", actor, id);
+  parts_->carry_out(stop_on_request(parts_->state, worker));
 }
 
 std::string Core::set_cordon(const std::string& agent, bool cordoned, const std::string& actor) {
-  Parts& core = *parts_;
-  const BookRow* row = find_agent(core, agent);
-  if (row == nullptr && !core.ledger.cordons().contains(agent)) no_such_agent(agent);
+  State& state = parts_->state;
+  const BookRow* row = find_agent(state, agent);
+  if (row == nullptr && !state.records.cordons().contains(agent)) no_such_agent(agent);
   // By host name, because an agent gets a new id when its machine restarts.
   std::string hostname = row == nullptr ? agent : row->agent->hostname;
-  core.ledger.set_cordon(hostname, cordoned);
-  core.ledger.log(cordoned ? "agent.cordoned" : "agent.uncordoned", "", hostname, actor);
-  if (core.book.review(true)) core.manners.want_all();
-  core.rematch = true;
+  state.records.set_cordon(hostname, cordoned);
+  state.events.add(cordoned ? "agent.cordoned" : "agent.uncordoned", "", hostname, actor);
+  state.book.review(true);
   return hostname;
 }
 
 std::string Core::clear_avoidance(const std::string& agent, const std::string& actor) {
-  Parts& core = *parts_;
-  const BookRow* row = find_agent(core, agent);
+  State& state = parts_->state;
+  const BookRow* row = find_agent(state, agent);
   if (row == nullptr) no_such_agent(agent);
-  core.book.clear_avoidance(row->agent->id);
-  core.ledger.log("agent.avoidance_cleared", "", row->agent->hostname, actor);
-  core.want_all_offers();
+  state.book.clear_avoidance(row->agent->id);
+  state.events.add("agent.avoidance_cleared", "", row->agent->hostname, actor);
   return row->agent->hostname;
 }
 
 void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const std::string& actor) {
-  Parts& core = *parts_;
-  Pool& pool = core.pool(pool_id);
+  State& state = parts_->state;
+  const Pool& pool = parts_->pool(pool_id);
+  const Orphan& orphan = find_orphan(state, id);
+  if (pool.restarts_together())
+    refuse(Kind::kConflict, "pool: the workers of {} start together, so it adopts none; choose another pool",
+           quote(pool_id));
+  const bool is_capped =
+      state.settings.gpu_caps.contains(pool.owner) || state.settings.gpu_caps.contains(actor);
+  if (is_capped && !orphan.size && state.reader.awaits_size(id))
+    refuse(Kind::kUnavailable, "the master has yet to tell how many GPUs {} has; try again in a moment",
+           quote(id));
+  const Amounts& usual = pool.compiled->sizing.request.scalars;
+  const Amounts size = orphan.size.value_or(usual);
   // It takes the place of a pending worker if there is one.
   const int count = pool.count + (pool.pending.empty() ? 1 : 0);
-  check_room(core, &pool, *pool.blueprint, count, actor);
-  take_in(core, id, &pool);
-  core.ledger.log("orphan.adopted", pool_id, "", actor, id);
-  core.keeper.resize(pool, count);
+  check_growth(state, &pool, *pool.compiled, count, actor, std::max<Milli>(0, size.gpus - usual.gpus));
+  const Allowances allowances = state.records.allowances();
+  if (const auto left = allowances.gpus_by_owner.find(pool.owner);
+      left != allowances.gpus_by_owner.end() && size.gpus > left->second)
+    refuse(Kind::kForbidden,
+           "gpus: workers that are still stopping hold the rest of the cap of {}; try again when they have "
+           "ended",
+           quote(pool.owner));
+  take_in(state, orphan, &pool, size);
+  state.events.add("orphan.adopted", pool_id, "", actor, id);
+  parts_->carry_out(resize(state, pool, count));
 }
 
 void Core::kill_orphan(const std::string& id, const std::string& actor) {
-  parts_->keeper.stop(take_in(*parts_, id, nullptr), EndReason::kRequested, "an orphan, killed on request");
-  parts_->ledger.log("orphan.killed", "", "", actor, id);
+  State& state = parts_->state;
+  const Orphan& orphan = find_orphan(state, id);
+  const Worker& worker = take_in(state, orphan, nullptr, orphan.size.value_or(Amounts{}));
+  parts_->carry_out({step::Stop{&worker, EndReason::kRequested, "an orphan, killed on request"}});
+  state.events.add("orphan.killed", "", "", actor, id);
 }
 
 }  // namespace offergate

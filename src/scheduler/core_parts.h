@@ -1,42 +1,48 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
-#include "dispatcher.h"
-#include "keeper.h"
+#include "controllers.h"
 #include "offergate/base/error.h"
 #include "offergate/scheduler/core.h"
-#include "state.h"
-#include "task_tracker.h"
-#include "view_refresher.h"
+#include "rounds.h"
 
 namespace offergate {
 
-struct Core::Parts : State {
-  Parts(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
-      : State(given, std::move(stored), seed, start), last_sweep(start) {}
+struct Core::Parts {
+  Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)
+      : state(settings, std::move(stored), seed, start), last_sweep(start) {}
 
-  // Refuses an unknown id.
-  Pool& pool(const std::string& id) {
-    Pool* found = ledger.find_pool(id);
+  // Both refuse an unknown id.
+  const Pool& pool(const std::string& id) const {
+    const Pool* found = state.records.find_pool(id);
     if (found == nullptr)
       refuse(Refusal::Kind::kNotFound, "there is no pool {}; GET /v1/pools lists them", quote(id));
     return *found;
   }
-  Worker& worker(const std::string& id) {
-    Worker* found = ledger.find_worker(id);
+  const Worker& worker(const std::string& id) const {
+    const Worker* found = state.records.find_worker(id);
     if (found == nullptr)
       refuse(Refusal::Kind::kNotFound, "there is no worker {}; GET /v1/workers lists them", quote(id));
     return *found;
   }
 
-  Keeper keeper{*this};
-  TaskTracker tracker{*this, keeper};
-  Dispatcher dispatcher{*this};
-  ViewRefresher refresher{*this};
+  // Applies the steps, and then those that the controllers want in turn.
+  void carry_out(Steps steps);
+  void catch_up();
+  void sweep();
+
+  // In core_events.cc.
+  void resume_tasks();
+  void reconcile_all();
+  void receive(const event::Subscribed& subscribed);
+  void receive(const event::Update& update);
+  void receive(const event::Error& error);
+  void receive(event::Capacity& capacity);
+
+  State state;
+  Applier applier{state};
+  Rounds rounds{state, applier};
   Time last_sweep;
+  Time last_silence_check;
   std::optional<std::string> subscribe_as;
 };
 

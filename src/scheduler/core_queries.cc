@@ -1,94 +1,125 @@
 #include <algorithm>
 
 #include "core_parts.h"
+#include "snapshots.h"
 
 namespace offergate {
 namespace {
 
-// `view` returns nothing for an entry that the page leaves out.
-template <typename Item, typename Map, typename View>
-Page<Item> page_of(const Map& entries, const PageQuery& query, const View& view) {
-  Page<Item> page;
-  for (auto entry = entries.upper_bound(query.after); entry != entries.end() && !page.more; ++entry) {
-    std::optional<Item> item = view(entry->second);
-    if (!item) continue;
-    page.more = page.items.size() == query.limit;
-    if (!page.more) page.items.push_back(std::move(*item));
+// A page of pools ends early once their specs have this much.
+constexpr int64_t kMostSpecBytesPerPage = 8 * kMiB;
+constexpr size_t kMostWaitingInPlan = 4096;
+
+// Adds the workers that pass the filter, up to one more than the page holds.
+template <typename Map>
+void collect(const Map& workers, const WorkerFilter& filter, const PageQuery& query,
+             std::vector<const Worker*>& found) {
+  const size_t most = found.size() + query.limit + 1;
+  for (auto entry = workers.upper_bound(query.after); entry != workers.end() && found.size() < most;
+       ++entry) {
+    const Worker* worker = nullptr;
+    if constexpr (std::is_pointer_v<typename Map::mapped_type>) {
+      worker = entry->second;
+    } else {
+      worker = &entry->second;
+    }
+    if (!filter.states.empty() && std::count(filter.states.begin(), filter.states.end(), worker->state) == 0)
+      continue;
+    if (!filter.pool.empty() && worker->pool != filter.pool) continue;
+    if (filter.agent_id.empty() || (worker->agent && worker->agent->id == filter.agent_id))
+      found.push_back(worker);
   }
-  return page;
 }
 
 }  // namespace
 
-PoolView Core::pool(const std::string& id) const { return parts_->view_of(parts_->pool(id)); }
+PoolView Core::pool(const std::string& id) const { return view_of(parts_->state, parts_->pool(id)); }
 
 Page<PoolView> Core::pools(const PageQuery& query) const {
-  return page_of<PoolView>(parts_->ledger.pools(), query,
-                           [&](const Pool& pool) { return parts_->view_of(pool); });
+  const auto& all = parts_->state.records.pools();
+  Page<PoolView> page;
+  int64_t bytes = 0;
+  auto entry = all.upper_bound(query.after);
+  for (; entry != all.end() && page.items.size() < query.limit && bytes < kMostSpecBytesPerPage; ++entry) {
+    page.items.push_back(view_of(parts_->state, entry->second));
+    bytes += entry->second.compiled->bytes;
+  }
+  page.more = entry != all.end();
+  return page;
 }
 
-std::vector<BlueprintPtr> Core::blueprints(bool with_workers_only) const {
-  std::vector<BlueprintPtr> all;
-  for (const auto& [id, pool] : parts_->ledger.pools()) {
-    if (!with_workers_only || pool.active() > 0) all.push_back(pool.blueprint);
+std::vector<CompiledSpecPtr> Core::blueprints(bool with_workers_only) const {
+  std::vector<CompiledSpecPtr> all;
+  for (const auto& [id, pool] : parts_->state.records.pools()) {
+    if (!with_workers_only || pool.active() > 0) all.push_back(pool.compiled);
   }
   return all;
 }
 
-WorkerView Core::worker(const std::string& id) const { return parts_->view_of(parts_->worker(id)); }
+WorkerView Core::worker(const std::string& id) const { return view_of(parts_->state, parts_->worker(id)); }
 
 Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& query) const {
-  return page_of<WorkerView>(
-      parts_->ledger.workers(), query, [&](const Worker& worker) -> std::optional<WorkerView> {
-        if (!filter.states.empty() &&
-            std::count(filter.states.begin(), filter.states.end(), worker.state) == 0)
-          return std::nullopt;
-        if (!filter.pool.empty() && worker.pool != filter.pool) return std::nullopt;
-        if (!filter.agent_id.empty() && (!worker.agent || worker.agent->id != filter.agent_id))
-          return std::nullopt;
-        return parts_->view_of(worker);
-      });
+  const Records& records = parts_->state.records;
+  std::vector<const Worker*> found;
+  if (const Pool* pool = records.find_pool(filter.pool)) {
+    collect(pool->live, filter, query, found);
+    if (filter.states.empty() || std::any_of(filter.states.begin(), filter.states.end(), is_final))
+      collect(pool->ended, filter, query, found);
+    std::sort(found.begin(), found.end(), [](const Worker* a, const Worker* b) { return a->id < b->id; });
+  } else if (filter.pool.empty() || filter.states.empty() ||
+             !std::all_of(filter.states.begin(), filter.states.end(), is_active)) {
+    // No active worker outlives its pool, but the others are still listed under its id.
+    collect(records.workers(), filter, query, found);
+  }
+  Page<WorkerView> page{.more = found.size() > query.limit};
+  found.resize(std::min(found.size(), query.limit));
+  page.items.reserve(found.size());
+  for (const Worker* worker : found) page.items.push_back(view_of(parts_->state, *worker));
+  return page;
 }
 
 Page<Orphan> Core::orphans(const PageQuery& query) const {
-  return page_of<Orphan>(parts_->orphans, query, [&](Orphan orphan) {
-    if (const BookRow* row = parts_->book.find(orphan.agent_id)) orphan.hostname = row->agent->hostname;
-    return orphan;
-  });
+  const State& state = parts_->state;
+  Page<Orphan> page;
+  auto entry = state.orphans.upper_bound(query.after);
+  for (; entry != state.orphans.end() && page.items.size() < query.limit; ++entry) {
+    Orphan& orphan = page.items.emplace_back(entry->second);
+    if (const BookRow* row = state.book.find(orphan.agent_id)) orphan.hostname = row->agent->hostname;
+  }
+  page.more = entry != state.orphans.end();
+  return page;
 }
 
-Page<EventRecord> Core::events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {
-  const auto& all = parts_->ledger.events();
-  const auto collect = [&](auto first, auto last) {
-    Page<EventRecord> page;
-    for (auto event = first; event != last && !page.more; ++event) {
-      if (!filter.pool.empty() && event->pool != filter.pool) continue;
-      if (!filter.worker.empty() && event->worker != filter.worker) continue;
-      page.more = page.items.size() == limit;
-      if (!page.more) page.items.push_back(*event);
-    }
-    return page;
-  };
-  if (after) {
-    const auto is_seen = [&](const EventRecord& event) { return event.number <= *after; };
-    return collect(std::partition_point(all.begin(), all.end(), is_seen), all.end());
-  }
-  const Page<EventRecord> newest = collect(all.rbegin(), all.rend());
-  return {{newest.items.rbegin(), newest.items.rend()}};
+EventPage Core::events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {
+  return parts_->state.events.read(after, limit, filter);
 }
 
 std::vector<std::string> Core::cordons() const {
-  return {parts_->ledger.cordons().begin(), parts_->ledger.cordons().end()};
+  const std::set<std::string>& cordons = parts_->state.records.cordons();
+  return {cordons.begin(), cordons.end()};
 }
 
-ClusterView Core::cluster() const { return parts_->view_cluster(); }
+ClusterView Core::cluster() const { return view_cluster(parts_->state); }
+
+PlanningView Core::planning_view() const {
+  const State& state = parts_->state;
+  PlanningView view{view_cluster(state), {}, state.history};
+  for (const auto& [role, line] : state.queue.lines()) {
+    size_t taken = 0;
+    for (auto entry = line.begin(); entry != line.end() && taken++ < kMostWaitingInPlan; ++entry)
+      view.waiting.push_back(work_of(state, *entry->second));
+  }
+  return view;
+}
+
+const LinkView& Core::link() const { return parts_->state.link; }
 
 StatusView Core::status() const {
-  const Parts& core = *parts_;
-  return {core.link,           core.ledger.pools().size(), core.ledger.counts(),
-          core.orphans.size(), core.ledger.gpus_in_use(),  core.counters};
+  const State& state = parts_->state;
+  return {state.link,           state.records.pools().size(), state.records.counts(),
+          state.orphans.size(), state.records.gpus_in_use(),  state.counters};
 }
 
-const DemandHistory& Core::history() const { return parts_->history; }
+const DemandHistory& Core::history() const { return parts_->state.history; }
 
 }  // namespace offergate

@@ -16,6 +16,22 @@ std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>
   return first ? std::make_shared<const Aggregate>(first->plus(second->entries())) : second;
 }
 
+auto filtered_fields(const AgentInfo& agent) {
+  return std::tie(agent.hostname, agent.region, agent.zone, agent.attributes);
+}
+
+// Whether `after` leaves a role more of some resource than `before` did.
+bool has_grown(const Quota& before, const std::vector<Quota>& after) {
+  const auto now =
+      std::find_if(after.begin(), after.end(), [&](const Quota& quota) { return quota.role == before.role; });
+  return now == after.end() ||
+         std::any_of(before.limits.begin(), before.limits.end(), [&](const auto& limit) {
+           const auto& [name, most] = limit;
+           return !now->limits.contains(name) ||
+                  now->limits.at(name) - now->used.get(name) > most - before.used.get(name);
+         });
+}
+
 }  // namespace
 
 const HeldOffers* BookRow::holding(std::string_view role) const {
@@ -29,18 +45,36 @@ const BookRow* OfferBook::find(const std::string& agent_id) const {
   return found == rows_.end() ? nullptr : &found->second;
 }
 
+const std::vector<const BookRow*>& OfferBook::sorted_rows() const {
+  if (sorted_.empty()) {
+    for (const auto& [id, row] : rows_) sorted_.push_back(&row);
+  }
+  return sorted_;
+}
+
 BookRow* OfferBook::edit(const std::string& agent_id) {
   const auto found = rows_.find(agent_id);
   if (found == rows_.end()) return nullptr;
   snapshot_.reset();
+  changed_ = true;
   return &found->second;
 }
 
 BookRow& OfferBook::row_for(std::shared_ptr<const AgentInfo> agent) {
   snapshot_.reset();
+  changed_ = true;
   BookRow& row = rows_[agent->id];
+  if (!row.agent) sorted_.clear();
   // Workers share the agent's description, so an equal one is not swapped in.
-  if (row.agent != agent && (!row.agent || *row.agent != *agent)) row.agent = std::move(agent);
+  if (row.agent != agent && (!row.agent || *row.agent != *agent)) {
+    if (!row.agent || filtered_fields(*row.agent) != filtered_fields(*agent)) {
+      if (row.agent) slots_[row.slot].reset();
+      row.slot = slots_.size();
+      slots_.emplace_back();
+    }
+    row.agent = slots_[row.slot] = std::move(agent);
+  }
+  row.withdrawal = Block::kNone;
   row.remote = !row.agent->region.empty() && row.agent->region != region_;
   row.confirmed = true;
   return row;
@@ -66,6 +100,8 @@ void OfferBook::add(Offer offer) {
   if (holding == row.holdings.end())
     holding = row.holdings.insert(holding, {.role = offer.role, .since = now_});
   holding->offers.emplace_back(std::move(offer.id), std::move(offer.resources));
+  holding->newest = ++offers_seen_;
+  ++offers_by_role_[offer.role];
   sum_holdings(row);
   row.last_offer = row.held;
   row.last_offer_at = now_;
@@ -79,30 +115,24 @@ void OfferBook::add(Offer offer) {
 
 void OfferBook::rescind(const std::string& offer_id) {
   const auto found = offer_agents_.find(offer_id);
-  if (found == offer_agents_.end()) return;
-  BookRow& row = *edit(found->second);
-  offer_agents_.erase(found);
-  for (HeldOffers& holding : row.holdings)
-    std::erase_if(holding.offers, [&](const auto& offer) { return offer.first == offer_id; });
-  sum_holdings(row);
-  if (!row.held) row.fate = "rescinded";
+  if (found != offer_agents_.end()) release(std::string(found->second), {offer_id}, "rescinded");
+  changed_ = true;
 }
 
-std::vector<std::string> OfferBook::release(const std::string& agent_id, std::string_view role,
-                                            const char* fate, const Resources& used) {
-  BookRow& row = *edit(agent_id);
-  std::vector<std::string> ids;
+// Answering an offer is no change: the round that does so has seen all there is.
+void OfferBook::release(const std::string& agent_id, const std::vector<std::string>& offer_ids,
+                        const char* fate, const Resources& used) {
+  BookRow& row = rows_.at(agent_id);
+  snapshot_.reset();
   for (HeldOffers& holding : row.holdings) {
-    if (holding.role != role) continue;
-    for (auto& [id, resources] : std::exchange(holding.offers, {})) {
-      offer_agents_.erase(id);
-      ids.push_back(std::move(id));
-    }
+    const size_t gone =
+        std::erase_if(holding.offers, [&](const auto& offer) { return contains(offer_ids, offer.first); });
+    if ((offers_by_role_[holding.role] -= gone) == 0) offers_by_role_.erase(holding.role);
   }
+  for (const std::string& id : offer_ids) offer_agents_.erase(id);
   sum_holdings(row);
   if (!row.held) row.fate = fate;
   if (!used.empty()) row.free = std::make_shared<const Aggregate>(row.free->minus(used));
-  return ids;
 }
 
 void OfferBook::forget_offers() {
@@ -112,7 +142,7 @@ void OfferBook::forget_offers() {
 void OfferBook::lose_agent(const std::string& agent_id) {
   BookRow* row = edit(agent_id);
   if (row == nullptr) return;
-  while (row->held) release(agent_id, std::string(row->holdings.front().role), "rescinded");
+  while (row->held) rescind(std::string(row->holdings.front().offers.front().first));
   row->confirmed = false;
 }
 
@@ -131,23 +161,41 @@ void OfferBook::credit(const WorkerRecord& ended) {
     row->free = std::make_shared<const Aggregate>(std::move(raised));
 }
 
-void OfferBook::set_capacity(std::vector<AgentCapacity> agents) {
-  for (auto& [id, row] : rows_) row.confirmed = row.held != nullptr;
-  for (AgentCapacity& capacity : agents) {
+void OfferBook::set_capacity(std::vector<AgentCapacity> agents, std::vector<WithdrawnAgent> withdrawn) {
+  for (auto& [id, row] : rows_) {
+    row.confirmed = row.held != nullptr;
+    if (std::exchange(row.withdrawal, Block::kNone) != Block::kNone) row.block = Block::kNone;
+  }
+  const auto set = [&](AgentCapacity& capacity, Block withdrawal) {
     BookRow& row = row_for(std::move(capacity.agent));
     row.total = std::move(capacity.total);
     row.free = std::move(capacity.free);
     row.most_gpus = std::max(row.total->scalars().gpus, row.held ? row.held->scalars().gpus : 0);
+    // An offer that we hold is later news than the reading.
+    if (!row.held) row.withdrawal = withdrawal;
+    row.confirmed = row.withdrawal == Block::kNone;
     update_block(row);
-  }
+  };
+  for (AgentCapacity& capacity : agents) set(capacity, Block::kNone);
+  for (WithdrawnAgent& agent : withdrawn) set(agent, agent.drained ? Block::kDrained : Block::kDeactivated);
   is_capacity_ = true;
   confirm_offered(Time::min());
+}
+
+void OfferBook::set_quotas(std::vector<Quota> quotas) {
+  for (const Quota& before : quotas_) opened_ |= has_grown(before, quotas);
+  quotas_ = std::move(quotas);
 }
 
 void OfferBook::confirm_offered(Time since) {
   for (auto& [id, row] : rows_) row.confirmed = row.confirmed && (row.held || row.last_offer_at >= since);
   std::erase_if(rows_, [&](const auto& entry) {
-    return !entry.second.confirmed && now_ - entry.second.last_offer_at > kUnconfirmedRowKeptFor;
+    const BookRow& row = entry.second;
+    if (row.confirmed || row.is_withdrawn() || now_ - row.last_offer_at <= kUnconfirmedRowKeptFor)
+      return false;
+    slots_[row.slot].reset();
+    sorted_.clear();
+    return true;
   });
   refreshed_at_ = now_;
   snapshot_.reset();
@@ -156,6 +204,7 @@ void OfferBook::confirm_offered(Time since) {
 void OfferBook::drop_capacity() {
   for (auto& [id, row] : rows_) row.total.reset();
   is_capacity_ = false;
+  set_quotas({});
   snapshot_.reset();
 }
 
@@ -191,25 +240,35 @@ std::vector<std::string> OfferBook::draining_agents() const {
   return ids;
 }
 
-bool OfferBook::note_failure(const std::string& agent_id, const std::string& pool) {
-  auto& by_agent = failures_[pool];
-  if (by_agent.size() >= kMostSuspectsPerPool && !by_agent.contains(agent_id)) return false;
-  Failures& failures = by_agent[agent_id];
-  failures.last = now_;
-  return ++failures.count >= settings_.avoid_after_failures && failures.avoid_until <= now_;
+bool OfferBook::is_on_last_chance(const std::string& agent_id, const std::string& pool) const {
+  Failures failures;
+  if (const auto by_agent = failures_.find(pool); by_agent != failures_.end()) {
+    const auto found = by_agent->second.find(agent_id);
+    if (found == by_agent->second.end() && by_agent->second.size() >= kMostSuspectsPerPool) return false;
+    if (found != by_agent->second.end()) failures = found->second;
+  }
+  return failures.count + 1 >= settings_.avoid_after_failures && failures.avoid_until <= now_;
 }
 
-void OfferBook::avoid(const std::string& agent_id, const std::string& pool) {
-  failures_[pool][agent_id].avoid_until = now_ + settings_.avoid_for;
+void OfferBook::note_failure(const std::string& agent_id, const std::string& pool, bool avoid) {
+  auto& by_agent = failures_[pool];
+  if (by_agent.size() >= kMostSuspectsPerPool && !by_agent.contains(agent_id)) return;
+  Failures& failures = by_agent[agent_id];
+  failures.last = now_;
+  ++failures.count;
+  if (!avoid) return;
+  failures.avoid_until = now_ + settings_.avoid_for;
   snapshot_.reset();
 }
 
 void OfferBook::clear_avoidance(const std::string& agent_id) {
   for (auto& [pool, by_agent] : failures_) by_agent.erase(agent_id);
+  opened_ = true;
   snapshot_.reset();
 }
 
 void OfferBook::forgive_pool(const std::string& pool) {
+  opened_ |= !avoided_by(pool).empty();
   if (failures_.erase(pool) > 0) snapshot_.reset();
 }
 
@@ -223,40 +282,40 @@ std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
   return ids;
 }
 
-bool OfferBook::update_block(BookRow& row) {
+void OfferBook::update_block(BookRow& row) {
   const Block before = row.block;
   const std::optional<Window> window_before = std::exchange(row.maintenance, window(row.agent->id));
   row.cordoned = cordons_.contains(row.agent->hostname);
   row.block = is_draining(row.agent->id) ? Block::kMaintenance : Block::kNone;
   if (row.cordoned) row.block = Block::kCordoned;
+  if (row.withdrawal != Block::kNone) row.block = row.withdrawal;
   if (row.block != before || row.maintenance != window_before) snapshot_.reset();
-  return before != Block::kNone && row.block == Block::kNone;
+  changed_ |= row.block != before;
+  opened_ |= before != Block::kNone && row.block == Block::kNone;
 }
 
-bool OfferBook::review(bool all_rows) {
-  bool opened = false;
+void OfferBook::review(bool all_rows) {
   for (auto entry = windows_.begin(); entry != windows_.end();) {
     const auto row = rows_.find(entry->first);
     // The master rescinds an offer when its window changes, so a held one keeps saying it.
     if (row != rows_.end() && row->second.held) entry->second.second = now_;
     entry = now_ - entry->second.second > kWindowForgottenAfter ? windows_.erase(entry) : std::next(entry);
-    if (row != rows_.end()) opened |= update_block(row->second);
+    if (row != rows_.end()) update_block(row->second);
   }
   for (auto& [pool, by_agent] : failures_) {
     std::erase_if(by_agent, [&](const auto& entry) {
       const bool avoided = entry.second.avoid_until != Time();
       const bool over =
           now_ >= (avoided ? entry.second.avoid_until : entry.second.last + settings_.avoid_for);
-      opened |= over && avoided;
+      opened_ |= over && avoided;
       return over;
     });
   }
   std::erase_if(failures_, [](const auto& entry) { return entry.second.empty(); });
   if (all_rows) {
-    for (auto& [id, row] : rows_) opened |= update_block(row);
+    for (auto& [id, row] : rows_) update_block(row);
   }
-  if (all_rows || opened) snapshot_.reset();
-  return opened;
+  if (all_rows || opened_) snapshot_.reset();
 }
 
 std::shared_ptr<const std::vector<AgentRow>> OfferBook::snapshot() const {

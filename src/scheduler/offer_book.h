@@ -18,10 +18,12 @@ struct HeldOffers {
   std::vector<std::pair<std::string, std::shared_ptr<const Aggregate>>> offers;
   std::shared_ptr<const Aggregate> sum;
   Time since;
+  uint64_t newest = 0;  // Offers are numbered as they come.
 };
 
 struct BookRow : AgentRow {
   std::vector<HeldOffers> holdings;
+  Block withdrawal = Block::kNone;
 
   const HeldOffers* holding(std::string_view role) const;
 };
@@ -34,21 +36,31 @@ class OfferBook {
 
   const std::map<std::string, BookRow>& rows() const { return rows_; }
   const BookRow* find(const std::string& agent_id) const;
-  bool holds_any() const { return !offer_agents_.empty(); }
+  // By id.
+  const std::vector<const BookRow*>& sorted_rows() const;
+  // Each description that an agent has had, by its slot. Null where that agent is gone or has another.
+  const std::vector<std::shared_ptr<const AgentInfo>>& slots() const { return slots_; }
+  // Has the roles with a held offer.
+  const std::map<std::string, size_t>& offers_by_role() const { return offers_by_role_; }
+  uint64_t offers_seen() const { return offers_seen_; }
   void set_master_region(const std::string& region) { region_ = region; }
 
   void add(Offer offer);
   void rescind(const std::string& offer_id);
-  // Forgets an agent's offers to one role and returns their ids. `used` is what was launched on them.
-  std::vector<std::string> release(const std::string& agent_id, std::string_view role, const char* fate,
-                                   const Resources& used = {});
+  // Forgets some of an agent's offers. `used` is what was launched on them.
+  void release(const std::string& agent_id, const std::vector<std::string>& offer_ids, const char* fate,
+               const Resources& used = {});
+  // The master has refused a launch, so the room that it would have used is behind its ACCEPT's filter.
+  void note_refused_launch() { opened_ = true; }
   // The master takes back every offer when the subscription ends.
   void forget_offers();
   void lose_agent(const std::string& agent_id);
   // Keeps the view close to the truth until the next refresh.
   void credit(const WorkerRecord& ended);
 
-  void set_capacity(std::vector<AgentCapacity> agents);
+  void set_capacity(std::vector<AgentCapacity> agents, std::vector<WithdrawnAgent> withdrawn);
+  void set_quotas(std::vector<Quota> quotas);
+  const std::vector<Quota>& quotas() const { return quotas_; }
   // For a master that hides its capacity: only rows offered since `since` stay confirmed.
   void confirm_offered(Time since);
   void drop_capacity();
@@ -63,15 +75,18 @@ class OfferBook {
   bool is_draining(const std::string& agent_id) const;
   std::vector<std::string> draining_agents() const;
 
-  // Counts a failure, and says whether the pool has now failed there too often.
-  bool note_failure(const std::string& agent_id, const std::string& pool);
-  void avoid(const std::string& agent_id, const std::string& pool);
+  // Whether one more failure of the pool there would be too many.
+  bool is_on_last_chance(const std::string& agent_id, const std::string& pool) const;
+  void note_failure(const std::string& agent_id, const std::string& pool, bool avoid);
   void clear_avoidance(const std::string& agent_id);
   void forgive_pool(const std::string& pool);
   std::vector<std::string> avoided_by(const std::string& pool) const;
 
-  // Applies cordons and the passing of time. True when an agent has opened up.
-  bool review(bool all_rows);
+  // Applies the passing of time, and with `all_rows` the cordons.
+  void review(bool all_rows);
+  // Since the last call, offers or room have changed, or an agent that was closed to some work has opened.
+  bool take_changed() { return std::exchange(changed_, false); }
+  bool take_opened() { return std::exchange(opened_, false); }
   std::shared_ptr<const std::vector<AgentRow>> snapshot() const;
 
  private:
@@ -84,7 +99,7 @@ class OfferBook {
   BookRow& row_for(std::shared_ptr<const AgentInfo> agent);
   BookRow* edit(const std::string& agent_id);
   void sum_holdings(BookRow& row);
-  bool update_block(BookRow& row);
+  void update_block(BookRow& row);
 
   const SchedulerSettings& settings_;
   const std::set<std::string>& cordons_;
@@ -94,6 +109,13 @@ class OfferBook {
   std::unordered_map<std::string, std::string> offer_agents_;
   std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.
+  std::vector<std::shared_ptr<const AgentInfo>> slots_;
+  std::map<std::string, size_t> offers_by_role_;
+  uint64_t offers_seen_ = 0;
+  std::vector<Quota> quotas_;
+  bool changed_ = false;
+  bool opened_ = false;
+  mutable std::vector<const BookRow*> sorted_;  // Empty when it must be made again.
   bool is_capacity_ = false;
   Time refreshed_at_;
   mutable std::shared_ptr<const std::vector<AgentRow>> snapshot_;

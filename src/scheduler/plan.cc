@@ -1,156 +1,191 @@
 #include "offergate/scheduler/plan.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <numeric>
-#include <set>
 
-#include "nodes.h"
-#include "offer_book.h"
-#include "offergate/placement/matcher.h"
+#include "decide.h"
+#include "offergate/base/error.h"
 
 namespace offergate {
 namespace {
 
-std::vector<size_t> by_priority(std::span<const BlueprintPtr> pools) {
-  std::vector<size_t> order(pools.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto outranks = [&](size_t a, size_t b) {
-    return pools[a]->spec->priority > pools[b]->spec->priority;
-  };
-  if (!std::is_sorted(order.begin(), order.end(), outranks))
-    std::stable_sort(order.begin(), order.end(), outranks);
-  return order;
+// Planned pools are younger than any worker.
+constexpr uint64_t kFirstPlannedSerial = uint64_t{1} << 62U;
+constexpr int64_t kLongestScreeningMicroseconds = 5'000'000;
+
+[[noreturn]] void refuse_as_costly() {
+  reject(
+      "pools: this plan takes too long on a cluster of this size; plan fewer pools, or simplify their "
+      "constraints");
 }
 
-// Matches one role after another, and carries over what each leaves.
+size_t position_of(const Work& planned) { return planned.rank.serial - kFirstPlannedSerial; }
+
+// Decides for one role after another, and carries over what each leaves.
 class Planner {
  public:
-  Planner(std::span<const BlueprintPtr> pools, const PlacementPolicy& policy, const DemandHistory& history,
-          const Stopwatch& stopwatch)
-      : pools_(pools), policy_(policy), history_(history), stopwatch_(stopwatch), progress_(pools.size()) {
-    for (size_t pool = 0; pool < pools.size(); ++pool)
-      progress_[pool].missing = pools[pool]->spec->count.value_or(1);
+  Planner(const ClusterView& cluster, std::vector<Work> waiting, std::span<const CompiledSpecPtr> pools,
+          const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch)
+      : cluster_(cluster),
+        settings_{.placement = policy},
+        history_(history),
+        stopwatch_(stopwatch),
+        queue_(std::move(waiting)),
+        reasons_(pools.size()) {
+    for (Work& work : queue_) work.is_explained = false;
+    queue_.reserve(queue_.size() + pools.size());
+    for (size_t i = 0; i < pools.size(); ++i) {
+      const PoolSpec& spec = *pools[i]->spec;
+      if (spec.count != 0)
+        queue_.push_back({pools[i], {spec.priority, kFirstPlannedSerial + i}, spec.count.value_or(1)});
+    }
+    const auto by_rank = [](const Work& a, const Work& b) { return a.rank < b.rank; };
+    if (!std::is_sorted(queue_.begin(), queue_.end(), by_rank))
+      std::sort(queue_.begin(), queue_.end(), by_rank);
   }
 
-  // `fill` adds the role's nodes. Returns what was taken from each agent.
-  template <typename Fill>
-  std::map<const AgentRow*, Resources> match_role(const std::string& role, const Fill& fill) {
-    const int64_t began = stopwatch_();
-    NodeList list(role);
-    fill(list);
-    const std::vector<size_t> order = pools_in_order(role);
-    std::vector<Demand> demands;
-    demands.reserve(order.size());
-    for (size_t pool : order) {
-      demands.push_back({&pools_[pool]->sizing.request, &pools_[pool]->rules, progress_[pool].missing,
-                         progress_[pool].peers});
+  // Roles compete for what is unreserved, so the one with the most urgent pool goes first.
+  std::vector<std::string> roles_by_urgency() const {
+    std::vector<std::string> roles;
+    for (const Work& work : queue_) {
+      if (!contains(roles, work.compiled->spec->role)) roles.push_back(work.compiled->spec->role);
     }
-    const Match result = match(list.nodes, demands, policy_, history_, true);
-    plan_.match_microseconds += stopwatch_() - began;
+    return roles;
+  }
 
-    for (const Shortfall& shortfall : result.waiting) {
-      std::vector<Reason>& reasons = progress_[order[shortfall.demand]].reasons;
-      reasons.insert(reasons.end(), shortfall.reasons->begin(), shortfall.reasons->end());
+  // Runs the planned pools' filters ahead of the match, under a limit. The rows must have their slots.
+  void screen() {
+    std::vector<const AgentInfo*> slots;
+    for (const AgentRow& row : *cluster_.agents) {
+      slots.resize(std::max(slots.size(), row.slot + 1));
+      slots[row.slot] = row.agent.get();
     }
-    return record(role, list, order, result.placements);
+    const int64_t deadline = stopwatch_() + kLongestScreeningMicroseconds;
+    std::map<std::string_view, std::shared_ptr<FilterVerdicts>> known;
+    for (Work& work : queue_) {
+      const Rules& rules = work.compiled->rules;
+      if (!work.is_explained || rules.filters.empty()) continue;
+      std::shared_ptr<FilterVerdicts>& verdicts = known[rules.filter_key];
+      if (!verdicts) verdicts = std::make_shared<FilterVerdicts>(rules);
+      while (verdicts->judged() < slots.size()) {
+        verdicts->judge_next(rules, slots[verdicts->judged()]);
+        if (verdicts->judged() % 64 == 1 && stopwatch_() > deadline) refuse_as_costly();
+      }
+      work.verdicts = verdicts;
+    }
+  }
+
+  // `list_agents` gives the role's nodes. `note_taken(row, pieces)` hears of each placement.
+  template <typename ListAgents, typename NoteTaken>
+  void plan_role(const std::string& role, const ListAgents& list_agents, const NoteTaken& note_taken) {
+    const auto is_other = [&](const Work& work) {
+      return !work.compiled->spec->role.empty() && work.compiled->spec->role != role;
+    };
+    const auto others = std::stable_partition(queue_.begin(), queue_.end(), std::not_fn(is_other));
+    const std::span<Work> queue(queue_.begin(), others);
+    const int64_t began = stopwatch_();
+    const NodeList agents = list_agents();
+    const Decision decision =
+        decide(Question::kPlan, {settings_, cluster_.now, agents, queue, history_, cluster_.reservations,
+                                 cluster_.allowances, cluster_.is_capacity});
+    plan_.match_microseconds += stopwatch_() - began;
+    if (decision.served < queue.size()) refuse_as_costly();
+
+    for (const Wait& wait : decision.waits) {
+      std::vector<Reason>& reasons = reasons_[position_of(queue[wait.work])];
+      for (Reason& reason : describe(wait, *queue[wait.work].compiled, cluster_, nullptr))
+        reasons.push_back(std::move(reason));
+    }
+    std::vector<Cut> cuts = cut_placements(agents, queue, decision.placements);
+    for (size_t i = 0; i < cuts.size(); ++i) {
+      Work& work = queue[decision.placements[i].demand];
+      const AgentRow& row = *agents.rows[decision.placements[i].node];
+      note_taken(row, cuts[i].pieces);
+      --work.count;
+      if (work.compiled->rules.needs_peers()) work.peers.push_back(row.agent);
+      if (work.is_explained)
+        plan_.placements.push_back({work.pool(), role, row.agent, std::move(cuts[i].pieces)});
+    }
+    std::inplace_merge(queue_.begin(), others, queue_.end(),
+                       [](const Work& a, const Work& b) { return a.rank < b.rank; });
+    std::erase_if(queue_, [](const Work& work) { return work.count == 0; });
   }
 
   Plan finish() && {
-    for (size_t pool = 0; pool < pools_.size(); ++pool) {
-      Progress& progress = progress_[pool];
-      if (progress.missing == 0) continue;
-      const PoolSpec& spec = *pools_[pool]->spec;
-      if (progress.reasons.empty()) {
-        progress.reasons.push_back({"no_offers", 0,
-                                    spec.role.empty() ? "no agent is on offer"
-                                                      : "no agent is on offer to role " + quote(spec.role)});
-      }
-      plan_.waiting.push_back({spec.id, progress.missing, std::move(progress.reasons)});
+    std::erase_if(queue_, [](const Work& work) { return !work.is_explained; });
+    std::sort(queue_.begin(), queue_.end(),
+              [](const Work& a, const Work& b) { return a.rank.serial < b.rank.serial; });
+    for (const Work& work : queue_) {
+      std::vector<Reason>& reasons = reasons_[position_of(work)];
+      if (reasons.empty())
+        reasons = describe(Wait{Wait::Cause::kNoAgents}, *work.compiled, cluster_, nullptr);
+      plan_.waiting.push_back({work.pool(), work.count, std::move(reasons)});
     }
     return std::move(plan_);
   }
 
  private:
-  struct Progress {
-    int missing = 0;
-    std::vector<const AgentInfo*> peers;
-    std::vector<Reason> reasons;
-  };
-
-  std::vector<size_t> pools_in_order(const std::string& role) const {
-    std::vector<size_t> order = by_priority(pools_);
-    std::erase_if(order, [&](size_t pool) {
-      const std::string& wanted = pools_[pool]->spec->role;
-      return progress_[pool].missing == 0 || (!wanted.empty() && wanted != role);
-    });
-    return order;
-  }
-
-  std::map<const AgentRow*, Resources> record(const std::string& role, const NodeList& list,
-                                              const std::vector<size_t>& order,
-                                              const std::vector<Placement>& placements) {
-    std::map<size_t, std::vector<size_t>> by_node;
-    const size_t first = plan_.placements.size();
-    for (size_t i = 0; i < placements.size(); ++i) {
-      const size_t pool = order[placements[i].demand];
-      const AgentRow& row = *list.rows[placements[i].node];
-      by_node[placements[i].node].push_back(i);
-      plan_.placements.push_back({pools_[pool]->spec->id, role, row.agent});
-      --progress_[pool].missing;
-      progress_[pool].peers.push_back(row.agent.get());
-    }
-    std::map<const AgentRow*, Resources> taken;
-    for (const auto& [node, indexes] : by_node) {
-      std::vector<const Request*> requests;
-      for (size_t i : indexes) requests.push_back(&pools_[order[placements[i].demand]]->sizing.request);
-      std::vector<Cut> cuts = list.stocks[node]->cut(requests);
-      Resources& all = taken[list.rows[node]];
-      for (size_t i = 0; i < cuts.size(); ++i) {
-        all.insert(all.end(), cuts[i].pieces.begin(), cuts[i].pieces.end());
-        plan_.placements[first + indexes[i]].resources = std::move(cuts[i].pieces);
-      }
-    }
-    return taken;
-  }
-
-  std::span<const BlueprintPtr> pools_;
-  const PlacementPolicy& policy_;
+  const ClusterView& cluster_;
+  const SchedulerSettings settings_;
   const DemandHistory& history_;
   const Stopwatch& stopwatch_;
-  std::vector<Progress> progress_;
+  std::vector<Work> queue_;
+  std::vector<std::vector<Reason>> reasons_;  // By the position of the planned pool.
   Plan plan_;
 };
 
-}  // namespace
-
-Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools,
-                  const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch) {
-  // Roles compete for what is unreserved, so the one with the most urgent pool goes first.
-  std::vector<std::string> roles;
-  for (size_t pool : by_priority(pools)) {
-    if (!contains(roles, pools[pool]->spec->role)) roles.push_back(pools[pool]->spec->role);
-  }
-  Planner planner(pools, policy, history, stopwatch);
-  std::map<const AgentRow*, Aggregate> left;
-  const auto stock_of = [&](const AgentRow& row) -> const Aggregate& {
-    const auto found = left.find(&row);
-    return found == left.end() ? *row.free : found->second;
-  };
+Plan plan_free_room(Planner planner, const ClusterView& cluster) {
+  const std::vector<std::string> roles = planner.roles_by_urgency();
+  std::map<const AgentRow*, Resources> taken;
   for (const std::string& role : roles) {
-    const auto taken = planner.match_role(role, [&](NodeList& list) {
+    std::deque<Aggregate> left;
+    const auto list_agents = [&] {
+      NodeList list(role);
       for (const AgentRow& row : *cluster.agents) {
-        if (row.confirmed) list.add(row, stock_of(row));
+        const auto some = taken.find(&row);
+        list.add_known(row,
+                       some == taken.end() ? *row.free : left.emplace_back(row.free->minus(some->second)));
       }
+      list.mark(cluster.reservations);
+      list.limit_by(cluster.quotas);
+      return list;
+    };
+    planner.plan_role(role, list_agents, [&](const AgentRow& row, const Resources& pieces) {
+      if (role != roles.back()) taken[&row].insert(taken[&row].end(), pieces.begin(), pieces.end());
     });
-    if (role == roles.back()) break;
-    for (const auto& [row, pieces] : taken) left.insert_or_assign(row, stock_of(*row).minus(pieces));
   }
   return std::move(planner).finish();
 }
 
-Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools,
+}  // namespace
+
+Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const PlacementPolicy& policy,
+             const Stopwatch& stopwatch) {
+  std::set<std::string_view> ids;
+  for (const CompiledSpecPtr& pool : pools) {
+    ids.insert(pool->spec->id);
+    view.history.record(pool->sizing.request, pool->rules, pool->spec->count.value_or(1));
+  }
+  // A planned pool stands in for the one that has its id.
+  std::erase_if(view.waiting, [&](const Work& work) { return ids.contains(work.pool()); });
+  std::erase_if(view.cluster.reservations,
+                [&](const auto& entry) { return ids.contains(entry.second.pool); });
+  Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch);
+  planner.screen();
+  Plan plan = plan_free_room(std::move(planner), view.cluster);
+  if (view.cluster.link.state == LinkState::kSubscribed) return plan;
+  for (Plan::Waiting& waiting : plan.waiting)
+    waiting.reasons.insert(
+        waiting.reasons.begin(),
+        describe(Wait{Wait::Cause::kDisconnected}, *pools.front(), view.cluster, nullptr).at(0));
+  return plan;
+}
+
+Plan plan_on_view(const ClusterView& cluster, std::span<const CompiledSpecPtr> pools,
+                  const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch) {
+  return plan_free_room(Planner(cluster, {}, pools, policy, history, stopwatch), cluster);
+}
+
+Plan plan_on_offers(std::vector<Offer> offers, std::span<const CompiledSpecPtr> pools,
                     const SchedulerSettings& settings, Time now, const Stopwatch& stopwatch) {
   const int64_t began = stopwatch();
   const std::set<std::string> no_cordons;
@@ -162,15 +197,19 @@ Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> poo
   }
   const int64_t aggregating = stopwatch() - began;
 
+  const ClusterView no_view;
   const DemandHistory no_history;
-  Planner planner(pools, settings.placement, no_history, stopwatch);
+  Planner planner(no_view, {}, pools, settings.placement, no_history, stopwatch);
   for (const std::string& role : roles) {
-    planner.match_role(role, [&](NodeList& list) {
+    const auto list_agents = [&] {
+      NodeList list(role);
       for (const auto& [id, row] : book.rows()) {
         // A file of offers does not say where the master is.
         if (const HeldOffers* holding = row.holding(role)) list.add(row, *holding->sum).remote = false;
       }
-    });
+      return list;
+    };
+    planner.plan_role(role, list_agents, [](const AgentRow&, const Resources&) {});
   }
   Plan plan = std::move(planner).finish();
   plan.match_microseconds += aggregating;

@@ -64,7 +64,7 @@ void Reconciler::start_round(const std::vector<TaskRef>& tasks) {
   implicit_owed_ = true;
 }
 
-void Reconciler::speak(std::vector<Call>& calls) {
+void Reconciler::add_due_calls(std::vector<Call>& calls) {
   for (TaskRef& task : kills_.take_due(now_)) calls.emplace_back(call::Kill{std::move(task)});
   if (std::vector<TaskRef> tasks = questions_.take_due(now_); !tasks.empty())
     calls.emplace_back(call::Reconcile{std::move(tasks)});

@@ -57,7 +57,7 @@ class Reconciler {
   // The calls of the last subscription may never have arrived.
   void repeat_kills_now() { kills_.restart(now_); }
 
-  void speak(std::vector<Call>& calls);
+  void add_due_calls(std::vector<Call>& calls);
 
  private:
   const Time& now_;

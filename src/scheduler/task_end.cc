@@ -63,6 +63,15 @@ EndReason reason_of(const event::Update& update, bool has_run) {
   }
 }
 
+// True only where Mesos leaves no doubt. A launch that it merely knows nothing of may have run.
+bool never_started(const event::Update& update, EndReason reason) {
+  // The master says this of a task only while its agent is registered, and would have reported it.
+  const bool agent_lacks_it = update.state == TaskState::kGone && update.reason == "REASON_RECONCILIATION";
+  return update.state == TaskState::kDropped || update.state == TaskState::kError || agent_lacks_it ||
+         reason == kLaunchFailed || reason == kLaunchTimeout ||
+         update.reason == "REASON_TASK_KILLED_DURING_LAUNCH";
+}
+
 WorkerState state_of(TaskState state, EndReason reason) {
   if (reason == kCompleted) return WorkerState::kFinished;
   const bool is_at_fault = state == TaskState::kFailed || state == TaskState::kError ||
@@ -102,7 +111,8 @@ Ending ending_of(const event::Update& update, const WorkerRecord& worker, const 
   std::string message = describe(reason, update, worker);
   if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
   if (reason == kExited && worker.health == Health::kFailing) message += "; before that, " + worker.message;
-  return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty()};
+  return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty(),
+          worker.state != WorkerState::kLaunching || !never_started(update, reason)};
 }
 
 }  // namespace offergate

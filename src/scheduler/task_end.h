@@ -13,6 +13,7 @@ struct Ending {
   EndReason reason;
   std::string message;
   bool may_return = false;  // Its agent did not report it.
+  bool may_have_run = true;
 };
 
 // What a terminal update means for a worker that nobody asked to stop. `spec` is null once its pool is gone.

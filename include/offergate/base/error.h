@@ -20,7 +20,8 @@ class Refusal : public std::runtime_error {
     kConflict,
     kUnavailable,
     kGone,
-    kPeerFailed
+    kPeerFailed,
+    kOutdated
   };
 
   Refusal(Kind kind, const std::string& message)

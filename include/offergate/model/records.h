@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "offergate/resources/agent.h"
@@ -89,6 +90,10 @@ struct PoolRecord {
   std::string last_failure;
   bool rollout_halted = false;
   std::string last_failed_worker;  // The one that `last_failure` is about, if it was launched.
+  int timed_out = 0;               // Those of `done` that met the pending timeout.
+  int spec_version =
+      1;  // Counts every change to the spec, where `revision` counts those that replace workers.
+  bool operator==(const PoolRecord&) const = default;
 };
 
 struct WorkerRecord {
@@ -112,10 +117,12 @@ struct WorkerRecord {
   std::string owner;        // Of its pool.
   Health health = Health::kUnchecked;
   Time ready_at;  // When it last turned ready. Zero if it never has.
-  bool proven =
-      false;  // It stayed ready for long enough to count as stable, before `ready_at` or up to its end.
+  // It stayed ready for long enough to count as stable, before `ready_at` or up to its end.
+  bool proven = false;
   EndReason reason = EndReason::kUnknown;
+  int rank = -1;  // In its gang, from 0.
 
+  void set_size(const Amounts& size) { std::tie(cpus, mem, gpus) = std::tie(size.cpus, size.mem, size.gpus); }
   bool has_run() const {
     return ready_at != Time() || health == Health::kFailing || state == WorkerState::kRunning;
   }

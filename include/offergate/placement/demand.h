@@ -1,15 +1,29 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "offergate/placement/filter_verdicts.h"
 #include "offergate/placement/rules.h"
 #include "offergate/resources/aggregate.h"
 
 namespace offergate {
 
 // Why an agent takes no new work, whatever its room.
-enum class Block { kNone, kCordoned, kMaintenance };
+enum class Block { kNone, kCordoned, kMaintenance, kDeactivated, kDrained };
+
+// A place in the order of waiting work: higher priority first, then the older.
+struct Rank {
+  int priority = 0;
+  uint64_t serial = 0;
+
+  static constexpr Rank last_of(int priority) { return {priority, UINT64_MAX}; }
+  bool operator==(const Rank&) const = default;
+  bool operator<(const Rank& other) const {
+    return priority != other.priority ? priority > other.priority : serial < other.serial;
+  }
+};
 
 // An agent as the matcher sees it. What the pointers refer to must outlive the match.
 struct Node {
@@ -22,6 +36,11 @@ struct Node {
   bool earmarked = false;
   Block block = Block::kNone;
   bool has_special_disks = false;
+  std::optional<Rank> kept_for;  // Work that ranks after this stays off. Then `earmarked` only names why.
+  const Aggregate* capacity = nullptr;  // What it has when empty, if that is known.
+  size_t slot = 0;                      // Its number in FilterVerdicts.
+
+  void keep_for(Rank rank) { kept_for = std::min(kept_for.value_or(rank), rank); }
 };
 
 // Equal workers of one pool that wait for room.
@@ -29,12 +48,15 @@ struct Demand {
   const Request* request = nullptr;
   const Rules* rules = nullptr;
   int count = 1;
-  std::vector<const AgentInfo*>
-      peers;                         // Where the pool's workers are, once each. Set when the rules need it.
+  // Where the pool's workers are, once each. Set when the rules need it.
+  std::vector<const AgentInfo*> peers;
   std::vector<std::string> avoided;  // Ids of agents on which the pool keeps failing.
   bool yields_earmark = false;       // Must leave the earmarked agent to older work.
   bool patient = false;              // May wait for a better agent that is free but not offered.
   bool may_gather = false;           // For a gang: may keep the offers it has found so far.
+  Rank rank;
+  const FilterVerdicts* verdicts = nullptr;  // Without them, the filters are run on the spot.
+  bool is_explained = true;                  // When the match explains at all.
 };
 
 struct PlacementPolicy {
@@ -42,7 +64,7 @@ struct PlacementPolicy {
   bool cpu_work_on_gpu_agents = true;  // As a last resort.
 };
 
-// One cause of a wait. Each agent counts under the first test that it fails.
+// One cause of a wait, in words.
 struct Reason {
   std::string reason;  // A resource's name, or a word such as "constraint".
   int agents = 0;

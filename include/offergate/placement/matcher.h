@@ -6,6 +6,7 @@
 
 #include "offergate/placement/demand.h"
 #include "offergate/placement/demand_history.h"
+#include "offergate/placement/explain.h"
 
 namespace offergate {
 
@@ -25,17 +26,32 @@ struct Shortfall {
   size_t demand = 0;
   int count = 0;
   Cause cause = Cause::kNoRoom;
-  std::shared_ptr<const std::vector<Reason>> reasons;  // Null unless asked for.
+  std::shared_ptr<const std::vector<Reason>> reasons;      // Null unless asked for.
+  std::shared_ptr<const std::vector<Obstacle>> obstacles;  // Likewise.
+  int room_for = 0;                                        // Of a gang's workers, on so many agents.
+  int agents_with_room = 0;
 };
 
 struct Match {
   std::vector<Placement> placements;
   std::vector<Shortfall> waiting;
-  std::vector<Placement> kept;  // Offers that a patient worker falls back on, or that a gang has gathered.
+  std::vector<Placement> kept;     // Offers that a patient worker falls back on, or that a gang has gathered.
+  std::vector<Placement> awaited;  // The better agents that patient workers wait for.
+  size_t served = 0;               // The demands from this one on did not get their whole turn.
+};
+
+struct MatchOptions {
+  bool finds_obstacles = false;
+  // The match ends early once it has done this much. A gang is never cut short.
+  int64_t most_placements = INT64_MAX;
+  int64_t most_steps = INT64_MAX;  // A step is about one test of one node.
 };
 
 // Places `demands` in the order given on the offered `nodes`, which all belong to one role. What cannot be
 // placed blocks nothing, and at most one gang gathers. Equal input gives equal output.
+Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
+            const DemandHistory& history, const MatchOptions& options);
+// The same without limits, and with each shortfall's obstacles in words.
 Match match(std::vector<Node> nodes, std::span<const Demand> demands, const PlacementPolicy& policy,
             const DemandHistory& history, bool with_reasons);
 

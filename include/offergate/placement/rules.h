@@ -30,6 +30,8 @@ struct Constraint {
   bool counts_peers() const { return op >= Operator::kCluster; }
   // For a constraint that does not count peers.
   bool admits(const AgentInfo& agent) const;
+  // What that can take at worst, in steps of some ten nanoseconds.
+  int64_t most_steps(const AgentInfo& agent) const;
 };
 
 // Where a pool's workers may go, and which place is best.
@@ -42,6 +44,8 @@ struct Rules {
   bool names_region = false;
 
   bool needs_peers() const { return strategy == Strategy::kSpread || !counters.empty(); }
+  // The RE2 instructions of all patterns.
+  int64_t pattern_size() const;
   // The first filter that rules the agent out, or null.
   const Constraint* failed_filter(const AgentInfo& agent) const;
 };

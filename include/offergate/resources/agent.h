@@ -22,6 +22,7 @@ struct AgentInfo {
 
   // The value that a constraint's field names: @hostname (or hostname), @region, @zone or an attribute.
   std::optional<Value> field(std::string_view name) const;
+  static bool is_hostname(std::string_view field) { return field == "@hostname" || field == "hostname"; }
   // An attribute as text, or "" when the agent lacks it.
   std::string attribute_text(std::string_view name) const;
 

@@ -1,29 +1,15 @@
 #pragma once
 
-#include <memory>
+#include "offergate/scheduler/compiled_spec.h"
 
-#include "offergate/placement/rules.h"
-#include "offergate/spec/admission.h"
-#include "offergate/spec/sizing.h"
-
+// Other names for what compiled_spec.h declares, which programs outside this repository use.
 namespace offergate {
 
-// A pool's spec with everything that follows from it. Immutable, so any thread may read it.
-struct Blueprint {
-  std::shared_ptr<const PoolSpec> spec;
-  Sizing sizing;
-  Rules rules;
-  std::string fault;  // Why a stored spec cannot be launched any more. Otherwise empty.
-};
-using BlueprintPtr = std::shared_ptr<const Blueprint>;
+using Blueprint = CompiledSpec;
+using BlueprintPtr = CompiledSpecPtr;
 
-// Refuses sizes and constraints that make no sense, whatever the operator's limits are.
-BlueprintPtr make_blueprint(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps);
-
-// For a stored spec, which must open even if a later release would refuse it.
-BlueprintPtr reopen_blueprint(const std::shared_ptr<const PoolSpec>& spec, const SizeSteps& steps);
-
-// For a new spec: fills in the default role, and refuses what the operator forbids.
-BlueprintPtr admit(PoolSpec spec, const Admission& admission);
+inline CompiledSpecPtr make_blueprint(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps) {
+  return compile_spec(std::move(spec), steps);
+}
 
 }  // namespace offergate

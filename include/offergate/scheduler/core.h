@@ -18,6 +18,7 @@ struct Output {
   Changes changes;
   std::optional<std::string> subscribe_as;  // A framework id, or "" for a new one.
   std::vector<Call> calls;
+  bool has_more = false;  // A round did only part of its work, so settle() should come again without a pause.
 };
 
 // The scheduler: pools, workers, held offers and timers. It has no socket, file, thread or clock, and one
@@ -34,13 +35,17 @@ class Core {
 
   // `now` never goes back. Timers are as exact as calls to this and settle() are frequent.
   void set_time(Time now);
+  // The gateway's process has stood still, so the time until now counts against nobody.
+  void note_pause();
   void handle(Event event);
   Output settle();
+  // Throws std::logic_error unless every index agrees with the records. For use after settle().
+  void check_invariants() const;
 
   // False when the same pool already exists.
-  bool create_pool(const BlueprintPtr& blueprint, const std::string& files_key, const std::string& actor);
+  bool create_pool(const CompiledSpecPtr& compiled, const std::string& files_key, const std::string& actor);
   // Keeps the current count when the spec names none.
-  void replace_pool(const BlueprintPtr& blueprint, const std::string& actor);
+  void replace_pool(const CompiledSpecPtr& compiled, const std::string& actor);
   void scale_pool(const std::string& id, int count, const std::string& actor);
   void delete_pool(const std::string& id, const std::string& actor);
   void renew_lease(const std::string& id);
@@ -67,14 +72,16 @@ class Core {
   // Those that take an id refuse an unknown one.
   PoolView pool(const std::string& id) const;
   Page<PoolView> pools(const PageQuery& query) const;
-  std::vector<BlueprintPtr> blueprints(bool with_workers_only) const;
+  std::vector<CompiledSpecPtr> blueprints(bool with_workers_only) const;
   WorkerView worker(const std::string& id) const;
   Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
   Page<Orphan> orphans(const PageQuery& query) const;
   // Without `after`, the newest ones. Always oldest first.
-  Page<EventRecord> events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter = {}) const;
+  EventPage events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter = {}) const;
   std::vector<std::string> cordons() const;
   ClusterView cluster() const;
+  PlanningView planning_view() const;
+  const LinkView& link() const;
   StatusView status() const;
   const DemandHistory& history() const;
 

@@ -25,14 +25,8 @@ class WaitExplainer {
   std::vector<Reason> why(const PoolView& pool);
 
  private:
-  struct RoleNodes;
-  const RoleNodes& nodes_for(const std::string& role);
-  std::vector<Reason> why_no_room(const PoolView& pool);
-  Reason no_offers(const PoolView& pool, size_t agents_with_room) const;
-
-  const ClusterView& cluster_;
-  const PlacementPolicy& policy_;
-  std::map<std::string, std::unique_ptr<RoleNodes>> roles_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 struct GpuTotals {
@@ -54,7 +48,7 @@ struct ClusterTotals {
   std::vector<bool> stranded;  // For each row.
 };
 
-ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const BlueprintPtr> in_use,
+ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const CompiledSpecPtr> in_use,
                           const PlacementPolicy& policy);
 
 }  // namespace offergate

@@ -35,12 +35,17 @@ struct Plan {
 // Reads a clock, in microseconds. The scheduler has none of its own.
 using Stopwatch = std::function<int64_t()>;
 
-// `pools` come oldest first, each with its role.
-Plan plan_on_view(const ClusterView& cluster, std::span<const BlueprintPtr> pools,
+// What the next round would do with `pools` if they were created now, and all free room were offered. They
+// come oldest first, each with its role. Refuses a plan that takes too long.
+Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const PlacementPolicy& policy,
+             const Stopwatch& stopwatch);
+
+// The same with no other work waiting, and with `history` as it is.
+Plan plan_on_view(const ClusterView& cluster, std::span<const CompiledSpecPtr> pools,
                   const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch);
 
 // A pool without a role may use the offers of any.
-Plan plan_on_offers(std::vector<Offer> offers, std::span<const BlueprintPtr> pools,
+Plan plan_on_offers(std::vector<Offer> offers, std::span<const CompiledSpecPtr> pools,
                     const SchedulerSettings& settings, Time now, const Stopwatch& stopwatch);
 
 }  // namespace offergate

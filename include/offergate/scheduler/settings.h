@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,6 +36,12 @@ struct SchedulerSettings {
   int most_pools = 50'000;
   int most_workers = 200'000;
   std::map<std::string, int> gpu_caps;  // By token name.
+  int64_t most_spec_bytes = 128 * kMiB;
+
+  // The pause after so many failures in a row.
+  Duration backoff_after(int failures) const {
+    return std::min(backoff_max, backoff_initial * (int64_t{1} << std::clamp(failures - 1, 0, 20)));
+  }
 };
 
 }  // namespace offergate

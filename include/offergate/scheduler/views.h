@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "offergate/model/protocol.h"
 #include "offergate/model/records.h"
-#include "offergate/placement/demand.h"
+#include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/blueprint.h"
+#include "offergate/scheduler/reservation.h"
 
 // Copies of the core's state. They own what they show, so a reader can take its time on another thread.
 namespace offergate {
@@ -38,8 +40,34 @@ struct AgentRow {
   Block block = Block::kNone;
   std::optional<Window> maintenance;
   std::vector<Avoidance> avoided;
+  size_t slot = 0;  // Its number in FilterVerdicts.
+
+  bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
 
+// What may still be launched, whatever room there is.
+struct Allowances {
+  std::map<std::string, Milli> gpus_by_owner;  // Has the owners with a cap.
+  int64_t launch_weight = kLaunchBudget;
+};
+
+// The waiting workers of one pool.
+struct Work {
+  CompiledSpecPtr compiled;
+  Rank rank;
+  int count = 0;
+  std::string owner;
+  Time waiting_since;
+  std::vector<std::shared_ptr<const AgentInfo>> peers;  // Set when the rules need them.
+  std::vector<std::string> avoided;
+  std::shared_ptr<const FilterVerdicts> verdicts;
+  bool is_explained = true;
+
+  const std::string& pool() const { return compiled->spec->id; }
+  const Request& request() const { return compiled->sizing.request; }
+};
+
+// The agent of a reservation for starving work.
 struct Earmark {
   std::string agent_id;
   std::string pool;
@@ -60,10 +88,20 @@ struct ClusterView {
   std::shared_ptr<const std::vector<AgentRow>> agents;  // Sorted by id.
   bool is_capacity = false;                             // Otherwise it is what was offered to us.
   Time refreshed_at;
-  std::optional<Earmark> earmark;
+  std::optional<Earmark> earmark;                  // That of the highest rank.
   std::map<std::string, Time> last_offer_by_role;  // Has every subscribed role.
   LinkView link;
   Time now;
+  Reservations reservations;
+  std::vector<Quota> quotas;
+  Allowances allowances;
+};
+
+// All that a dry run needs to decide as the next round would.
+struct PlanningView {
+  ClusterView cluster;
+  std::vector<Work> waiting;  // The front of each role's queue.
+  DemandHistory history;
 };
 
 struct WorkerView {
@@ -74,7 +112,7 @@ struct WorkerView {
 
 struct PoolView {
   PoolRecord record;
-  BlueprintPtr blueprint;
+  CompiledSpecPtr blueprint;
   StateCounts workers{};  // Counts of those that have not ended.
   int outdated = 0;       // Launched from an earlier revision.
   int moving = 0;
@@ -90,6 +128,8 @@ struct PoolView {
   int ready = 0;
   std::string why_not_ready;                      // Of the oldest worker that runs and is not ready.
   std::shared_ptr<const WorkerView> last_failed;  // Null once that worker is forgotten.
+  Rank rank;                                      // Both are set while workers wait.
+  std::shared_ptr<const FilterVerdicts> verdicts;
 };
 
 // A task of our framework that the database never knew.
@@ -98,6 +138,7 @@ struct Orphan {
   std::string agent_id;
   std::string hostname;
   Time seen_at;
+  std::optional<Amounts> size;  // Once the master has told it.
 };
 
 struct Counters {
@@ -128,6 +169,11 @@ template <typename Item>
 struct Page {
   std::vector<Item> items;
   bool more = false;
+};
+
+struct EventPage : Page<EventRecord> {
+  bool truncated = false;  // Events that were asked for may have been forgotten.
+  uint64_t last = 0;       // Where the next page begins.
 };
 
 struct PageQuery {

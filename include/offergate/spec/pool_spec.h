@@ -59,6 +59,7 @@ struct PlacementSpec {
   std::vector<std::vector<std::string>> constraints;  // Marathon's form.
   std::string constraint_text;                        // Spark's form.
   bool gang = false;
+  bool restart_together = false;  // Only with `gang`.
   bool operator==(const PlacementSpec&) const = default;
 };
 
@@ -117,6 +118,8 @@ struct PoolSpec : WorkerSpec {
 };
 
 constexpr int kMostWorkersPerPool = 50'000;
+// Each worker of a gang is told of all the others, in one variable.
+constexpr int kLargestGang = 2048;
 // Stands for a value that is not shown.
 constexpr const char* kHidden = "(hidden)";
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "offergate/placement/rules.h"
+#include "offergate/spec/admission.h"
+#include "offergate/spec/sizing.h"
+
+namespace offergate {
+
+// A pool's spec with everything that follows from it. Immutable, so any thread may read it.
+struct CompiledSpec {
+  std::shared_ptr<const PoolSpec> spec;
+  Sizing sizing;
+  Rules rules;
+  std::string fault;         // Why a stored spec cannot be launched any more. Otherwise empty.
+  int64_t launch_bytes = 0;  // Of the user's text that every launch repeats.
+  int64_t bytes = 0;         // Roughly what it takes to keep.
+
+  // What a launch counts for against kLaunchBudget. An ordinary one counts for nothing.
+  int64_t launch_weight() const { return std::max<int64_t>(0, launch_bytes - (int64_t{8} << 10)); }
+};
+using CompiledSpecPtr = std::shared_ptr<const CompiledSpec>;
+
+// The weight of all launches that may be under way at once.
+constexpr int64_t kLaunchBudget = 32 * kMiB;
+
+// Refuses sizes and constraints that make no sense, whatever the operator's limits are.
+CompiledSpecPtr compile_spec(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps);
+
+// For a stored spec, which must open even if a later release would refuse it.
+CompiledSpecPtr compile_stored_spec(const std::shared_ptr<const PoolSpec>& spec, const SizeSteps& steps);
+
+// For a new spec: fills in the default role, and refuses what the operator forbids or what is too costly.
+CompiledSpecPtr admit(PoolSpec spec, const Admission& admission);
+
+}  // namespace offergate

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "offergate/scheduler/settings.h"
+
+namespace offergate {
+
+enum class Purpose { kPatience, kGang, kStarvation };
+
+// How the reservations of one purpose behave.
+struct ReservationTerms {
+  std::string_view name;
+  bool binds_same_priority = false;             // Younger work stays off too, and not only lower priority.
+  Duration SchedulerSettings::*hold = nullptr;  // How long its agents' offers are held. Null for not at all.
+  bool one_at_a_time = false;                   // Then every pool rests after it, and not only its own.
+  int rest_factor = 0;     // A rest is this many times as long as the reservation lasted,
+  int most_doublings = 0;  // and doubles with each one in a row that runs out.
+  std::string_view event;  // Logged when one is made, with `news` after the host name.
+  std::string_view news;
+};
+
+constexpr std::array kReservationTerms{ReservationTerms{.name = "patience", .hold = &SchedulerSettings::hold},
+                                       // A rest of four times the hold keeps gangs to a fifth of the time.
+                                       ReservationTerms{.name = "gang",
+                                                        .hold = &SchedulerSettings::gang_hold,
+                                                        .one_at_a_time = true,
+                                                        .rest_factor = 4,
+                                                        .most_doublings = 3},
+                                       ReservationTerms{.name = "starvation",
+                                                        .binds_same_priority = true,
+                                                        .rest_factor = 1,
+                                                        .event = "agent.earmarked",
+                                                        .news = "is kept for work that has waited too long"}};
+constexpr const ReservationTerms& terms_of(Purpose purpose) {
+  return kReservationTerms.at(static_cast<size_t>(purpose));
+}
+
+// Agents that are kept for one pool's waiting workers, until a deadline. It binds only this gateway's work.
+struct Reservation {
+  std::string pool;
+  Purpose purpose = Purpose::kPatience;
+  std::string role;
+  Rank rank;
+  std::vector<std::string> agents;  // Sorted ids.
+  Time since;
+  Time until;
+
+  // Work that ranks after this stays off the agents.
+  Rank binding() const { return terms_of(purpose).binds_same_priority ? rank : Rank::last_of(rank.priority); }
+};
+using Reservations = std::map<std::pair<Purpose, std::string>, Reservation>;  // By purpose and pool.
+
+// Null when there is none.
+inline const Reservation* find_reservation(const Reservations& all, Purpose purpose,
+                                           const std::string& pool) {
+  if (all.empty()) return nullptr;
+  const auto found = all.find({purpose, pool});
+  return found == all.end() ? nullptr : &found->second;
+}
+
+// A time in which a pool gets no new reservation of one purpose.
+struct Rest {
+  Time until;
+  int lapses = 0;          // Reservations in a row that ran out.
+  std::string last_agent;  // Of the last of those.
+  bool hopeless = false;   // Not even the empty cluster would hold the work.
+  bool had_room = false;   // When it was last reviewed.
+};
+
+struct Rests {
+  std::array<Rest, kReservationTerms.size()> by_purpose;
+  Rest& operator[](Purpose purpose) { return by_purpose.at(static_cast<size_t>(purpose)); }
+  const Rest& operator[](Purpose purpose) const { return by_purpose.at(static_cast<size_t>(purpose)); }
+};
+
+}  // namespace offergate

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <set>
+
+#include "decide_parts.h"
+
+namespace offergate {
+namespace {
+
+using enum DeclineCause;
+
+// The cause only picks a label and a filter time, so a sample of the waiting work will do.
+constexpr size_t kWorkTriedForCause = 64;
+// Offers stay this long at least while the rest of a long queue gets its turn.
+constexpr Duration kShortestHoldForQueue = 1s;
+
+DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<const Shortfall> waiting) {
+  if (waiting.empty()) return kNoWork;
+  if (node.block != Block::kNone) return node.block == Block::kCordoned ? kCordoned : kMaintenance;
+  const auto sample = waiting.first(std::min(waiting.size(), kWorkTriedForCause));
+  const bool has_room = std::any_of(sample.begin(), sample.end(), [&](const Shortfall& shortfall) {
+    return node.free.covers(snapshot.queue[shortfall.demand].request().scalars);
+  });
+  return has_room ? kRuledOut : kTooSmall;
+}
+
+// How long the offers of each reserved node may be held, once the decision is applied.
+std::map<size_t, Duration> reserved_holds(const Snapshot& snapshot, const Decision& decision) {
+  std::set<std::pair<Purpose, std::string_view>> replaced;
+  std::map<size_t, Duration> holds;
+  const auto add = [&](const Reservation& reservation, bool has_lapsed) {
+    const auto hold = terms_of(reservation.purpose).hold;
+    if (hold == nullptr || reservation.role != snapshot.agents.role) return;
+    if (!replaced.emplace(reservation.purpose, reservation.pool).second) return;
+    for (const std::string& agent_id : reservation.agents) {
+      if (const std::optional<size_t> node = snapshot.agents.find(agent_id))
+        holds[*node] = std::max(holds[*node], has_lapsed ? 0s : snapshot.settings.*hold);
+    }
+  };
+  for (const Reservation& reservation : decision.reservations) add(reservation, false);
+  for (const Placement& placement : decision.placements) {
+    for (Purpose purpose : {Purpose::kPatience, Purpose::kGang})
+      replaced.emplace(purpose, snapshot.queue[placement.demand].pool());
+  }
+  for (const auto& [key, reservation] : snapshot.reservations) add(reservation, false);
+  for (const Reservation& reservation : snapshot.live.lapsed) add(reservation, true);
+  return holds;
+}
+
+}  // namespace
+
+void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decision) {
+  const LiveFacts& live = snapshot.live;
+  const bool goes_on = live.queue_goes_on || decision.served < snapshot.queue.size();
+  const bool fits_quota = fit_into_quota(snapshot, match, decision);
+  std::vector<bool> launched(snapshot.agents.nodes.size());
+  std::vector<bool> answered(snapshot.agents.nodes.size());
+  for (const Placement& placement : decision.placements) launched[placement.node] = true;
+  for (const Decision::Decline& decline : decision.declines)
+    answered[decline.node] = answered[decline.node] || decline.only.empty();
+  const std::map<size_t, Duration> holds = reserved_holds(snapshot, decision);
+
+  for (size_t node = 0; node < snapshot.agents.offers.size(); ++node) {
+    const HeldOffers* offers = snapshot.agents.offers[node];
+    if (offers == nullptr || answered[node]) continue;
+    const auto reserved = holds.find(node);
+    if (launched[node]) {
+      const bool wanted_back = reserved != holds.end() || live.idle_hold > 0s || goes_on;
+      decision.declines.push_back({node, wanted_back ? kWantedBack : kTooSmall});
+      continue;
+    }
+    Duration longest = std::max(live.idle_hold, reserved == holds.end() ? 0s : reserved->second);
+    if (goes_on) longest = std::max({longest, snapshot.settings.hold, kShortestHoldForQueue});
+    if (live.closing) {
+      decision.declines.push_back({node, kShuttingDown});
+    } else if (snapshot.now < offers->since + longest) {
+      decision.wake_at = std::min(decision.wake_at, offers->since + longest);
+    } else if (longest > 0s || reserved != holds.end()) {
+      decision.declines.push_back({node, kHeldTooLong});
+    } else {
+      decision.declines.push_back(
+          {node, fits_quota ? kQuota : why_unused(snapshot, snapshot.agents.nodes[node], match.waiting)});
+    }
+  }
+}
+
+}  // namespace offergate

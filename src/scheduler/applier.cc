@@ -1,0 +1,102 @@
+#include "applier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "gang_ranks.h"
+
+namespace offergate {
+namespace {
+
+void count_latency(Counters& counters, Duration latency) {
+  const double seconds = to_seconds(latency);
+  const auto& bounds = Counters::kLatencyBounds;
+  ++counters.latency_buckets[static_cast<size_t>(std::lower_bound(bounds.begin(), bounds.end(), seconds) -
+                                                 bounds.begin())];
+  counters.latency_sum += seconds;
+}
+
+}  // namespace
+
+void Applier::apply(Steps steps) {
+  for (Step& step : steps) std::visit([this](auto& one) { apply(one); }, step);
+}
+
+void Applier::apply(const step::AddWorkers& add) {
+  const Pool& pool = *add.pool;
+  const auto count = static_cast<size_t>(add.count);
+  const std::vector<int> ranks = pool.compiled->rules.gang ? free_ranks(pool, count) : std::vector(count, -1);
+  for (int rank : ranks) state_.records.add_worker(&pool, add.id, {.rank = rank});
+  state_.history.record(pool.compiled->sizing.request, pool.compiled->rules, add.count);
+}
+
+void Applier::apply(step::SaveWorker& save) {
+  if (save.worker->state == WorkerState::kLaunching && save.edited.state == WorkerState::kRunning)
+    count_latency(state_.counters, state_.now - save.worker->created_at);
+  state_.records.change(*save.worker, [&](Worker& worker) { worker = std::move(save.edited); });
+}
+
+void Applier::apply(const step::Stop& stop) {
+  const Worker& worker = *stop.worker;
+  if (worker.state == WorkerState::kPending)
+    return apply(step::End{&worker, {WorkerState::kStopped, stop.reason, stop.why}});
+  if (!is_active(worker.state)) return;
+  state_.records.change(worker, [&](Worker& edited) {
+    edited.state = WorkerState::kStopping;
+    edited.reason = stop.reason;
+    edited.message = stop.why;
+  });
+  state_.reconciler.kill(task_of(worker));
+}
+
+void Applier::apply(const step::End& end) {
+  const Worker& worker = *end.worker;
+  const Ending& ending = end.ending;
+  if (end.is_unasked)
+    unasked_ends_.push_back({&worker, worker.state == WorkerState::kLaunching, ending.may_have_run});
+  if (!ending.may_return) state_.book.credit(worker);
+  state_.records.change(worker, [&](Worker& edited) {
+    edited.state = ending.state;
+    edited.reason = ending.reason;
+    edited.message = ending.message;
+    edited.may_return = ending.may_return;
+  });
+  ++state_.counters.ended[static_cast<size_t>(ending.state)];
+  state_.reconciler.answered(worker.id);
+}
+
+void Applier::apply(const step::RemovePool& remove) {
+  const Pool& pool = *remove.pool;
+  for (const WorkerSet* workers : {&pool.pending, &pool.placed}) {
+    while (!workers->empty()) apply(step::Stop{workers->begin()->second, remove.reason, remove.why});
+  }
+  state_.book.forgive_pool(pool.id());
+  state_.reservations.release_all_of(pool.id());
+  state_.queue.remove(pool);
+  state_.records.remove_pool(pool);
+}
+
+void Applier::apply(const step::BlameAgent& blame) {
+  const Worker& worker = *blame.worker;
+  state_.book.note_failure(worker.agent->id, worker.pool, blame.avoid);
+  if (!blame.avoid) return;
+  state_.events.add("agent.avoided", worker.pool,
+                    fmt::format("workers keep failing on {}; avoided for {}", worker.agent->hostname,
+                                format_duration(state_.settings.avoid_for)));
+}
+
+void Applier::apply(const step::Kill& kill) {
+  if (state_.reconciler.kill(kill.task) && kill.returned != nullptr)
+    state_.events.add("worker.returned", kill.returned->pool, "its task still runs, and is killed", "",
+                      kill.returned->id);
+}
+
+void Applier::apply(const step::AddOrphan& add) {
+  state_.orphans.emplace(add.orphan.id, add.orphan);
+  state_.reader.ask_size(add.orphan.id);
+  state_.events.add("orphan.found", "", "a task that the database does not know; adopt or kill it", "",
+                    add.orphan.id);
+}
+
+}  // namespace offergate

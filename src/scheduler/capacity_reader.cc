@@ -1,0 +1,87 @@
+#include "capacity_reader.h"
+
+#include <algorithm>
+
+namespace offergate {
+namespace {
+
+constexpr Duration kReadInterval = 5s;
+// Someone may be about to adopt the orphan.
+constexpr Duration kReadIntervalForSizes = 200ms;
+constexpr Duration kReadGivenUpAfter = 1min;
+constexpr Duration kReadAwaitedFor = 2s;
+// A look revives, which erases every filter.
+constexpr Duration kLookInterval = 1min;
+constexpr Duration kLookLasts = 2500ms;
+
+}  // namespace
+
+void CapacityReader::start_subscription() {
+  forbidden_ = reading_ = looking_ = false;
+  asked_at_ = {};
+  unsized_.merge(sizes_asked_);
+}
+
+bool CapacityReader::is_renewing() const {
+  const Duration age = now_ - book_.refreshed_at();
+  return looking_ ? age > 2 * kLookInterval : reading_ && age > 2 * kReadInterval;
+}
+
+bool CapacityReader::awaits_size(const std::string& task_id) const {
+  return !forbidden_ && (unsized_.contains(task_id) || sizes_asked_.contains(task_id));
+}
+
+void CapacityReader::end_reading() {
+  reading_ = false;
+  reading_ended_ = true;
+  awaited_until_ = {};
+  sizes_asked_.clear();
+}
+
+void CapacityReader::receive(event::Capacity capacity, const Records& records, const Spacers& spacers) {
+  end_reading();
+  // The master may have answered before it saw our latest launches. Their room would look free, and a
+  // patient worker would wait for it in vain.
+  const auto is_news = [&](const auto& entry) {
+    const Worker& worker = *entry.second;
+    return worker.state == WorkerState::kLaunching ||
+           (worker.state == WorkerState::kRunning && worker.changed_at > asked_at_);
+  };
+  for (AgentCapacity& agent : capacity.agents) {
+    const WorkerSet& ours = records.on_agent(agent.agent->id);
+    if (std::none_of(ours.begin(), ours.end(), is_news)) continue;
+    const BookRow* row = book_.find(agent.agent->id);
+    if (row != nullptr && agent.free->scalars().covers(row->free->scalars())) agent.free = row->free;
+  }
+  book_.set_capacity(std::move(capacity.agents), std::move(capacity.withdrawn));
+  if (!spacers.ran_since(asked_at_)) book_.set_quotas(std::move(capacity.quotas));
+}
+
+void CapacityReader::receive(const event::NoCapacity& failure) {
+  end_reading();
+  forbidden_ = failure.forbidden;
+  if (forbidden_) book_.drop_capacity();
+}
+
+void CapacityReader::add_due_calls(bool work_waits, std::vector<Call>& calls) {
+  const bool viewed = now_ - viewed_at_ < kReadInterval;
+  if (!forbidden_) {
+    const Duration interval = reading_           ? kReadGivenUpAfter
+                              : unsized_.empty() ? kReadInterval
+                                                 : kReadIntervalForSizes;
+    if (now_ - asked_at_ < interval || (!viewed && !work_waits && unsized_.empty())) return;
+    reading_ = true;
+    asked_at_ = now_;
+    if (now_ - book_.refreshed_at() > 2 * kReadInterval) awaited_until_ = now_ + kReadAwaitedFor;
+    sizes_asked_ = std::exchange(unsized_, {});
+    calls.emplace_back(call::ReadCapacity{{sizes_asked_.begin(), sizes_asked_.end()}});
+  } else if (looking_ && now_ - looked_at_ >= kLookLasts) {
+    looking_ = false;
+    book_.confirm_offered(looked_at_);
+  } else if (viewed && now_ - looked_at_ >= kLookInterval) {
+    looking_ = look_began_ = true;
+    looked_at_ = now_;
+  }
+}
+
+}  // namespace offergate

@@ -1,0 +1,91 @@
+#include "offergate/scheduler/compiled_spec.h"
+
+#include "offergate/base/error.h"
+
+namespace offergate {
+namespace {
+
+// Linux starts no program with more than twice this in arguments and variables.
+constexpr int64_t kLargestLaunch = kMiB;
+// Enough to list about a thousand host names.
+constexpr int64_t kLargestPatterns = 10'000;
+// What an entry takes besides its text, in memory or in a message.
+constexpr int64_t kBytesPerEntry = 32;
+constexpr int64_t kBytesPerInstruction = 16;
+
+int64_t bytes_of(const std::string& text) { return std::ssize(text) + kBytesPerEntry; }
+int64_t bytes_of(const Uri& uri) { return bytes_of(uri.value) + bytes_of(uri.output_file); }
+int64_t bytes_of(const Volume& volume) {
+  return bytes_of(volume.host_path) + bytes_of(volume.container_path);
+}
+template <typename Key>
+int64_t bytes_of(const std::pair<Key, std::string>& entry) {
+  return bytes_of(entry.first) + bytes_of(entry.second);
+}
+template <typename Items>
+int64_t bytes_of_all(const Items& items) {
+  int64_t bytes = 0;
+  for (const auto& item : items) bytes += bytes_of(item);
+  return bytes;
+}
+
+void weigh(CompiledSpec& compiled) {
+  const PoolSpec& spec = *compiled.spec;
+  int64_t& launch = compiled.launch_bytes;
+  launch =
+      bytes_of_all(spec.argv) + bytes_of_all(spec.env) + bytes_of_all(spec.labels) + bytes_of_all(spec.uris);
+  if (spec.flink) launch += bytes_of_all(spec.flink->conf);
+  if (spec.health_check) launch += bytes_of_all(spec.health_check->argv);
+  if (spec.container)
+    launch += bytes_of_all(spec.container->volumes) + bytes_of_all(spec.container->parameters);
+  compiled.bytes = launch + (spec.flink ? bytes_of_all(spec.flink->file_conf) : 0) +
+                   std::ssize(compiled.rules.filter_key) +
+                   kBytesPerInstruction * compiled.rules.pattern_size();
+}
+
+}  // namespace
+
+CompiledSpecPtr compile_spec(std::shared_ptr<const PoolSpec> spec, const SizeSteps& steps) {
+  const PlacementSpec& placement = spec->placement;
+  Sizing sizing = size_worker(*spec, steps);
+  Rules rules =
+      compile_rules(placement.strategy, placement.constraints, placement.constraint_text, placement.gang);
+  CompiledSpec compiled{std::move(spec), std::move(sizing), std::move(rules)};
+  weigh(compiled);
+  return std::make_shared<const CompiledSpec>(std::move(compiled));
+}
+
+CompiledSpecPtr compile_stored_spec(const std::shared_ptr<const PoolSpec>& spec, const SizeSteps& steps) {
+  try {
+    return compile_spec(spec, steps);
+  } catch (const Refusal& refusal) {
+    return std::make_shared<const CompiledSpec>(CompiledSpec{.spec = spec, .fault = refusal.what()});
+  }
+}
+
+CompiledSpecPtr admit(PoolSpec spec, const Admission& admission) {
+  if (spec.role.empty() && !admission.roles.empty()) spec.role = admission.roles.front();
+  if (spec.placement.restart_together && !spec.placement.gang)
+    reject(R"(placement.restart_together: only a gang restarts together; add "gang": true)");
+  if (spec.placement.restart_together && spec.owner_managed)
+    reject(
+        R"(placement.restart_together: the gateway restarts nothing under "managed_by": "owner"; remove one)");
+  CompiledSpecPtr compiled = compile_spec(std::make_shared<const PoolSpec>(std::move(spec)), admission.steps);
+  if (compiled->launch_bytes > kLargestLaunch) {
+    reject(
+        "env: with the arguments, labels, URIs and flink.conf it takes {}k, and a launch holds at most {}; "
+        "pass large values as files, through uris or flink.file_conf",
+        compiled->launch_bytes >> 10, format_size(kLargestLaunch));
+  }
+  if (const int64_t size = compiled->rules.pattern_size(); size > kLargestPatterns) {
+    reject(
+        "placement.constraints: the patterns compile to {} instructions, and a pool has at most {}; shorten "
+        "them, "
+        "or give the agents an attribute to match",
+        size, kLargestPatterns);
+  }
+  admission.check(*compiled->spec, compiled->sizing);
+  return compiled;
+}
+
+}  // namespace offergate

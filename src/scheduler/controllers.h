@@ -1,0 +1,39 @@
+#pragma once
+
+#include "state.h"
+#include "steps.h"
+
+// What should exist. Each function reads the state and returns steps, and lives in the file that is named.
+namespace offergate {
+
+// worker_count.cc
+// Makes or stops workers until the pool has as many as it should. In an owner-managed pool the count follows
+// the workers instead.
+Steps keep_count(const State& state, const Pool& pool);
+// Sets the count, and acts on it even in an owner-managed pool.
+Steps resize(const State& state, const Pool& pool, int count);
+Steps stop_on_request(const State& state, const Worker& worker);
+
+// restart_policy.cc
+Steps follow_end(const State& state, const UnaskedEnd& end);
+// Stops a rollout from going on, after a failure that `next` has recorded.
+void halt_rollout(const Pool& pool, PoolState& next, Steps& steps);
+Steps forget_old_failures(const State& state, const Pool& pool);
+
+// replacement.cc: of workers with an earlier spec, and of those on agents that are about to go down.
+Steps roll_out(const State& state, const Pool& pool);
+Steps begin_moves(const State& state);
+Steps finish_moves(const State& state, const Pool& pool);
+
+// deadlines.cc
+Steps time_out_pending(const State& state);
+Steps give_up_unreachable(const State& state);
+Steps ask_about_silent_launches(const State& state);
+Steps end_lease(const State& state, const Pool& pool);
+
+// task_updates.cc
+Steps follow_update(const State& state, const event::Update& update);
+// The master's answer to an ACCEPT. If that ACCEPT was a repeat, a task with this id runs all the same.
+bool refuses_launch(const event::Update& update);
+
+}  // namespace offergate

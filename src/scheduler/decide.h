@@ -1,0 +1,88 @@
+#pragma once
+
+#include "wait.h"
+
+namespace offergate {
+
+// What is asked of decide().
+enum class Question {
+  kLaunch,   // What to do with the offers that are held.
+  kPlan,     // Where the work would go if all free room were offered.
+  kReasons,  // Why each entry of the queue waits, taken by itself.
+  kReview    // Which long waits call for a reservation, or for another try.
+};
+
+// What only the running gateway knows.
+struct LiveFacts {
+  std::span<const Rests* const> rests;  // For each entry of the queue.
+  std::span<const Reservation> lapsed;  // Just now.
+  Time gangs_rest_until;
+  Time view_awaited_until;
+  Duration idle_hold{};
+  Amounts spacers;
+  bool queue_goes_on = false;  // Beyond what the snapshot has.
+  bool closing = false;
+  std::span<const Amounts> used_by_us;  // For a review without capacity: on each node.
+};
+
+// All that a decision for one role depends on. Nothing in it is changed.
+struct Snapshot {
+  const SchedulerSettings& settings;
+  Time now;
+  const NodeList& agents;
+  std::span<const Work> queue;  // By rank.
+  const DemandHistory& history;
+  const Reservations& reservations;
+  const Allowances& allowances;
+  bool is_capacity = false;
+  Time last_offer_at;
+  LiveFacts live;
+};
+
+// Why an offer, or what a launch leaves of it, goes back.
+enum class DeclineCause {
+  kNoWork,
+  kTooSmall,
+  kRuledOut,
+  kCordoned,
+  kMaintenance,
+  kHeldTooLong,
+  kQuota,
+  kWantedBack,
+  kShuttingDown
+};
+
+struct Decision {
+  struct Decline {
+    size_t node = 0;
+    DeclineCause cause = DeclineCause::kNoWork;
+    std::vector<std::string> only;  // Offer ids. Empty for all of the node's.
+  };
+  struct Spacer {
+    size_t node = 0;
+    size_t work = 0;
+    Amounts size;
+  };
+  // Also ends the pool's reservation of that purpose.
+  struct Resting {
+    size_t work = 0;
+    Purpose purpose = Purpose::kGang;
+    Rest rest;
+  };
+
+  std::vector<Placement> placements;  // A placement's `demand` is its index in the queue.
+  std::vector<Wait> waits;
+  std::vector<Decline> declines;  // For a node with a placement or a spacer, this is about what they leave.
+  std::vector<Reservation> reservations;
+  std::vector<Resting> rests;
+  std::vector<Spacer> spacers;
+  bool ends_spacers = false;
+  bool awaits_view = false;  // Nothing is decided until `wake_at`, or until capacity has been read.
+  size_t served = 0;         // The entries of the queue from this one on must be asked about again.
+  Time wake_at = Time::max();
+};
+
+// Equal snapshots give equal decisions, and the work of one call is bounded.
+Decision decide(Question question, const Snapshot& snapshot);
+
+}  // namespace offergate

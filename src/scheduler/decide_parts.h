@@ -1,0 +1,50 @@
+#pragma once
+
+#include "decide.h"
+
+// The parts of decide(), each in a file of its name.
+namespace offergate {
+
+// allowance.cc: counts placements against GPU caps, the launch budget and, if asked, quotas.
+class Allowance {
+ public:
+  Allowance(const Snapshot& snapshot, bool with_quota);
+
+  struct Grant {
+    int workers = 0;
+    Wait::Cause cause = Wait::Cause::kNoRoom;  // Where that is fewer than were asked for.
+    const QuotaLimit* limit = nullptr;
+  };
+  // A gang gets all or none.
+  Grant grant(const Work& work, int workers) const;
+  void take(const Work& work, int workers);
+
+ private:
+  Allowances left_;
+  std::span<const QuotaLimit> limits_;
+  std::vector<Milli> quota_left_;
+};
+
+// keep_room.cc: the rules that make reservations.
+bool is_patient(const Snapshot& snapshot, size_t work);
+bool may_gather(const Snapshot& snapshot, size_t work);
+// How many of a gang's workers the empty cluster would hold.
+int room_when_empty(const Snapshot& snapshot, const Work& gang, bool opens_closed_agents);
+Rest hopeless_rest(Time now);
+void reserve_for_waits(const Snapshot& snapshot, const Match& match, Decision& decision);
+Decision review_waits(const Snapshot& snapshot);
+
+// answer_offers.cc: holds or declines every offer of a live round.
+void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decision);
+
+// fit_quota.cc: true when it has answered offers to fit a gathering gang's into the role's quota.
+bool fit_into_quota(const Snapshot& snapshot, const Match& match, Decision& decision);
+// The limit that offers of these agents, all their room, would use up before the last has come. Or null.
+const QuotaLimit* limit_cutting(const NodeList& agents, const Work& gang,
+                                std::span<const Placement> placements);
+
+// find_cause.cc
+Wait cause_of(const Snapshot& snapshot, const Shortfall& shortfall, const Allowance& allowance);
+Wait cause_alone(const Snapshot& snapshot, size_t work);
+
+}  // namespace offergate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+
+#include "offergate/scheduler/views.h"
+
+namespace offergate {
+
+// The latest events.
+class EventLog {
+ public:
+  EventLog(std::vector<EventRecord> stored, const Time& now);
+
+  void add(std::string type, const std::string& pool, std::string_view message, const std::string& actor = "",
+           const std::string& worker = "");
+  // Without `after`, the newest ones. Always oldest first.
+  EventPage read(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const;
+  // Moves what must be stored into `changes`.
+  void take_changes(Changes& changes);
+
+ private:
+  void forget_oldest();
+  bool may_have_forgotten(uint64_t after, const EventFilter& filter) const;
+
+  const Time& now_;
+  std::deque<EventRecord> events_;
+  uint64_t last_stored_ = 0;
+  uint64_t last_untracked_ = 0;  // Nothing is known of the events up to this number.
+  std::unordered_map<std::string, uint64_t> last_forgotten_;  // By the id of a pool or a worker.
+};
+
+}  // namespace offergate

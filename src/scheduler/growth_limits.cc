@@ -1,0 +1,78 @@
+#include "growth_limits.h"
+
+#include "offergate/base/error.h"
+
+namespace offergate {
+namespace {
+
+using Kind = Refusal::Kind;
+
+void check_count(const State& state, const Pool* pool, int count) {
+  if (count < 0) reject("count: {} is negative; 0 stops every worker", count);
+  if (count > kMostWorkersPerPool)
+    reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
+  int active = count - (pool == nullptr ? 0 : pool->count);
+  if (active <= 0) return;
+  for (size_t i = 0; is_active(static_cast<WorkerState>(i)); ++i) active += state.records.counts()[i];
+  if (active > state.settings.most_workers) {
+    reject("count: that makes {} workers, and limits.workers is {}; scale another pool down", active,
+           state.settings.most_workers);
+  }
+}
+
+void check_gang(const Pool* pool, const CompiledSpec& compiled, int count) {
+  if (!compiled.rules.gang) return;
+  const bool is_same_spec = pool != nullptr && pool->compiled.get() == &compiled;
+  if (is_same_spec && count != pool->count && count > 0 && pool->restarts_together() &&
+      pool->spec->restart == Restart::kNever && (!pool->placed.empty() || pool->done > pool->timed_out)) {
+    refuse(
+        Kind::kConflict,
+        R"(count: another size would run the gang again, and it has "restart": "never"; delete the pool, and create it anew)");
+  }
+  if (is_same_spec && count <= pool->count) return;
+  if (count > kLargestGang)
+    reject("count: a gang has at most {} workers; use fewer and larger ones", kLargestGang);
+  if (count * compiled.launch_weight() > kLaunchBudget) {
+    reject(
+        "env: a gang's launches go out together, and hold at most {} in all; pass large values as files, "
+        "through uris",
+        format_size(kLaunchBudget));
+  }
+}
+
+void check_gpu_cap(const State& state, const Pool* pool, Milli more, const std::string& actor) {
+  if (more <= 0) return;
+  const std::string& owner = pool == nullptr ? actor : pool->owner;
+  if (owner != actor && state.settings.gpu_caps.contains(actor))
+    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
+           quote(actor));
+  const auto cap = state.settings.gpu_caps.find(owner);
+  const Milli total = state.records.gpus_of_owner(owner) + more;
+  if (cap == state.settings.gpu_caps.end() || total <= cap->second * kUnit) return;
+  refuse(Kind::kForbidden,
+         "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
+         quote(owner), format_milli(total), cap->second);
+}
+
+}  // namespace
+
+void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
+                  const std::string& actor, Milli extra_gpus) {
+  if (pool == nullptr && std::ssize(state.records.pools()) >= state.settings.most_pools)
+    reject("id: there are {} pools, which is limits.pools; delete one", state.settings.most_pools);
+  const int64_t more_bytes = compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes);
+  if (more_bytes > 0 && state.records.spec_bytes() + more_bytes > state.settings.most_spec_bytes) {
+    reject(
+        "env: the specs of all pools would take more than limits.specs, which is {}; delete a large pool, or "
+        "pass large values as files",
+        format_size(state.settings.most_spec_bytes));
+  }
+  check_count(state, pool, count);
+  check_gang(pool, compiled, count);
+  const Milli each = compiled.sizing.request.scalars.gpus;
+  check_gpu_cap(
+      state, pool,
+      extra_gpus + (pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus), actor);
+}
+
+}  // namespace offergate

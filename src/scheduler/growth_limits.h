@@ -1,0 +1,12 @@
+#pragma once
+
+#include "state.h"
+
+namespace offergate {
+
+// Refuses a pool that would pass a limit with this spec and count. `pool` is null for a new one. `extra_gpus`
+// are those by which an orphan that it adopts is larger than its own workers.
+void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
+                  const std::string& actor, Milli extra_gpus = 0);
+
+}  // namespace offergate

@@ -1,0 +1,218 @@
+#include <algorithm>
+#include <set>
+
+#include "decide_parts.h"
+
+// When a pool gets a reservation, and on which agents. reservation.h says what follows from one.
+namespace offergate {
+namespace {
+
+// Each try takes a pass over all agents, so work for which none can be kept is not tried often.
+constexpr Duration kStarvationRetryAfter = 30s;
+constexpr size_t kMostStarving = 64;
+constexpr int kMostStarvationDoublings = 4;
+constexpr Duration kHopelessRest = 10min;
+constexpr int64_t kStepsPerReview = 300'000;
+// What it takes to set a match up, for each node.
+constexpr int64_t kStepsPerMatch = 10;
+
+const Rest& rest_of(const Snapshot& snapshot, size_t work, Purpose purpose) {
+  return (*snapshot.live.rests[work])[purpose];
+}
+
+Reservation reservation_for(const Snapshot& snapshot, const Work& work, Purpose purpose, Duration lasts,
+                            const std::set<std::string>& agents) {
+  const Reservation* own = find_reservation(snapshot.reservations, purpose, work.pool());
+  return {work.pool(),
+          purpose,
+          snapshot.agents.role,
+          work.rank,
+          {agents.begin(), agents.end()},
+          own != nullptr ? own->since : snapshot.now,
+          own != nullptr ? own->until : snapshot.now + lasts};
+}
+
+// The agents as they would be if all work that we know of left them.
+NodeList emptied_for_review(const Snapshot& snapshot) {
+  NodeList list(snapshot.agents.role);
+  for (size_t node = 0; node < snapshot.agents.nodes.size(); ++node) {
+    const AgentRow& row = *snapshot.agents.rows[node];
+    Node& emptied = list.add(row, row.total ? *row.total : *row.free);
+    if (!row.total) emptied.free += snapshot.live.used_by_us[node];
+    if (snapshot.agents.nodes[node].earmarked) emptied.kept_for = snapshot.agents.nodes[node].kept_for;
+  }
+  return list;
+}
+
+// The agents that are nearest to having room, as many as the work needs. None if even all would not do.
+std::set<size_t> nearest_to_room(const Snapshot& snapshot, size_t index, const NodeList& emptied,
+                                 int64_t& steps) {
+  const Work& work = snapshot.queue[index];
+  const Demand demand = demand_of(work);
+  std::vector<size_t> fitting = diagnose(emptied.nodes, demand, snapshot.settings.placement).fitting;
+  steps += std::ssize(emptied.nodes);
+  const Amounts& wanted = work.request().scalars;
+  const std::string& failed_last = rest_of(snapshot, index, Purpose::kStarvation).last_agent;
+  std::vector<std::tuple<bool, Milli, Milli, Milli, size_t>> ranked;
+  for (size_t node : fitting) {
+    const Amounts& free = snapshot.agents.nodes[node].free;
+    ranked.emplace_back(
+        emptied.nodes[node].agent->id == failed_last, std::max<Milli>(0, wanted.gpus - free.gpus),
+        std::max<Milli>(0, wanted.cpus - free.cpus), std::max<Milli>(0, wanted.mem - free.mem), node);
+  }
+  if (ranked.empty()) return {};
+  steps += std::ssize(ranked);
+  if (!demand.rules->gang) return {std::get<4>(*std::min_element(ranked.begin(), ranked.end()))};
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<Node> nearest;
+  while (nearest.size() < ranked.size()) {
+    for (const size_t more = std::min(ranked.size(), 2 * nearest.size() + 1); nearest.size() < more;)
+      nearest.push_back(emptied.nodes[std::get<4>(ranked[nearest.size()])]);
+    steps += kStepsPerMatch * std::ssize(nearest);
+    std::set<size_t> nodes;
+    for (const Placement& placement :
+         match(nearest, {&demand, 1}, snapshot.settings.placement, {}, false).placements)
+      nodes.insert(std::get<4>(ranked[placement.node]));
+    if (!nodes.empty()) return nodes;
+  }
+  return {};
+}
+
+// Keeps agents for work that has waited too long, so that smaller work cannot starve it.
+size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
+  const SchedulerSettings& settings = snapshot.settings;
+  std::optional<NodeList> emptied;
+  size_t reserved =
+      std::count_if(snapshot.reservations.begin(), snapshot.reservations.end(),
+                    [](const auto& entry) { return entry.first.first == Purpose::kStarvation; });
+  std::vector<const CompiledSpec*> holders;
+  const Allowance allowance(snapshot, true);
+  int64_t steps = 0;
+  for (size_t index = 0; index < snapshot.queue.size(); ++index) {
+    const Work& work = snapshot.queue[index];
+    Rest rest = rest_of(snapshot, index, Purpose::kStarvation);
+    if (find_reservation(snapshot.reservations, Purpose::kStarvation, work.pool()) != nullptr) {
+      holders.push_back(work.compiled.get());
+      continue;
+    }
+    if (snapshot.now - work.waiting_since < settings.starvation_after || snapshot.now < rest.until) continue;
+    if (steps >= kStepsPerReview) return index;
+    // Equal work queues behind the first, or a hundred such pools would close a hundred agents.
+    const bool follows_equal = std::any_of(holders.begin(), holders.end(), [&](const CompiledSpec* holder) {
+      return holder->sizing.request == work.request() &&
+             holder->rules.filter_key == work.compiled->rules.filter_key;
+    });
+    std::set<size_t> nodes;
+    if (!follows_equal && reserved < kMostStarving && allowance.grant(work, work.count).workers > 0) {
+      if (!emptied) emptied = emptied_for_review(snapshot);
+      nodes = nearest_to_room(snapshot, index, *emptied, steps);
+    }
+    if (nodes.empty()) {
+      rest.until = snapshot.now + std::min(kStarvationRetryAfter, settings.starvation_after);
+      decision.rests.push_back({index, Purpose::kStarvation, rest});
+      continue;
+    }
+    std::set<std::string> agents;
+    for (size_t node : nodes) {
+      agents.insert(emptied->nodes[node].agent->id);
+      emptied->nodes[node].keep_for(work.rank);
+    }
+    // Each try lasts longer than the last, so that in the end it outlasts the work that is in the way.
+    const Duration lasts = 2 * std::max<Duration>(settings.starvation_after, 5s) *
+                           (1 << std::min(rest.lapses, kMostStarvationDoublings));
+    decision.reservations.push_back(reservation_for(snapshot, work, Purpose::kStarvation, lasts, agents));
+    holders.push_back(work.compiled.get());
+    ++reserved;
+  }
+  return snapshot.queue.size();
+}
+
+// Room comes free an agent at a time, and a resting gang declines each. Once there is enough, it asks again.
+void review_gangs(const Snapshot& snapshot, Decision& decision) {
+  std::vector<size_t> resting;
+  std::vector<Demand> demands;
+  for (size_t index = 0; index < snapshot.queue.size(); ++index) {
+    const Work& work = snapshot.queue[index];
+    if (!work.compiled->rules.gang) continue;
+    if (find_reservation(snapshot.reservations, Purpose::kGang, work.pool()) != nullptr) {
+      if (room_when_empty(snapshot, work, false) < work.count)
+        decision.rests.push_back({index, Purpose::kGang, hopeless_rest(snapshot.now)});
+    } else if (!may_gather(snapshot, index)) {
+      resting.push_back(index);
+      demands.push_back(demand_of(work));
+    }
+  }
+  if (resting.empty()) return;
+  const Match trial = match(snapshot.agents.nodes, demands, snapshot.settings.placement, snapshot.history,
+                            MatchOptions{.most_placements = kLargestGang, .most_steps = kStepsPerReview});
+  std::set<size_t> without_room;
+  for (const Shortfall& shortfall : trial.waiting) without_room.insert(shortfall.demand);
+  for (size_t i = 0; i < trial.served; ++i) {
+    Rest rest = rest_of(snapshot, resting[i], Purpose::kGang);
+    const bool has_room = !without_room.contains(i);
+    if (std::exchange(rest.had_room, has_room) == has_room) continue;
+    if (has_room) rest = {.lapses = rest.lapses, .had_room = true};
+    decision.rests.push_back({resting[i], Purpose::kGang, rest});
+  }
+}
+
+}  // namespace
+
+// Each worker gets one spell of patience.
+bool is_patient(const Snapshot& snapshot, size_t work) {
+  return snapshot.settings.patience > 0s &&
+         snapshot.queue[work].waiting_since >= rest_of(snapshot, work, Purpose::kPatience).until;
+}
+
+// A gang that is offered all its room at once needs no turn.
+bool may_gather(const Snapshot& snapshot, size_t index) {
+  const Work& work = snapshot.queue[index];
+  if (!work.compiled->rules.gang || Allowance(snapshot, true).grant(work, work.count).workers == 0)
+    return false;
+  const auto turn = snapshot.reservations.lower_bound({Purpose::kGang, ""});
+  if (turn != snapshot.reservations.end() && turn->first.first == Purpose::kGang)
+    return turn->second.pool == work.pool();
+  return snapshot.now >=
+         std::max(snapshot.live.gangs_rest_until, rest_of(snapshot, index, Purpose::kGang).until);
+}
+
+int room_when_empty(const Snapshot& snapshot, const Work& gang, bool opens_closed_agents) {
+  NodeList emptied = snapshot.agents.emptied();
+  for (Node& node : emptied.nodes) {
+    if (opens_closed_agents) node.block = Block::kNone;
+  }
+  const Demand demand = demand_of(gang);
+  const Match trial = match(std::move(emptied.nodes), {&demand, 1}, snapshot.settings.placement, {}, false);
+  return trial.waiting.empty() ? gang.count : trial.waiting.front().room_for;
+}
+
+Rest hopeless_rest(Time now) { return {.until = now + kHopelessRest, .hopeless = true}; }
+
+void reserve_for_waits(const Snapshot& snapshot, const Match& match, Decision& decision) {
+  std::map<size_t, std::set<std::string>> agents;
+  for (const std::vector<Placement>* some : {&match.kept, &match.awaited}) {
+    for (const Placement& placement : *some)
+      agents[placement.demand].insert(snapshot.agents.nodes[placement.node].agent->id);
+  }
+  for (const Shortfall& shortfall : match.waiting) {
+    const Work& work = snapshot.queue[shortfall.demand];
+    const bool is_gang = work.compiled->rules.gang;
+    const Purpose purpose = is_gang ? Purpose::kGang : Purpose::kPatience;
+    // One that has lost its offers keeps its deadline, and nothing else.
+    if (shortfall.cause == Shortfall::Cause::kNoRoom &&
+        find_reservation(snapshot.reservations, purpose, work.pool()) == nullptr)
+      continue;
+    decision.reservations.push_back(reservation_for(
+        snapshot, work, purpose, is_gang ? snapshot.settings.gang_hold : snapshot.settings.patience,
+        agents[shortfall.demand]));
+  }
+}
+
+Decision review_waits(const Snapshot& snapshot) {
+  Decision decision;
+  if (snapshot.is_capacity) review_gangs(snapshot, decision);
+  decision.served = reserve_for_starving(snapshot, decision);
+  return decision;
+}
+
+}  // namespace offergate

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "offer_book.h"
+#include "offergate/placement/matcher.h"
+
+namespace offergate {
+
+// What one quota leaves of one resource.
+struct QuotaLimit {
+  std::string role;
+  std::string resource;
+  Milli limit = 0;
+  Milli left = 0;
+};
+
+// The agents as one role sees them: the matcher's nodes, with what they point into.
+class NodeList {
+ public:
+  explicit NodeList(std::string for_role) : role(std::move(for_role)) {}
+
+  // The node gets the part of `stock` that the role may use. `row` and `stock` must outlive the list.
+  Node& add(const AgentRow& row, const Aggregate& stock);
+  // The same for a row that is to be explained, which takes its capacity. It leaves out an agent that is
+  // gone.
+  void add_known(const AgentRow& row, const Aggregate& stock);
+  // These two come after the rows, which must be sorted by id.
+  void mark(const Reservations& reservations);
+  void limit_by(std::span<const Quota> quotas);
+
+  std::optional<size_t> find(const std::string& agent_id) const;
+  // The same agents without any task on them.
+  NodeList emptied() const;
+
+  std::string role;
+  std::vector<Node> nodes;
+  std::vector<const AgentRow*> rows;
+  std::vector<const Aggregate*> stocks;
+  std::vector<const HeldOffers*> offers;  // In a live round. Null for a node that is not offered.
+  std::vector<QuotaLimit> limits;
+
+ private:
+  const Aggregate& narrowed(const Aggregate& stock);
+
+  std::deque<Aggregate> narrowed_;
+};
+
+// What an agent could hold if it were empty: its capacity, or else the most that we know of.
+inline const Aggregate& whole_of(const AgentRow& row) {
+  if (row.total) return *row.total;
+  return row.last_offer ? *row.last_offer : *row.free;
+}
+
+// The room that the view shows, as if it were all on offer.
+NodeList free_room(const ClusterView& cluster, const std::string& role);
+
+// Points into `work`.
+Demand demand_of(const Work& work);
+
+// Each placement's share of its node, in their order. A placement's `demand` is its index in `queue`.
+std::vector<Cut> cut_placements(const NodeList& list, std::span<const Work> queue,
+                                std::span<const Placement> placements);
+
+}  // namespace offergate

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "offergate/scheduler/views.h"
+
+namespace offergate {
+
+using Worker = WorkerRecord;
+// Keyed by serial, so the oldest comes first and every walk repeats.
+using WorkerSet = std::map<uint64_t, const Worker*>;
+
+// All of a pool that a controller may change. What the record lacks starts afresh with the gateway.
+struct PoolState : PoolRecord {
+  Time lease_until;
+  Time backoff_began;
+  int losses = 0;  // Of young workers, in a row.
+  Time last_loss_at;
+  uint64_t newest_at_last_loss = 0;  // The serial of the last worker that had been launched by then.
+  int short_before_rollout = 0;      // Workers without room that the rollout did not cause.
+  std::set<uint64_t> staying;        // Workers whose move a user has called off.
+};
+
+// A pool with the indexes that Records keeps over its workers.
+struct Pool : PoolState {
+  CompiledSpecPtr compiled;
+  std::shared_ptr<const PoolSpec> previous_spec;
+  WorkerSet pending;
+  WorkerSet placed;                                // Launching, running or unreachable.
+  WorkerSet unready;                               // Running, but not ready.
+  std::map<std::string_view, const Worker*> live;  // By id: all that have not ended.
+  std::map<std::string_view, const Worker*> ended;
+  StateCounts states{};
+  int moving = 0;
+  int outdated = 0;
+  Milli placed_gpus = 0;           // Of the workers that count.
+  Milli charged_gpus = 0;          // Against its owner's cap.
+  uint64_t peer_changes = 0;       // How often a worker has begun or ceased to count on an agent.
+  std::vector<int> vacated_ranks;  // Since its count last changed, the latest last.
+
+  const std::string& id() const { return spec->id; }
+  int in_state(WorkerState state) const { return states[static_cast<size_t>(state)]; }
+  int active() const { return static_cast<int>(pending.size() + placed.size()) - moving; }
+  int ready() const { return in_state(WorkerState::kRunning) - static_cast<int>(unready.size()); }
+  bool restarts_together() const { return spec->placement.restart_together; }
+  const Worker& oldest_pending() const { return *pending.begin()->second; }
+  // With `workers` workers of `each` GPUs. Those of an earlier spec count until they have gone.
+  Milli gpus_at(int workers, Milli each) const {
+    const int unplaced = std::max(0, workers - (static_cast<int>(placed.size()) - moving));
+    return std::max(workers * each, placed_gpus + unplaced * each);
+  }
+};
+
+inline TaskRef task_of(const Worker& worker) { return {worker.id, worker.agent ? worker.agent->id : ""}; }
+
+}  // namespace offergate

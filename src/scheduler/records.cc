@@ -1,0 +1,179 @@
+#include "records.h"
+
+#include <algorithm>
+
+// The framework and the pools. records_workers.cc has the workers.
+namespace offergate {
+namespace {
+
+bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
+
+// The machine's clock may have been set back since these were stored.
+void bring_to_present(PoolRecord& pool, Time now, const SchedulerSettings& settings) {
+  pool.backoff_until = std::min(pool.backoff_until, now + settings.backoff_after(pool.failures));
+}
+
+void bring_to_present(Worker& worker, Time now) {
+  for (Time* time : {&worker.created_at, &worker.launched_at, &worker.changed_at, &worker.ready_at})
+    *time = std::min(*time, now);
+}
+
+}  // namespace
+
+Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLog& events, uint64_t seed,
+                 const Time& now)
+    : settings_(settings),
+      events_(events),
+      now_(now),
+      random_(seed),
+      framework_(std::move(stored.framework)),
+      cordons_(stored.cordons.begin(), stored.cordons.end()) {
+  for (PoolRecord& record : stored.pools) {
+    Pool& pool = pools_[record.spec->id];
+    pool.compiled = compile_stored_spec(record.spec, settings.admission.steps);
+    pool.lease_until = now + record.spec->lease.value_or(0s);
+    spec_bytes_ += pool.compiled->bytes;
+    last_serial_ = std::max(last_serial_, record.serial);
+    static_cast<PoolRecord&>(pool) = std::move(record);
+    bring_to_present(pool, now, settings);
+    note_change(pool);
+  }
+  std::stable_sort(stored.workers.begin(), stored.workers.end(),
+                   [](const Worker& a, const Worker& b) { return a.changed_at < b.changed_at; });
+  for (Worker& record : stored.workers) {
+    Worker& worker = workers_[record.id];
+    worker = std::move(record);
+    bring_to_present(worker, now);
+    last_serial_ = std::max(last_serial_, worker.serial);
+    enrol(worker, const_cast<Pool*>(pool_of(worker)));
+  }
+}
+
+std::vector<const Pool*> Records::listed(const PoolSet& pools) {
+  std::vector<const Pool*> list;
+  list.reserve(pools.size());
+  for (const auto& [serial, pool] : pools) list.push_back(pool);
+  return list;
+}
+
+void Records::set_framework(const FrameworkRecord& framework) {
+  if (framework != framework_) changes_.framework = framework_ = framework;
+}
+
+void Records::set_cordon(const std::string& hostname, bool cordoned) {
+  if (cordoned) {
+    cordons_.insert(hostname);
+  } else {
+    cordons_.erase(hostname);
+  }
+  changes_.cordons.emplace(cordons_.begin(), cordons_.end());
+}
+
+const Pool* Records::find_pool(const std::string& id) const {
+  const auto found = pools_.find(id);
+  return found == pools_.end() ? nullptr : &found->second;
+}
+
+const Pool* Records::pool_of(const Worker& worker) const {
+  const Pool* pool = find_pool(worker.pool);
+  return pool != nullptr && pool->serial < worker.serial ? pool : nullptr;
+}
+
+const Pool& Records::add_pool(const CompiledSpecPtr& compiled, const std::string& owner,
+                              const std::string& files_key) {
+  Pool& pool = pools_[compiled->spec->id];
+  pool.spec = compiled->spec;
+  pool.compiled = compiled;
+  pool.serial = ++last_serial_;
+  pool.owner = owner;
+  pool.files_key = files_key;
+  pool.created_at = now_;
+  pool.lease_until = now_ + pool.spec->lease.value_or(0s);
+  spec_bytes_ += compiled->bytes;
+  unstored_pools_.insert(pool.id());
+  return pool;
+}
+
+void Records::remove_pool(const Pool& pool) {
+  gpus_by_owner_[pool.owner].asked -= pool.charged_gpus;
+  spec_bytes_ -= pool.compiled->bytes;
+  to_count_.erase(pool.serial);
+  changed_.erase(pool.serial);
+  unstored_pools_.insert(pool.id());
+  pools_.erase(pools_.find(pool.id()));
+}
+
+bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
+  Pool& pool = const_cast<Pool&>(given);
+  PoolSpec but_for_count = *compiled->spec;
+  but_for_count.count = pool.spec->count;
+  if (but_for_count != *pool.spec) ++pool.spec_version;
+  auto replaced = std::exchange(pool.spec, compiled->spec);
+  spec_bytes_ += compiled->bytes - std::exchange(pool.compiled, compiled)->bytes;
+  unstored_pools_.insert(pool.id());
+  note_change(pool);
+  if (same_workers(*replaced, *pool.spec)) return false;
+
+  ++pool.revision;
+  pool.outdated = static_cast<int>(pool.placed.size());
+  // Taking a change back spares the workers that it had not reached.
+  if (pool.previous_spec && same_workers(*pool.previous_spec, *pool.spec)) {
+    for (const auto& [serial, worker] : WorkerSet(pool.placed)) {
+      if (worker->revision == pool.revision - 2)
+        change(*worker, [&](Worker& edited) { edited.revision = pool.revision; });
+    }
+  }
+  pool.previous_spec = std::move(replaced);
+  return true;
+}
+
+void Records::save(const Pool& given, PoolState state) {
+  Pool& pool = const_cast<Pool&>(given);
+  if (static_cast<const PoolRecord&>(state) != pool) unstored_pools_.insert(pool.id());
+  if (state.count != pool.count) pool.vacated_ranks.clear();
+  static_cast<PoolState&>(pool) = std::move(state);
+  note_change(pool);
+}
+
+void Records::note_change(Pool& pool) {
+  to_count_.try_emplace(pool.serial, &pool);
+  changed_.try_emplace(pool.serial, &pool);
+  const Milli gpus = pool.gpus_at(pool.count, pool.compiled->sizing.request.scalars.gpus);
+  if (gpus != pool.charged_gpus)
+    gpus_by_owner_[pool.owner].asked += gpus - std::exchange(pool.charged_gpus, gpus);
+}
+
+Milli Records::gpus_of_owner(const std::string& owner) const {
+  const auto found = gpus_by_owner_.find(owner);
+  return found == gpus_by_owner_.end() ? 0 : found->second.asked;
+}
+
+Allowances Records::allowances() const {
+  Allowances left;
+  for (const auto& [serial, weight] : heavy_launches_) left.launch_weight -= weight;
+  for (const auto& [owner, cap] : settings_.gpu_caps) {
+    const auto found = gpus_by_owner_.find(owner);
+    const OwnerGpus gpus = found == gpus_by_owner_.end() ? OwnerGpus{} : found->second;
+    // Pools that were admitted under a higher cap keep their workers.
+    left.gpus_by_owner[owner] = std::max(cap * kUnit, gpus.asked) - gpus.launched;
+  }
+  return left;
+}
+
+Changes Records::take_changes() {
+  Changes changes = std::exchange(changes_, {});
+  for (const std::string& id : std::exchange(unstored_pools_, {})) {
+    if (const Pool* pool = find_pool(id)) {
+      changes.pools.push_back(static_cast<const PoolRecord&>(*pool));
+    } else {
+      changes.removed_pools.push_back(id);
+    }
+  }
+  changes.workers.reserve(unstored_workers_.size());
+  for (const auto& [serial, worker] : std::exchange(unstored_workers_, {}))
+    changes.workers.push_back(*worker);
+  events_.take_changes(changes);
+  return changes;
+}
+
+}  // namespace offergate

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <deque>
+#include <random>
+#include <unordered_map>
+
+#include "event_log.h"
+#include "pool.h"
+
+namespace offergate {
+
+// Owns the pools and workers, keeps the indexes over them, and notes what has changed.
+class Records {
+ public:
+  Records(const SchedulerSettings& settings, StoredState& stored, EventLog& events, uint64_t seed,
+          const Time& now);
+
+  const FrameworkRecord& framework() const { return framework_; }
+  void set_framework(const FrameworkRecord& framework);
+  const std::set<std::string>& cordons() const { return cordons_; }
+  void set_cordon(const std::string& hostname, bool cordoned);
+
+  const std::map<std::string, Pool>& pools() const { return pools_; }
+  const Pool* find_pool(const std::string& id) const;
+  // Null when the pool is gone, even if a later one has its id.
+  const Pool* pool_of(const Worker& worker) const;
+  const Pool& add_pool(const CompiledSpecPtr& compiled, const std::string& owner,
+                       const std::string& files_key);
+  // It must have no active worker.
+  void remove_pool(const Pool& pool);
+  // True when that changes the workers, and so begins a new revision.
+  bool set_spec(const Pool& pool, const CompiledSpecPtr& compiled);
+  void save(const Pool& pool, PoolState state);
+
+  const std::map<std::string, Worker>& workers() const { return workers_; }
+  const Worker* find_worker(const std::string& id) const;
+  // An empty `id` is generated. `draft` has the state that it begins in.
+  const Worker& add_worker(const Pool* pool, const std::string& id, Worker draft = {});
+  // The only way to change a worker. `edit` may set anything but its id, pool and serial.
+  template <typename Edit>
+  void change(const Worker& worker, const Edit& edit) {
+    const Before before = unindex(worker);
+    edit(const_cast<Worker&>(worker));
+    reindex(const_cast<Worker&>(worker), before);
+  }
+  // Not for final states.
+  const WorkerSet& in_state(WorkerState state) const { return by_state_.at(static_cast<size_t>(state)); }
+  const WorkerSet& on_agent(const std::string& agent_id) const;
+  std::string random_suffix();
+
+  const StateCounts& counts() const { return counts_; }
+  Milli gpus_in_use() const { return gpus_in_use_; }
+  int64_t spec_bytes() const { return spec_bytes_; }
+  // What the owner's pools ask for.
+  Milli gpus_of_owner(const std::string& owner) const;
+  Allowances allowances() const;
+
+  // Forgets old history. No pointer to an ended worker survives it.
+  void prune();
+  // Each returns what has changed since it was last called.
+  std::vector<const Pool*> take_pools_to_count() { return listed(std::exchange(to_count_, {})); }
+  std::vector<const Pool*> take_changed_pools() { return listed(std::exchange(changed_, {})); }
+  bool take_allowance_grown() { return std::exchange(allowance_grown_, false); }
+  Changes take_changes();
+
+ private:
+  struct Before {
+    WorkerState state;
+    bool ready;
+    bool counted;
+    Pool* pool;
+  };
+  struct OwnerGpus {
+    Milli asked = 0;
+    Milli launched = 0;  // Until the worker has ended, unless it is moving.
+  };
+  using PoolSet = std::map<uint64_t, const Pool*>;
+
+  static std::vector<const Pool*> listed(const PoolSet& pools);
+  Before unindex(const Worker& worker);
+  void reindex(Worker& worker, const Before& before);
+  void index(const Worker& worker, Pool* pool, int sign);
+  void enrol(const Worker& worker, Pool* pool);
+  void note_state(Worker& worker);
+  void note_change(Pool& pool);
+  void weigh_launch(const Worker& worker, const Pool* pool);
+
+  const SchedulerSettings& settings_;
+  EventLog& events_;
+  const Time& now_;
+  std::mt19937_64 random_;
+  uint64_t last_serial_ = 0;
+
+  FrameworkRecord framework_;
+  std::set<std::string> cordons_;
+  std::map<std::string, Pool> pools_;
+  std::map<std::string, Worker> workers_;
+
+  std::array<WorkerSet, static_cast<size_t>(WorkerState::kFinished)> by_state_;
+  std::unordered_map<std::string, WorkerSet> by_agent_;
+  StateCounts counts_{};
+  Milli gpus_in_use_ = 0;
+  int64_t spec_bytes_ = 0;
+  std::map<std::string, OwnerGpus> gpus_by_owner_;
+  std::map<uint64_t, int64_t> heavy_launches_;  // Weights by serial.
+  std::deque<const Worker*> ended_;
+  // Their ids still matter: a client may repeat one, or the task return.
+  std::deque<const Worker*> ended_but_guarded_;
+
+  PoolSet to_count_;
+  PoolSet changed_;
+  bool allowance_grown_ = false;
+  Changes changes_;
+  std::set<std::string> unstored_pools_;
+  WorkerSet unstored_workers_;
+};
+
+}  // namespace offergate

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "offergate/scheduler/reservation.h"
+
+namespace offergate {
+
+// The reservations in force.
+class ReservationBook {
+ public:
+  // Since they were last taken.
+  struct Changes {
+    std::vector<Reservation> made;
+    bool released_agents = false;
+    bool rest_of_all_began = false;
+  };
+
+  explicit ReservationBook(const Time& now) : now_(now) {}
+
+  const Reservations& all() const { return all_; }
+  // Of a purpose with one at a time, no pool gets one before this.
+  Time rest_of_all(Purpose purpose) const { return rest_of_all_.at(static_cast<size_t>(purpose)); }
+
+  // Makes it, or replaces the pool's own of that purpose. True when it is new.
+  bool set(Reservation reservation);
+  void release(Purpose purpose, const std::string& pool);
+  void release_all_of(const std::string& pool);
+  // Ends and returns those whose deadline has come.
+  std::vector<Reservation> take_lapsed();
+  Changes take_changes() { return std::exchange(changes_, {}); }
+
+ private:
+  const Time& now_;
+  Reservations all_;
+  std::array<Time, kReservationTerms.size()> rest_of_all_{};
+  Time next_deadline_ = Time::max();  // Or earlier.
+  Changes changes_;
+};
+
+// The rest that follows `before` when a reservation runs out.
+Rest rest_after(const Reservation& lapsed, const Rest& before);
+
+}  // namespace offergate

@@ -1,0 +1,87 @@
+#include "snapshots.h"
+
+namespace offergate {
+namespace {
+
+const Reservation* first_earmark(const Reservations& reservations) {
+  const Reservation* first = nullptr;
+  for (auto entry = reservations.lower_bound({Purpose::kStarvation, ""});
+       entry != reservations.end() && entry->first.first == Purpose::kStarvation; ++entry) {
+    if (first == nullptr || entry->second.rank < first->rank) first = &entry->second;
+  }
+  return first;
+}
+
+Work work_of(const State& state, const Pool& pool, const Waiter* waiter) {
+  Work work{.compiled = pool.compiled,
+            .rank = {pool.spec->priority, pool.pending.begin()->first},
+            .count = static_cast<int>(pool.pending.size()),
+            .owner = pool.owner,
+            .waiting_since = pool.oldest_pending().created_at,
+            .avoided = state.book.avoided_by(pool.id())};
+  if (waiter != nullptr && waiter->filters && waiter->wish.revision == pool.revision)
+    work.verdicts = waiter->filters->verdicts;
+  if (!pool.compiled->rules.needs_peers()) return work;
+  for (const auto& [serial, worker] : pool.placed) {
+    if (!worker->moving) work.peers.push_back(worker->agent);
+  }
+  return work;
+}
+
+}  // namespace
+
+Work work_of(const State& state, const Waiter& waiter) { return work_of(state, *waiter.pool, &waiter); }
+
+PoolView view_of(const State& state, const Pool& pool) {
+  PoolView view{.record = static_cast<const PoolRecord&>(pool),
+                .blueprint = pool.compiled,
+                .workers = pool.states,
+                .outdated = pool.outdated,
+                .moving = pool.moving};
+  view.ready = pool.ready();
+  if (!pool.unready.empty()) view.why_not_ready = pool.unready.begin()->second->message;
+  if (const Worker* failed = state.records.find_worker(pool.last_failed_worker))
+    view.last_failed = std::make_shared<const WorkerView>(view_of(state, *failed));
+  if (pool.spec->lease) view.lease_until = pool.lease_until;
+  if (pool.pending.empty()) return view;
+
+  Work work = work_of(state, pool, state.queue.find(pool));
+  view.waiting_since = work.waiting_since;
+  view.rank = work.rank;
+  view.peers = std::move(work.peers);
+  view.avoided = std::move(work.avoided);
+  view.verdicts = std::move(work.verdicts);
+  const Reservations& reservations = state.reservations.all();
+  if (const Reservation* patience = find_reservation(reservations, Purpose::kPatience, pool.id()))
+    view.patient_until = patience->until;
+  view.gathering = find_reservation(reservations, Purpose::kGang, pool.id()) != nullptr;
+  const Reservation* earmark = first_earmark(reservations);
+  view.yields_earmark = earmark != nullptr && earmark->binding() < work.rank;
+  return view;
+}
+
+WorkerView view_of(const State& state, const Worker& worker) {
+  WorkerView view{worker};
+  if (!worker.agent) return view;
+  if (const BookRow* row = state.book.find(worker.agent->id)) view.record.agent = row->agent;
+  if (is_final(worker.state)) return view;
+  view.maintenance = state.book.window(worker.agent->id);
+  view.draining = state.book.is_draining(worker.agent->id);
+  return view;
+}
+
+ClusterView view_cluster(const State& state) {
+  const Reservation* earmark = first_earmark(state.reservations.all());
+  return {state.book.snapshot(),
+          state.book.is_capacity(),
+          state.book.refreshed_at(),
+          earmark == nullptr ? std::nullopt : std::optional(Earmark{earmark->agents.front(), earmark->pool}),
+          state.flow.last_offers(),
+          state.link,
+          state.now,
+          state.reservations.all(),
+          state.book.quotas(),
+          state.records.allowances()};
+}
+
+}  // namespace offergate

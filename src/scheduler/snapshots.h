@@ -1,0 +1,13 @@
+#pragma once
+
+#include "state.h"
+
+// Copies of the state for readers on other threads.
+namespace offergate {
+
+PoolView view_of(const State& state, const Pool& pool);
+WorkerView view_of(const State& state, const Worker& worker);
+ClusterView view_cluster(const State& state);
+Work work_of(const State& state, const Waiter& waiter);
+
+}  // namespace offergate

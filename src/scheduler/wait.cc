@@ -1,0 +1,107 @@
+#include "wait.h"
+
+#include <fmt/core.h>
+
+namespace offergate {
+namespace {
+
+using enum Wait::Cause;
+
+std::string rounded_up(Duration duration) {
+  return format_duration(std::chrono::ceil<std::chrono::seconds>(duration));
+}
+
+std::string amount_of(const std::string& resource, Milli amount) {
+  if (resource != "mem" && resource != "disk") return format_milli(amount) + " " + resource;
+  return (amount < kUnit ? "0" : format_size(amount / kUnit * kMiB)) +
+         (resource == "mem" ? " of memory" : " of disk");
+}
+
+std::string describe_quota(const Wait& wait, const CompiledSpec& compiled) {
+  const QuotaLimit& limit = *wait.limit;
+  const Milli needed =
+      compiled.sizing.request.scalars.get(limit.resource) * (compiled.rules.gang ? wait.count : 1);
+  return fmt::format("{} needs {}, and Mesos's quota limits role {} to {}, with {} left",
+                     compiled.rules.gang ? "the gang" : "a worker", amount_of(limit.resource, needed),
+                     quote(limit.role), amount_of(limit.resource, limit.limit),
+                     amount_of(limit.resource, limit.left));
+}
+
+std::string describe_no_offers(const Wait& wait, const std::string& role, const ClusterView& cluster) {
+  const auto last = cluster.last_offer_by_role.find(role);
+  if (last == cluster.last_offer_by_role.end())
+    return role.empty() ? "no agent is on offer" : "no agent is on offer to role " + quote(role);
+  return fmt::format(
+      "{}the master has offered nothing that fits to role {} (last offer: {}); if this lasts, the role's "
+      "quota may be used up, another framework may hold the offers, or no agent is registered",
+      wait.agents == 0 ? "" : fmt::format("{} of the agents have room, but ", wait.agents), quote(role),
+      last->second == Time() ? "never" : rounded_up(cluster.now - last->second) + " ago");
+}
+
+Reason headline(const Wait& wait, const CompiledSpec& compiled, const ClusterView& cluster,
+                const PoolRecord* pool) {
+  const auto reason = [&](const char* name, std::string message) {
+    return Reason{name, wait.agents, std::move(message)};
+  };
+  const std::string& role = compiled.spec->role;
+  switch (wait.cause) {
+    case kInvalid:
+      return reason("invalid",
+                    "this release cannot launch the stored spec, so PUT a corrected one: " + compiled.fault);
+    case kDisconnected: return reason("disconnected", cluster.link.problem);
+    case kRole:
+      return reason("role", fmt::format("the gateway no longer subscribes to role {}; give the pool another",
+                                        quote(role)));
+    case kBackoff:
+      return reason("backoff",
+                    fmt::format("the next try is in {}, after {} in a row ended early; the last: {}",
+                                rounded_up(wait.until - cluster.now), pool->failures, pool->last_failure));
+    case kLastRunStopping:
+      return reason("gang", "the gang restarts together, once all its last workers have stopped");
+    case kGpuCap:
+      return reason("gpu_cap",
+                    fmt::format("workers that are still stopping hold the rest of the GPU cap of {}",
+                                quote(pool->owner)));
+    case kLaunchSize:
+      return reason(
+          "launch_size",
+          fmt::format("its launches are large, and at most {} of such launches are under way at once",
+                      format_size(kLaunchBudget)));
+    case kQuota:
+      return reason("quota",
+                    describe_quota(wait, compiled) + "; raise the quota, or stop other work of the role");
+    case kQuotaCutsOffers:
+      return reason("quota",
+                    describe_quota(wait, compiled) +
+                        "; offers of whole agents use that up, so the gang must gather them one by one; "
+                        "if this lasts, raise the quota");
+    case kGangTooLarge:
+      return reason(
+          "gang",
+          fmt::format("a gang starts all {} workers or none, and even the empty cluster has room for only {}",
+                      wait.count, wait.room_for));
+    case kPatience:
+      return reason("patience", fmt::format("waiting up to {} more for a better agent that is free",
+                                            rounded_up(wait.until - cluster.now)));
+    case kGathering: return reason("gang", "gathering offers until all workers can start together");
+    case kGangNotOffered:
+      return reason("gang",
+                    "there is room, but it has not been offered all at once; the gang will gather again");
+    default: return reason("no_offers", describe_no_offers(wait, role, cluster));
+  }
+}
+
+}  // namespace
+
+std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, const ClusterView& cluster,
+                             const PoolRecord* pool) {
+  const std::span<const Obstacle> obstacles = wait.obstacles ? *wait.obstacles : std::span<const Obstacle>();
+  const Request& request = compiled.sizing.request;
+  if (wait.cause == kGangLacksRoom)
+    return describe_gang(obstacles, request, compiled.rules, wait.count, wait.room_for, wait.agents);
+  std::vector<Reason> reasons = describe(obstacles, request, compiled.rules);
+  if (wait.cause != kNoRoom) reasons.insert(reasons.begin(), headline(wait, compiled, cluster, pool));
+  return reasons;
+}
+
+}  // namespace offergate

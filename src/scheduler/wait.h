@@ -1,0 +1,47 @@
+#pragma once
+
+#include "node_list.h"
+
+namespace offergate {
+
+// Why some workers of one pool wait.
+struct Wait {
+  enum class Cause {
+    // The pool may not launch at all.
+    kInvalid,
+    kDisconnected,
+    kRole,
+    kBackoff,
+    kLastRunStopping,
+    // It may not have more.
+    kGpuCap,
+    kLaunchSize,
+    kQuota,
+    // It finds no room.
+    kNoAgents,
+    kNoRoom,
+    kGangLacksRoom,
+    kGangTooLarge,
+    // There is room, which has not been offered.
+    kNoOffers,
+    kPatience,
+    kGathering,
+    kGangNotOffered,
+    kQuotaCutsOffers
+  };
+
+  Cause cause = Cause::kNoRoom;
+  size_t work = 0;  // Its index in the queue.
+  int count = 0;
+  int agents = 0;    // With room.
+  int room_for = 0;  // Of a gang's workers.
+  Time until;        // Of a back-off or of patience.
+  const QuotaLimit* limit = nullptr;
+  std::shared_ptr<const std::vector<Obstacle>> obstacles;  // May be null.
+};
+
+// The wait in words, the one to act on first. `pool` is null for one that is only planned.
+std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, const ClusterView& cluster,
+                             const PoolRecord* pool);
+
+}  // namespace offergate
