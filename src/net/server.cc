@@ -2,64 +2,54 @@
 
 #include <httplib.h>
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-#include <thread>
+#include <atomic>
+#include <optional>
 
+#include "exchange_stream.h"
 #include "offergate/base/error.h"
+#include "reception.h"
 
 namespace offergate::net {
 namespace {
 
-// httplib's own pool grows unreliably, and idle connections or downloads would starve a small fixed one.
-class ConnectionThreads : public httplib::TaskQueue {
+constexpr size_t kBlock = size_t{64} << 10;
+
+// httplib without its loops, which keep a thread for each connection. It binds, parses heads and writes
+// replies.
+class Protocol : public httplib::Server {
  public:
-  bool enqueue(std::function<void()> connection) override {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(connection));
-    if (queue_.size() > idle_ && threads_.size() < kMostThreads) threads_.emplace_back([this] { serve(); });
-    wake_.notify_one();
-    return true;
+  Protocol() {
+    // httplib would copy a body twice on its way out. By now it has set Content-Length.
+    set_post_routing_handler([](const httplib::Request& request, httplib::Response& response) {
+      if (response.body.size() > kBlock && request.method != "HEAD")
+        large_body = std::exchange(response.body, {});
+    });
   }
 
-  void shutdown() override {
-    {
-      const std::lock_guard lock(mutex_);
-      closing_ = true;
-    }
-    wake_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
+  int listener() const { return svr_sock_; }
+  // Ends the files and streams that are being sent.
+  void end_transfers() { svr_sock_ = INVALID_SOCKET; }
+
+  bool answer(const Exchange& exchange) {
+    ExchangeStream stream(exchange, [this] { return svr_sock_ == INVALID_SOCKET; });
+    bool client_leaves = false;
+    const bool is_sent = process_request(
+        stream, exchange.peer, 0, "", 0, false, client_leaves, [&](httplib::Request& request) {
+          request.body = exchange.request.take_body();
+          // The body has been read, and httplib must not ask or look for it.
+          for (const char* name : {"Expect", "Transfer-Encoding", "Content-Length"})
+            request.headers.erase(name);
+          request.headers.emplace("Content-Length", "0");
+          // Any reply could otherwise come back cut short as a 206.
+          request.ranges.clear();
+        });
+    exchange.connection.hand_over(std::exchange(large_body, {}));
+    return is_sent && !client_leaves && !stream.announced_close();
   }
 
  private:
-  static constexpr size_t kMostThreads = 512;
-
-  void serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      ++idle_;
-      wake_.wait(lock, [&] { return closing_ || !queue_.empty(); });
-      --idle_;
-      if (queue_.empty()) return;
-      const std::function<void()> connection = std::move(queue_.front());
-      queue_.pop_front();
-      lock.unlock();
-      connection();
-      lock.lock();
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::function<void()>> queue_;
-  std::vector<std::thread> threads_;
-  size_t idle_ = 0;
-  bool closing_ = false;
+  static inline thread_local std::string large_body;
 };
-
-// Where the content type is kept while httplib must not see it.
-constexpr const char* kMovedContentType = "Offergate-Content-Type";
 
 void send(Response response, httplib::Response& out) {
   out.status = response.status;
@@ -72,7 +62,7 @@ void send(Response response, httplib::Response& out) {
           if (!sink.is_writable()) return false;
           // httplib takes an empty write for the end of the stream.
           const auto write = [&](std::string_view bytes) {
-            return bytes.empty() || sink.write(bytes.data(), bytes.size());
+            return bytes.empty() || (sink.write(bytes.data(), bytes.size()) && sink.is_writable());
           };
           try {
             if (!stream(write)) sink.done();
@@ -90,7 +80,7 @@ void send(Response response, httplib::Response& out) {
     out.set_content_provider(
         size, response.content_type,
         [file](size_t /*offset*/, size_t length, httplib::DataSink& sink) {
-          std::string block(std::min<size_t>(length, size_t{256} << 10), '\0');
+          std::string block(std::min<size_t>(length, kBlock), '\0');
           return file->read(block.data(), static_cast<std::streamsize>(block.size())) &&
                  sink.write(block.data(), block.size());
         },
@@ -104,74 +94,66 @@ void send(Response response, httplib::Response& out) {
 
 Response plain_error(int status, const std::string& cause) { return {status, cause, "text/plain"}; }
 
-std::unique_ptr<httplib::Server> make_server(const ServerOptions& options) {
-  if (options.certificate_file.empty() && options.key_file.empty())
-    return std::make_unique<httplib::Server>();
-  auto server =
-      std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
-  if (!server->is_valid()) {
-    reject("cannot serve TLS with {} and {}; both must be readable PEM files that belong together",
-           quote(options.certificate_file), quote(options.key_file));
-  }
-  SSL_CTX_set_min_proto_version(static_cast<SSL_CTX*>(server->tls_context()), TLS1_2_VERSION);
-  return server;
+// For a request that httplib never sees.
+std::string last_reply(const Response& response) {
+  std::string text =
+      fmt::format("HTTP/1.1 {} {}\r\nConnection: close\r\nContent-Length: {}\r\n", response.status,
+                  httplib::status_message(response.status), response.body.size());
+  if (!response.content_type.empty()) text += fmt::format("Content-Type: {}\r\n", response.content_type);
+  for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, value);
+  return text + "\r\n" + response.body;
 }
 
 }  // namespace
 
 struct Server::Parts {
-  void handle(const httplib::Request& in, std::string body, httplib::Response& out) const {
-    Request request{.method = in.method, .path = in.path, .body = std::move(body), .peer = in.remote_addr};
+  Response handle(httplib::Request& in) {
+    if (!in.body.empty() && in.has_header("Content-Encoding"))
+      return options.on_error(415, "the body has a Content-Encoding; send it as it is");
+    Request request{.method = in.method, .path = in.path, .body = std::move(in.body), .peer = in.remote_addr};
     for (const auto& [name, value] : in.headers) {
       // httplib 0.43 percent-decodes header values, so "%0A" arrives as a line break.
       if (has_control_characters(value))
-        return send(options.on_error(400, "a header holds a control character; remove it"), out);
-      std::string& joined = request.headers[name == kMovedContentType ? "content-type" : lower(name)];
+        return options.on_error(400, "a header holds a control character; remove it");
+      std::string& joined = request.headers[lower(name)];
       joined += (joined.empty() ? "" : ", ") + value;
     }
+    request.headers["content-length"] = std::to_string(request.body.size());
     for (const auto& [name, value] : in.params) {
       std::string& joined = request.query[name];
       joined += (joined.empty() ? "" : ",") + value;
     }
-    send(handler(request), out);
+    return count_transfer(handler(request));
   }
 
-  httplib::Server::HandlerResponse prepare(httplib::Request& request, httplib::Response& response) const {
-    // Any reply could otherwise come back cut short as a 206.
-    request.ranges.clear();
-    // httplib would parse forms itself, and `curl -d` calls everything a form.
-    const std::string content_type = request.get_header_value("Content-Type");
-    request.headers.erase("Content-Type");
-    request.headers.erase(kMovedContentType);
-    if (!content_type.empty()) request.headers.emplace(kMovedContentType, content_type);
-    // Without a length, httplib takes the next request on the connection for this one's body.
-    if (request.has_header("Transfer-Encoding") || request.get_header_value("Content-Length", "0") != "0") {
-      return httplib::Server::HandlerResponse::Unhandled;
-    }
-    if (!request.has_header("Content-Length")) request.headers.emplace("Content-Length", "0");
-    handle(request, "", response);
-    return httplib::Server::HandlerResponse::Handled;
+  Response count_transfer(Response response) {
+    if (!response.stream && response.file.empty()) return response;
+    const bool has_room = ++transfers <= kMostTransfers;
+    response.guard = {&transfers, [guard = response.guard](std::atomic<size_t>* count) { --*count; }};
+    if (has_room) return response;
+    return options.on_error(503,
+                            fmt::format("{} files and streams are being sent; try again", kMostTransfers));
   }
 
   ServerOptions options;
   Endpoint endpoint;
   Handler handler;
-  std::unique_ptr<httplib::Server> server;
-  std::thread listener;
+  std::atomic<size_t> transfers = 0;
+  Protocol protocol;
+  std::optional<Reception> reception;  // Last, because its threads use the rest.
 };
 
 Server::Server(ServerOptions options) : parts_(std::make_unique<Parts>()) {
   Parts& parts = *parts_;
   parts.options = std::move(options);
   if (!parts.options.on_error) parts.options.on_error = plain_error;
-  parts.server = make_server(parts.options);
-  httplib::Server& server = *parts.server;
-  server.new_task_queue = [] { return new ConnectionThreads; };
-  server.set_tcp_nodelay(true);
-  server.set_keep_alive_timeout(2);
+  TlsContext tls;
+  if (!parts.options.certificate_file.empty() || !parts.options.key_file.empty())
+    tls = load_tls(parts.options.certificate_file, parts.options.key_file);
+  Protocol& server = parts.protocol;
+  // Both are only announced.
+  server.set_keep_alive_timeout(std::chrono::floor<std::chrono::seconds>(parts.options.patience).count());
   server.set_keep_alive_max_count(100'000);
-  server.set_write_timeout(30);
-  server.set_payload_max_length(parts.options.largest_body);
   // httplib's default also sets SO_REUSEPORT, which lets a second server share the port unnoticed.
   server.set_socket_options([](socket_t socket) {
     const int on = 1;
@@ -186,14 +168,12 @@ Server::Server(ServerOptions options) : parts_(std::make_unique<Parts>()) {
            parts.options.port, errno == 0 ? "unknown host" : std::generic_category().message(errno));
   }
   parts.endpoint = {host, port, !parts.options.certificate_file.empty()};
+  parts.reception.emplace(server.listener(), std::move(tls), parts.options);
 }
 
 Server::~Server() {
-  // httplib closes its socket only once it has listened.
-  if (!parts_->listener.joinable())
-    start([&](const Request&) { return parts_->options.on_error(503, "the server is stopping"); });
-  parts_->server->stop();
-  parts_->listener.join();
+  parts_->protocol.end_transfers();
+  parts_->reception.reset();
 }
 
 const Endpoint& Server::endpoint() const { return parts_->endpoint; }
@@ -201,27 +181,15 @@ const Endpoint& Server::endpoint() const { return parts_->endpoint; }
 void Server::start(Handler handler) {
   Parts& parts = *parts_;
   parts.handler = std::move(handler);
-  httplib::Server& server = *parts.server;
+  Protocol& server = parts.protocol;
   server.set_pre_routing_handler([&parts](const httplib::Request& request, httplib::Response& response) {
-    return parts.prepare(const_cast<httplib::Request&>(request), response);
+    send(parts.handle(const_cast<httplib::Request&>(request)), response);
+    return httplib::Server::HandlerResponse::Handled;
   });
-  const httplib::Server::Handler with_body = [&parts](const httplib::Request& request,
-                                                      httplib::Response& response) {
-    parts.handle(request, request.body, response);
-  };
-  const std::string any_path = "[^]*";  // A dot would not match an encoded line break.
-  server.Get(any_path, with_body)
-      .Post(any_path, with_body)
-      .Put(any_path, with_body)
-      .Patch(any_path, with_body)
-      .Delete(any_path, with_body)
-      .Options(any_path, with_body);
   server.set_error_handler([&parts](const httplib::Request&, httplib::Response& response) {
     if (!response.body.empty()) return;
     const std::string cause =
-        response.status == 413
-            ? fmt::format("the body is larger than {} bytes; send less", parts.options.largest_body)
-            : fmt::format("{}; send a plain HTTP/1.1 request", httplib::status_message(response.status));
+        fmt::format("{}; send a plain HTTP/1.1 request", httplib::status_message(response.status));
     send(parts.options.on_error(response.status, cause), response);
   });
   server.set_exception_handler(
@@ -232,8 +200,9 @@ void Server::start(Handler handler) {
           send(parts.options.on_error(500, error.what()), response);
         }
       });
-  parts.listener = std::thread([&server] { server.listen_after_bind(); });
-  server.wait_until_ready();
+  parts.reception->start(
+      [&server](const Exchange& exchange) { return server.answer(exchange); },
+      [&parts](const Fault& fault) { return last_reply(parts.options.on_error(fault.status, fault.cause)); });
 }
 
 }  // namespace offergate::net

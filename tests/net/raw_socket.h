@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <string>
@@ -42,7 +43,9 @@ class RawSocket {
     send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     std::string reply;
     std::array<char, 4096> block{};
-    while (reply.find(last_words) == std::string::npos && wait_for_input()) {
+    size_t searched = 0;
+    while (reply.find(last_words, searched) == std::string::npos && wait_for_input()) {
+      searched = reply.size() - std::min(reply.size(), last_words.size());
       const ssize_t size = read(socket_, block.data(), block.size());
       if (size <= 0) break;
       reply.append(block.data(), static_cast<size_t>(size));
