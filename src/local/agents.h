@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "ledger.h"
+#include "resource_bag.h"
 
 namespace offergate::local {
 
 struct AgentSpec {
   std::string hostname;
-  Ledger resources;
+  ResourceBag resources;
   std::vector<Term> attributes;
   std::string region;
   std::string zone;

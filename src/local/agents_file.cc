@@ -1,6 +1,7 @@
 #include "agents.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/fields.h"
+#include "role_names.h"
 
 namespace offergate::local {
 namespace {
@@ -26,8 +27,8 @@ void check_resource(const Term& term) {
     reject("gpus is {}; use a whole number up to {}", value.text(), kMostGpus / kUnit);
 }
 
-Ledger parse_resources(const std::string& text) {
-  Ledger resources;
+ResourceBag parse_resources(const std::string& text) {
+  ResourceBag resources;
   Ranges ports;
   bool names_ports = false;
   for (const Term& term : parse_terms(text)) {

@@ -29,7 +29,7 @@ std::vector<Taker> takers_in_turn(Cluster& cluster) {
   return takers;
 }
 
-bool worth_offering(const Ledger& resources) {
+bool worth_offering(const ResourceBag& resources) {
   return resources.scalar("cpus") >= kLeastCpus || resources.scalar("mem") >= kLeastMem;
 }
 
@@ -38,7 +38,7 @@ bool may_see(const Cluster& cluster, const FrameworkInfo& info, const Agent& age
   return (info.gpu_resources || !agent.has_gpus) && (info.region_aware || !remote);
 }
 
-bool is_filtered(const Role& role, Agent& agent, const Ledger& resources) {
+bool is_filtered(const Role& role, Agent& agent, const ResourceBag& resources) {
   const auto found = role.filters.find(&agent);
   return found != role.filters.end() &&
          std::any_of(found->second.begin(), found->second.end(),

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ledger.h"
 #include "offergate/codec/mesos_json.h"
 #include "proto.h"
+#include "role_names.h"
 
 namespace offergate::local {
 namespace {

@@ -17,9 +17,9 @@ namespace offergate::local {
 struct Agent {
   std::string id;
   std::string ip;
-  AgentSpec spec;  // Its `devices` are those that no task has.
-  Ledger free;     // Neither offered nor used.
-  Ledger used;
+  AgentSpec spec;    // Its `devices` are those that no task has.
+  ResourceBag free;  // Neither offered nor used.
+  ResourceBag used;
   bool has_gpus = false;
   std::string description;     // The JSON members that an Offer and an AgentInfo share.
   std::string url;             // JSON.
@@ -29,7 +29,7 @@ struct Agent {
 };
 
 struct Filter {
-  Ledger declined;
+  ResourceBag declined;
   Time until;
 };
 
@@ -65,7 +65,7 @@ struct Offer {
   Framework* framework = nullptr;
   Role* role = nullptr;
   Agent* agent = nullptr;
-  Ledger resources;
+  ResourceBag resources;
 };
 
 // The views are of literals.
@@ -84,7 +84,7 @@ struct Task {
   std::string id;
   Framework* framework = nullptr;  // Null once the framework is removed.
   Agent* agent = nullptr;
-  Ledger resources;
+  ResourceBag resources;
   std::vector<std::string> devices;
   Duration kill_grace{};
   std::string_view state = "TASK_STAGING";  // The latest that the framework was sent.

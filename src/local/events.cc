@@ -65,7 +65,7 @@ void put_term(std::string& out, const Term& term) {
 // How a reservation is written. The operator API gives both forms.
 enum class Format { kRole, kReservations, kBoth };
 
-void put_resources(std::string& out, const Ledger& resources, Format format, std::string_view members) {
+void put_resources(std::string& out, const ResourceBag& resources, Format format, std::string_view members) {
   out += '[';
   for (const Term& term : resources.entries()) {
     if (term.value.empty()) continue;

@@ -78,8 +78,8 @@ std::string task_fault(const Framework& framework, const Agent& agent, const Tas
 }
 
 // Moves the task's resources from `offer` to `taken`, or changes nothing in the offer and returns why.
-std::string take_claims(const TaskInfo& task, Offer& offer, Ledger& taken) {
-  Ledger left = offer.resources;
+std::string take_claims(const TaskInfo& task, Offer& offer, ResourceBag& taken) {
+  ResourceBag left = offer.resources;
   bool fits = true;
   for (const Claim& claim : task.claims) {
     fits = fits && !claim.never_offered && claim.allocated_to == offer.role->name && left.take(claim.term);
@@ -113,7 +113,7 @@ void accept_offers(Cluster& cluster, Framework& framework, Call call) {
     for (Claim& claim : task.claims) {
       if (claim.allocated_to.empty()) claim.allocated_to = offer.role->name;
     }
-    Ledger taken;
+    ResourceBag taken;
     std::string fault = task_fault(framework, *offer.agent, task);
     if (fault.empty()) fault = take_claims(task, offer, taken);
     if (fault.empty()) {

@@ -83,7 +83,7 @@ Status dropped_for_lack_of(const std::string& user, const Task& task) {
 
 }  // namespace
 
-void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, Ledger resources) {
+void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, ResourceBag resources) {
   const uint64_t key = ++cluster.last_serial;
   Task& task = cluster.tasks[key] = {.id = info.ref.task_id,
                                      .framework = &framework,

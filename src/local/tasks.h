@@ -6,7 +6,7 @@
 namespace offergate::local {
 
 // `resources` must already be withheld from the agent's free ones.
-void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, Ledger resources);
+void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, ResourceBag resources);
 void take_report(Cluster& cluster, uint64_t key, const Report& report);
 void kill_task(Cluster& cluster, Framework& framework, const TaskRef& ref, std::optional<Duration> grace);
 // Stops the tasks of a framework that is about to be removed.

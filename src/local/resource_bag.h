@@ -8,20 +8,20 @@
 
 namespace offergate::local {
 
-// A bag of resources, where a Term's role is its static reservation. It shares no arithmetic with the
+// A Term's role is its static reservation. The bag shares no arithmetic with the
 // matcher, so that a fault there shows as a refused launch.
-class Ledger {
+class ResourceBag {
  public:
   void add(const Term& term);
-  void add(const Ledger& other);
+  void add(const ResourceBag& other);
   // Changes nothing, and is false, unless all of `term` is there.
   bool take(const Term& term);
   // `other` must be contained.
-  void take(const Ledger& other);
+  void take(const ResourceBag& other);
 
-  bool contains(const Ledger& other) const;
+  bool contains(const ResourceBag& other) const;
   // The unreserved entries, and those reserved for `role` or an ancestor of it.
-  Ledger open_to(std::string_view role) const;
+  ResourceBag open_to(std::string_view role) const;
   // Over all reservations.
   Milli scalar(std::string_view name) const;
   // In the order of first appearance. A used-up entry keeps its place, with an empty value.
@@ -37,9 +37,6 @@ class Ledger {
 
 // As Mesos prints a resource in its messages: "cpus(allocated: a)(reservations: [(STATIC,a)]):2".
 std::string describe(const Term& term, std::string_view allocated_to);
-std::string describe(const Ledger& ledger, std::string_view allocated_to);
-
-// What Mesos has against a role's name, or "".
-std::string role_fault(std::string_view role);
+std::string describe(const ResourceBag& resources, std::string_view allocated_to);
 
 }  // namespace offergate::local
