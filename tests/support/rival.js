@@ -18,8 +18,8 @@ class Rival {
   }
 
   /** @param {import('./lifetime.js').Owner} owner */
-  async subscribe(owner, { name = 'rival', capabilities = ['MULTI_ROLE', 'GPU_RESOURCES'] } = {}) {
-    const framework_info = { name, user: userInfo().username, roles: ['*'], capabilities: capabilities.map((type) => ({ type })) };
+  async subscribe(owner, { name = 'rival', roles = ['*'], capabilities = ['MULTI_ROLE', 'GPU_RESOURCES'] } = {}) {
+    const framework_info = { name, user: userInfo().username, roles, capabilities: capabilities.map((type) => ({ type })) };
     this.subscription = { type: 'SUBSCRIBE', subscribe: { framework_info } };
     const outgoing = request(this.url, { method: 'POST', headers: this.headers, agent: false });
     // The master may end the stream with a reset, as after a TEARDOWN.
