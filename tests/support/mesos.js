@@ -28,6 +28,12 @@ export async function freePort() {
   return port;
 }
 
+/** The body of UPDATE_QUOTA. @param {string} role @param {Record<string, number>} limits */
+export function quotaUpdate(role, limits, force = false) {
+  const scalars = Object.entries(limits).map(([name, value]) => [name, { value }]);
+  return { force, quota_configs: [{ role, limits: Object.fromEntries(scalars) }] };
+}
+
 /** A master with its agents, of either kind. */
 class Cluster {
   /** The leader's HOST:PORT. */
@@ -47,6 +53,21 @@ class Cluster {
     const text = await response.text();
     assert.ok(response.ok, `${type} gave ${response.status}: ${text}`);
     return text && JSON.parse(text)[type.toLowerCase()];
+  }
+
+  /**
+   * Replaces a top-level role's limits, even with less than it has. `{}` removes them.
+   * @param {string} role @param {Record<string, number>} limits Like `{cpus: 10}`; `mem` counts in MiB.
+   */
+  setQuota(role, limits) {
+    return this.operate('UPDATE_QUOTA', quotaUpdate(role, limits, true));
+  }
+
+  /** @param {'DEACTIVATE_AGENT' | 'DRAIN_AGENT' | 'REACTIVATE_AGENT'} type @param {string} hostname */
+  async operateOnAgent(type, hostname) {
+    const { agents } = await this.operate('GET_AGENTS');
+    const { agent_info } = agents.find((agent) => agent.agent_info.hostname === hostname);
+    return this.operate(type, { agent_id: agent_info.id });
   }
 
   /** Tasks, and under Mesos their executors. */
@@ -92,6 +113,7 @@ class Daemon {
  * @property {Record<string, string | number>} [masterFlags]
  * @property {Record<string, unknown>} [agentFlags]
  * @property {Record<string, string>} [env] For every daemon.
+ * @property {string[]} [hiddenRoles] The master's ACLs let nobody view these.
  * @property {string} [zooKeeper] A zk:// address. With it there are three masters.
  */
 
@@ -103,7 +125,7 @@ class Mesos extends Cluster {
   agents = {};
 
   /** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
-  async start(owner, agents, { masterFlags, agentFlags, env, zooKeeper }) {
+  async start(owner, agents, { masterFlags, agentFlags, env, hiddenRoles, zooKeeper }) {
     this.folder = temporaryFolder(owner);
     // A task may run as another user.
     chmodSync(this.folder, 0o755);
@@ -111,6 +133,7 @@ class Mesos extends Cluster {
     atEnd(owner, () => until('the executors to end', () => this.#killProcesses() === 0));
     for (let i = 0; i < (zooKeeper ? 3 : 1); ++i) {
       const flags = { hostname: '127.0.0.1', work_dir: join(this.folder, `master-${i}`), allocation_interval: '200ms' };
+      if (hiddenRoles) flags.acls = JSON.stringify({ view_roles: [{ principals: { type: 'NONE' }, roles: { values: hiddenRoles } }] });
       Object.assign(flags, zooKeeper && { zk: zooKeeper, quorum: 2 }, masterFlags);
       this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags, env).start());
     }
