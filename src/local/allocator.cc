@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "events.h"
+#include "quotas.h"
 
 namespace offergate::local {
 namespace {
@@ -35,7 +36,7 @@ bool worth_offering(const ResourceBag& resources) {
 
 bool may_see(const Cluster& cluster, const FrameworkInfo& info, const Agent& agent) {
   const bool remote = !agent.spec.region.empty() && agent.spec.region != cluster.region;
-  return (info.gpu_resources || !agent.has_gpus) && (info.region_aware || !remote);
+  return !agent.deactivated && (info.gpu_resources || !agent.has_gpus) && (info.region_aware || !remote);
 }
 
 bool is_filtered(const Role& role, Agent& agent, const ResourceBag& resources) {
@@ -58,6 +59,18 @@ bool is_named(const Role& role, const std::vector<std::string>& names) {
   return names.empty() || contains(names, role.name);
 }
 
+// The first agents take all the room, so each time another is first. Mesos shuffles them.
+void queue_for_quota(Cluster& cluster) {
+  const size_t first = ++cluster.first_for_quota;
+  for (size_t i = 0; i < cluster.agents.size(); ++i)
+    queue_agent(cluster, cluster.agents[(first + i) % cluster.agents.size()]);
+}
+
+void release(Cluster& cluster, const Offer& offer) {
+  offer.agent->free.add(offer.resources);
+  refund_quota(cluster, offer.role->name, offer.resources);
+}
+
 }  // namespace
 
 void allocate(Cluster& cluster) {
@@ -74,8 +87,10 @@ void allocate(Cluster& cluster) {
       const auto [framework, role] = takers[(first + i) % takers.size()];
       if (!may_see(cluster, framework->info, agent)) continue;
       Offer offer{framework, role, &agent, agent.free.open_to(role->name)};
+      cut_to_quota(cluster, role->name, offer.resources);
       if (!worth_offering(offer.resources) || is_filtered(*role, agent, offer.resources)) continue;
       agent.free.take(offer.resources);
+      charge_quota(cluster, role->name, offer.resources);
       // Only the first gets the unreserved part, so only that uses up a turn.
       if (!std::exchange(served, true)) agent.last_served = role->turn;
       std::string id = next_offer_id(cluster);
@@ -96,6 +111,7 @@ void begin_round(Cluster& cluster) {
       if (role.next_expiry <= cluster.now) expire_filters(cluster, role);
     }
   }
+  if (std::exchange(cluster.quota_has_new_room, false)) queue_for_quota(cluster);
   for (Agent* agent : std::exchange(cluster.to_offer_soon, {})) queue_agent(cluster, *agent);
 }
 
@@ -119,7 +135,7 @@ std::optional<Offer> redeem(Cluster& cluster, const Framework& framework, const 
 
 void give_back(Cluster& cluster, Offer offer, Duration refuse, bool launched) {
   Agent& agent = *offer.agent;
-  agent.free.add(offer.resources);
+  release(cluster, offer);
   if (refuse > 0s) {
     const Time until = cluster.now + refuse;
     std::vector<Filter>& filters = offer.role->filters[&agent];
@@ -138,7 +154,7 @@ void rescind_offers(Cluster& cluster, const std::function<bool(const Offer&)>& c
     const auto& [id, offer] = entry;
     if (!chosen(offer)) return false;
     if (offer.framework->stream) offer.framework->stream->send(rescind_event(id));
-    offer.agent->free.add(offer.resources);
+    release(cluster, offer);
     queue_agent(cluster, *offer.agent);
     return true;
   });

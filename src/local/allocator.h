@@ -7,7 +7,8 @@ namespace offergate::local {
 
 // Makes up to 200 offers from the first agents in `to_offer`, in at most one event for each framework.
 void allocate(Cluster& cluster);
-// Queues the agents that had to wait for a round, and those with a filter that has run out.
+// Queues the agents that had to wait for a round, those with a filter that has run out, and all of them
+// if a quota has new room.
 void begin_round(Cluster& cluster);
 void queue_agent(Cluster& cluster, Agent& agent);
 void queue_all_agents(Cluster& cluster);

@@ -11,6 +11,8 @@ namespace offergate::local {
 namespace {
 
 constexpr double kYearInSeconds = 365.0 * 24 * 3600;
+constexpr size_t kMostLimits = 1000;
+constexpr double kLargestLimit = 1e12;
 
 Duration from_seconds(double seconds) {
   return Duration(std::llround(std::min(seconds, kYearInSeconds) * 1000));
@@ -169,15 +171,59 @@ void read_window(const Field& window, std::vector<Downtime>& schedule, Reading& 
   });
 }
 
-void read_file_call(const Field& message, OperatorCall& call, Reading& reading) {
-  const auto body = reading.expect(message, "read_file");
-  if (!body) return;
-  call.path = text_of(required(*body, "path"));
+void read_file_call(const Field& body, OperatorCall& call) {
+  call.path = text_of(required(body, "path"));
   const auto count_of = [](const Field& field) {
     return std::max<int64_t>(0, read_mesos_integer(field.json()));
   };
-  call.offset = count_of(required(*body, "offset"));
-  if (const auto length = member(*body, "length")) call.length = count_of(*length);
+  call.offset = count_of(required(body, "offset"));
+  if (const auto length = member(body, "length")) call.length = count_of(*length);
+}
+
+QuotaConfig read_quota(const Field& source, Reading& reading) {
+  QuotaConfig config{text_of(required(source, "role"))};
+  reading.object(role_fault(config.role));
+  if (top_role(config.role) != config.role)
+    reading.object(
+        fmt::format("only a top-level role can have a quota; name {}", quote(top_role(config.role))));
+  if (const auto guarantees = member(source, "guarantees"); guarantees && !guarantees->json().empty())
+    reading.object("the built-in master keeps no guarantees; give limits only");
+  if (const auto limits = member(source, "limits")) {
+    limits->each_member(kMostLimits, [&](const std::string& name, const Field& limit) {
+      config.limits[name] = to_milli(required(limit, "value").number(0, kLargestLimit));
+    });
+  }
+  return config;
+}
+
+void read_drain(const Field& body, OperatorCall& call, Reading& reading) {
+  if (flag_at(body, "mark_gone", false))
+    reading.object("the built-in master removes no agent; leave out 'mark_gone'");
+  // Unlike a kill policy's, this time is a protobuf Duration.
+  const auto grace = member(body, "max_grace_period");
+  if (!grace) return;
+  const auto part = [&](const char* key) {
+    const auto field = member(*grace, key);
+    return field ? static_cast<double>(read_mesos_integer(field->json())) : 0.0;
+  };
+  call.longest_grace = from_seconds(std::max(0.0, part("seconds") + part("nanos") / 1e9));
+}
+
+void read_operator_body(const Field& body, OperatorCall& call, Reading& reading) {
+  switch (call.type) {
+    case OperatorCall::Type::kGetAgents: return;
+    case OperatorCall::Type::kUpdateMaintenanceSchedule:
+      return each(required(body, "schedule"), "windows",
+                  [&](const Field& window) { read_window(window, call.schedule, reading); });
+    case OperatorCall::Type::kReadFile: return read_file_call(body, call);
+    case OperatorCall::Type::kUpdateQuota:
+      call.force = flag_at(body, "force", false);
+      return each(body, "quota_configs",
+                  [&](const Field& config) { call.quotas.push_back(read_quota(config, reading)); });
+    case OperatorCall::Type::kDrainAgent: read_drain(body, call, reading); [[fallthrough]];
+    case OperatorCall::Type::kDeactivateAgent:
+    case OperatorCall::Type::kReactivateAgent: call.agent_id = id_of(required(body, "agent_id"));
+  }
 }
 
 }  // namespace
@@ -211,16 +257,18 @@ Call read_call(std::string_view body) {
 }
 
 OperatorCall read_operator_call(std::string_view body) {
+  // In the order of OperatorCall::Type.
+  static const std::vector<std::string> types{"GET_AGENTS",       "UPDATE_MAINTENANCE_SCHEDULE",
+                                              "READ_FILE",        "UPDATE_QUOTA",
+                                              "DEACTIVATE_AGENT", "REACTIVATE_AGENT",
+                                              "DRAIN_AGENT"};
   OperatorCall call;
   const Reading done(body, "master::Call", [&](const Field& message, Reading& reading) {
-    const auto type = reading.type(message, {"GET_AGENTS", "UPDATE_MAINTENANCE_SCHEDULE", "READ_FILE"});
-    call.type = static_cast<OperatorCall::Type>(type.value_or(0));
+    const size_t type = reading.type(message, types).value_or(0);
+    call.type = static_cast<OperatorCall::Type>(type);
     if (call.type == OperatorCall::Type::kGetAgents) return;
-    if (call.type == OperatorCall::Type::kReadFile) return read_file_call(message, call, reading);
-    if (const auto update = reading.expect(message, "update_maintenance_schedule")) {
-      each(required(*update, "schedule"), "windows",
-           [&](const Field& window) { read_window(window, call.schedule, reading); });
-    }
+    if (const auto part = reading.expect(message, lower(types[type]).c_str()))
+      read_operator_body(*part, call, reading);
   });
   return call;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -81,14 +82,33 @@ struct Downtime {
   std::string unavailability;  // Mesos's JSON.
 };
 
+using Limits = std::map<std::string, Milli>;
+
+struct QuotaConfig {
+  std::string role;
+  Limits limits;  // None removes the quota.
+};
+
 struct OperatorCall {
-  enum class Type { kGetAgents, kUpdateMaintenanceSchedule, kReadFile };
+  enum class Type {
+    kGetAgents,
+    kUpdateMaintenanceSchedule,
+    kReadFile,
+    kUpdateQuota,
+    kDeactivateAgent,
+    kReactivateAgent,
+    kDrainAgent,
+  };
 
   Type type = Type::kGetAgents;
   std::vector<Downtime> schedule;
   std::string path;
   int64_t offset = 0;
   std::optional<int64_t> length;
+  std::vector<QuotaConfig> quotas;
+  bool force = false;
+  std::string agent_id;
+  std::optional<Duration> longest_grace;
 };
 
 // Both refuse with the text of Mesos's 400.

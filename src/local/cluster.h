@@ -26,6 +26,16 @@ struct Agent {
   std::string unavailability;  // JSON; empty unless maintenance is scheduled.
   uint64_t last_served = 0;    // The Role::turn that had the last offer.
   bool queued = false;
+  bool deactivated = false;
+  bool drain_ordered = false;
+  size_t tasks = 0;  // Also those that have ended and wait for an acknowledgement.
+
+  bool is_draining() const { return drain_ordered && tasks > 0; }
+};
+
+struct Quota {
+  Limits limits;
+  Amounts charged;  // Reservations, tasks and offers, of the role and its descendants.
 };
 
 struct Filter {
@@ -84,6 +94,7 @@ struct Task {
   std::string id;
   Framework* framework = nullptr;  // Null once the framework is removed.
   Agent* agent = nullptr;
+  std::string role;
   ResourceBag resources;
   std::vector<std::string> devices;
   Duration kill_grace{};
@@ -114,6 +125,10 @@ struct Cluster {
   std::deque<Agent*> to_offer;     // At once.
   std::set<Agent*> to_offer_soon;  // In the next round.
   std::set<Agent*> in_maintenance;
+
+  std::map<std::string, Quota, std::less<>> quotas;  // By role.
+  bool quota_has_new_room = false;                   // Since the last round.
+  size_t first_for_quota = 0;  // The agent that was last offered first when a quota had new room.
 
   std::map<std::string, Framework> frameworks;
   std::deque<std::string> removed_frameworks;

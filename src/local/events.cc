@@ -185,11 +185,15 @@ std::string agents_reply(const Cluster& cluster) {
   for (const Agent& agent : cluster.agents) {
     separate(out);
     put(out, R"({"agent_info":{"id":)", id(agent.id), ",", agent.description, R"(,"port":)", port,
-        R"(},"active":true,"version":)", text(kVersion), R"(,"pid":)",
-        text(glue("slave(1)@", agent.ip, ":", port)), R"(,"total_resources":)");
+        agent.deactivated ? R"(},"active":false,"deactivated":true)"
+                          : R"(},"active":true,"deactivated":false)",
+        R"(,"version":)", text(kVersion), R"(,"pid":)", text(glue("slave(1)@", agent.ip, ":", port)),
+        R"(,"total_resources":)");
     put_resources(out, agent.spec.resources, Format::kBoth, "");
     out += R"(,"allocated_resources":)";
     put_resources(out, agent.used, Format::kBoth, "");
+    if (agent.drain_ordered)
+      put(out, R"(,"drain_info":{"state":)", text(agent.is_draining() ? "DRAINING" : "DRAINED"), "}");
     out += '}';
   }
   out += "]}}";

@@ -39,7 +39,8 @@ std::optional<net::Response> screen_caller(const net::Request& request, const Ma
 std::optional<net::Response> screen_call(const net::Request& request) {
   if (request.path == "/health") return plain_reply(200, "");
   if (request.path != kSchedulerPath && request.path != kOperatorPath)
-    return plain_reply(404, "The built-in master serves /api/v1/scheduler, /api/v1, /files and /health");
+    return plain_reply(
+        404, "The built-in master serves /api/v1/scheduler, /api/v1, /roles, /tasks, /files and /health");
   if (request.method != "POST") {
     return with_header(plain_reply(405, "Expecting one of { 'POST' }, but received '" + request.method + "'"),
                        "Allow", "POST");

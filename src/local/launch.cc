@@ -55,13 +55,11 @@ std::string id_fault(const std::string& id) {
 
 // All that is wrong with a task whatever the offer holds.
 std::string task_fault(const Framework& framework, const Agent& agent, const TaskInfo& task) {
-  bool uses_resources = false;
   bool splits_a_gpu = false;
   for (const Claim& claim : task.claims) {
     if (!claim.fault.empty())
       return fmt::format("Resource '{}' is invalid: {}", describe(claim.term, claim.allocated_to),
                          claim.fault);
-    uses_resources |= !claim.term.value.empty();
     splits_a_gpu |= claim.term.name == "gpus" && claim.term.value.scalar % kUnit != 0;
   }
   if (std::string fault = id_fault(task.ref.task_id); !fault.empty()) return fault;
@@ -69,7 +67,7 @@ std::string task_fault(const Framework& framework, const Agent& agent, const Tas
   if (task.ref.agent_id != agent.id)
     return fmt::format("Task uses invalid agent {} while agent {} is expected", task.ref.agent_id, agent.id);
   if (task.kill_grace.value_or(0s) < 0s) return "Task's 'kill_policy.grace_period' must be non-negative";
-  if (!uses_resources) return "Task uses no resources";
+  if (task.claims.empty()) return "Task uses no resources";
   if (splits_a_gpu) {
     return "Task uses invalid resources: Invalid 'gpus' resource: The 'gpus' resource must be an unsigned "
            "integer";
@@ -117,7 +115,7 @@ void accept_offers(Cluster& cluster, Framework& framework, Call call) {
     std::string fault = task_fault(framework, *offer.agent, task);
     if (fault.empty()) fault = take_claims(task, offer, taken);
     if (fault.empty()) {
-      start_task(cluster, framework, *offer.agent, std::move(task), std::move(taken));
+      start_task(cluster, offer, std::move(task), std::move(taken));
       launched = true;
     } else {
       tell(cluster, framework, task.ref,

@@ -9,12 +9,16 @@ namespace {
 // A new schedule is news to everyone, whatever they declined before.
 void forget_answers(Framework& framework, Agent& agent) {
   for (Role& role : framework.roles) role.filters.erase(&agent);
+  rescind_inverse_offer(framework, agent);
+}
+
+}  // namespace
+
+void rescind_inverse_offer(Framework& framework, Agent& agent) {
   const auto notice = framework.notices.extract(&agent);
   if (notice && framework.inverse_offers.erase(notice.mapped().inverse_offer_id) > 0)
     framework.stream->send(rescind_inverse_offer_event(notice.mapped().inverse_offer_id));
 }
-
-}  // namespace
 
 void schedule_maintenance(Cluster& cluster, const std::vector<Downtime>& schedule) {
   TextMap by_machine;
@@ -40,7 +44,7 @@ void send_inverse_offers(Cluster& cluster) {
     if (!framework.stream) continue;
     std::string list;
     for (Agent* agent : cluster.in_maintenance) {
-      if (!framework.tasks_on.contains(agent)) continue;
+      if (agent->deactivated || !framework.tasks_on.contains(agent)) continue;
       Notice& notice = framework.notices[agent];
       if (!notice.inverse_offer_id.empty() || notice.quiet_until > cluster.now) continue;
       notice.inverse_offer_id = next_offer_id(cluster);

@@ -4,13 +4,16 @@
 
 #include "agent_api.h"
 #include "allocator.h"
+#include "deactivation.h"
 #include "events.h"
 #include "frameworks.h"
 #include "gate.h"
+#include "listings.h"
 #include "maintenance.h"
 #include "offergate/base/error.h"
 #include "offergate/net/server.h"
 #include "process_runner.h"
+#include "quotas.h"
 #include "tasks.h"
 
 namespace offergate::local {
@@ -27,6 +30,19 @@ std::vector<AgentSpec> agents_of(const MasterOptions& options) {
   if (options.agents_file.empty()) return {this_machine(options.data_dir.empty() ? "." : options.data_dir)};
   const std::string text = read_text_file(options.agents_file);
   return within(options.agents_file.string(), [&] { return parse_agents(text); });
+}
+
+net::Response operate(Cluster& cluster, const OperatorCall& call) {
+  switch (call.type) {
+    case OperatorCall::Type::kGetAgents: return {200, agents_reply(cluster), "application/json"};
+    case OperatorCall::Type::kUpdateMaintenanceSchedule: schedule_maintenance(cluster, call.schedule); break;
+    case OperatorCall::Type::kUpdateQuota: update_quotas(cluster, call.quotas, call.force); break;
+    case OperatorCall::Type::kDeactivateAgent: deactivate_agent(cluster, call.agent_id); break;
+    case OperatorCall::Type::kReactivateAgent: reactivate_agent(cluster, call.agent_id); break;
+    case OperatorCall::Type::kDrainAgent: drain_agent(cluster, call.agent_id, call.longest_grace); break;
+    case OperatorCall::Type::kReadFile: break;  // An agent's call, which needs no cluster.
+  }
+  return {200};
 }
 
 }  // namespace
@@ -115,6 +131,7 @@ struct Master::Parts {
     if (auto reply = screen_caller(request, options)) return std::move(*reply);
     try {
       std::optional<net::Response> reply = serve_file_route(request, options);
+      if (is_listing(request)) act([&] { reply = serve_listing(*cluster, request); });
       if (!reply) reply = screen_call(request);
       if (!reply) reply = request.path == kOperatorPath ? serve_operator(request) : serve_scheduler(request);
       return reply ? std::move(*reply) : plain_reply(503, "The master is stopping");
@@ -128,14 +145,7 @@ struct Master::Parts {
     const OperatorCall call = read_operator_call(request.body);
     if (call.type == OperatorCall::Type::kReadFile) return serve_read_file(call, options.data_dir);
     std::optional<net::Response> reply;
-    act([&] {
-      if (call.type == OperatorCall::Type::kGetAgents) {
-        reply = {200, agents_reply(*cluster), "application/json"};
-      } else {
-        schedule_maintenance(*cluster, call.schedule);
-        reply = {200};
-      }
-    });
+    act([&] { reply = operate(*cluster, call); });
     return reply;
   }
 

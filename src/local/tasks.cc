@@ -5,6 +5,7 @@
 
 #include "allocator.h"
 #include "events.h"
+#include "quotas.h"
 
 namespace offergate::local {
 namespace {
@@ -28,6 +29,8 @@ void post(Cluster& cluster, uint64_t key, Task& task, Status status) {
   if (task.framework == nullptr) return;
   status.time = cluster.now;
   status.serial = ++cluster.last_serial;
+  if (task.agent->drain_ordered && (status.state == "TASK_KILLING" || status.state == "TASK_KILLED"))
+    status.reason = "REASON_AGENT_DRAINING";
   task.healthy = status.healthy;
   task.unacknowledged.push_back(std::move(status));
   if (task.unacknowledged.size() == 1) send_first_update(cluster, key, task);
@@ -37,17 +40,20 @@ Status from_executor(std::string_view state, std::string message = "") {
   return {state, std::move(message), "SOURCE_EXECUTOR"};
 }
 
+void forget_task(Cluster& cluster, uint64_t key) {
+  --cluster.tasks.at(key).agent->tasks;
+  cluster.tasks.erase(key);
+}
+
 void end_task(Cluster& cluster, uint64_t key, Task& task, Status status) {
   Agent& agent = *task.agent;
   task.ended = true;
   agent.used.take(task.resources);
   agent.free.add(task.resources);
+  refund_quota(cluster, task.role, task.resources);
   agent.spec.devices.insert(agent.spec.devices.begin(), task.devices.begin(), task.devices.end());
   queue_agent(cluster, agent);
-  if (task.framework == nullptr) {
-    cluster.tasks.erase(key);
-    return;
-  }
+  if (task.framework == nullptr) return forget_task(cluster, key);
   if (--task.framework->tasks_on[&agent] == 0) task.framework->tasks_on.erase(&agent);
   post(cluster, key, task, std::move(status));
 }
@@ -83,15 +89,19 @@ Status dropped_for_lack_of(const std::string& user, const Task& task) {
 
 }  // namespace
 
-void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, ResourceBag resources) {
+void start_task(Cluster& cluster, const Offer& offer, TaskInfo info, ResourceBag resources) {
+  Framework& framework = *offer.framework;
+  Agent& agent = *offer.agent;
   const uint64_t key = ++cluster.last_serial;
   Task& task = cluster.tasks[key] = {.id = info.ref.task_id,
                                      .framework = &framework,
                                      .agent = &agent,
+                                     .role = offer.role->name,
                                      .resources = std::move(resources),
                                      .kill_grace = info.kill_grace.value_or(kKillGrace)};
   framework.task_keys[task.id] = key;
   ++framework.tasks_on[&agent];
+  ++agent.tasks;
   agent.used.add(task.resources);
   std::vector<std::string>& idle = agent.spec.devices;
   const auto rest = idle.begin() + task.resources.scalar("gpus") / kUnit;
@@ -148,13 +158,21 @@ void kill_task(Cluster& cluster, Framework& framework, const TaskRef& ref, std::
   if (!task.ended) stop_task(cluster, key->second, task, grace.value_or(task.kill_grace));
 }
 
+void kill_tasks_on(Cluster& cluster, const Agent& agent, Duration longest_grace) {
+  for (auto& [key, task] : cluster.tasks) {
+    // One without a framework is being stopped already.
+    if (task.agent == &agent && !task.ended && task.framework != nullptr)
+      stop_task(cluster, key, task, std::min(task.kill_grace, longest_grace));
+  }
+}
+
 void abandon_tasks(Cluster& cluster, Framework& framework) {
   for (const auto& [id, key] : framework.task_keys) {
     Task& task = cluster.tasks.at(key);
     task.framework = nullptr;
     task.unacknowledged.clear();
     if (task.ended) {
-      cluster.tasks.erase(key);
+      forget_task(cluster, key);
     } else {
       stop_task(cluster, key, task, std::min(task.kill_grace, kGraceAtRemoval));
     }
@@ -180,7 +198,7 @@ void acknowledge(Cluster& cluster, Framework& framework, const TaskRef& ref, con
   waiting.shrink_to_fit();
   if (!task.ended || !waiting.empty()) return send_first_update(cluster, key, task);
   framework.task_keys.erase(found);
-  cluster.tasks.erase(key);
+  forget_task(cluster, key);
 }
 
 void resend_overdue_updates(Cluster& cluster) {

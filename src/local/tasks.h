@@ -5,10 +5,11 @@
 // A task's life after its launch has been found valid: start, updates, kill and reconciliation.
 namespace offergate::local {
 
-// `resources` must already be withheld from the agent's free ones.
-void start_task(Cluster& cluster, Framework& framework, Agent& agent, TaskInfo info, ResourceBag resources);
+// `resources` must already be taken out of `offer`.
+void start_task(Cluster& cluster, const Offer& offer, TaskInfo info, ResourceBag resources);
 void take_report(Cluster& cluster, uint64_t key, const Report& report);
 void kill_task(Cluster& cluster, Framework& framework, const TaskRef& ref, std::optional<Duration> grace);
+void kill_tasks_on(Cluster& cluster, const Agent& agent, Duration longest_grace);
 // Stops the tasks of a framework that is about to be removed.
 void abandon_tasks(Cluster& cluster, Framework& framework);
 

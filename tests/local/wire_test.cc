@@ -21,6 +21,12 @@ constexpr const char* kGpuAgent = R"({"hostname": "gpu-1.example", "resources":
 constexpr const char* kCpuAgent =
     R"({"hostname": "cpu-1.example", "resources": "ports:[31100-31199];cpus:4;mem:4096;disk:1000"})";
 
+std::string cpu_agent_with(const std::string& more) {
+  Json agent = Json::parse(kCpuAgent);
+  agent["resources"] = agent["resources"].get<std::string>() + ";" + more;
+  return agent.dump();
+}
+
 const TextMap kCredentials{{"Authorization", "Basic " + net::base64("flink:secret")}};
 
 // Sends a recording's calls to the built-in master, and compares every answer with the recorded one.
@@ -47,6 +53,7 @@ class Wire : public testing::Test {
       if (line.contains("event")) check_event(line["event"]);
       if (line.contains("stream")) check_end();
       if (line.contains("operator_call")) check_operator_call(line);
+      if (line.contains("get")) check_listing(line);
       if (line.contains("agent_call")) check_agent_call(line);
       compared += line.contains("note") ? 0 : 1;
     }
@@ -57,6 +64,7 @@ class Wire : public testing::Test {
 
   TemporaryFolder folder_;
   std::optional<Master> master_;
+  bool resources_in_any_order_ = false;  // Mesos shuffles those that it cuts.
 
  private:
   // Puts this master's ids in place of the recorded ones.
@@ -86,19 +94,53 @@ class Wire : public testing::Test {
 
   void check_operator_call(const Json& line) {
     const net::Response reply = post(endpoint(), "/api/v1", line["operator_call"]);
+    // The built-in master words these refusals itself.
+    if (note_.starts_with("refused: ") || (note_.starts_with("draining") && line["status"] == 400)) {
+      EXPECT_EQ(reply.status, line["status"]) << reply.body;
+      return;
+    }
     if (line["operator_call"]["type"] != "GET_AGENTS") return check_reply(line, reply);
     // The built-in master leaves out what no framework needs.
     const auto essence = [](const std::string& body) {
       const Json agent = Json::parse(body).at("get_agents").at("agents").at(0);
       std::set<Json> allocated;
-      for (Json resource : agent.at("allocated_resources")) {
+      for (Json resource : agent.value("allocated_resources", Json::array())) {
         resource.erase("allocation_info");
         allocated.insert(resource);
       }
+      const std::string drain = agent.value("drain_info", Json::object()).value("state", "");
+      // A task that is being killed may end at any moment.
+      if (drain == "DRAINING") allocated.clear();
       const Json& info = agent.at("agent_info");
       const bool has_address = agent.at("pid") == "slave(1)@127.0.0.1:" + info.at("port").dump();
-      return Json{info.at("id"), info.at("hostname"),         agent.at("active"),
-                  has_address,   agent.at("total_resources"), allocated};
+      return Json{info.at("id"),
+                  info.at("hostname"),
+                  agent.at("active"),
+                  has_address,
+                  agent.at("total_resources"),
+                  allocated,
+                  agent.at("deactivated"),
+                  drain};
+    };
+    EXPECT_EQ(essence(reply.body), essence(line["body"]));
+  }
+
+  // The built-in master lists only roles with a limit, counts no ports, and says less about a task.
+  void check_listing(const Json& line) {
+    const net::Response reply = net::Client(endpoint(), {}).send({"GET", line["get"]});
+    ASSERT_EQ(reply.status, line["status"]);
+    const auto essence = [](const std::string& body) {
+      const Json listing = Json::parse(body);
+      std::set<Json> items;
+      for (Json role : listing.value("roles", Json::array())) {
+        role.at("quota").at("consumed").erase("ports");
+        if (!role["quota"].at("limit").empty()) items.insert(Json{role.at("name"), role["quota"]});
+      }
+      for (const Json& task : listing.value("tasks", Json::array())) {
+        items.insert(Json{task.at("id"), task.at("framework_id"), task.at("slave_id"), task.at("state"),
+                          task.at("role"), task.at("resources")});
+      }
+      return items;
     };
     EXPECT_EQ(essence(reply.body), essence(line["body"]));
   }
@@ -149,6 +191,7 @@ class Wire : public testing::Test {
       // An agents file has no notation for a PATH disk.
       std::erase_if(offer->at("resources").get_ref<Json::array_t&>(),
                     [](const Json& entry) { return entry.contains("disk"); });
+      if (resources_in_any_order_) std::sort(offer->at("resources").begin(), offer->at("resources").end());
     }
     EXPECT_EQ(actual, recorded);
   }
@@ -243,6 +286,29 @@ TEST_F(Wire, ListsAgentsAsMesosDid) {
   EXPECT_EQ(replay("get-agents.jsonl"), 10);
 }
 
+TEST_F(Wire, CutsOffersToAQuotaAsMesosDid) {
+  start(cpu_agent_with("cpus(flink):1"));
+  resources_in_any_order_ = true;
+  EXPECT_EQ(replay("quota.jsonl"), 26);
+}
+
+TEST_F(Wire, CountsARoleAgainstItsParentsQuotaButCutsNothingAsMesosDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("quota-of-parent.jsonl"), 11);
+}
+
+TEST_F(Wire, RunsAndListsTasksOfOneResourceAsMesosDid) {
+  start(cpu_agent_with("gpus:2;network:1000"));
+  resources_in_any_order_ = true;
+  EXPECT_EQ(replay("tasks.jsonl"), 29);
+}
+
+TEST_F(Wire, DeactivatesAndDrainsAnAgentAsMesosDid) {
+  start(kCpuAgent);
+  resources_in_any_order_ = true;
+  EXPECT_EQ(replay("withdrawn-agent.jsonl"), 27);
+}
+
 TEST_F(Wire, TurnsAwayBrowsersAndStrangersOnEveryRoute) {
   start(kCpuAgent, {.principal = "flink", .secret = "secret"});
   const auto status_with = [&](const std::string& path, TextMap headers) {
@@ -258,6 +324,11 @@ TEST_F(Wire, TurnsAwayBrowsersAndStrangersOnEveryRoute) {
     EXPECT_EQ(status_with(path, {{"Host", "rebound.example"}}), 403) << path;
     EXPECT_EQ(status_with(path, {{"Authorization", "Basic " + net::base64("flink:guess")}}), 401) << path;
     EXPECT_EQ(post(endpoint(), path, call_of("GET_AGENTS")).status, 401) << path;
+  }
+  for (const char* path : {"/roles", "/tasks"}) {
+    net::Client client(endpoint(), {});
+    EXPECT_EQ(client.send({"GET", path}).status, 401) << path;
+    EXPECT_EQ(client.send({"GET", path, kCredentials}).status, 200) << path;
   }
 }
 
