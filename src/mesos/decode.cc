@@ -1,35 +1,12 @@
 #include <algorithm>
 #include <map>
 
-#include "offergate/base/error.h"
-#include "offergate/codec/mesos_json.h"
+#include "decoding.h"
 #include "offergate/mesos/wire.h"
 #include "saved_files.h"
 
 namespace offergate::mesos {
 namespace {
-
-std::string id_at(const Json& object, const char* key) {
-  return object.at(key).at("value").get<std::string>();
-}
-
-// Turns the JSON library's complaints into ours.
-template <typename Read>
-auto reading(const char* what, const Read& read) {
-  try {
-    return read();
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    reject("not {}: {}", what, printable(cause.substr(cause.find("] ") + 2, 200)));
-  }
-}
-
-// Mesos passes on whatever bytes a program, a file's name or an attribute had.
-Json parse_message(std::string_view bytes, std::string_view list,
-                   const std::function<void(const Json&)>& take) {
-  const bool is_ascii = std::none_of(bytes.begin(), bytes.end(), [](char c) { return (c & 0x80) != 0; });
-  return is_ascii ? parse_json_draining(bytes, list, take) : parse_json_draining(as_utf8(bytes), list, take);
-}
 
 Window read_window(const Json& unavailability) {
   const auto milliseconds = [&](const char* key) {
@@ -146,12 +123,6 @@ Event read_event(const Json& message, OfferReader& offers) {
   return event::Ignored{};
 }
 
-// From "slave(1)@10.0.0.7:5051".
-std::string ip_of(const std::string& pid) {
-  const size_t at = pid.find('@');
-  return at == std::string::npos ? "" : pid.substr(at + 1, pid.rfind(':') - at - 1);
-}
-
 }  // namespace
 
 Event decode_event(std::string_view record) {
@@ -168,28 +139,5 @@ std::vector<Offer> decode_offers(std::string_view text) {
 }
 
 bool is_saved_capacity(std::string_view text) { return holds_agents(parse_json(as_utf8(text))); }
-
-event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles) {
-  constexpr const char* kWhat = "a reply to GET_AGENTS";
-  event::Capacity capacity;
-  ResourceReader reader;
-  const auto add = [&](const Json& item) {
-    if (!item.value("active", true) || item.value("deactivated", false)) return;
-    const Json& info = item.at("agent_info");
-    auto total = std::make_shared<const Aggregate>(
-        Aggregate(reader.read(repeated(item, "total_resources"))).open_to(roles));
-    const Resources used = reader.read(repeated(item, "allocated_resources"));
-    capacity.agents.push_back({std::make_shared<const AgentInfo>(
-                                   read_mesos_agent(info, id_at(info, "id"), ip_of(item.value("pid", "")))),
-                               total,
-                               used.empty() ? total : std::make_shared<const Aggregate>(total->minus(used))});
-  };
-  const Json rest =
-      parse_message(reply, "agents", [&](const Json& item) { reading(kWhat, [&] { add(item); }); });
-  reading(kWhat, [&] {
-    for (const Json& item : repeated(rest.at("get_agents"), "agents")) add(item);
-  });
-  return capacity;
-}
 
 }  // namespace offergate::mesos

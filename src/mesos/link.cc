@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "capacity_reader.h"
 #include "lane.h"
 #include "offergate/base/error.h"
 #include "offergate/net/recordio.h"
@@ -116,12 +117,18 @@ class Link::Parts {
 
   // One SUBSCRIBE. The members from `silence_allowed` on are guarded by the mutex.
   struct Stream {
-    Stream(net::Url url, const net::ClientOptions& options, uint64_t serial, uint64_t for_wish)
-        : master(std::move(url)), client(master.endpoint, options), number(serial), wish(for_wish) {}
+    Stream(net::Url url, const net::ClientOptions& options, uint64_t serial, uint64_t for_wish,
+           const std::vector<std::string>& roles)
+        : master(std::move(url)),
+          client(master.endpoint, options),
+          number(serial),
+          wish(for_wish),
+          capacity(roles) {}
     net::Url master;
     net::Client client;
     uint64_t number;
     uint64_t wish;
+    CapacityReader capacity;    // Only its lane uses it.
     std::string authorization;  // At its start.
     std::string stream_id;
     std::string framework_id;
@@ -152,13 +159,19 @@ class Link::Parts {
   }
 
   // A token can be renewed under a live subscription. While its file is being replaced, the last one serves.
-  net::Request request_for(const Stream& stream, const char* path, std::string body) const {
+  net::Request addressed(const Stream& stream, net::Request request) const {
     std::string authorization = stream.authorization;
     try {
       if (!settings_.authorization_file.empty()) authorization = settings_.authorization();
     } catch (const Refusal&) {
     }
-    return post(stream.master.path + path, std::move(body), authorization);
+    if (!authorization.empty()) request.headers["Authorization"] = authorization;
+    request.path.insert(0, stream.master.path);
+    return request;
+  }
+
+  net::Request scheduler_request(const Stream& stream, std::string body) const {
+    return addressed(stream, post(kSchedulerPath, std::move(body), ""));
   }
 
   // With the mutex held.
@@ -173,24 +186,19 @@ class Link::Parts {
     if (is_sound(stream)) on_event_(std::move(event));
   }
 
-  void read_capacity(Stream& stream, net::Client& client, const Call& call) {
-    const net::Response reply = client.send(request_for(stream, "/api/v1", encode_call(call, "")));
-    try {
-      if (reply.status == 200) {
-        event::Capacity capacity = decode_capacity(reply.body, settings_.framework.roles);
-        return emit(stream, std::move(capacity));
-      }
-      emit(stream, event::NoCapacity{.forbidden = reply.status >= 400 && reply.status < 500});
-    } catch (const Refusal&) {
-      emit(stream, event::NoCapacity{.forbidden = true});
-    }
+  void read_capacity(Stream& stream, net::Client& client, const call::ReadCapacity& call) {
+    emit(stream, stream.capacity.read(call, stream.framework_id, [&](net::Request request) {
+      if (const std::lock_guard lock(mutex_); !is_sound(stream)) return net::Response{0};
+      return client.send(addressed(stream, std::move(request)));
+    }));
   }
 
   void deliver(Stream& stream, net::Client& client, const Call& call) {
     // No call may overtake one that failed.
     if (const std::lock_guard lock(mutex_); !is_sound(stream)) return;
-    if (std::holds_alternative<call::ReadCapacity>(call)) return read_capacity(stream, client, call);
-    net::Request request = request_for(stream, kSchedulerPath, encode_call(call, stream.framework_id));
+    if (const auto* read = std::get_if<call::ReadCapacity>(&call))
+      return read_capacity(stream, client, *read);
+    net::Request request = scheduler_request(stream, encode_call(call, stream.framework_id));
     request.headers["Mesos-Stream-Id"] = stream.stream_id;
     const net::Response reply = client.send(request);
     if (reply.status / 100 == 2) return;
@@ -236,7 +244,7 @@ class Link::Parts {
         stream.stream_id = id->second;
     };
     return stream.client.stream(
-        request_for(stream, kSchedulerPath, encode_subscribe(settings_.framework, framework_id)), on_headers,
+        scheduler_request(stream, encode_subscribe(settings_.framework, framework_id)), on_headers,
         [&](std::string_view bytes) {
           try {
             decoder.feed(bytes, [&](std::string_view record) { receive(stream, decode_event(record)); });
@@ -261,7 +269,8 @@ class Link::Parts {
       std::unique_lock lock(mutex_);
       if (wish != wish_) return {};
       // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
-      const auto stream = stream_ = std::make_shared<Stream>(master, client_options(24h), ++streams_, wish);
+      const auto stream = stream_ =
+          std::make_shared<Stream>(master, client_options(24h), ++streams_, wish, settings_.framework.roles);
       stream->authorization = authorization;
       const std::string framework_id = framework_id_;
       changed_.notify_all();

@@ -27,7 +27,8 @@ std::string encode_call(const Call& call, const std::string& framework_id);
 Event decode_event(std::string_view record);
 // A list of offers, or a whole OFFERS event.
 std::vector<Offer> decode_offers(std::string_view text);
-// The reply to GET_AGENTS, without agents that take no work or resources that `roles` cannot use.
+// The reply to GET_AGENTS, without resources that `roles` cannot use. Agents that take no work are
+// `withdrawn`.
 event::Capacity decode_capacity(std::string_view reply, const std::vector<std::string>& roles);
 // Whether a file that someone saved holds such a reply. Refuses a malformed one, naming the place.
 bool is_saved_capacity(std::string_view text);
