@@ -18,6 +18,7 @@ class Cluster {
 
   size_t size() const { return machines_.size(); }
   Milli gpus() const { return gpus_; }
+  const std::string& model(size_t machine) const { return machines_[machine].model; }
   const Amounts& free(size_t machine) const { return free_[machine]; }
   bool has_room(size_t machine) const { return free_[machine].cpus > 0 && free_[machine].mem > 0; }
   bool fits(const Task& task, size_t machine) const;

@@ -47,20 +47,28 @@ double percent(int64_t part, int64_t whole) {
   return whole == 0 ? 100 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
+double mean_wait(const std::vector<Running>& placed) {
+  double rounds = 0;
+  for (const Running& one : placed) rounds += one.rounds_waited;
+  return placed.empty() ? 0 : rounds / static_cast<double>(placed.size());
+}
+
 }  // namespace
 
-double headroom(const Trace& trace, Placer& placer, uint64_t /*seed*/) {
-  placer.place(first_asking_for(placer.cluster().gpus() * 60 / 100, trace.tasks).tasks);
+Outcome headroom(const Trace& trace, Placer& placer, uint64_t /*seed*/) {
+  const std::vector<Running> started =
+      placer.place(first_asking_for(placer.cluster().gpus() * 60 / 100, trace.tasks).tasks);
   const Task probe{{.cpus = 64 * kUnit, .mem = 256 * kUnit * 1024, .gpus = 8 * kUnit}};
-  return static_cast<double>(placer.cluster().count_fitting(probe));
+  return {static_cast<double>(placer.cluster().count_fitting(probe)), mean_wait(started)};
 }
 
-double models(const Trace& trace, Placer& placer, uint64_t /*seed*/) {
+Outcome models(const Trace& trace, Placer& placer, uint64_t /*seed*/) {
   const Arrivals arrivals = first_asking_for(placer.cluster().gpus() * 90 / 100, trace.tasks_naming_models);
-  return percent(gpus_of(placer.place(arrivals.tasks)), arrivals.gpus);
+  const std::vector<Running> started = placer.place(arrivals.tasks);
+  return {percent(gpus_of(started), arrivals.gpus), mean_wait(started)};
 }
 
-double churn(const Trace& trace, Placer& placer, uint64_t seed) {
+Outcome churn(const Trace& trace, Placer& placer, uint64_t seed) {
   std::vector<Task> large;
   std::copy_if(trace.tasks.begin(), trace.tasks.end(), std::back_inserter(large), is_large);
   if (large.empty()) reject("churn needs tasks with 4 or 8 GPUs, and the trace has none");
@@ -69,7 +77,7 @@ double churn(const Trace& trace, Placer& placer, uint64_t seed) {
   Random ending(~seed);
   std::vector<Running> running;
   int64_t asked = 0;
-  int64_t placed = 0;
+  std::vector<Running> counted;
   for (int round = 1; round <= 30; ++round) {
     std::shuffle(running.begin(), running.end(), ending);
     for (size_t left = running.size() / 10; left > 0; --left) {
@@ -84,9 +92,11 @@ double churn(const Trace& trace, Placer& placer, uint64_t seed) {
     running.insert(running.end(), started.begin(), started.end());
     if (round <= 10) continue;
     for (const Task* task : arrivals.tasks) asked += is_large(*task) ? 1 : 0;
-    for (const Running& one : started) placed += is_large(*one.task) ? 1 : 0;
+    counted.insert(counted.end(), started.begin(), started.end());
   }
-  return percent(placed, asked);
+  const int64_t placed =
+      std::count_if(counted.begin(), counted.end(), [](const Running& one) { return is_large(*one.task); });
+  return {percent(placed, asked), mean_wait(counted)};
 }
 
 TimedPlan::TimedPlan(const Trace& trace, int copies, bool sizes_differ)

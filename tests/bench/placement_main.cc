@@ -92,10 +92,10 @@ class Report {
 
   bool print() {
     if (wants("plan") || wants("core")) {
-      fmt::print("{} agents, shuffles {} to {}: mean (least-most)\n\n", shuffles_[0].machines.size(),
-                 number("--seed"), number("--seed") + shuffles_.size() - 1);
-      fmt::print("| Measure | Round-robin | First fit | Best fit | offergate | Target | Holds |\n");
-      fmt::print("|---|---|---|---|---|---|---|\n");
+      fmt::print("{} agents, shuffles {} to {}: mean (least-most), and through the core the mean wait\n\n",
+                 shuffles_[0].machines.size(), number("--seed"), number("--seed") + shuffles_.size() - 1);
+      fmt::print("| Measure | Round-robin | First fit | Best fit | FGD | offergate | Target | Holds |\n");
+      fmt::print("|---|---|---|---|---|---|---|---|\n");
     }
     if (wants("plan")) print_plan_rows();
     if (wants("core")) print_core_rows();
@@ -104,7 +104,7 @@ class Report {
   }
 
  private:
-  using Measure = double (*)(const Trace&, Placer&, uint64_t);
+  using Measure = Outcome (*)(const Trace&, Placer&, uint64_t);
 
   uint64_t number(const char* option) const { return options_.numbers.at(option); }
   bool wants(const char* rows) const { return contains(options_.rows, rows); }
@@ -113,18 +113,23 @@ class Report {
   std::map<Rule, Figures> compare(const char* name, Measure measure, bool partial_offers) const {
     std::map<Rule, Figures> results;
     fmt::print("| {} ", name);
-    for (Rule rule : {Rule::kRoundRobin, Rule::kFirstFit, Rule::kBestFit, Rule::kOurs}) {
+    for (Rule rule : {Rule::kRoundRobin, Rule::kFirstFit, Rule::kBestFit, Rule::kFgd, Rule::kOurs}) {
       Figures& figures = results[rule];
+      Figures waits;
       for (const Trace& trace : shuffles_) {
         const uint64_t seed = number("--seed") + figures.size();
         Cluster cluster(trace.machines);
-        const auto placer =
-            partial_offers ? on_partial_offers(rule, cluster, seed << 32U) : on_all_offers(rule, cluster);
-        figures.push_back(measure(trace, *placer, seed));
+        const std::vector<Task>& workload = measure == models ? trace.tasks_naming_models : trace.tasks;
+        const auto placer = partial_offers ? on_partial_offers(rule, cluster, workload, seed << 32U)
+                                           : on_all_offers(rule, cluster, workload);
+        const Outcome outcome = measure(trace, *placer, seed);
+        figures.push_back(outcome.figure);
+        waits.push_back(outcome.mean_wait);
       }
       const auto [least, most] = std::minmax_element(figures.begin(), figures.end());
-      fmt::print("| {:.1f} ({:.{}f}-{:.{}f}) ", mean(figures), *least, measure == headroom ? 0 : 1, *most,
+      fmt::print("| {:.1f} ({:.{}f}-{:.{}f})", mean(figures), *least, measure == headroom ? 0 : 1, *most,
                  measure == headroom ? 0 : 1);
+      fmt::print("{} ", partial_offers ? fmt::format(", {:.2f} s", mean(waits)) : "");
     }
     return results;
   }

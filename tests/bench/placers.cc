@@ -1,5 +1,6 @@
 #include "placers.h"
 
+#include "fragmentation.h"
 #include "offergate/base/overloaded.h"
 #include "offergate/scheduler/core.h"
 #include "offergate/scheduler/plan.h"
@@ -9,11 +10,11 @@ namespace {
 
 bool is_drawn(Random& random) { return random() % 3 == 0; }
 
-// The usual rules, each a plain scan.
+// A rule that takes the best agent on offer, and never waits for a better one.
 class Peer : public Placer {
  public:
   // With a seed, it sees only a third of the agents in a round.
-  Peer(Cluster& cluster, Rule rule, std::optional<uint64_t> seed) : Placer(cluster), rule_(rule) {
+  Peer(Cluster& cluster, std::optional<uint64_t> seed) : Placer(cluster) {
     if (seed) random_.emplace(*seed);
   }
 
@@ -21,32 +22,71 @@ class Peer : public Placer {
     std::vector<Running> started;
     for (const Task* task : arrivals) {
       std::optional<size_t> machine;
-      for (int round = 0; !machine && round < (random_ ? kMostRounds : 1); ++round) machine = choose(*task);
+      int rounds = 0;
+      for (; !machine && rounds < (random_ ? kMostRounds : 1); ++rounds) machine = choose(*task);
       if (!machine) continue;
       cluster().start(*task, *machine);
-      started.push_back({task, *machine});
-      if (rule_ == Rule::kRoundRobin) first_ = *machine + 1;
+      started.push_back({.task = task, .machine = *machine, .rounds_waited = random_ ? rounds : 0});
     }
     return started;
   }
 
+ protected:
+  // Each call is a new draw, so ask once a round, and only about a machine that would be chosen.
+  bool is_on_offer() { return !random_ || is_drawn(*random_); }
+
  private:
-  std::optional<size_t> choose(const Task& task) {
+  virtual std::optional<size_t> choose(const Task& task) = 0;
+
+  std::optional<Random> random_;
+};
+
+// Round-robin, first fit and best fit, each a plain scan.
+class Scanning : public Peer {
+ public:
+  Scanning(Cluster& cluster, Rule rule, std::optional<uint64_t> seed) : Peer(cluster, seed), rule_(rule) {}
+
+ private:
+  std::optional<size_t> choose(const Task& task) override {
     const Cluster& books = cluster();
     std::optional<size_t> best;
     for (size_t step = first_; step < first_ + books.size(); ++step) {
       const size_t machine = step < books.size() ? step : step - books.size();
       if (best && books.free(machine).gpus >= books.free(*best).gpus) continue;
-      if (!books.fits(task, machine) || (random_ && !is_drawn(*random_))) continue;
+      if (!books.fits(task, machine) || !is_on_offer()) continue;
       best = machine;
       if (rule_ != Rule::kBestFit) break;
     }
+    if (best && rule_ == Rule::kRoundRobin) first_ = *best + 1;
     return best;
   }
 
   Rule rule_;
-  std::optional<Random> random_;
   size_t first_ = 0;
+};
+
+// Fragmentation gradient descent: the first of the machines whose fragmentation grows least.
+class Fgd : public Peer {
+ public:
+  Fgd(Cluster& cluster, std::span<const Task> workload, std::optional<uint64_t> seed)
+      : Peer(cluster, seed), fragmentation_(cluster, workload) {}
+
+ private:
+  std::optional<size_t> choose(const Task& task) override {
+    fragmentation_.consider(task);
+    std::optional<size_t> best;
+    int64_t least_growth = INT64_MAX;
+    for (size_t machine = 0; machine < cluster().size(); ++machine) {
+      if (!cluster().fits(task, machine)) continue;
+      const int64_t growth = fragmentation_.growth(machine);
+      if (growth >= least_growth || !is_on_offer()) continue;
+      best = machine;
+      least_growth = growth;
+    }
+    return best;
+  }
+
+  Fragmentation fragmentation_;
 };
 
 class Planned : public Placer {
@@ -82,11 +122,12 @@ class Live : public Placer {
       core_.create_pool(pool_for(*task, ++pools_), "", "");
       launched_on_.reset();
       settle();
-      const int rounds = cluster().count_fitting(*task) > 0 ? kMostRounds : 0;
-      for (int round = 0; !launched_on_ && round < rounds; ++round) offer_a_third();
+      const int most_rounds = cluster().count_fitting(*task) > 0 ? kMostRounds : 0;
+      int rounds = 0;
+      for (; !launched_on_ && rounds < most_rounds; ++rounds) offer_a_third();
       if (launched_on_) {
         cluster().start(*task, *launched_on_);
-        started.push_back({task, *launched_on_, pools_});
+        started.push_back({.task = task, .machine = *launched_on_, .rounds_waited = rounds, .pool = pools_});
       } else {
         core_.delete_pool(std::to_string(pools_), "");
       }
@@ -158,14 +199,17 @@ class Live : public Placer {
 
 }  // namespace
 
-std::unique_ptr<Placer> on_all_offers(Rule rule, Cluster& cluster) {
+std::unique_ptr<Placer> on_all_offers(Rule rule, Cluster& cluster, std::span<const Task> workload) {
   if (rule == Rule::kOurs) return std::make_unique<Planned>(cluster);
-  return std::make_unique<Peer>(cluster, rule, std::nullopt);
+  if (rule == Rule::kFgd) return std::make_unique<Fgd>(cluster, workload, std::nullopt);
+  return std::make_unique<Scanning>(cluster, rule, std::nullopt);
 }
 
-std::unique_ptr<Placer> on_partial_offers(Rule rule, Cluster& cluster, uint64_t seed) {
+std::unique_ptr<Placer> on_partial_offers(Rule rule, Cluster& cluster, std::span<const Task> workload,
+                                          uint64_t seed) {
   if (rule == Rule::kOurs) return std::make_unique<Live>(cluster, seed);
-  return std::make_unique<Peer>(cluster, rule, seed);
+  if (rule == Rule::kFgd) return std::make_unique<Fgd>(cluster, workload, seed);
+  return std::make_unique<Scanning>(cluster, rule, seed);
 }
 
 }  // namespace offergate::bench

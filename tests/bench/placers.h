@@ -11,6 +11,7 @@ namespace offergate::bench {
 struct Running {
   const Task* task;
   size_t machine;
+  int rounds_waited = 0;  // With the one that placed it. 0 when the offer was at hand on arrival.
   size_t pool = 0;
 };
 
@@ -31,14 +32,16 @@ class Placer {
   Cluster& cluster_;
 };
 
-enum class Rule { kRoundRobin, kFirstFit, kBestFit, kOurs };
+enum class Rule { kRoundRobin, kFirstFit, kBestFit, kFgd, kOurs };
 
-// Every free agent is on offer. Ours gets all arrivals in one plan, as `offergate plan` would.
-std::unique_ptr<Placer> on_all_offers(Rule rule, Cluster& cluster);
+// Every free agent is on offer. Ours gets all arrivals in one plan, as `offergate plan` would. Only FGD is
+// told the `workload` that the arrivals are drawn from.
+std::unique_ptr<Placer> on_all_offers(Rule rule, Cluster& cluster, std::span<const Task> workload);
 
 // One arrival at a time, which waits for at most kMostRounds rounds. In each, a random third of the free
 // agents is on offer. Ours is the scheduler's core, with its default settings and a round a second.
 constexpr int kMostRounds = 15;
-std::unique_ptr<Placer> on_partial_offers(Rule rule, Cluster& cluster, uint64_t seed);
+std::unique_ptr<Placer> on_partial_offers(Rule rule, Cluster& cluster, std::span<const Task> workload,
+                                          uint64_t seed);
 
 }  // namespace offergate::bench
