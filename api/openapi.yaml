@@ -68,6 +68,7 @@ paths:
         '201':
           description: The pool is stored.
           headers:
+            ETag: {description: Changes with the pool's spec and count., schema: {type: string}}
             Location: {description: 'The pool, relative to this URL.', schema: {type: string}}
           content:
             application/json: {schema: {$ref: '#/components/schemas/Pool'}}
@@ -96,8 +97,11 @@ paths:
         A new worker spec rolls the workers a few at a time, and the rollout halts if the new ones fail.
         Without `count`, the count stays. A change of `managed_by` is a conflict.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
+        '412': {$ref: '#/components/responses/Outdated'}
         '200': {$ref: '#/components/responses/Pool'}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
@@ -107,13 +111,19 @@ paths:
       operationId: scalePool
       tags: [Pools]
       summary: Change a pool's count
-      description: Scaling down takes pending workers first, then those that free whole GPU agents.
+      description: >-
+        Scaling down takes pending workers first, then those that free whole GPU agents. It is a conflict for a
+        pool that an owner manages under a lease, such as the Flink driver's.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/NewCount'}}
       responses:
+        '409': {$ref: '#/components/responses/Conflict'}
+        '412': {$ref: '#/components/responses/Outdated'}
         '200': {$ref: '#/components/responses/Pool'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -124,7 +134,10 @@ paths:
       summary: Stop the workers and remove the pool
       description: The workers are `stopping` until their processes have ended.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
       responses:
+        '412': {$ref: '#/components/responses/Outdated'}
         '200':
           description: The pool is removed.
           content:
@@ -182,7 +195,9 @@ paths:
       operationId: clearBackoff
       tags: [Pools]
       summary: Try a failing pool again now
-      description: Ends the back-off, resumes a halted rollout, and opens the agents that the pool avoids.
+      description: >-
+        Ends the back-off, resumes a halted rollout, opens the agents that the pool avoids, and lets the workers that
+        timed out wait again.
       security: [{token: [write]}]
       responses:
         '200': {$ref: '#/components/responses/Pool'}
@@ -297,6 +312,20 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/OfferView'}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/reservations:
+    get:
+      operationId: listReservations
+      tags: [Cluster]
+      summary: List the agents that are kept for waiting pools, the most urgent first
+      description: A reservation binds only this gateway's work. It is not one of Mesos's dynamic reservations.
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: The reservations in force.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Reservations'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/agents/{id}/cordon:
     parameters:
       - {$ref: '#/components/parameters/AgentId'}
@@ -374,6 +403,7 @@ paths:
         content:
           application/json: {schema: {$ref: '#/components/schemas/Adoption'}}
       responses:
+        '409': {$ref: '#/components/responses/Conflict'}
         '200': {$ref: '#/components/responses/Worker'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -397,7 +427,7 @@ paths:
       operationId: planPools
       tags: [Dry runs]
       summary: Show where pools would land
-      description: Runs the live matcher once on the offer view, and stores nothing.
+      description: Decides as the next round would if all free room were offered, and stores nothing.
       security: [{token: [read]}]
       requestBody:
         required: true
@@ -633,6 +663,11 @@ components:
       {name: key, in: path, required: true, description: An unguessable credential., schema: {type: string}}
     FileName:
       {name: name, in: path, required: true, description: The file's name., schema: {type: string}}
+    IfMatch:
+      name: If-Match
+      in: header
+      description: The pool's `ETag` when it was read. The change is refused if the pool has another by now.
+      schema: {type: string}
     Limit:
       name: limit
       in: query
@@ -692,6 +727,8 @@ components:
   responses:
     Pool:
       description: The pool.
+      headers:
+        ETag: {description: Changes with the pool's spec and count., schema: {type: string}}
       content:
         application/json: {schema: {$ref: '#/components/schemas/Pool'}}
     Worker:
@@ -714,10 +751,15 @@ components:
       description: The request does not fit the present state.
       content:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+    Outdated:
+      description: The pool has changed since the `ETag` in `If-Match` was given. Nothing was stored.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Refused:
       description: >-
         Nothing was stored. 400 is bad input or a limit, 401 a missing or unknown token, 403 a scope, a GPU cap,
-        a foreign `Host` or `Origin` or an unannounced proxy, and 413 a body above `limits.body`.
+        a foreign `Host` or `Origin` or an unannounced proxy, 408 a request that came too slowly, 413 a body above
+        `limits.body`, and 431 headers that are too long.
       content:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Unavailable:
@@ -789,8 +831,9 @@ components:
             type: string
             description: >-
               The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
-              them out (`constraint`, `cordoned`, `maintenance`, `region`, `avoided`, `earmarked`, `gpu_agent`);
-              or `too_large`, `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role` or `disconnected`.
+              them out (`constraint`, `unchecked`, `cordoned`, `maintenance`, `deactivated`, `drained`, `region`,
+              `avoided`, `earmarked`, `reserved`, `gpu_agent`); or `too_large`, `quota`, `gpu_cap`, `launch_size`,
+              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role` or `disconnected`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
@@ -936,6 +979,10 @@ components:
             - [[gpu_model, LIKE, T4|A10], ['@hostname', UNIQUE]]
             - 'gpu_model:T4,A10;rack'
         gang: {type: boolean, default: false, description: Launch all missing workers or none.}
+        restart_together:
+          type: boolean
+          default: false
+          description: For a gang. The end of one worker, other than a clean exit, stops the rest.
     Uri:
       type: [string, object]
       description: A download for the sandbox.
@@ -997,7 +1044,7 @@ components:
       additionalProperties: false
       required: [pending, launching, running, unreachable, stopping, done, revision, outdated, moving,
                  rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at,
-                 ready, not_ready, last_failed_worker]
+                 ready, not_ready, last_failed_worker, timed_out]
       properties:
         pending: {$ref: '#/components/schemas/Count'}
         launching: {$ref: '#/components/schemas/Count'}
@@ -1005,6 +1052,7 @@ components:
         unreachable: {$ref: '#/components/schemas/Count'}
         stopping: {$ref: '#/components/schemas/Count'}
         done: {type: integer, minimum: 0, description: Workers that ended and are not replaced.}
+        timed_out: {type: integer, minimum: 0, description: Those of `done` that met `pending_timeout`.}
         revision: {type: integer, minimum: 1, description: Rises with each new worker spec.}
         outdated: {type: integer, minimum: 0, description: Workers of an earlier revision.}
         moving: {type: integer, minimum: 0, description: Workers that are leaving ahead of maintenance.}
@@ -1091,7 +1139,8 @@ components:
         cpus: {$ref: '#/components/schemas/Amount'}
         mem: {type: number, minimum: 0, description: 'In MiB. Like `cpus` and `gpus`, 0 until launched.'}
         gpus: {$ref: '#/components/schemas/Amount'}
-        moving: {type: boolean, description: It runs until its replacement does.}
+        rank: {type: integer, minimum: 0, description: In its gang. Absent for other workers.}
+        moving: {type: boolean, description: It runs until its replacement is ready.}
         draining: {type: boolean, description: Its agent's maintenance is near.}
         ports:
           type: object
@@ -1148,6 +1197,7 @@ components:
               id: {type: string}
               agent_id: {type: string}
               hostname: {type: string, description: Empty until the agent is in the offer view.}
+              scalars: {$ref: '#/components/schemas/Scalars', description: 'Its size, once the master has told it.'}
               seen_at: {$ref: '#/components/schemas/Time'}
         next: {$ref: '#/components/schemas/Next'}
     Adoption:
@@ -1213,6 +1263,7 @@ components:
         stranded: {type: boolean, description: 'It has free GPUs, but no waiting or running GPU spec fits.'}
         draining: {type: boolean, description: Its maintenance is near or under way.}
         maintenance: {$ref: '#/components/schemas/Window'}
+        withdrawn: {type: string, enum: [deactivated, drained], description: Mesos does not offer it.}
         earmarked_for: {type: string, description: The pool that has waited too long.}
         avoided: {$ref: '#/components/schemas/Avoidances'}
         last_offer:
@@ -1225,8 +1276,26 @@ components:
               type: string
               description: From `no_work` on, these are reasons to decline.
               enum: [held, accepted, rescinded, no_work, too_small, ruled_out, cordoned, maintenance,
-                     held_too_long, shutting_down]
+                     held_too_long, quota, shutting_down]
             scalars: {$ref: '#/components/schemas/Scalars'}
+    Reservations:
+      type: object
+      additionalProperties: false
+      required: [reservations]
+      properties:
+        reservations:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [pool, purpose, priority, agents, since, until]
+            properties:
+              pool: {$ref: '#/components/schemas/Id'}
+              purpose: {type: string, enum: [patience, gang, starvation], description: Later releases may add values.}
+              priority: {type: integer}
+              agents: {type: array, items: {type: string}, description: Their ids.}
+              since: {$ref: '#/components/schemas/Time'}
+              until: {$ref: '#/components/schemas/Time'}
     Avoidances:
       type: array
       description: Pools whose workers keep failing on the agent.
@@ -1465,7 +1534,7 @@ components:
         events: {type: array, items: {$ref: '#/components/schemas/Event'}}
         last: {type: integer, minimum: 0, description: The `after` to resume from.}
         next: {type: integer, description: Equal to `last`; present only when more events are there already.}
-        truncated: {type: boolean, description: Some events that followed `after` are no longer kept.}
+        truncated: {type: boolean, description: Events that followed `after` and pass the filter may no longer be kept.}
     Event:
       type: object
       description: A field that does not apply is empty.

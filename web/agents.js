@@ -15,6 +15,7 @@ const FATES = {
   ruled_out: ['Declined', 'placement rules excluded it'],
   cordoned: ['Declined', 'the agent was cordoned'],
   maintenance: ['Declined', 'maintenance was near'],
+  quota: ['Declined', 'a gang needs the role’s quota for other offers'],
   held_too_long: ['Declined', 'its hold time ended'],
   shutting_down: ['Declined', 'the gateway was stopping'],
 };
@@ -65,7 +66,9 @@ export const flagsOf = (agent) => [
   agent.stranded && tag('stranded', 'warn', 'No GPU pool fits in what is free here'),
   agent.earmarked_for &&
     tag(`kept for ${agent.earmarked_for}`, 'busy', 'Being emptied for a worker that has waited long'),
-  !agent.confirmed && tag('unconfirmed', 'plain', 'Missing from the last refresh, so left out of totals and plans'),
+  agent.withdrawn && tag(agent.withdrawn, 'warn', 'Mesos does not offer it'),
+  !agent.confirmed && !agent.withdrawn &&
+    tag('unconfirmed', 'plain', 'Missing from the last refresh, so left out of totals and plans'),
 ];
 
 /** @param {Agent} agent */
@@ -76,7 +79,7 @@ export const flagWords = (agent) =>
     agent.maintenance && windowLabel(agent.maintenance),
     agent.avoided.length > 0 && 'avoided',
     agent.stranded && 'stranded',
-    !agent.confirmed && 'unconfirmed',
+    !agent.confirmed && (agent.withdrawn ?? 'unconfirmed'),
   ].filter(Boolean);
 
 /** @param {Agent} agent */

@@ -7,7 +7,7 @@ import { Table } from './table.js';
 import { bar, confirmed, link, reasonList, tag, writeButton } from './widgets.js';
 
 const MOST_WORKERS = 50_000;
-const ABOUT_THE_POOL = ['too_large', 'gang', 'patience', 'no_offers'];
+const ABOUT_THE_POOL = ['too_large', 'quota', 'gpu_cap', 'launch_size', 'gang', 'patience', 'no_offers'];
 
 /** @param {Pool} pool */
 export const summaryOf = ({ command, status }) =>

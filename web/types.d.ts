@@ -60,6 +60,7 @@ interface Agent {
   stranded: boolean;
   draining: boolean;
   maintenance?: MaintenanceWindow;
+  withdrawn?: string;
   earmarked_for?: string;
   avoided: { pool: string; until: string }[];
   last_offer?: { age_seconds: number; fate: string; scalars: Scalars };

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <random>
 
 #include "offergate/base/error.h"
@@ -11,6 +12,8 @@ namespace {
 
 constexpr Duration kTick = 100ms;
 constexpr Duration kProbeInterval = 1s;
+// No round takes this long, so the process has been stopped or starved.
+constexpr Duration kShortestPause = 1s;
 constexpr Duration kLongestFlush = 700ms;
 // Keeps requests moving while the master sends a flood of updates or offers. Each offer counts as one.
 constexpr size_t kMostEventsPerBatch = 500;
@@ -84,7 +87,7 @@ std::vector<CoreLoop::Ticket> CoreLoop::take_reads() {
 
 CoreLoop::Batch CoreLoop::next_batch() {
   std::unique_lock lock(mutex_);
-  wake_.wait_for(lock, kTick,
+  wake_.wait_for(lock, has_more_ ? 0ms : kTick,
                  [&] { return stopping_ || !events_.empty() || !writes_.empty() || !reads_.empty(); });
   Batch batch{.writes = std::exchange(writes_, {}), .is_last = stopping_};
   for (size_t weight = 0; !events_.empty() && weight < kMostEventsPerBatch; events_.pop_front()) {
@@ -100,12 +103,14 @@ void CoreLoop::run() {
   for (bool is_last = false; !is_last;) {
     Batch batch = next_batch();
     is_last = batch.is_last;
+    const auto began = std::chrono::steady_clock::now();
     if (!store_problem().empty()) try_store_again();
-    core_->set_time(now());
+    has_more_ = false;
     try {
+      read_clock();
       if (store_problem().empty()) advance(batch);
     } catch (const std::exception& error) {
-      fall_back_to_store(error.what());
+      report_bug(error.what());
     }
     const std::string problem = store_problem();
     for (Ticket& ticket : batch.writes) {
@@ -121,6 +126,7 @@ void CoreLoop::run() {
       }
       finish(ticket);
     }
+    count_round(std::chrono::steady_clock::now() - began);
   }
   link_.flush(kLongestFlush);
   link_.pause();
@@ -131,7 +137,7 @@ void CoreLoop::advance(Batch& batch) {
     if (const auto* subscribed = std::get_if<event::Subscribed>(&event))
       subscription_ = subscribed->subscription;
     if (const auto* lost = std::get_if<event::Disconnected>(&event);
-        lost != nullptr && core_->status().link.state == LinkState::kConnecting) {
+        lost != nullptr && core_->link().state == LinkState::kConnecting) {
       spdlog::warn("{}", printable(lost->cause));
     }
     note_takeover(event);
@@ -146,7 +152,14 @@ void CoreLoop::advance(Batch& batch) {
   }
   if (batch.is_last) core_->release_offers();
   Output output = core_->settle();
-  if (!output.changes.empty()) store_.commit(output.changes);
+  try {
+    store_.commit(output.changes);
+  } catch (const std::exception& error) {
+    return fall_back_to_store(fmt::format(
+        "changes cannot be stored: {}; check the disk of the data folder, and the gateway resumes by itself",
+        printable(error.what())));
+  }
+  has_more_ = output.has_more;
   if (output.subscribe_as) {
     takeover_.reset();
     link_.subscribe(*output.subscribe_as);
@@ -155,12 +168,40 @@ void CoreLoop::advance(Batch& batch) {
   for (const EventRecord& event : output.changes.events) log_event(event);
 }
 
+void CoreLoop::read_clock() {
+  const Time before = std::exchange(last_reading_, now());
+  core_->set_time(last_reading_);
+  if (before != Time() && last_reading_ - before >= kShortestPause) core_->note_pause();
+}
+
+void CoreLoop::count_round(std::chrono::steady_clock::duration taken) {
+  const double seconds = std::chrono::duration<double>(taken).count();
+  const auto& bounds = http::LoopStatistics::kRoundBounds;
+  const std::lock_guard lock(mutex_);
+  ++statistics_.round_buckets[static_cast<size_t>(std::lower_bound(bounds.begin(), bounds.end(), seconds) -
+                                                  bounds.begin())];
+  statistics_.round_sum += seconds;
+}
+
+http::LoopStatistics CoreLoop::statistics() const {
+  const std::lock_guard lock(mutex_);
+  return statistics_;
+}
+
+void CoreLoop::report_bug(const std::string& cause) {
+  {
+    const std::lock_guard lock(mutex_);
+    ++statistics_.bugs;
+  }
+  fall_back_to_store(
+      fmt::format("the scheduler met a bug of its own: {}; nothing was lost, and it starts again from what "
+                  "is stored; please report this",
+                  printable(cause)));
+}
+
 // The core is ahead of the store. Ending the subscription returns every offer, and the master sends
 // whatever was not acknowledged again.
-void CoreLoop::fall_back_to_store(const std::string& cause) {
-  const std::string problem = fmt::format(
-      "changes cannot be stored: {}; check the disk of the data folder, and the gateway resumes by itself",
-      printable(cause));
+void CoreLoop::fall_back_to_store(const std::string& problem) {
   spdlog::error("{}", problem);
   link_.pause();
   {

@@ -26,6 +26,7 @@ class CoreLoop : public http::CoreAccess {
   Outcome read_later(Job job) override { return submit(reads_, std::move(job)); }
   void write(const Job& job) override { await(submit(writes_, job)); }
   std::string store_problem() const override;
+  http::LoopStatistics statistics() const override;
 
   // Returns held offers and ends the subscription. Later jobs are refused.
   void stop();
@@ -47,7 +48,10 @@ class CoreLoop : public http::CoreAccess {
   Batch next_batch();
   void run();
   void advance(Batch& batch);
-  void fall_back_to_store(const std::string& cause);
+  void read_clock();
+  void count_round(std::chrono::steady_clock::duration taken);
+  void report_bug(const std::string& cause);
+  void fall_back_to_store(const std::string& problem);
   void try_store_again();
   void rebuild_core();
   void note_takeover(const Event& event);
@@ -60,6 +64,8 @@ class CoreLoop : public http::CoreAccess {
   std::unique_ptr<Core> core_;
   uint64_t subscription_ = 0;
   Time next_probe_;
+  Time last_reading_;
+  bool has_more_ = false;
   // Not stored, yet a rebuilt core must know it, or it would evict our successor.
   std::optional<event::Error> takeover_;
 
@@ -69,6 +75,7 @@ class CoreLoop : public http::CoreAccess {
   std::vector<Ticket> writes_;
   std::vector<Ticket> reads_;
   std::string store_problem_;
+  http::LoopStatistics statistics_;
   bool stopping_ = false;
 
   mesos::Link link_;

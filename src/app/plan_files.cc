@@ -8,19 +8,25 @@ namespace offergate::app {
 namespace {
 
 // Agents, unlike offers, have no role. So a pool without one gets the gateway's first.
-Plan plan_on_agents(const std::string& text, std::vector<BlueprintPtr> pools,
+Plan plan_on_agents(const std::string& text, std::vector<CompiledSpecPtr> pools,
                     const SchedulerSettings& settings) {
   std::vector<std::string> roles;
-  for (BlueprintPtr& pool : pools) {
+  for (CompiledSpecPtr& pool : pools) {
     if (pool->spec->role.empty()) pool = admit(*pool->spec, settings.admission);
     if (!contains(roles, pool->spec->role)) roles.push_back(pool->spec->role);
   }
   auto rows = std::make_shared<std::vector<AgentRow>>();
-  for (const AgentCapacity& agent : mesos::decode_capacity(text, roles).agents)
+  const auto add = [&](const AgentCapacity& agent, Block block) {
     rows->push_back({.agent = agent.agent,
                      .total = agent.total,
                      .free = agent.free,
-                     .most_gpus = agent.total->scalars().gpus});
+                     .most_gpus = agent.total->scalars().gpus,
+                     .block = block});
+  };
+  const event::Capacity capacity = mesos::decode_capacity(text, roles);
+  for (const AgentCapacity& agent : capacity.agents) add(agent, Block::kNone);
+  for (const WithdrawnAgent& agent : capacity.withdrawn)
+    add(agent, agent.drained ? Block::kDrained : Block::kDeactivated);
   return plan_on_view({.agents = rows, .is_capacity = true}, pools, settings.placement, {},
                       http::steady_microseconds);
 }
@@ -33,7 +39,7 @@ Json plan_files(const std::string& offers_file, const std::string& pools_file, c
   Admission admission = settings.scheduler.admission;
   // The offers' own roles count.
   admission.roles.clear();
-  const std::vector<BlueprintPtr> pools =
+  const std::vector<CompiledSpecPtr> pools =
       within(pools_file, [&] { return http::read_pools_to_plan(parse_user_json(pools_text), admission); });
   const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
   return http::plan_to_json(within(offers_file, [&] {

@@ -24,6 +24,20 @@ std::vector<http::Token> read_tokens(const std::string& file) {
   return within(file, [&] { return http::parse_tokens(text); });
 }
 
+// A cap whose name is mistyped limits nobody. Where a proxy names the users, any name may come.
+std::vector<std::string> idle_caps(const Settings& settings, const std::vector<http::Token>& tokens) {
+  std::vector<std::string> names;
+  names.reserve(tokens.size());
+  for (const http::Token& token : tokens) names.push_back(token.name);
+  std::vector<std::string> faults;
+  for (const auto& [name, cap] : settings.scheduler.gpu_caps) {
+    if (contains(names, name) || (tokens.empty() && !settings.guard.trusted_proxies.empty())) continue;
+    faults.push_back(fmt::format("gpu_caps: no token has the name {}, so its cap limits nobody; {}",
+                                 quote(name), names.empty() ? "set token_file" : suggest(name, names)));
+  }
+  return faults;
+}
+
 void reload_tokens(http::Guard& guard, const std::string& file) {
   if (file.empty()) return spdlog::info("there is no token_file to reload");
   try {
@@ -110,9 +124,7 @@ std::unique_ptr<local::Master> start_built_in_master(const Settings& settings, m
                                                               .secret = link.secret});
 }
 
-}  // namespace
-
-void check_settings(const Settings& settings) {
+void check_files(const Settings& settings) {
   const http::Guard guard(settings.guard, read_tokens(settings.token_file));
   const http::Artifacts artifacts(settings.served_flink, settings.served_files);
   agent_access_of(settings, link_of(settings));
@@ -124,8 +136,20 @@ void check_settings(const Settings& settings) {
   if (!settings.agents_file.empty()) local::check_agents_file(settings.agents_file);
 }
 
+}  // namespace
+
+void check_settings(const Settings& settings) {
+  check_files(settings);
+  if (std::vector<std::string> faults = idle_caps(settings, read_tokens(settings.token_file));
+      !faults.empty())
+    throw Refusal(std::move(faults));
+}
+
 void serve(Settings settings) {
-  check_settings(settings);
+  check_files(settings);
+  // Only a warning, because the token may come with the next reload.
+  for (const std::string& fault : idle_caps(settings, read_tokens(settings.token_file)))
+    spdlog::warn("{}", fault);
   http::Guard guard(settings.guard, read_tokens(settings.token_file));
   http::Artifacts artifacts(settings.served_flink, settings.served_files);
   Store store(settings.data_dir);

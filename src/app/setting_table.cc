@@ -190,6 +190,10 @@ void add_basics(Table& table, Settings& to) {
   table.count("limits.pools", to.scheduler.most_pools, "The most pools");
   table.count("limits.workers", to.scheduler.most_workers, "The most workers over all pools");
   table.plain(
+      "limits.specs", to.scheduler.most_spec_bytes,
+      [](const std::string& text) { return whole_mib(text) * kMiB; },
+      "The most memory for the specs of all pools");
+  table.plain(
       "limits.body", to.server.largest_body, [](const std::string& text) { return whole_mib(text) * kMiB; },
       "The largest request body");
 }

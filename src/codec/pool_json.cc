@@ -115,6 +115,7 @@ PlacementSpec read_placement(const Field& object) {
             });
           })
       .on("gang", into_bool(placement.gang))
+      .on("restart_together", into_bool(placement.restart_together))
       .finish();
   return placement;
 }
@@ -260,7 +261,12 @@ Json placement_to_json(const PlacementSpec& placement) {
     constraints.push_back(placement.constraint_text +
                           (placement.constraint_text.find(':') == std::string::npos ? ":" : ""));
   }
-  return {{"strategy", placement.strategy}, {"gang", placement.gang}, {"constraints", constraints}};
+  Json object;
+  object["strategy"] = placement.strategy;
+  object["gang"] = placement.gang;
+  object["constraints"] = std::move(constraints);
+  if (placement.restart_together) object["restart_together"] = true;
+  return object;
 }
 
 }  // namespace

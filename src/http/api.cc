@@ -34,6 +34,7 @@ const std::vector<Route>& routes() {
       // A worker may print its secrets.
       {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes", "stream", "offset", "before"}},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
+      {"GET", "/v1/reservations", kRead, list_reservations},
       {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
       {"DELETE", "/v1/agents/{id}/cordon", kWrite, uncordon_agent},
       {"DELETE", "/v1/agents/{id}/avoidance", kWrite, clear_avoidance},
@@ -79,6 +80,7 @@ int status_of(Refusal::Kind kind) {
     case Refusal::Kind::kNotFound: return 404;
     case Refusal::Kind::kConflict: return 409;
     case Refusal::Kind::kGone: return 410;
+    case Refusal::Kind::kOutdated: return 412;
     case Refusal::Kind::kPeerFailed: return 502;
     case Refusal::Kind::kUnavailable: return 503;
   }

@@ -10,12 +10,26 @@
 namespace offergate::http {
 namespace {
 
-constexpr size_t kMostPlanned = 200'000;
+Json placement_to_json(const Plan::Placed& placed) {
+  Json item;
+  item["pool"] = placed.pool;
+  item["agent_id"] = placed.agent->id;
+  item["hostname"] = placed.agent->hostname;
+  item["resources"] = resources_to_json(placed.resources);
+  return item;
+}
+
+Json waiting_to_json(const Plan::Waiting& waiting) {
+  return {{"pool", waiting.pool}, {"count", waiting.count}, {"reasons", reasons_to_json(waiting.reasons)}};
+}
+
+double milliseconds_of(const Plan& plan) { return static_cast<double>(plan.match_microseconds) / 1000; }
 
 }  // namespace
 
-std::vector<BlueprintPtr> read_pools_to_plan(const Json& document, const Admission& admission) {
-  std::vector<BlueprintPtr> pools;
+std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admission& admission,
+                                                size_t most_workers) {
+  std::vector<CompiledSpecPtr> pools;
   std::set<std::string> ids;
   size_t workers = 0;
   const auto add = [&](const Field& field) {
@@ -24,12 +38,12 @@ std::vector<BlueprintPtr> read_pools_to_plan(const Json& document, const Admissi
     if (!ids.insert(spec.id).second)
       field.fail(fmt::format("the id {} appears twice; give each pool its own", quote(spec.id)));
     workers += static_cast<size_t>(spec.count.value_or(1));
-    if (workers > kMostPlanned)
-      field.fail(fmt::format("count: a plan has at most {} workers; plan fewer", kMostPlanned));
+    if (workers > most_workers)
+      field.fail(fmt::format("count: a plan has at most {} workers; plan fewer", most_workers));
     const auto admitted = [&] { return admit(std::move(spec), admission); };
     pools.push_back(field.path().empty() ? admitted() : within(field.path(), admitted));
   };
-  const auto add_all = [&](const Field& list) { list.each_item(kMostPlanned, add); };
+  const auto add_all = [&](const Field& list) { list.each_item(most_workers, add); };
   const Field whole(document, "");
   if (document.is_array()) {
     add_all(whole);
@@ -49,21 +63,25 @@ Json reasons_to_json(const std::vector<Reason>& reasons) {
 }
 
 Json plan_to_json(const Plan& plan) {
-  Json reply{{"placements", Json::array()},
-             {"waiting", Json::array()},
-             {"match_ms", static_cast<double>(plan.match_microseconds) / 1000}};
-  for (const Plan::Placed& placed : plan.placements) {
-    Json& item = reply["placements"].emplace_back();
-    item["pool"] = placed.pool;
-    item["agent_id"] = placed.agent->id;
-    item["hostname"] = placed.agent->hostname;
-    item["resources"] = resources_to_json(placed.resources);
-  }
-  for (const Plan::Waiting& waiting : plan.waiting) {
-    reply["waiting"].push_back(
-        {{"pool", waiting.pool}, {"count", waiting.count}, {"reasons", reasons_to_json(waiting.reasons)}});
-  }
+  Json reply{{"placements", Json::array()}, {"waiting", Json::array()}, {"match_ms", milliseconds_of(plan)}};
+  for (const Plan::Placed& placed : plan.placements) reply["placements"].push_back(placement_to_json(placed));
+  for (const Plan::Waiting& waiting : plan.waiting) reply["waiting"].push_back(waiting_to_json(waiting));
   return reply;
+}
+
+std::string plan_to_text(const Plan& plan) {
+  std::string text = R"({"match_ms":)" + dump_json(milliseconds_of(plan)) + R"(,"placements":[)";
+  const auto append = [&](const Json& item) { text += (text.ends_with('[') ? "" : ",") + dump_json(item); };
+  for (const Plan::Placed& placed : plan.placements) {
+    Json item = placement_to_json(placed);
+    // Capacity is allocated to nobody, but the offer that a launch is cut from will be.
+    for (Json& piece : item["resources"]) piece["allocation_info"]["role"] = placed.role;
+    append(item);
+  }
+  text += R"(],"waiting":[)";
+  for (const Plan::Waiting& waiting : plan.waiting) append(waiting_to_json(waiting));
+  text += "]}\n";
+  return text;
 }
 
 int64_t steady_microseconds() {

@@ -26,7 +26,7 @@ std::optional<int64_t> Exchange::query_integer(std::string_view name, int64_t le
 }
 
 std::pair<WorkerView, LinkView> Exchange::worker() const {
-  return read([&](Core& core) { return std::pair(core.worker(id()), core.status().link); });
+  return read([&](Core& core) { return std::pair(core.worker(id()), core.link()); });
 }
 
 PageQuery Exchange::page(int64_t default_limit) const {

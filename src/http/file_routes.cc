@@ -6,7 +6,7 @@
 namespace offergate::http {
 namespace {
 
-// Half of the server's threads, so that downloads cannot starve the API.
+// A quarter of the server's threads, so that downloads cannot starve the API.
 constexpr int kMostDownloads = 256;
 
 constexpr const char* kContentSecurityPolicy =

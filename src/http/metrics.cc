@@ -26,6 +26,16 @@ class MetricsText {
     sample(value);
   }
 
+  void histogram(std::string_view name, std::string_view help, std::span<const double> bounds,
+                 std::span<const uint64_t> buckets, double sum) {
+    family(name, "histogram", help);
+    uint64_t count = 0;
+    for (size_t i = 0; i < buckets.size(); ++i)
+      sample(count += buckets[i], "le", i < bounds.size() ? fmt::format("{}", bounds[i]) : "+Inf", "_bucket");
+    sample(sum, "", "", "_sum");
+    sample(count, "", "", "_count");
+  }
+
   const std::string& text() const { return text_; }
 
  private:
@@ -73,16 +83,8 @@ void add_workers(MetricsText& out, const StatusView& status) {
   out.family("workers_ended_total", "counter", "Workers that ended, by final state.");
   for (; state < kWorkerStateNames.size(); ++state)
     out.sample(counters.ended[state], "state", kWorkerStateNames[state]);
-  out.family("launch_latency_seconds", "histogram", "From a worker's request until it runs.");
-  uint64_t count = 0;
-  for (size_t i = 0; i < counters.latency_buckets.size(); ++i) {
-    count += counters.latency_buckets[i];
-    out.sample(count, "le",
-               i < Counters::kLatencyBounds.size() ? fmt::format("{}", Counters::kLatencyBounds[i]) : "+Inf",
-               "_bucket");
-  }
-  out.sample(counters.latency_sum, "", "", "_sum");
-  out.sample(count, "", "", "_count");
+  out.histogram("launch_latency_seconds", "From a worker's request until it runs.", Counters::kLatencyBounds,
+                counters.latency_buckets, counters.latency_sum);
 }
 
 }  // namespace
@@ -103,6 +105,12 @@ net::Response get_metrics(const Exchange& exchange) {
   out.single("subscriptions_total", "counter", "Subscriptions to a master.", status.counters.subscriptions);
   out.single("store_writable", "gauge", "0 while changes cannot be stored.",
              services.core.store_problem().empty() ? 1 : 0);
+  const LoopStatistics loop = services.core.statistics();
+  out.histogram("core_round_seconds", "How long the core's thread takes for one batch of inputs.",
+                LoopStatistics::kRoundBounds, loop.round_buckets, loop.round_sum);
+  out.single("core_bugs_total", "counter", "Internal errors after which the core was built again.",
+             loop.bugs);
+  out.single("reservations", "gauge", "Reservations in force.", cluster.reservations.size());
   add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
   add_workers(out, status);
   return {200, out.text(), "text/plain; version=0.0.4; charset=utf-8"};

@@ -34,7 +34,20 @@ void put_breakdown(Json& object, const Aggregate& aggregate) {
   }
 }
 
-Json render_agent(const AgentRow& row, const ClusterView& cluster, bool stranded,
+// The pool that each agent is kept for after a long wait. Of several, the one of the highest rank.
+std::map<std::string_view, const Reservation*> earmarks_of(const ClusterView& cluster) {
+  std::map<std::string_view, const Reservation*> earmarks;
+  for (const auto& [key, reservation] : cluster.reservations) {
+    if (reservation.purpose != Purpose::kStarvation) continue;
+    for (const std::string& agent_id : reservation.agents) {
+      const Reservation*& first = earmarks[agent_id];
+      if (first == nullptr || reservation.rank < first->rank) first = &reservation;
+    }
+  }
+  return earmarks;
+}
+
+Json render_agent(const AgentRow& row, const ClusterView& cluster, bool stranded, const Reservation* earmark,
                   const PlacementPolicy& policy) {
   const AgentInfo& agent = *row.agent;
   const Aggregate& shown = row.held ? *row.held : *row.free;
@@ -58,8 +71,8 @@ Json render_agent(const AgentRow& row, const ClusterView& cluster, bool stranded
   object["stranded"] = stranded;
   object["draining"] = row.block == Block::kMaintenance;
   if (row.maintenance) object["maintenance"] = window_to_json(*row.maintenance);
-  if (cluster.earmark && cluster.earmark->agent_id == agent.id)
-    object["earmarked_for"] = cluster.earmark->pool;
+  if (row.is_withdrawn()) object["withdrawn"] = row.block == Block::kDrained ? "drained" : "deactivated";
+  if (earmark != nullptr) object["earmarked_for"] = earmark->pool;
   Json& avoided = object["avoided"] = Json::array();
   for (const Avoidance& avoidance : row.avoided)
     avoided.push_back({{"pool", avoidance.pool}, {"until", format_time(avoidance.until)}});
@@ -119,16 +132,34 @@ net::Response list_offers(const Exchange& exchange) {
                                           [&](const AgentRow& row) { return row.agent->id <= query.after; });
   const auto begin = static_cast<size_t>(first - rows.begin());
   const size_t end = std::min(rows.size(), begin + query.limit);
+  auto earmarks = earmarks_of(cluster);
   // Row by row, because one tree of a whole page is slower to build and to free.
   std::string text = R"({"agents":[)";
   for (size_t at = begin; at < end; ++at) {
     if (at > begin) text += ',';
-    text += dump_json(render_agent(rows[at], cluster, totals.stranded[at], policy));
+    text +=
+        dump_json(render_agent(rows[at], cluster, totals.stranded[at], earmarks[rows[at].agent->id], policy));
   }
   Json rest{{"totals", render_totals(cluster, totals)}, {"cordons", view->cordons}};
   if (end < rows.size()) rest["next"] = rows[end - 1].agent->id;
   text += "]," + dump_json(rest).substr(1) + "\n";
   return {200, std::move(text), "application/json"};
+}
+
+net::Response list_reservations(const Exchange& exchange) {
+  const ClusterView cluster = exchange.read([](Core& core) { return core.cluster(); });
+  std::multimap<Rank, const Reservation*> by_rank;
+  for (const auto& [key, reservation] : cluster.reservations) by_rank.emplace(reservation.rank, &reservation);
+  Json list = Json::array();
+  for (const auto& [rank, reservation] : by_rank) {
+    list.push_back({{"pool", reservation->pool},
+                    {"purpose", terms_of(reservation->purpose).name},
+                    {"priority", rank.priority},
+                    {"agents", reservation->agents},
+                    {"since", format_time(reservation->since)},
+                    {"until", format_time(reservation->until)}});
+  }
+  return json_response({{"reservations", std::move(list)}});
 }
 
 net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchange, true); }

@@ -22,6 +22,7 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   status["not_ready"] = pool.why_not_ready;
   status["last_failed_worker"] = record.last_failed_worker;
   status["done"] = record.done;
+  status["timed_out"] = record.timed_out;
   status["revision"] = record.revision;
   status["outdated"] = pool.outdated;
   status["moving"] = pool.moving;
@@ -52,65 +53,98 @@ void add_last_output(const Exchange& exchange, const PoolView& pool, const std::
   status[output->problem.empty() ? "last_output" : "last_output_problem"] = output->text + output->problem;
 }
 
-// The offer view is copied only when some pool waits.
-template <typename Select>
-Json render_with_reasons(const Exchange& exchange, Duration wait_for_output, const Select& select) {
+struct PoolPage {
+  Page<PoolView> pools;
   ClusterView cluster;
   std::string framework_id;
-  const Page<PoolView> page = exchange.read([&](Core& core) {
-    Page<PoolView> selected = select(core);
-    if (std::any_of(selected.items.begin(), selected.items.end(), waits)) cluster = core.cluster();
-    framework_id = core.status().link.framework_id;
-    return selected;
+};
+
+// The offer view is copied only when some pool waits.
+template <typename Select>
+PoolPage read_pools(const Exchange& exchange, const Select& select) {
+  return exchange.read([&](Core& core) {
+    PoolPage page{.pools = select(core), .framework_id = core.link().framework_id};
+    if (std::any_of(page.pools.items.begin(), page.pools.items.end(), waits)) page.cluster = core.cluster();
+    return page;
   });
-  WaitExplainer explainer(cluster, exchange.services.settings.placement);
-  return page_to_json("pools", page, [&](const PoolView& pool) {
+}
+
+Json render_with_reasons(const Exchange& exchange, const PoolPage& page, Duration wait_for_output) {
+  WaitExplainer explainer(page.cluster, exchange.services.settings.placement);
+  return page_to_json("pools", page.pools, [&](const PoolView& pool) {
     Json object = render_pool(exchange, pool, explainer.why(pool));
-    add_last_output(exchange, pool, framework_id, wait_for_output, object["status"]);
+    add_last_output(exchange, pool, page.framework_id, wait_for_output, object["status"]);
     return object;
   });
 }
 
-BlueprintPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
-  BlueprintPtr blueprint = admit(std::move(spec), exchange.services.settings.admission);
-  check_jobmanager(*blueprint->spec);
-  return blueprint;
+// It follows the spec and the count, and differs for a pool that is made again under its id.
+std::string etag_of(const PoolRecord& pool) {
+  return fmt::format(R"("{:x}-{}-{}-{}")", pool.created_at.time_since_epoch().count(), pool.serial,
+                     pool.spec_version, pool.count);
+}
+
+net::Response with_etag(net::Response response, const PoolView& pool) {
+  response.headers["ETag"] = etag_of(pool.record);
+  return response;
+}
+
+void check_if_match(const Exchange& exchange, const Core& core) {
+  const std::vector<std::string> given = split(exchange.request.header("if-match"), ',');
+  if (given.empty()) return;
+  const std::string current = etag_of(core.pool(exchange.id()).record);
+  // A proxy that compresses marks the tag as weak.
+  if (contains(given, "*") || contains(given, current) || contains(given, "W/" + current)) return;
+  refuse(Refusal::Kind::kOutdated,
+         "If-Match: pool {} has changed since it was read, and its ETag is now {}; read it again, and repeat "
+         "the change",
+         quote(exchange.id()), current);
+}
+
+CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
+  CompiledSpecPtr compiled = admit(std::move(spec), exchange.services.settings.admission);
+  check_jobmanager(*compiled->spec);
+  return compiled;
 }
 
 template <typename Change>
 net::Response change_pool(const Exchange& exchange, const Change& change) {
-  return json_response(render_pool(exchange, exchange.write([&](Core& core) {
+  const PoolView pool = exchange.write([&](Core& core) {
+    check_if_match(exchange, core);
     change(core);
     return core.pool(exchange.id());
-  })));
+  });
+  return with_etag(json_response(render_pool(exchange, pool)), pool);
 }
 
 }  // namespace
 
 net::Response list_pools(const Exchange& exchange) {
   const PageQuery query = exchange.page();
-  return json_response(render_with_reasons(exchange, 0s, [&](Core& core) { return core.pools(query); }));
+  return json_response(
+      render_with_reasons(exchange, read_pools(exchange, [&](Core& core) { return core.pools(query); }), 0s));
 }
 
 net::Response get_pool(const Exchange& exchange) {
-  const Json page = render_with_reasons(
-      exchange, kWaitForOutput, [&](Core& core) { return Page<PoolView>{{core.pool(exchange.id())}}; });
-  return json_response(page.at("pools").at(0));
+  const PoolPage page =
+      read_pools(exchange, [&](Core& core) { return Page<PoolView>{{core.pool(exchange.id())}}; });
+  return with_etag(json_response(render_with_reasons(exchange, page, kWaitForOutput).at("pools").at(0)),
+                   page.pools.items.at(0));
 }
 
 net::Response create_pool(const Exchange& exchange) {
   PoolSpec spec = read_pool(Field(exchange.body(), ""));
   if (spec.id.empty()) spec.id = "pool-" + net::random_hex(5);
-  const BlueprintPtr blueprint = admit_for_launch(exchange, std::move(spec));
+  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec));
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const PoolView pool = exchange.write([&](Core& core) {
-    created = core.create_pool(blueprint, files_key, exchange.caller.name);
-    return core.pool(blueprint->spec->id);
+    created = core.create_pool(compiled, files_key, exchange.caller.name);
+    return core.pool(compiled->spec->id);
   });
-  net::Response response = json_response(render_pool(exchange, pool), created ? 201 : 200);
+  net::Response response = with_etag(json_response(render_pool(exchange, pool), created ? 201 : 200), pool);
   // Relative, so that it holds under a proxy's sub-path.
-  response.headers["Location"] = "pools/" + blueprint->spec->id;
+  response.headers["Location"] = "pools/" + compiled->spec->id;
   return response;
 }
 
@@ -120,8 +154,8 @@ net::Response replace_pool(const Exchange& exchange) {
   if (spec.id != exchange.id())
     reject("id: the body says {} and the path says {}; make them agree", quote(spec.id),
            quote(exchange.id()));
-  const BlueprintPtr blueprint = admit_for_launch(exchange, std::move(spec));
-  return change_pool(exchange, [&](Core& core) { core.replace_pool(blueprint, exchange.caller.name); });
+  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec));
+  return change_pool(exchange, [&](Core& core) { core.replace_pool(compiled, exchange.caller.name); });
 }
 
 net::Response scale_pool(const Exchange& exchange) {
@@ -137,7 +171,10 @@ net::Response scale_pool(const Exchange& exchange) {
 }
 
 net::Response delete_pool(const Exchange& exchange) {
-  exchange.write([&](Core& core) { core.delete_pool(exchange.id(), exchange.caller.name); });
+  exchange.write([&](Core& core) {
+    check_if_match(exchange, core);
+    core.delete_pool(exchange.id(), exchange.caller.name);
+  });
   return json_response({{"id", exchange.id()}, {"deleted", true}});
 }
 

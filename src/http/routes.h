@@ -11,7 +11,7 @@ using Handler = net::Response(const Exchange&);
 Handler list_pools, create_pool, get_pool, replace_pool, scale_pool, delete_pool, renew_lease, clear_backoff;
 Handler add_worker, list_workers, get_worker, stop_worker, list_orphans, adopt_orphan, kill_orphan;
 Handler get_logs;
-Handler list_offers, cordon_agent, uncordon_agent, clear_avoidance;
+Handler list_offers, list_reservations, cordon_agent, uncordon_agent, clear_avoidance;
 Handler plan_pools, resolve_spec, list_container_sizes;
 Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;
 Handler get_metrics;

@@ -10,6 +10,25 @@
 namespace offergate::http {
 namespace {
 
+constexpr size_t kLargePlanBytes = 256 << 10;
+constexpr int kLargePlanWorkers = 2000;
+constexpr Duration kLongestWaitForTurn = 2s;
+
+// A plan takes memory and a core, so only a few run at once.
+class PlanTurn {
+ public:
+  explicit PlanTurn(std::counting_semaphore<>& turns) : turns_(turns) {
+    if (!turns.try_acquire_for(kLongestWaitForTurn))
+      refuse(Refusal::Kind::kUnavailable, "the gateway is busy with other plans; try again in a moment");
+  }
+  ~PlanTurn() { turns_.release(); }
+  PlanTurn(const PlanTurn&) = delete;
+  PlanTurn& operator=(const PlanTurn&) = delete;
+
+ private:
+  std::counting_semaphore<>& turns_;
+};
+
 Json render_process(const ProcessSpec& process) {
   const Json bytes{{"framework_heap", process.framework_heap},
                    {"framework_off_heap", process.framework_off_heap},
@@ -45,28 +64,26 @@ Json render_spec(const Sizing& sizing) {
 }  // namespace
 
 net::Response plan_pools(const Exchange& exchange) {
-  const SchedulerSettings& settings = exchange.services.settings;
-  const std::vector<BlueprintPtr> pools = read_pools_to_plan(exchange.body(), settings.admission);
-  const ClusterView cluster = exchange.offer_view()->cluster;
-  const DemandHistory history = exchange.read([](Core& core) { return core.history(); });
-  Plan plan = plan_on_view(cluster, pools, settings.placement, history, steady_microseconds);
-  if (cluster.link.state != LinkState::kSubscribed) {
-    for (Plan::Waiting& waiting : plan.waiting)
-      waiting.reasons.insert(waiting.reasons.begin(), {"disconnected", 0, cluster.link.problem});
-  }
-  Json reply = plan_to_json(plan);
-  // Capacity is allocated to nobody, but the offer that a launch is cut from will be.
-  for (size_t i = 0; i < plan.placements.size(); ++i) {
-    for (Json& piece : reply["placements"][i]["resources"])
-      piece["allocation_info"]["role"] = plan.placements[i].role;
-  }
-  return json_response(reply);
+  const Services& services = exchange.services;
+  // An idle gateway knows no agent until it looks.
+  exchange.offer_view();
+  const PlanTurn turn(services.plans);
+  std::optional<PlanTurn> large_turn;
+  if (exchange.request.body.size() > kLargePlanBytes) large_turn.emplace(services.large_plans);
+  const std::vector<CompiledSpecPtr> pools =
+      read_pools_to_plan(exchange.body(), services.settings.admission, kMostWorkersPerPool);
+  int workers = 0;
+  for (const CompiledSpecPtr& pool : pools) workers += pool->spec->count.value_or(1);
+  if (workers > kLargePlanWorkers && !large_turn) large_turn.emplace(services.large_plans);
+  const Plan plan = dry_run(exchange.read([](Core& core) { return core.planning_view(); }), pools,
+                            services.settings.placement, steady_microseconds);
+  return {200, plan_to_text(plan), "application/json"};
 }
 
 net::Response resolve_spec(const Exchange& exchange) {
-  const BlueprintPtr blueprint =
+  const CompiledSpecPtr compiled =
       admit(read_pool(Field(exchange.body(), "")), exchange.services.settings.admission);
-  const Sizing& sizing = blueprint->sizing;
+  const Sizing& sizing = compiled->sizing;
   Json reply{{"container", amounts_to_json(sizing.request.scalars)}};
   reply["container"].update(container_size_to_json(sizing.container));
   reply["container"]["ports"] = sizing.request.ports.size();
@@ -84,12 +101,11 @@ net::Response list_container_sizes(const Exchange& exchange) {
   const ContainerSize wanted =
       steps.round_up(memory.empty() ? kMiB : within("memory", [&] { return parse_size(memory); }), cpu_count);
   std::map<std::pair<int64_t, Milli>, std::map<Json, std::vector<std::string>>> pools_by_size;
-  for (const BlueprintPtr& blueprint : exchange.read([](Core& core) { return core.blueprints(false); })) {
-    const ContainerSize& size = blueprint->sizing.container;
+  for (const CompiledSpecPtr& compiled : exchange.read([](Core& core) { return core.blueprints(false); })) {
+    const ContainerSize& size = compiled->sizing.container;
     if (!memory.empty() && size.memory_mib != wanted.memory_mib) continue;
     if (!cpus.empty() && steps.match_cpus && size.cpus != wanted.cpus) continue;
-    pools_by_size[{size.memory_mib, size.cpus}][render_spec(blueprint->sizing)].push_back(
-        blueprint->spec->id);
+    pools_by_size[{size.memory_mib, size.cpus}][render_spec(compiled->sizing)].push_back(compiled->spec->id);
   }
   Json sizes = Json::array();
   for (const auto& [size, specs] : pools_by_size) {

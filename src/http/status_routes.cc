@@ -67,15 +67,14 @@ net::Response list_events(const Exchange& exchange) {
       exchange.query_integer("after", 0, std::numeric_limits<int64_t>::max());
   const size_t limit = exchange.page().limit;
   const EventFilter filter{exchange.query("pool"), exchange.query("worker")};
-  const auto [page, oldest] = exchange.read(
-      [&](Core& core) { return std::pair(core.events(after, limit, filter), core.events(0, 1).items); });
+  const EventPage page = exchange.read([&](Core& core) { return core.events(after, limit, filter); });
   Json reply = page_to_json("events", page, [](const EventRecord& event) {
     return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},
                 {"pool", event.pool},  {"worker", event.worker},          {"message", event.message},
                 {"actor", event.actor}};
   });
-  reply["last"] = page.items.empty() ? after.value_or(0) : page.items.back().number;
-  reply["truncated"] = after && !oldest.empty() && oldest.front().number > *after + 1;
+  reply["last"] = page.last;
+  reply["truncated"] = page.truncated;
   return json_response(reply);
 }
 

@@ -23,6 +23,7 @@ Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkV
   object["cpus"] = json_number(from_milli(worker.cpus));
   object["mem"] = json_number(from_milli(worker.mem));
   object["gpus"] = json_number(from_milli(worker.gpus));
+  if (worker.rank >= 0) object["rank"] = worker.rank;
   object["moving"] = worker.moving;
   object["draining"] = view.draining;
   Json& ports = object["ports"] = Json::object();
@@ -46,7 +47,7 @@ Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkV
 template <typename Change>
 net::Response change_worker(const Exchange& exchange, const Change& change) {
   const auto [worker, link] =
-      exchange.write([&](Core& core) { return std::pair(core.worker(change(core)), core.status().link); });
+      exchange.write([&](Core& core) { return std::pair(core.worker(change(core)), core.link()); });
   return json_response(render_worker(exchange, worker, link));
 }
 
@@ -90,7 +91,7 @@ net::Response list_workers(const Exchange& exchange) {
                             exchange.query("agent_id")};
   const PageQuery query = exchange.page();
   const auto found =
-      exchange.read([&](Core& core) { return std::pair(core.workers(filter, query), core.status().link); });
+      exchange.read([&](Core& core) { return std::pair(core.workers(filter, query), core.link()); });
   return json_response(page_to_json("workers", found.first, [&](const WorkerView& worker) {
     return render_worker(exchange, worker, found.second);
   }));
@@ -112,10 +113,12 @@ net::Response list_orphans(const Exchange& exchange) {
   const PageQuery query = exchange.page();
   return json_response(page_to_json("orphans", exchange.read([&](Core& core) { return core.orphans(query); }),
                                     [](const Orphan& orphan) {
-                                      return Json{{"id", orphan.id},
+                                      Json object{{"id", orphan.id},
                                                   {"agent_id", orphan.agent_id},
                                                   {"hostname", orphan.hostname},
                                                   {"seen_at", format_time(orphan.seen_at)}};
+                                      if (orphan.size) object["scalars"] = amounts_to_json(*orphan.size);
+                                      return object;
                                     }));
 }
 

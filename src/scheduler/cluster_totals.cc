@@ -7,6 +7,9 @@
 namespace offergate {
 namespace {
 
+// Larger patterns would take too long on every page and scrape. No GPU counts as stranded by them.
+constexpr int64_t kMostPatternsRun = 200;
+
 // One of each size and set of filters, the smallest first, since most agents fit those.
 std::vector<const CompiledSpec*> distinct_gpu_specs(std::span<const CompiledSpecPtr> in_use) {
   const auto key = [](const CompiledSpec* compiled) {
@@ -26,7 +29,8 @@ bool fits(const CompiledSpec& compiled, const AgentRow& row) {
   const Request& request = compiled.sizing.request;
   return row.free->scalars().covers(request.scalars) &&
          row.free->ports().count() >= std::ssize(request.ports) &&
-         compiled.rules.failed_filter(*row.agent) == nullptr;
+         (compiled.rules.pattern_size() > kMostPatternsRun ||
+          compiled.rules.failed_filter(*row.agent) == nullptr);
 }
 
 }  // namespace

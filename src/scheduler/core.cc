@@ -79,8 +79,9 @@ void Core::note_pause() {
     if (pool.spec->lease) renew_lease(id);
   }
   core.state.book.renew_windows();
-  // Until these are answered, no unreachable worker is given up.
-  if (core.state.subscribed()) core.reconcile_all();
+  // Their agents may have come back. Until the master answers, none of them is given up.
+  for (const auto& [serial, worker] : core.state.records.in_state(WorkerState::kUnreachable))
+    core.state.reconciler.ask(task_of(*worker));
 }
 
 Output Core::settle() {

@@ -48,6 +48,12 @@ ALTER TABLE workers ADD COLUMN health TEXT NOT NULL DEFAULT 'unchecked';
 ALTER TABLE workers ADD COLUMN ready_at INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE workers ADD COLUMN proven INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE workers ADD COLUMN reason TEXT NOT NULL DEFAULT 'unknown';
+ALTER TABLE workers ADD COLUMN rank INTEGER NOT NULL DEFAULT -1;
+ALTER TABLE pools ADD COLUMN timed_out INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pools ADD COLUMN spec_version INTEGER NOT NULL DEFAULT 1;
+CREATE TABLE specs (pool INTEGER PRIMARY KEY, spec TEXT NOT NULL);
+INSERT INTO specs SELECT serial, spec FROM pools;
+ALTER TABLE pools DROP COLUMN spec;
 UPDATE workers SET owner = coalesce((SELECT owner FROM pools WHERE id = workers.pool AND serial < workers.serial), '');
 UPDATE workers SET ready_at = changed_at WHERE state = 'running';
 UPDATE workers SET reason = 'completed' WHERE state = 'finished';
@@ -84,8 +90,14 @@ void make_private(const std::filesystem::path& file) {
 
 int checked_version(SQLite::Database& database, const std::filesystem::path& file) {
   const int version = database.execAndGet("PRAGMA user_version").getInt();
-  const bool is_empty = database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0;
-  if (!is_empty && (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId || version < 1)) {
+  if (database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0) {
+    reject(
+        "{} is empty, so its pools and its framework id are lost, and its workers may still run; restore a "
+        "backup, "
+        "or remove the file and set mesos.framework_id to find them as orphans",
+        file.string());
+  }
+  if (database.execAndGet("PRAGMA application_id").getInt() != kApplicationId || version < 1) {
     reject("{} is not an offergate database; choose another data folder", file.string());
   }
   if (version > Store::kSchemaVersion) {
@@ -94,7 +106,29 @@ int checked_version(SQLite::Database& database, const std::filesystem::path& fil
   }
   const std::string verdict = database.execAndGet("PRAGMA quick_check(1)").getString();
   if (verdict != "ok") throw SQLite::Exception(printable(verdict), SQLITE_CORRUPT);
-  return is_empty ? 0 : version;
+  return version;
+}
+
+void migrate(SQLite::Database& database, int version) {
+  for (int step = version; step < Store::kSchemaVersion; ++step) {
+    SQLite::Transaction transaction(database);
+    database.exec(kMigrations.at(static_cast<size_t>(step)));
+    database.exec(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, step + 1));
+    transaction.commit();
+  }
+}
+
+// It gets its name only once it has its tables, so that an empty file is never one of ours.
+void create_database(const std::filesystem::path& file) {
+  const std::string draft = file.string() + ".new";
+  for (const char* suffix : {"", "-journal"}) std::filesystem::remove(draft + suffix);
+  create_private_file(draft);
+  {
+    SQLite::Database database(draft, SQLite::OPEN_READWRITE);
+    migrate(database, 0);
+  }
+  std::filesystem::rename(draft, file);
 }
 
 }  // namespace
@@ -118,8 +152,8 @@ void create_private_file(const std::filesystem::path& file) {
 
 std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& file) {
   refuse_foreign_log(file);
-  create_private_file(file);
   try {
+    if (!std::filesystem::exists(file)) create_database(file);
     auto database = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, 1000);
     // Closing would otherwise fold the log into a file that we have refused.
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
@@ -128,13 +162,7 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
     make_private(file);
     database->exec(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-    for (int step = version; step < Store::kSchemaVersion; ++step) {
-      SQLite::Transaction transaction(*database);
-      database->exec(kMigrations.at(static_cast<size_t>(step)));
-      database->exec(
-          fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, step + 1));
-      transaction.commit();
-    }
+    migrate(*database, version);
     return database;
   } catch (const SQLite::Exception& error) {
     const bool damaged = error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;

@@ -24,17 +24,17 @@ void framework_columns(Record& framework, Visit&& visit) {
   visit(framework.id, framework.user, framework.principal, framework.in_process, framework.tearing_down);
 }
 template <typename Record, typename Visit>
-void pool_columns(Record& pool, std::string& id, std::string& spec, Visit&& visit) {
-  visit(id, spec, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key,
-        pool.created_at, pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted,
-        pool.last_failed_worker);
+void pool_columns(Record& pool, std::string& id, Visit&& visit) {
+  visit(id, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key, pool.created_at,
+        pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted, pool.last_failed_worker,
+        pool.timed_out, pool.spec_version);
 }
 template <typename Record, typename Visit>
 void worker_columns(Record& worker, std::string& agent_id, std::string& ports, Visit&& visit) {
   visit(worker.serial, worker.id, worker.pool, worker.state, worker.revision, agent_id, ports, worker.cpus,
         worker.mem, worker.gpus, worker.message, worker.created_at, worker.launched_at, worker.changed_at,
         worker.named_by_client, worker.moving, worker.may_return, worker.owner, worker.health,
-        worker.ready_at, worker.proven, worker.reason);
+        worker.ready_at, worker.proven, worker.reason, worker.rank);
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
@@ -112,7 +112,24 @@ struct Store::Parts {
     }
     worker_columns(
         worker, agent_id, ports,
-        writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+        writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+  }
+
+  // A spec can be large and seldom changes, so it has a table of its own.
+  void write(const PoolRecord& pool) {
+    std::string id = pool.spec->id;
+    if (std::exchange(written_specs[id], {pool.serial, pool.spec}) != std::pair(pool.serial, pool.spec)) {
+      writing("DELETE FROM specs WHERE pool = (SELECT serial FROM pools WHERE id = ?)")(id);
+      writing("INSERT OR REPLACE INTO specs VALUES (?,?)")(
+          pool.serial, dump_json(pool_to_json(*pool.spec, Secrets::kStored)));
+    }
+    pool_columns(pool, id, writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+  }
+
+  void remove_pool(const std::string& id) {
+    writing("DELETE FROM specs WHERE pool = (SELECT serial FROM pools WHERE id = ?)")(id);
+    writing("DELETE FROM pools WHERE id = ?")(id);
+    written_specs.erase(id);
   }
 
   static Json ports_to_json(const WorkerRecord& worker) {
@@ -124,13 +141,8 @@ struct Store::Parts {
   void write(const Changes& changes) {
     if (changes.framework)
       framework_columns(*changes.framework, writing("INSERT OR REPLACE INTO framework VALUES (1,?,?,?,?,?)"));
-    for (const std::string& id : changes.removed_pools) writing("DELETE FROM pools WHERE id = ?")(id);
-    for (const PoolRecord& pool : changes.pools) {
-      std::string id = pool.spec->id;
-      std::string spec = dump_json(pool_to_json(*pool.spec, Secrets::kStored));
-      pool_columns(pool, id, spec,
-                   writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
-    }
+    for (const std::string& id : changes.removed_pools) remove_pool(id);
+    for (const PoolRecord& pool : changes.pools) write(pool);
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);
     removals += changes.removed_workers.size();
@@ -155,16 +167,20 @@ struct Store::Parts {
     while (row.executeStep()) read(reading(row));
   }
 
-  StoredState read() const {
+  StoredState read() {
     StoredState state;
     each_row("SELECT id, user, principal, in_process, tearing_down FROM framework",
              [&](auto row) { framework_columns(state.framework, row); });
-    each_row("SELECT * FROM pools ORDER BY serial", [&](auto row) {
-      std::string id;
-      std::string spec;
-      pool_columns(state.pools.emplace_back(), id, spec, row);
-      state.pools.back().spec = std::make_shared<const PoolSpec>(read_pool(Field(parse_json(spec), id)));
-    });
+    written_specs.clear();
+    each_row("SELECT pools.*, spec FROM pools LEFT JOIN specs ON pool = serial ORDER BY serial",
+             [&](auto row) {
+               std::string id;
+               std::string spec;
+               PoolRecord& pool = state.pools.emplace_back();
+               pool_columns(pool, id, [&](auto&... columns) { row(columns..., spec); });
+               pool.spec = std::make_shared<const PoolSpec>(read_pool(Field(parse_json(spec), id)));
+               written_specs[id] = {pool.serial, pool.spec};
+             });
     std::map<std::string, std::shared_ptr<const AgentInfo>> agents;
     each_row("SELECT * FROM agents", [&](auto row) {
       std::string id;
@@ -192,6 +208,8 @@ struct Store::Parts {
   std::unique_ptr<SQLite::Database> database;
   std::map<const char*, SQLite::Statement> statements;
   std::map<std::string, std::shared_ptr<const AgentInfo>> written_agents;
+  std::map<std::string, std::pair<uint64_t, std::shared_ptr<const PoolSpec>>>
+      written_specs;                         // With the pool's serial.
   size_t removals = kRemovalsPerAgentSweep;  // A gateway that restarts often must sweep too.
 };
 
@@ -214,6 +232,7 @@ void Store::commit(const Changes& changes) {
     transaction.commit();
   } catch (...) {
     parts_->written_agents.clear();
+    parts_->written_specs.clear();
     parts_->statements.clear();
     throw;
   }

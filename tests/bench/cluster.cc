@@ -66,7 +66,7 @@ std::vector<Offer> Cluster::offer_all() {
   return offers;
 }
 
-BlueprintPtr pool_for(const Task& task, size_t number) {
+CompiledSpecPtr pool_for(const Task& task, size_t number) {
   PoolSpec spec;
   spec.id = std::to_string(number);
   spec.role = "*";
@@ -75,7 +75,7 @@ BlueprintPtr pool_for(const Task& task, size_t number) {
   spec.memory = task.size.mem / kUnit * kMiB;
   spec.gpus = static_cast<int>(task.size.gpus / kUnit);
   if (!task.models.empty()) spec.placement.constraints = {{"gpu_model", "LIKE", join(task.models, "|")}};
-  return make_blueprint(std::make_shared<const PoolSpec>(std::move(spec)), {});
+  return compile_spec(std::make_shared<const PoolSpec>(std::move(spec)), {});
 }
 
 }  // namespace offergate::bench

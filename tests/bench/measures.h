@@ -34,7 +34,7 @@ class TimedPlan {
 
  private:
   Cluster cluster_;
-  std::vector<BlueprintPtr> pools_;
+  std::vector<CompiledSpecPtr> pools_;
 };
 
 }  // namespace offergate::bench

@@ -94,7 +94,7 @@ class Planned : public Placer {
   using Placer::Placer;
 
   std::vector<Running> place(std::span<const Task* const> arrivals) override {
-    std::vector<BlueprintPtr> pools;
+    std::vector<CompiledSpecPtr> pools;
     for (const Task* task : arrivals) pools.push_back(pool_for(*task, pools.size()));
     std::vector<Running> started;
     const Plan plan = plan_on_offers(cluster().offer_all(), pools, {}, {}, [] { return int64_t{0}; });

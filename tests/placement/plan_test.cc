@@ -60,10 +60,10 @@ class Planning : public testing::Test {
   Stopwatch stopwatch = [] { return int64_t{0}; };
 
  private:
-  std::vector<BlueprintPtr> blueprints() const {
-    std::vector<BlueprintPtr> all;
+  std::vector<CompiledSpecPtr> blueprints() const {
+    std::vector<CompiledSpecPtr> all;
     for (const PoolSpec& spec : specs)
-      all.push_back(make_blueprint(std::make_shared<const PoolSpec>(spec), {}));
+      all.push_back(compile_spec(std::make_shared<const PoolSpec>(spec), {}));
     return all;
   }
 };

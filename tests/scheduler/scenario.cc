@@ -36,10 +36,14 @@ void Scenario::subscribe(const std::string& framework_id) {
 }
 
 void Scenario::settle() {
-  Output output = core_->settle();
-  store_.commit(output.changes);
-  if (output.subscribe_as) subscriptions_.push_back(*output.subscribe_as);
-  calls_.insert(calls_.end(), output.calls.begin(), output.calls.end());
+  for (bool has_more = true; has_more;) {
+    Output output = core_->settle();
+    if (!output.changes.empty() || !output.calls.empty()) core_->check_invariants();
+    store_.commit(output.changes);
+    if (output.subscribe_as) subscriptions_.push_back(*output.subscribe_as);
+    std::move(output.calls.begin(), output.calls.end(), std::back_inserter(calls_));
+    has_more = output.has_more;
+  }
 }
 
 void Scenario::feed(Event event) {

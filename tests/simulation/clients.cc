@@ -82,7 +82,7 @@ void Clients::change_pool(Core& core, const std::string& id, PoolPromise& pool) 
     PoolSpec spec = *pool.blueprint->spec;
     vary_workers(spec);
     spec.count.reset();
-    const BlueprintPtr blueprint = admit(std::move(spec), settings_.admission);
+    const CompiledSpecPtr blueprint = admit(std::move(spec), settings_.admission);
     core.replace_pool(blueprint, "");
     pool = {blueprint, pool.count, world_.now};
   } else if (roll < 79) {
@@ -114,7 +114,7 @@ void Clients::make_request(Core& core) {
     }
     return;
   }
-  const BlueprintPtr blueprint = admit(invent_spec(id), settings_.admission);
+  const CompiledSpecPtr blueprint = admit(invent_spec(id), settings_.admission);
   require(core.create_pool(blueprint, "key", ""), "pool {} came back", id);
   promised_.pools[id] = {blueprint, blueprint->spec->count.value_or(1), world_.now};
 }

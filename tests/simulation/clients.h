@@ -28,7 +28,7 @@ class Clients {
 
  private:
   struct PoolPromise {
-    BlueprintPtr blueprint;
+    CompiledSpecPtr blueprint;
     int count = 0;  // Not kept for an owner-managed pool.
     Time renewed_at;
   };

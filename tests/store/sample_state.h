@@ -33,6 +33,7 @@ inline std::shared_ptr<const PoolSpec> sample_spec(int version = 2) {
       .container = Container{true, "flink:2.2", true, {{"/data", "/in", true}}, {{"shm-size", "1g"}}},
       .kill_grace = 5s};
   if (version >= 2) worker.health_check = {HealthCheck::Kind::kHttp, "debug", "/ping", {}, 1s, 2s, 3s, 4};
+  worker.placement.restart_together = version >= 2;
   return std::make_shared<const PoolSpec>(
       PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3});
 }
@@ -81,7 +82,9 @@ inline Changes sample_state(int version = 2) {
                              i % 3 == 1,
                              i % 3 == 2});
   }
-  if (version >= 2) state.pools[0].last_failed_worker = "train-6";
+  if (version >= 2)
+    std::tie(state.pools[0].last_failed_worker, state.pools[0].timed_out, state.pools[0].spec_version) =
+        std::tuple("train-6", 1, 9);
   for (size_t i = 0; i < state.workers.size(); ++i) {
     WorkerRecord& worker = state.workers[i];
     worker.owner = "ci";
@@ -91,6 +94,7 @@ inline Changes sample_state(int version = 2) {
     worker.health = static_cast<Health>(i % kHealthNames.size());
     worker.ready_at = time + 5s;
     worker.proven = i % 2 == 0;
+    worker.rank = static_cast<int>(i);
     worker.reason = static_cast<EndReason>(kEndReasonNames.size() - 1 - i);
   }
   return state;
@@ -98,13 +102,13 @@ inline Changes sample_state(int version = 2) {
 
 // The bindings stop compiling when a record gains a field, which then needs a column and a migration.
 inline auto fields_of(const PoolRecord& pool) {
-  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k, l] = pool;
-  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l);
+  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n] = pool;
+  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n);
 }
 inline auto fields_of(const WorkerRecord& worker) {
-  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u] = worker;
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v] = worker;
   return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
-                    p, q, r, s, t, u);
+                    p, q, r, s, t, u, v);
 }
 inline auto fields_of(const EventRecord& event) {
   const auto& [a, b, c, d, e, f, g] = event;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <semaphore>
 #include <string>
 
 #include "offergate/http/artifacts.h"
@@ -34,6 +35,8 @@ struct Services {
   logs::LastOutputs* last_outputs = nullptr;
   mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
+  mutable std::counting_semaphore<> plans{4};
+  mutable std::counting_semaphore<> large_plans{1};
 };
 
 // Answers one request. Many threads may call it at once.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <exception>
 #include <functional>
 #include <future>
@@ -8,6 +9,15 @@
 #include "offergate/scheduler/core.h"
 
 namespace offergate::http {
+
+struct LoopStatistics {
+  static constexpr std::array kRoundBounds{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0};
+
+  // Seconds that the core's thread took for one batch of inputs. The last bucket is for longer ones.
+  std::array<uint64_t, kRoundBounds.size() + 1> round_buckets{};
+  double round_sum = 0;
+  uint64_t bugs = 0;
+};
 
 // The way from a request's thread to the core's. What `job` throws reaches the caller.
 class CoreAccess {
@@ -30,6 +40,7 @@ class CoreAccess {
   virtual void write(const Job& job) = 0;
   // Why changes cannot be stored now, or "".
   virtual std::string store_problem() const = 0;
+  virtual LoopStatistics statistics() const { return {}; }
 };
 
 }  // namespace offergate::http

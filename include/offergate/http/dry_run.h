@@ -10,8 +10,11 @@
 namespace offergate::http {
 
 // One pool, a list of pools, or {"pools": [...]}. A pool without an id is named after its position.
-std::vector<BlueprintPtr> read_pools_to_plan(const Json& document, const Admission& admission);
+std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admission& admission,
+                                                size_t most_workers = 200'000);
 Json plan_to_json(const Plan& plan);
+// The same as text, which takes a tenth of the memory. Each piece also names its role, as an offer's does.
+std::string plan_to_text(const Plan& plan);
 Json reasons_to_json(const std::vector<Reason>& reasons);
 int64_t steady_microseconds();
 

@@ -12,7 +12,7 @@ namespace offergate::http {
 
 struct OfferView {
   ClusterView cluster;
-  std::vector<BlueprintPtr> in_use;
+  std::vector<CompiledSpecPtr> in_use;
   std::vector<std::string> cordons;
 };
 
