@@ -150,6 +150,8 @@ workers:
 limits:
   pools: 50000
   workers: 200000
+  # Roughly the memory that the specs of all pools may take.
+  specs: 128m
   body: 4m
 
 log:

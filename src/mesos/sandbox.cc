@@ -75,7 +75,11 @@ net::Response Sandbox::ask(const std::string& file, int64_t offset, int64_t leng
   return reply;
 }
 
-bool Sandbox::exists() { return ask("", 0, 0).status != 404; }
+// The agent answers 404 once it has pruned the folder itself, and 500 when something else has removed it.
+bool Sandbox::exists() {
+  const int status = ask("", 0, 0).status;
+  return status != 404 && status != 500;
+}
 
 std::optional<Sandbox::Piece> Sandbox::read(const std::string& file, int64_t offset, int64_t length) {
   Piece piece;

@@ -200,7 +200,7 @@ Verdict Feasibility::judge_claims(size_t node) const {
   const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
   const bool is_kept =
-      subject.kept_for ? *subject.kept_for < demand_.rank : subject.earmarked && demand_.yields_earmark;
+      (subject.kept_for && *subject.kept_for < demand_.rank) || (subject.earmarked && demand_.yields_earmark);
   return is_kept ? Verdict{subject.earmarked ? Test::kEarmark : Test::kReserved} : Verdict{};
 }
 

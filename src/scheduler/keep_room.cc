@@ -167,7 +167,8 @@ bool is_patient(const Snapshot& snapshot, size_t work) {
 // A gang that is offered all its room at once needs no turn.
 bool may_gather(const Snapshot& snapshot, size_t index) {
   const Work& work = snapshot.queue[index];
-  if (!work.compiled->rules.gang || Allowance(snapshot, true).grant(work, work.count).workers == 0)
+  if (!work.compiled->rules.gang || snapshot.settings.gang_hold == 0s ||
+      Allowance(snapshot, true).grant(work, work.count).workers == 0)
     return false;
   const auto turn = snapshot.reservations.lower_bound({Purpose::kGang, ""});
   if (turn != snapshot.reservations.end() && turn->first.first == Purpose::kGang)

@@ -14,7 +14,7 @@ onEachMaster('a TaskManager says that its JobManager is missing, and turns ready
   const gateway = await startFor(t, cluster);
   const conf = { ...TEST_CONF, 'taskmanager.registration.timeout': '10 min', 'cluster.registration.error-delay': '500' };
   const [worker] = await gateway.run({ id: 'tm', memory: '1g', flink: { jobmanager: `127.0.0.1:${port}`, conf } });
-  await gateway.waitFor(`/v1/workers/${worker.id}/logs`, ({ stdout }) => stdout.includes('Could not resolve ResourceManager'), JVM_SECONDS);
+  await gateway.waitFor(`/v1/workers/${worker.id}/logs?bytes=100000`, ({ stdout }) => stdout.includes('Could not resolve ResourceManager'), JVM_SECONDS);
   const waiting = await gateway.get(`/v1/workers/${worker.id}`);
   const message = `it has not registered with the JobManager at 127.0.0.1:${port}`;
   assert.deepEqual([waiting.state, waiting.ready, waiting.message], ['running', false, message]);
@@ -24,7 +24,7 @@ onEachMaster('a TaskManager says that its JobManager is missing, and turns ready
   const jobManager = await startJobManager(t, { conf: { 'jobmanager.rpc.port': port } });
   const [ready] = await gateway.waitForReady('tm', 1, JVM_SECONDS);
   assert.deepEqual([ready.id, ready.message, (await jobManager.taskManagers()).map(({ id }) => id)], [worker.id, '', [worker.id]]);
-  assert.doesNotMatch((await gateway.get(`/v1/workers/${worker.id}/logs?bytes=1000000`)).stdout, / DEBUG /);
+  assert.doesNotMatch((await gateway.get(`/v1/workers/${worker.id}/logs?bytes=1000000`)).stdout, / DEBUG (?!.*Could not resolve)/);
 });
 
 onEachMaster('under high availability it is ready while registered, and replaced when it hangs', options, async (t, cluster) => {

@@ -75,16 +75,22 @@ std::string PlainScan::shortage(const Room& room) const {
 
 std::string PlainScan::objection(size_t node) const {
   const Node& subject = scene_->nodes[node];
-  if (subject.block != Block::kNone) return subject.block == Block::kCordoned ? "cordoned" : "maintenance";
   const auto names_region = [](const std::vector<std::string>& words) { return words[0] == "@region"; };
   if (subject.remote && std::none_of(constraints_.begin(), constraints_.end(), names_region)) return "region";
-  for (size_t i = 0; i < constraints_.size(); ++i) {
-    if (!passes(i, *subject.agent)) return "constraint";
-  }
-  if (contains(demand_->avoided, subject.agent->id)) return "avoided";
-  if (subject.earmarked && demand_->yields_earmark) return "earmarked";
+  const auto fails = [&](bool filters) {
+    for (size_t i = 0; i < constraints_.size(); ++i) {
+      if (contains({"IS", "LIKE", "UNLIKE"}, constraints_[i][1]) == filters && !passes(i, *subject.agent))
+        return true;
+    }
+    return false;
+  };
+  if (fails(true)) return "constraint";
   if (!scene_->policy.cpu_work_on_gpu_agents && subject.total_gpus > 0 && demand_->request->scalars.gpus == 0)
     return "gpu_agent";
+  if (subject.block != Block::kNone) return subject.block == Block::kCordoned ? "cordoned" : "maintenance";
+  if (fails(false)) return "constraint";
+  if (contains(demand_->avoided, subject.agent->id)) return "avoided";
+  if (subject.earmarked && demand_->yields_earmark) return "earmarked";
   return shortage(rooms_[node]);
 }
 

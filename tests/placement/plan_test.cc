@@ -162,7 +162,7 @@ TEST_F(Planning, TheViewLeavesOutUnconfirmedRowsAndExplainsClosedOnes) {
   const Plan plan = on_view();
   EXPECT_THAT(placed(plan), ElementsAre("p@open"));
   EXPECT_THAT(lines_of(plan.waiting.at(0).reasons),
-              ElementsAre(StartsWith("cordoned/1"), StartsWith("region/1"), StartsWith("cpus/1")));
+              ElementsAre(StartsWith("cordoned/1"), StartsWith("cpus/1"), StartsWith("region/1")));
 }
 
 TEST_F(Planning, RolesShareTheViewsUnreservedRoomButNotTheirReservations) {

@@ -127,7 +127,7 @@ TEST(GpuAware, PutsCpuWorkOnGpuAgentsLastOrNever) {
   EXPECT_THAT(scene.hosts(), ElementsAre("cpu", "cpu", "gpu"));
   scene.policy.cpu_work_on_gpu_agents = false;
   EXPECT_THAT(scene.hosts(), ElementsAre("cpu", "cpu"));
-  EXPECT_THAT(scene.reasons(), ElementsAre(StartsWith("gpu_agent/1: "), StartsWith("cpus/1: ")));
+  EXPECT_THAT(scene.reasons(), ElementsAre(StartsWith("cpus/1: "), StartsWith("gpu_agent/1: ")));
 }
 
 TEST(GpuAware, KnowsABusyGpuAgentByItsModel) {

@@ -67,7 +67,7 @@ TEST_F(Gangs, StartNoneOtherwiseAndLeaveTheRoomAndPortsToOthers) {
   EXPECT_THAT(
       scene.reasons(0),
       ElementsAre("gang/2: a gang starts all 3 workers or none, and there is room for 2",
-                  StartsWith("cpus/1: "), "ports/1: port 100 is not free (a), once the others are placed"));
+                  "ports/1: port 100 is not free (a), once the others are placed", StartsWith("cpus/1: ")));
   EXPECT_EQ(scene.run().waiting.at(0).count, 3);
   EXPECT_THAT(scene.run().kept, IsEmpty());
 }
@@ -103,12 +103,12 @@ TEST(Reasons, GiveTheNumbersAndTheNearestMiss) {
   EXPECT_THAT(scene.reasons(), ElementsAre("gpus/3: needs 8 GPUs; the most on one agent is 4 (gpu-7)"));
 }
 
-TEST(Reasons, CountEachAgentUnderTheFirstTestThatItFails) {
+TEST(Reasons, CountEachAgentOnceAndPutTheNearestMissFirst) {
   Scene scene;
-  scene.agent("c1", "cpus:1").block = Block::kCordoned;
-  scene.agent("c2", "cpus:1").block = Block::kCordoned;
-  scene.agent("m", "cpus:1").block = Block::kMaintenance;
-  scene.agent("bare", "cpus:1");
+  scene.agent("c1", "cpus:1", "os:linux;year:2024").block = Block::kCordoned;
+  scene.agent("c2", "cpus:1", "os:linux;year:2024").block = Block::kCordoned;
+  scene.agent("m", "cpus:1", "os:linux;year:2024").block = Block::kMaintenance;
+  scene.agent("bare", "cpus:1").block = Block::kCordoned;
   scene.agent("old", "cpus:1", "os:linux;year:2019");
   const auto add = [&](const char* name, const char* resources) {
     scene.agent(name, resources, "os:linux;year:2024");
@@ -125,21 +125,19 @@ TEST(Reasons, CountEachAgentUnderTheFirstTestThatItFails) {
       .pool("gpus:1;cpus:1.5;mem:1024;disk:20;network:100",
             {.constraints = {{"os", "IS", "linux"}}, .spark = "year:2020", .ports = {0, 80}})
       .avoided = {"flaky"};
-  const std::string others = ", of those not already ruled out";
-  EXPECT_EQ(scene.reasons(),
-            (std::vector<std::string>{
-                "cordoned/2: cordoned by the operator (such as c1)",
-                "maintenance/1: in or near a maintenance window (m)",
-                "constraint/1: fails os IS linux; bare has no os",
-                "constraint/1: fails year:2020; old has year 2019",
-                "avoided/1: avoided because this pool's workers keep failing there (flaky)",
-                "gpus/1: needs 1 GPU; the most on one agent is 0 (g)" + others,
-                "cpus/1: needs 1.5 CPUs; the most on one agent is 1.25 (c)" + others,
-                "mem/1: needs 1024 MiB of memory; the most on one agent is 512 MiB (mem)" + others,
-                "disk/1: needs 20 MiB of disk; the most on one agent is 10 MiB (d)" + others,
-                "network/1: needs 100 network; the most on one agent is 99.5 (n)" + others,
-                "ports/1: needs 2 ports; the most on one agent is 1 (p1)" + others,
-                "ports/1: port 80 is not free (p2)"}));
+  EXPECT_EQ(scene.reasons(), (std::vector<std::string>{
+                                 "cordoned/2: cordoned by the operator (such as c1)",
+                                 "maintenance/1: in or near a maintenance window (m)",
+                                 "avoided/1: avoided because this pool's workers keep failing there (flaky)",
+                                 "ports/1: port 80 is not free (p2)",
+                                 "ports/1: needs 2 ports; the most on these agents is 1 (p1)",
+                                 "network/1: needs 100 network; the most on these agents is 99.5 (n)",
+                                 "disk/1: needs 20m of disk; the most on these agents is 10m (d)",
+                                 "mem/1: needs 1g of memory; the most on these agents is 512m (mem)",
+                                 "cpus/1: needs 1.5 CPUs; the most on these agents is 1.25 (c)",
+                                 "gpus/1: needs 1 GPU; the most on these agents is 0 (g)",
+                                 "constraint/1: fails year:2020; old has year 2019",
+                                 "constraint/1: fails os IS linux; bare has no os"}));
 }
 
 TEST(Reasons, DescribeWhatIsLeftAfterThePlacements) {

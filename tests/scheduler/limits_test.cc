@@ -73,9 +73,11 @@ TEST_F(History, IsBoundedInNumberToo) {
 
 TEST_F(History, EventsResumeAfterARestart) {
   create(spec("p"), "team");
-  const EventRecord created = core_->events({}, 1).items.at(0);
-  EXPECT_EQ(created.type, "pool.created");
-  EXPECT_EQ(created.actor, "team");
+  const std::vector<EventRecord> last = core_->events({}, 2).items;
+  EXPECT_EQ(last.at(0).type, "pool.created");
+  EXPECT_EQ(last.at(0).actor, "team");
+  const EventRecord& created = last.at(1);
+  EXPECT_EQ(created.type, "worker.pending");
   restart();
   core_->delete_pool("p", "");
   const Page<EventRecord> next = core_->events(created.number, 1);

@@ -5,10 +5,6 @@
 namespace offergate {
 namespace {
 
-std::shared_ptr<const AgentInfo> agent_named(const std::string& id) {
-  return std::make_shared<const AgentInfo>(AgentInfo{id, id + ".example"});
-}
-
 std::shared_ptr<const Aggregate> aggregate_of(const std::string& notation) {
   Resources entries;
   for (const Term& term : parse_terms(notation))
@@ -17,6 +13,12 @@ std::shared_ptr<const Aggregate> aggregate_of(const std::string& notation) {
 }
 
 }  // namespace
+
+std::shared_ptr<const AgentInfo> Scenario::agent_named(const std::string& id) {
+  AgentInfo agent{id, id + ".example"};
+  for (const Term& term : parse_terms(attributes_[id])) agent.attributes[term.name] = term.value;
+  return std::make_shared<const AgentInfo>(std::move(agent));
+}
 
 Scenario::Scenario() {
   restart();
@@ -78,15 +80,27 @@ std::string Scenario::offer(const std::string& agent, const std::string& resourc
 }
 
 void Scenario::offer_together(const Ids& agents, const std::string& resources) {
+  std::vector<std::pair<std::string, std::string>> each;
+  for (const std::string& agent : agents) each.emplace_back(agent, resources);
+  offer_each(each);
+}
+
+void Scenario::offer_each(const std::vector<std::pair<std::string, std::string>>& agents) {
   event::Offers offers;
-  for (const std::string& agent : agents) offers.offers.push_back(make_offer(agent, resources, "*"));
+  for (const auto& [agent, resources] : agents) offers.offers.push_back(make_offer(agent, resources, "*"));
   feed(offers);
 }
 
-void Scenario::show_capacity(const std::vector<Room>& rooms) {
-  event::Capacity capacity;
-  for (const Room& room : rooms)
-    capacity.agents.push_back({agent_named(room.agent), aggregate_of(room.total), aggregate_of(room.free)});
+void Scenario::show_capacity(const std::vector<Room>& rooms, const std::vector<Quota>& quotas) {
+  event::Capacity capacity{.quotas = quotas};
+  for (const Room& room : rooms) {
+    const AgentCapacity agent{agent_named(room.agent), aggregate_of(room.total), aggregate_of(room.free)};
+    if (room.block == Block::kNone) {
+      capacity.agents.push_back(agent);
+    } else {
+      capacity.withdrawn.push_back({agent, room.block == Block::kDrained});
+    }
+  }
   feed(capacity);
 }
 
@@ -173,9 +187,26 @@ AgentRow Scenario::row(const std::string& agent) const {
   throw std::out_of_range("the offer view has no row for " + agent);
 }
 
-Reason Scenario::why(const std::string& pool) const {
+std::vector<Reason> Scenario::reasons(const std::string& pool) const {
   const ClusterView cluster = core_->cluster();
-  return WaitExplainer(cluster, settings_.placement).why(core_->pool(pool)).at(0);
+  return WaitExplainer(cluster, settings_.placement).why(core_->pool(pool));
+}
+
+Plan Scenario::plan(const std::vector<PoolSpec>& pools) const {
+  std::vector<CompiledSpecPtr> compiled;
+  compiled.reserve(pools.size());
+  for (const PoolSpec& pool : pools) compiled.push_back(admit(pool, settings_.admission));
+  return dry_run(core_->planning_view(), compiled, settings_.placement, [] { return int64_t{0}; });
+}
+
+Ids Scenario::reserved(Purpose purpose) const {
+  Ids lines;
+  for (const auto& [key, reservation] : core_->cluster().reservations) {
+    for (const std::string& agent : reservation.agents) {
+      if (reservation.purpose == purpose) lines.push_back(reservation.pool + "@" + agent);
+    }
+  }
+  return lines;
 }
 
 }  // namespace offergate

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "offergate/scheduler/core.h"
+#include "offergate/scheduler/plan.h"
 #include "support/memory_store.h"
 #include "support/refusal.h"
 
@@ -29,6 +30,7 @@ class Scenario : public testing::Test {
     std::string agent;
     std::string total;  // In Mesos's notation.
     std::string free = total;
+    Block block = Block::kNone;  // Deactivated or drained.
   };
   static constexpr const char* kSmall = "cpus:1;mem:1024";
   static constexpr const char* kLarge = "cpus:16;mem:16384";
@@ -48,7 +50,9 @@ class Scenario : public testing::Test {
   std::string offer(const std::string& agent, const std::string& resources, const std::string& role = "*",
                     std::optional<Window> window = {});
   void offer_together(const Ids& agents, const std::string& resources);
-  void show_capacity(const std::vector<Room>& rooms);
+  // In one event, with each agent's own resources.
+  void offer_each(const std::vector<std::pair<std::string, std::string>>& agents);
+  void show_capacity(const std::vector<Room>& rooms, const std::vector<Quota>& quotas = {});
   // From the agent, with a uuid.
   void report(const std::string& id, TaskState state, const std::string& message = "");
   void report_health(const std::string& id, bool healthy, TaskState state = TaskState::kRunning);
@@ -88,8 +92,13 @@ class Scenario : public testing::Test {
   AgentRow row(const std::string& agent) const;
   std::string fate(const std::string& agent) const { return row(agent).fate; }
   // The main cause of the pool's wait.
-  Reason why(const std::string& pool) const;
+  Reason why(const std::string& pool) const { return reasons(pool).at(0); }
+  std::vector<Reason> reasons(const std::string& pool) const;
+  Plan plan(const std::vector<PoolSpec>& pools) const;
+  // "pool@agent" for each agent that is kept for that purpose.
+  Ids reserved(Purpose purpose) const;
 
+  std::map<std::string, std::string> attributes_;  // By agent, in Mesos's notation.
   SchedulerSettings settings_;
   Time now_{500'000h};
   MemoryStore store_;
@@ -98,6 +107,7 @@ class Scenario : public testing::Test {
   Ids subscriptions_;  // The framework ids that the core asked to subscribe with.
 
  private:
+  std::shared_ptr<const AgentInfo> agent_named(const std::string& id);
   Offer make_offer(const std::string& agent, const std::string& resources, const std::string& role);
 
   uint64_t last_number_ = 0;

@@ -51,6 +51,7 @@ void Auditor::check_changes(const Changes& changes) {
   }
   framework_removed_ = false;
   for (const EventRecord& event : changes.events) {
+    fairness_.note_event(event);
     world_.note(event.type,
                 world_.tracing ? fmt::format("{} {} {}", event.pool, event.worker, event.message) : "");
   }
@@ -64,6 +65,7 @@ Offer Auditor::answer(const std::string& offer_id) {
 
 void Auditor::check_launch(const TaskLaunch& launch, const Offer& offer) {
   require(launched_.insert(launch.id).second, "{} was launched twice", launch.id);
+  if (is_spacer(launch.id)) return world_.note("spacer", launch.id);
   const auto stored = store_.workers.find(launch.id);
   require(stored != store_.workers.end() && stored->second.state == WorkerState::kLaunching &&
               stored->second.agent->id == offer.agent->id,
@@ -87,7 +89,7 @@ void Auditor::check_launch(const TaskLaunch& launch, const Offer& offer) {
   }
 }
 
-void Auditor::check_accept(const call::Accept& accept) {
+Holding Auditor::check_accept(const call::Accept& accept) {
   Stock stock;
   Offer offer;
   for (const std::string& id : accept.offer_ids) {
@@ -97,15 +99,18 @@ void Auditor::check_accept(const call::Accept& accept) {
   }
   require(!accept.offer_ids.empty(), "an ACCEPT has no offer");
   if (accept.offer_ids.size() > 1) world_.note("ACCEPT of several offers");
+  Holding used{offer.agent, offer.role, stock};
   for (const TaskLaunch& launch : accept.tasks) {
     const Stock taken = Stock::of(launch.resources);
     require(stock.contains(taken), "{} overspends offer {}", launch.id, offer.id);
     stock.remove(taken);
     check_launch(launch, offer);
   }
+  return used;
 }
 
-void Auditor::check_output(const Output& output) {
+void Auditor::check_output(const Output& output, const Core& core) {
+  std::vector<std::pair<const call::Accept*, Holding>> accepts;
   const auto is_stored_as = [&](const std::string& id, const auto& test) {
     const auto stored = store_.workers.find(id);
     return stored != store_.workers.end() && test(stored->second.state);
@@ -113,7 +118,7 @@ void Auditor::check_output(const Output& output) {
   for (const Call& call : output.calls) {
     std::visit(
         Overloaded{
-            [&](const call::Accept& accept) { check_accept(accept); },
+            [&](const call::Accept& accept) { accepts.emplace_back(&accept, check_accept(accept)); },
             [&](const call::Decline& decline) {
               for (const std::string& id : decline.offer_ids) {
                 world_.trace("> decline {} for {} ms", id, decline.refuse.count());
@@ -125,7 +130,7 @@ void Auditor::check_output(const Output& output) {
             [&](const call::Suppress& suppress) { world_.note("SUPPRESS", suppress.roles.at(0)); },
             [&](const call::Kill& kill) {
               world_.note("KILL", kill.task.task_id);
-              require(is_stored_as(kill.task.task_id, std::not_fn(is_active)),
+              require(is_spacer(kill.task.task_id) || is_stored_as(kill.task.task_id, std::not_fn(is_active)),
                       "{} was killed, but no stop was stored", kill.task.task_id);
             },
             [&](const call::Acknowledge& receipt) {
@@ -139,8 +144,13 @@ void Auditor::check_output(const Output& output) {
         call);
   }
   require(inverse_offers_.empty(), "an inverse offer was not answered");
-  if (!output.changes.empty()) check_counts();
-  check_holds();
+  const std::vector<Holding> held = holdings();
+  for (const auto& [accept, used] : accepts) fairness_.check_accept(*accept, used, held);
+  if (!output.has_more) fairness_.check_holds(held);
+  fairness_.check_reservations(core.cluster().reservations);
+  if (output.changes.empty()) return;
+  check_counts();
+  core.check_invariants();
 }
 
 void Auditor::check_counts() const {
@@ -158,15 +168,18 @@ void Auditor::check_counts() const {
   }
 }
 
-void Auditor::check_holds() {
-  if (held_.empty()) return;
-  const bool has_gang = std::any_of(store_.pools.begin(), store_.pools.end(),
-                                    [](const auto& entry) { return entry.second.spec->placement.gang; });
-  if (has_gang) gang_waited_at_ = world_.now;
+std::vector<Holding> Auditor::holdings() const {
+  std::vector<Holding> all;
   for (const auto& [id, held] : held_) {
-    const Duration hold = gang_waited_at_ >= held.since ? settings_.gang_hold : settings_.hold;
-    require(world_.now - held.since < std::max(hold, settings_.idle_hold), "offer {} stays held", id);
+    const Offer& offer = held.offer;
+    auto same = std::find_if(all.begin(), all.end(), [&](const Holding& known) {
+      return known.agent->id == offer.agent->id && known.role == offer.role;
+    });
+    if (same == all.end()) same = all.insert(same, {offer.agent, offer.role});
+    same->stock.add(Stock::of(offer.resources->entries()));
+    same->since = std::min(same->since, held.since);
   }
+  return all;
 }
 
 void Auditor::check_mirror(const Core& core) const {
@@ -182,7 +195,7 @@ void Auditor::check_mirror(const Core& core) const {
   for (const auto& [id, stored] : store_.pools) {
     const auto key = [](const PoolRecord& pool) {
       return std::tie(pool.count, pool.done, pool.revision, pool.failures, pool.backoff_until,
-                      pool.rollout_halted, pool.last_failure);
+                      pool.rollout_halted, pool.last_failure, pool.timed_out, pool.spec_version);
     };
     require(key(core.pool(id).record) == key(stored), "a change to pool {} was not stored", id);
   }

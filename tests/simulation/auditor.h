@@ -4,9 +4,7 @@
 #include <set>
 #include <string>
 
-#include "offergate/scheduler/core.h"
-#include "stock.h"
-#include "support/memory_store.h"
+#include "fairness.h"
 
 namespace offergate::simulation {
 
@@ -21,7 +19,7 @@ class Auditor {
   // Before the commit.
   void check_changes(const Changes& changes);
   // After it.
-  void check_output(const Output& output);
+  void check_output(const Output& output, const Core& core);
   // What the core shows is what a restart would find.
   void check_mirror(const Core& core) const;
 
@@ -32,10 +30,10 @@ class Auditor {
   };
 
   Offer answer(const std::string& offer_id);
-  void check_accept(const call::Accept& accept);
+  Holding check_accept(const call::Accept& accept);
   void check_launch(const TaskLaunch& launch, const Offer& offer);
   void check_counts() const;
-  void check_holds();
+  std::vector<Holding> holdings() const;
 
   World& world_;
   const SchedulerSettings& settings_;
@@ -46,7 +44,7 @@ class Auditor {
   std::set<std::string> bad_news_;  // Tasks that the master has called ended or unreachable.
   std::set<std::string> ending_updates_;
   bool framework_removed_ = false;
-  Time gang_waited_at_;
+  Fairness fairness_{world_, settings_, store_};
 };
 
 }  // namespace offergate::simulation

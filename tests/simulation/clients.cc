@@ -1,6 +1,7 @@
 #include "clients.h"
 
 #include "offergate/base/error.h"
+#include "stock.h"
 
 namespace offergate::simulation {
 
@@ -14,6 +15,7 @@ void Clients::vary_workers(PoolSpec& spec) {
   spec.ports.assign(static_cast<size_t>(world_.between(0, 2)), {});
   spec.placement = {.strategy = world_.one_of(kStrategies)};
   spec.placement.gang = world_.chance(20);
+  spec.placement.restart_together = spec.placement.gang && !spec.owner_managed && world_.chance(50);
   if (world_.chance(15)) spec.placement.constraints.push_back({"@hostname", "UNIQUE"});
   if (world_.chance(15)) spec.placement.constraints.push_back({"gpu_model", "IS", "T4"});
 }
@@ -22,9 +24,9 @@ PoolSpec Clients::invent_spec(const std::string& id) {
   static constexpr std::array kRestarts{Restart::kAlways, Restart::kAlways, Restart::kOnFailure,
                                         Restart::kNever};
   PoolSpec spec;
-  vary_workers(spec);
   spec.id = id;
   spec.owner_managed = world_.chance(20);
+  vary_workers(spec);
   spec.count = spec.owner_managed ? 0 : world_.between(1, 5);
   spec.priority = world_.between(0, 1);
   spec.restart = world_.one_of(kRestarts);
@@ -40,7 +42,8 @@ void Clients::add_worker(Core& core, const std::string& id, PoolPromise& pool) {
   const bool added = core.add_worker(id, name, "").second;
   require(added != repeats, "the request for {} was not idempotent", name);
   promised_.workers.insert(name);
-  if (added) ++pool.count;
+  pool.count += added ? 1 : 0;
+  pool.runs_asked += added ? 1 : 0;
 }
 
 void Clients::stop_worker(Core& core, const std::string& id, PoolPromise& pool) {
@@ -48,8 +51,16 @@ void Clients::stop_worker(Core& core, const std::string& id, PoolPromise& pool) 
   const auto active = core.workers({id, {kPending, kLaunching, kRunning, kUnreachable}}, {}).items;
   if (active.empty()) return;
   const std::string& name = world_.one_of(active).record.id;
+  const bool is_replacement = !core.worker(name).record.moving && !core.worker(name).record.is_ready();
+  const int moving = core.pool(id).moving;
   core.stop_worker(name, "");
   promised_.stopped.insert(name);
+  // Stopping a moving worker's replacement calls that move off instead.
+  if (is_replacement && core.pool(id).moving < moving) {
+    require(core.pool(id).record.count == pool.count, "stopping the replacement {} stopped a moving worker",
+            name);
+    return world_.note("move called off", name);
+  }
   pool.count = std::max(0, pool.count - 1);
 }
 
@@ -75,7 +86,7 @@ void Clients::change_pool(Core& core, const std::string& id, PoolPromise& pool) 
   } else if (roll < 45) {
     const int count = world_.between(0, 6);
     core.scale_pool(id, count, "");
-    pool.count = count;
+    pool.runs_asked += std::max(0, count - std::exchange(pool.count, count));
   } else if (roll < 58) {
     stop_worker(core, id, pool);
   } else if (roll < 72) {
@@ -84,7 +95,8 @@ void Clients::change_pool(Core& core, const std::string& id, PoolPromise& pool) 
     spec.count.reset();
     const CompiledSpecPtr blueprint = admit(std::move(spec), settings_.admission);
     core.replace_pool(blueprint, "");
-    pool = {blueprint, pool.count, world_.now};
+    pool = {blueprint, pool.count, world_.now, pool.runs_asked + pool.count,
+            pool.was_gang || blueprint->rules.gang};
   } else if (roll < 79) {
     core.delete_pool(id, "");
     promised_.pools.erase(id);
@@ -115,8 +127,14 @@ void Clients::make_request(Core& core) {
     return;
   }
   const CompiledSpecPtr blueprint = admit(invent_spec(id), settings_.admission);
-  require(core.create_pool(blueprint, "key", ""), "pool {} came back", id);
-  promised_.pools[id] = {blueprint, blueprint->spec->count.value_or(1), world_.now};
+  try {
+    require(core.create_pool(blueprint, "key", world_.chance(40) ? kCappedOwner : ""), "pool {} came back",
+            id);
+  } catch (const Refusal& refusal) {
+    return world_.note("request refused", refusal.what());
+  }
+  const int count = blueprint->spec->count.value_or(1);
+  promised_.pools[id] = {blueprint, count, world_.now, count, blueprint->rules.gang};
 }
 
 bool Clients::operate(Core& core) {
@@ -149,7 +167,8 @@ void Clients::check(const MemoryStore& store) {
     require(stored->second.spec.get() == &spec, "pool {} has lost its last spec", id);
     require(spec.owner_managed || stored->second.count == pool.count, "pool {} has count {}, not {}", id,
             stored->second.count, pool.count);
-    require(stored->second.done == 0 || spec.restart != Restart::kAlways || spec.pending_timeout,
+    require(stored->second.done == 0 || spec.restart != Restart::kAlways || spec.pending_timeout ||
+                spec.placement.restart_together,
             "pool {} has given up on a worker", id);
   }
   require(store.pools.size() == confirmed_.pools.size(), "a deleted pool is still there");
@@ -157,6 +176,21 @@ void Clients::check(const MemoryStore& store) {
     require(store.workers.contains(id), "worker {} has vanished", id);
   for (const std::string& id : confirmed_.stopped)
     require(!is_active(store.workers.at(id).state), "the stop of {} has vanished", id);
+}
+
+void Clients::check_runs(const MemoryStore& store, const std::set<std::string>& started) const {
+  for (const auto& [id, pool] : confirmed_.pools) {
+    const PoolSpec& spec = *pool.blueprint->spec;
+    if (spec.restart != Restart::kNever || spec.owner_managed || pool.was_gang) continue;
+    int runs = 0;
+    for (const auto& [name, worker] : store.workers)
+      runs += worker.pool == id && worker.serial > store.pools.at(id).serial &&
+                      worker.launched_at != Time() && !name.starts_with("stranger-") && started.contains(name)
+                  ? 1
+                  : 0;
+    require(runs <= pool.runs_asked, "pool {} never restarts, and has run {} commands for {}", id, runs,
+            pool.runs_asked);
+  }
 }
 
 }  // namespace offergate::simulation

@@ -25,12 +25,16 @@ class Clients {
   void roll_back() { promised_ = confirmed_; }
   void restart_leases();
   void check(const MemoryStore& store);
+  // No more commands of a pool that never restarts have begun than were asked for.
+  void check_runs(const MemoryStore& store, const std::set<std::string>& started) const;
 
  private:
   struct PoolPromise {
     CompiledSpecPtr blueprint;
     int count = 0;  // Not kept for an owner-managed pool.
     Time renewed_at;
+    int runs_asked = 0;
+    bool was_gang = false;  // Then a launch that is refused in part starts the rest again.
   };
   struct Promises {
     std::map<std::string, PoolPromise> pools;

@@ -16,7 +16,10 @@ constexpr const char* kReconciliation = "REASON_RECONCILIATION";
 }  // namespace
 
 ModelMaster::ModelMaster(World& world)
-    : world_(world), hides_capacity_(world.chance(25)), percent_offered_(world.chance(50) ? 100 : 60) {
+    : world_(world),
+      hides_capacity_(world.chance(25)),
+      percent_offered_(world.chance(50) ? 100 : 60),
+      cpu_quota_(!hides_capacity_ && world.chance(30) ? world.between(4, 20) * kUnit : 0) {
   for (int host = world.between(2, 6); host > 0; --host) add_agent(fmt::format("host-{}", host));
 }
 
@@ -24,7 +27,7 @@ void ModelMaster::add_agent(const std::string& hostname) {
   AgentInfo info{.id = fmt::format("S{}", agents_.size()), .hostname = hostname};
   info.attributes["gpu_model"] = Value::of_text(world_.chance(50) ? "T4" : "A10");
   Stock total{.cpus = world_.between(4, 12) * kUnit};
-  total.reserved_cpus = world_.chance(30) ? 2 * kUnit : 0;
+  total.reserved_cpus = world_.chance(30) && cpu_quota_ == 0 ? 2 * kUnit : 0;
   total.mem = world_.between(4, 16) * kUnit * 1024;
   total.gpus = world_.between(0, 2) * kUnit * 2;
   total.ports = 0xFF;
@@ -85,12 +88,25 @@ void ModelMaster::rescind_offers(const Agent& agent) {
   }
 }
 
+Milli ModelMaster::quota_left(const std::string& role) const {
+  if (cpu_quota_ == 0 || role != kRoles[0]) return INT32_MAX;
+  Milli left = cpu_quota_;
+  for (const auto& [id, task] : tasks_)
+    left -= task.role == role && !is_terminal(task.state) ? task.stock.cpus : 0;
+  return left;
+}
+
 void ModelMaster::allocate() {
   // A long tick at ease stands for many rounds, and no agent is left out of all of them.
   const int percent = !world_.faulty && world_.now - next_allocation_ > 5s ? 100 : percent_offered_;
   next_allocation_ = world_.now + kAllocationInterval;
   event::Offers made;
-  for (Agent& agent : agents_) {
+  Milli headroom = quota_left(kRoles[0]);
+  for (const auto& [id, offer] : offers_) headroom -= offer.role == kRoles[0] ? offer.stock.cpus : 0;
+  // Under a quota it matters which agent comes first, and Mesos shuffles them.
+  const size_t start = world_.next() % agents_.size();
+  for (size_t step = 0; step < agents_.size(); ++step) {
+    Agent& agent = agents_[(start + step) % agents_.size()];
     if (agent.presence != Presence::kUp || !world_.chance(percent)) continue;
     std::erase_if(agent.filters, [&](const Filter& filter) { return filter.until < world_.now; });
     const size_t first = world_.chance(50) ? 1 : 0;
@@ -98,12 +114,16 @@ void ModelMaster::allocate() {
       Stock stock = agent.unused;
       stock.remove(agent.offered);
       stock = stock.open_to(role);
+      const bool is_cut = role == kRoles[0] && stock.cpus > headroom;
+      if (is_cut) stock.cpus = std::max<Milli>(0, headroom);
       // A filter blocks only an offer that fits inside the one declined.
       const bool filtered = std::any_of(
           agent.filters.begin(), agent.filters.end(),
           [&](const Filter& filter) { return filter.role == role && filter.refused.contains(stock); });
       if (is_suppressed(role) || filtered || Stock().contains(stock)) continue;
       const std::string id = fmt::format("O{}", ++last_number_);
+      if (is_cut) world_.note("offer cut by a quota", id);
+      if (role == kRoles[0]) headroom -= stock.cpus;
       agent.offered.add(stock);
       offers_[id] = {&agent, role, stock, world_.now + kOfferTimeout};
       made.offers.push_back({id, role, agent.info, stock.as_aggregate(), agent.window});
@@ -134,6 +154,8 @@ void ModelMaster::accept(const call::Accept& accept) {
     } else {
       Task& task = tasks_[launch.id] = {.agent = &agent, .stock = Stock::of(launch.resources)};
       task.next_at = world_.within(world_.mishap(10) ? 1min : 300ms);
+      task.role = left.role;
+      if (is_spacer(launch.id)) task.ends_at = world_.now + std::stoi(launch.command.argv.at(1)) * 1s;
       task.doomed = agent.broken || launch.spec->argv.front() == "false";
       require(agent.unused.contains(task.stock), "{} overbooks {}", launch.id, accept.agent_id);
       agent.unused.remove(task.stock);
@@ -196,12 +218,18 @@ void ModelMaster::reconcile(const TaskRef& ref) {
   report({ref.task_id, agent->info->id}, state, kReconciliation);
 }
 
-void ModelMaster::tell_capacity() {
+void ModelMaster::tell_capacity(const call::ReadCapacity& question) {
   if (hides_capacity_) return send(event::NoCapacity{.forbidden = true});
   event::Capacity capacity;
   for (const Agent& agent : agents_) {
     if (agent.presence == Presence::kUp)
       capacity.agents.push_back({agent.info, agent.total.as_aggregate(), agent.unused.as_aggregate()});
+  }
+  if (cpu_quota_ > 0)
+    capacity.quotas.push_back(
+        {kRoles[0], {{"cpus", cpu_quota_}}, {.cpus = cpu_quota_ - quota_left(kRoles[0])}});
+  for (const std::string& id : question.task_ids) {
+    if (tasks_.contains(id)) capacity.tasks.push_back({id, tasks_.at(id).stock.as_aggregate()->scalars()});
   }
   send(std::move(capacity));
 }
@@ -237,13 +265,15 @@ void ModelMaster::receive(const Call& call) {
             }
           },
           [](const call::Teardown&) { throw Violation("a teardown that nobody asked for"); },
-          [&](const call::ReadCapacity&) { tell_capacity(); },
+          [&](const call::ReadCapacity& question) { tell_capacity(question); },
       },
       call);
 }
 
 void ModelMaster::advance_task(const std::string& id, Task& task) {
   if (world_.now >= task.next_at) move_task(task, task.next);
+  if (task.state == TaskState::kRunning) started_.insert(id);
+  if (task.state == TaskState::kRunning && world_.now >= task.ends_at) move_task(task, TaskState::kFinished);
   if (task.unacknowledged.empty() || world_.now < task.resend_at || task.agent->presence != Presence::kUp)
     return;
   task.resend_at = world_.now + kUpdateRetry;

@@ -45,6 +45,8 @@ class ModelMaster {
     bool doomed = false;
     std::deque<std::pair<TaskState, std::string>> unacknowledged;  // The first holds back the others.
     Time resend_at;
+    std::string role;
+    Time ends_at = Time::max();  // For one that only sleeps.
   };
 
   explicit ModelMaster(World& world);
@@ -65,6 +67,10 @@ class ModelMaster {
   bool has_offers_out() const { return !offers_.empty(); }
   const std::deque<Agent>& agents() const { return agents_; }
   const std::map<std::string, Task>& tasks() const { return tasks_; }
+  // The tasks whose command has ever begun.
+  const std::set<std::string>& started() const { return started_; }
+  // The CPUs that the role's quota leaves, not counting offers.
+  Milli quota_left(const std::string& role) const;
 
   std::deque<Event> stream;  // Sent, and not yet read.
 
@@ -90,7 +96,7 @@ class ModelMaster {
   void kill(const TaskRef& ref);
   void acknowledge(const call::Acknowledge& acknowledge);
   void reconcile(const TaskRef& ref);
-  void tell_capacity();
+  void tell_capacity(const call::ReadCapacity& question);
 
   void cut_off(Agent& agent);
   void replace_machine(Agent& agent);
@@ -101,6 +107,8 @@ class ModelMaster {
   World& world_;
   const bool hides_capacity_;
   const int percent_offered_;  // Of the agents, in one allocation round.
+  const Milli cpu_quota_;      // Of the first role, which then has no reservations. 0 for none.
+  std::set<std::string> started_;
   std::deque<Agent> agents_;
   std::map<std::string, Task> tasks_;
   std::map<std::string, Outstanding> offers_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fairness.h"
+
 namespace offergate::simulation {
 namespace {
 
@@ -12,13 +14,13 @@ int pending_of(const PoolView& pool) { return pool.workers[static_cast<size_t>(W
 
 }  // namespace
 
-bool Outcome::has_room(const PoolView& pool, const ClusterView& cluster) const {
+bool Outcome::has_room(const PoolView& pool) const {
   const PoolSpec& spec = *pool.record.spec;
   int64_t places = 0;
   for (const ModelMaster::Agent& agent : master_.agents()) {
     const AgentInfo& info = *agent.info;
     if (agent.presence != ModelMaster::Presence::kUp || contains(store_.cordons, info.hostname) ||
-        contains(pool.avoided, info.id) || (pool.yields_earmark && cluster.earmark->agent_id == info.id))
+        contains(pool.avoided, info.id))
       continue;
     int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
     for (const std::vector<std::string>& constraint : spec.placement.constraints) {
@@ -31,17 +33,33 @@ bool Outcome::has_room(const PoolView& pool, const ClusterView& cluster) const {
     }
     places += here;
   }
+  places = std::min(places, master_.quota_left(spec.role) / to_milli(*spec.cpus));
   return places >= (spec.placement.gang ? pending_of(pool) : 1);
 }
 
-std::string Outcome::unsettled_pool(const PoolView& pool, const ClusterView& cluster) {
+// Then agents may be kept from it for a time, though not for ever.
+bool Outcome::is_behind_starving_work(const std::string& pool) const {
+  const std::vector<Waiting> all = waiting_pools(store_, world_.now);
+  const auto own =
+      std::find_if(all.begin(), all.end(), [&](const Waiting& waiting) { return waiting.spec().id == pool; });
+  return std::any_of(all.begin(), all.end(), [&](const Waiting& other) {
+    const auto could_hold = [&](const ModelMaster::Agent& agent) {
+      return passes_filters(other.spec(), *agent.info) &&
+             agent.total.open_to(other.spec().role).places_for(other.spec()) > 0;
+    };
+    return other.outranks(*own) && world_.now - other.oldest->created_at >= settings_.starvation_after &&
+           std::any_of(master_.agents().begin(), master_.agents().end(), could_hold);
+  });
+}
+
+std::string Outcome::unsettled_pool(const PoolView& pool) {
   const PoolRecord& record = pool.record;
   const std::string& id = record.spec->id;
   const int pending = pending_of(pool);
   const bool backs_off = record.backoff_until > world_.now;
-  if (pending > 0 && !backs_off && has_room(pool, cluster)) {
+  if (pending > 0 && !backs_off && has_room(pool)) {
     auto& [since, pending_then] = stalled_[record.serial];
-    if (std::exchange(pending_then, pending) != pending) since = world_.now;
+    if (std::exchange(pending_then, pending) != pending || is_behind_starving_work(id)) since = world_.now;
     require(!calls_arrive_ || record.spec->placement.gang || world_.now - since < kLongestStall,
             "pool {} has long had room, and still waits", id);
     return "pool " + id + " has room, and waits";
@@ -72,18 +90,17 @@ std::string Outcome::unsettled_task() const {
 }
 
 std::string Outcome::unsettled(const Core& core) {
-  const ClusterView cluster = core.cluster();
-  if (cluster.link.state != LinkState::kSubscribed) return "not subscribed";
+  if (core.link().state != LinkState::kSubscribed) return "not subscribed";
   std::string first = unsettled_task();
   std::vector<std::string> busy_roles;
   for (const PoolView& pool : core.pools({}).items) {
-    if (std::string problem = unsettled_pool(pool, cluster); first.empty()) first = std::move(problem);
+    if (std::string problem = unsettled_pool(pool); first.empty()) first = std::move(problem);
     if (pending_of(pool) > 0) busy_roles.push_back(pool.record.spec->role);
   }
   for (const ModelMaster::Agent& agent : master_.agents()) {
     if (agent.returns_at > world_.now) return "an agent is still away";
   }
-  if (!first.empty() || holds_idle_offers_) return first;
+  if (!first.empty() || settings_.idle_hold > 0s) return first;
   if (master_.has_offers_out()) return "an offer stays held";
   for (const std::string& role : kRoles) {
     if (calls_arrive_ && !contains(busy_roles, role) && !master_.is_suppressed(role))

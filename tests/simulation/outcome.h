@@ -13,27 +13,24 @@ namespace offergate::simulation {
 class Outcome {
  public:
   // With `calls_arrive`, each call arrived once or ended its subscription, so no fallback timer is needed.
-  Outcome(const World& world, const ModelMaster& master, const MemoryStore& store, bool calls_arrive,
-          bool holds_idle_offers)
-      : world_(world),
-        master_(master),
-        store_(store),
-        calls_arrive_(calls_arrive),
-        holds_idle_offers_(holds_idle_offers) {}
+  Outcome(const World& world, const ModelMaster& master, const MemoryStore& store,
+          const SchedulerSettings& settings, bool calls_arrive)
+      : world_(world), master_(master), store_(store), settings_(settings), calls_arrive_(calls_arrive) {}
 
   // The first thing that has yet to settle, or "". Throws when work waits for long beside room for it.
   std::string unsettled(const Core& core);
 
  private:
-  bool has_room(const PoolView& pool, const ClusterView& cluster) const;
-  std::string unsettled_pool(const PoolView& pool, const ClusterView& cluster);
+  bool has_room(const PoolView& pool) const;
+  bool is_behind_starving_work(const std::string& pool) const;
+  std::string unsettled_pool(const PoolView& pool);
   std::string unsettled_task() const;
 
   const World& world_;
   const ModelMaster& master_;
   const MemoryStore& store_;
+  const SchedulerSettings& settings_;
   const bool calls_arrive_;
-  const bool holds_idle_offers_;
   std::map<uint64_t, std::pair<Time, int>> stalled_;  // By pool: since when, and with how many pending.
 };
 

@@ -9,7 +9,7 @@ namespace offergate::simulation {
 namespace {
 
 constexpr int kFaultySteps = 300;
-// Enough for the longest back-off, avoidance and gang pause, one after another.
+// Enough for the longest back-off, avoidance, reservation and gang pause, one after another.
 constexpr Duration kTimeToSettle = 2h;
 // Longer than the reconciliation interval and every filter.
 constexpr Duration kTimeToStaySettled = 7min;
@@ -21,6 +21,7 @@ SchedulerSettings invent_settings(World& world) {
   settings.maintenance_lead = 2min;
   settings.launch_timeout = 40s;
   settings.avoid_for = 2min;
+  settings.gpu_caps[kCappedOwner] = world.between(2, 8);
   if (world.chance(10)) settings.idle_hold = 20s;
   return settings;
 }
@@ -49,7 +50,7 @@ class Run {
     world_.note("faults stop");
     world_.faulty = false;
     master_.heal();
-    Outcome outcome(world_, master_, store_, calls_arrive_, settings_.idle_hold > 0s);
+    Outcome outcome(world_, master_, store_, settings_, calls_arrive_);
     const Time deadline = world_.now + kTimeToSettle;
     // An earmark that comes and goes, or a gang's next try, may stir a settled cluster; it must settle again.
     for (const Duration rest : {0ms, kTimeToStaySettled}) {
@@ -170,7 +171,9 @@ class Run {
     store_.commit(output.changes);
     clients_.confirm();
     clients_.check(store_);
-    auditor_.check_output(output);
+    auditor_.check_output(output, *core_);
+    // A repeated ACCEPT is refused under the id of the task that it has started.
+    if (writes && calls_arrive_) clients_.check_runs(store_, master_.started());
     if (writes && world_.mishap(2)) {
       auditor_.check_mirror(*core_);
       return lose_core("crash between commit and send");

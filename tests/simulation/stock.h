@@ -5,12 +5,18 @@
 #include <string>
 
 #include "offergate/resources/aggregate.h"
+#include "offergate/spec/pool_spec.h"
 #include "world.h"
 
 namespace offergate::simulation {
 
 // Only the first has reservations.
 inline const std::array<std::string, 2> kRoles{"flink", "batch"};
+
+// The owner whose pools have a GPU cap.
+constexpr const char* kCappedOwner = "team";
+
+inline bool is_spacer(const std::string& task_id) { return task_id.starts_with("offergate-spacer-"); }
 
 // The model's own arithmetic, so that a fault in Aggregate cannot hide itself.
 struct Stock {
@@ -43,6 +49,11 @@ struct Stock {
     if (request.scalars.gpus > 0) places = std::min(places, gpus / request.scalars.gpus);
     if (!request.ports.empty()) places = std::min(places, std::popcount(ports) / std::ssize(request.ports));
     return places;
+  }
+
+  int64_t places_for(const PoolSpec& spec) const {
+    return places_for(Request{{to_milli(*spec.cpus), *spec.memory / kMiB * kUnit, 0, *spec.gpus * kUnit},
+                              std::vector(spec.ports.size(), 0)});
   }
 
   static Stock of(const Resources& pieces);

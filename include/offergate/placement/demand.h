@@ -36,7 +36,7 @@ struct Node {
   bool earmarked = false;
   Block block = Block::kNone;
   bool has_special_disks = false;
-  std::optional<Rank> kept_for;  // Work that ranks after this stays off. Then `earmarked` only names why.
+  std::optional<Rank> kept_for;  // Work that ranks after this stays off. `earmarked` then names the cause.
   const Aggregate* capacity = nullptr;  // What it has when empty, if that is known.
   size_t slot = 0;                      // Its number in FilterVerdicts.
 

@@ -109,8 +109,14 @@ logger.watched.level=DEBUG
 logger.watched.appenderRef.registration.ref=offergate-registration
 logger.watched.appenderRef.heartbeat.ref=offergate-heartbeat
 logger.package.name=org.apache.flink.runtime.taskexecutor
-logger.package.filter.level.type=ThresholdFilter
-logger.package.filter.level.level=${env:ROOT_LOG_LEVEL:-INFO}
+logger.package.filter.all.type=Filters
+# With DEBUG on, Flink tells why it cannot register at that level only.
+logger.package.filter.all.a.type=RegexFilter
+logger.package.filter.all.a.regex=(?s)Could not resolve.*
+logger.package.filter.all.a.onMatch=ACCEPT
+logger.package.filter.all.a.onMismatch=NEUTRAL
+logger.package.filter.all.b.type=ThresholdFilter
+logger.package.filter.all.b.level=${env:ROOT_LOG_LEVEL:-INFO}
 appender.registration.name=offergate-registration
 appender.registration.type=File
 appender.registration.fileName=log/registration

@@ -1,0 +1,140 @@
+#include "fairness.h"
+
+#include <algorithm>
+
+namespace offergate::simulation {
+
+std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now) {
+  std::map<std::string_view, Waiting> by_pool;
+  for (const auto& [id, worker] : store.workers) {
+    if (worker.state != WorkerState::kPending) continue;
+    Waiting& waiting = by_pool[worker.pool];
+    waiting.pool = &store.pools.at(worker.pool);
+    if (waiting.count++ == 0 || worker.serial < waiting.oldest->serial) waiting.oldest = &worker;
+  }
+  std::vector<Waiting> all;
+  for (const auto& [id, waiting] : by_pool) {
+    if (waiting.pool->backoff_until <= now) all.push_back(waiting);
+  }
+  return all;
+}
+
+bool passes_filters(const PoolSpec& spec, const AgentInfo& agent) {
+  return std::all_of(
+      spec.placement.constraints.begin(), spec.placement.constraints.end(),
+      [&](const auto& words) { return words[1] != "IS" || agent.attribute_text(words[0]) == words[2]; });
+}
+
+Milli gpus_of_capped_owner(const MemoryStore& store) {
+  Milli gpus = 0;
+  for (const auto& [id, worker] : store.workers) {
+    if (worker.owner == kCappedOwner && !is_final(worker.state) &&
+        !(worker.moving && is_active(worker.state)))
+      gpus += worker.gpus;
+  }
+  return gpus;
+}
+
+void Fairness::note_event(const EventRecord& event) {
+  if (event.type == "agent.avoided") avoids_until_[event.pool] = event.time + settings_.avoid_for + 1s;
+}
+
+void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
+                              const std::vector<Holding>& held) const {
+  const std::vector<Waiting> all = waiting_pools(store_, world_.now);
+  for (const Waiting& waiting : all) {
+    const PoolSpec& spec = waiting.spec();
+    if (spec.role != left.role || spec.priority <= launch.spec->priority) continue;
+    // It may have gathered part of this offer.
+    if (spec.placement.gang) return;
+  }
+  for (const Waiting& waiting : all) {
+    const PoolSpec& spec = waiting.spec();
+    const auto fits = [&](const Holding& holding) {
+      return holding.role == spec.role && passes_filters(spec, *holding.agent) &&
+             holding.stock.places_for(spec) > 0;
+    };
+    if (spec.priority <= launch.spec->priority || !fits(left)) continue;
+    const bool is_unique = std::any_of(spec.placement.constraints.begin(), spec.placement.constraints.end(),
+                                       [](const auto& words) { return words[1] == "UNIQUE"; });
+    const auto avoids = avoids_until_.find(spec.id);
+    if (is_unique || (waiting.pool->owner == kCappedOwner && spec.gpus > 0) ||
+        (avoids != avoids_until_.end() && avoids->second > world_.now))
+      continue;
+    // A patient pool may leave an agent to others only while it has one to fall back on.
+    world_.note("higher priority passed over", spec.id);
+    require(spec.placement.strategy == "gpu-aware" && std::any_of(held.begin(), held.end(), fits),
+            "{} took room on {} that pool {} of higher priority could have used", launch.id, left.agent->id,
+            spec.id);
+  }
+}
+
+void Fairness::check_gang(const TaskLaunch& launch) const {
+  const WorkerRecord& launched = store_.workers.at(launch.id);
+  const std::vector<std::string> peers = split(launch.command.env.at("OFFERGATE_PEERS"), ',');
+  const auto rank = std::stoul(launch.command.env.at("OFFERGATE_RANK"));
+  require(rank < peers.size() && peers[rank].starts_with(launched.agent->hostname),
+          "{} is not among its own peers", launch.id);
+  if (!launch.spec->placement.restart_together) return;
+  world_.note("launch of a gang that restarts together", launch.id);
+  for (const auto& [id, worker] : store_.workers) {
+    if (worker.pool != launched.pool || worker.serial < store_.pools.at(launched.pool).serial ||
+        is_final(worker.state))
+      continue;
+    require(worker.launched_at == world_.now && (worker.rank != launched.rank || id == launch.id),
+            "{} starts beside {} of its gang's last run", launch.id, id);
+  }
+}
+
+void Fairness::check_accept(const call::Accept& accept, Holding used,
+                            const std::vector<Holding>& held) const {
+  std::vector<const TaskLaunch*> launches;
+  for (const TaskLaunch& launch : accept.tasks) {
+    if (!is_spacer(launch.id)) launches.push_back(&launch);
+  }
+  std::stable_sort(launches.begin(), launches.end(),
+                   [](const auto* a, const auto* b) { return a->spec->priority > b->spec->priority; });
+  for (const TaskLaunch* launch : launches) {
+    check_priority(*launch, used, held);
+    used.stock.remove(Stock::of(launch->resources));
+    if (launch->spec->placement.gang) check_gang(*launch);
+    if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus == 0) continue;
+    world_.note("launch under a GPU cap", launch->id);
+    require(gpus_of_capped_owner(store_) <= settings_.gpu_caps.at(kCappedOwner) * kUnit,
+            "{} takes its owner past the GPU cap", launch->id);
+  }
+}
+
+void Fairness::check_holds(const std::vector<Holding>& held) const {
+  if (held.empty()) return;
+  const std::vector<Waiting> all = waiting_pools(store_, world_.now);
+  for (const Holding& holding : held) {
+    Duration longest = settings_.idle_hold;
+    for (const Waiting& waiting : all) {
+      const PoolSpec& spec = waiting.spec();
+      if (spec.role != holding.role) continue;
+      if (!spec.placement.gang && spec.placement.strategy == "gpu-aware")
+        longest = std::max(longest, settings_.hold);
+      if (spec.placement.gang && passes_filters(spec, *holding.agent) && holding.stock.places_for(spec) > 0)
+        longest = std::max(longest, settings_.gang_hold);
+    }
+    require(world_.now - holding.since < longest, "the offers of {} stay held", holding.agent->id);
+  }
+}
+
+void Fairness::check_reservations(const Reservations& reservations) const {
+  for (const auto& [key, reservation] : reservations) {
+    if (reservation.purpose != Purpose::kStarvation) continue;
+    const std::vector<Waiting> all = waiting_pools(store_, world_.now);
+    const auto starves = [&, &pool = reservation.pool](const Waiting& waiting) {
+      return waiting.spec().id == pool &&
+             world_.now - waiting.oldest->created_at >= settings_.starvation_after;
+    };
+    require(std::any_of(all.begin(), all.end(), starves), "an agent is kept for {}, which does not starve",
+            reservation.pool);
+    require(world_.now - reservation.since <= 32 * settings_.starvation_after,
+            "an agent is kept for {} without end", reservation.pool);
+  }
+}
+
+}  // namespace offergate::simulation

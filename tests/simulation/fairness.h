@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "offergate/scheduler/core.h"
+#include "stock.h"
+#include "support/memory_store.h"
+
+namespace offergate::simulation {
+
+// A pool with pending workers, by the store's account.
+struct Waiting {
+  const PoolRecord* pool = nullptr;
+  const WorkerRecord* oldest = nullptr;
+  int count = 0;
+
+  const PoolSpec& spec() const { return *pool->spec; }
+  bool outranks(const Waiting& other) const {
+    return std::pair(-spec().priority, oldest->serial) <
+           std::pair(-other.spec().priority, other.oldest->serial);
+  }
+};
+// Those that do not back off.
+std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now);
+bool passes_filters(const PoolSpec& spec, const AgentInfo& agent);
+// Of workers that are launched and have not ended, leaving out those that are moving.
+Milli gpus_of_capped_owner(const MemoryStore& store);
+
+// The offers of one agent and role that the gateway holds.
+struct Holding {
+  std::shared_ptr<const AgentInfo> agent;
+  std::string role;
+  Stock stock;
+  Time since = Time::max();
+};
+
+// Checks who gets what, without asking the core: priority, caps, gangs, held offers and reservations.
+class Fairness {
+ public:
+  Fairness(World& world, const SchedulerSettings& settings, const MemoryStore& store)
+      : world_(world), settings_(settings), store_(store) {}
+
+  void note_event(const EventRecord& event);
+  // `used` is what the ACCEPT was made on, and `held` all that stays held after its round.
+  void check_accept(const call::Accept& accept, Holding used, const std::vector<Holding>& held) const;
+  void check_holds(const std::vector<Holding>& held) const;
+  void check_reservations(const Reservations& reservations) const;
+
+ private:
+  void check_priority(const TaskLaunch& launch, const Holding& left, const std::vector<Holding>& held) const;
+  void check_gang(const TaskLaunch& launch) const;
+
+  World& world_;
+  const SchedulerSettings& settings_;
+  const MemoryStore& store_;
+  std::map<std::string, Time> avoids_until_;  // By pool.
+};
+
+}  // namespace offergate::simulation
