@@ -154,8 +154,7 @@ class Matcher {
         booked_.emplace_back(better->node, demand.request);
         turn.fallbacks.push_back(choice->node);
         match_.awaited.push_back({turn.index, better->node});
-        for (size_t node : {choice->node, better->node})
-          nodes_[node].keep_for(Rank::last_of(demand.rank.priority));
+        nodes_[better->node].keep_for(Rank::last_of(demand.rank.priority));
       } else {
         place(turn, choice->node);
       }
@@ -228,9 +227,30 @@ class Matcher {
     return feasibility;
   }
 
+  // Work of the same priority may take what a patient worker would fall back on, since sparing that agent for
+  // it is the point. Before lower priority gets its turn, each such worker secures a place.
+  void secure_fallbacks() {
+    for (const auto& [index, workers] : std::exchange(patient_, {})) {
+      const Demand& demand = demands_[index];
+      Feasibility feasibility = feasibility_for(demand);
+      for (int worker = 0; worker < workers; ++worker) {
+        rejected_.clear();
+        const auto choice = offered_.best(demand, outlook_.models_for(*demand.rules), feasibility, rejected_);
+        if (!choice) break;
+        take(choice->node, *demand.request);
+        feasibility.add_peer(*nodes_[choice->node].agent);
+        nodes_[choice->node].keep_for(Rank::last_of(demand.rank.priority));
+        match_.kept.push_back({index, choice->node});
+      }
+      steps_ += feasibility.steps();
+    }
+  }
+
   // False when the limit on placements cut its turn short.
   bool serve(size_t index) {
     const Demand& demand = demands_[index];
+    if (!patient_.empty() && demand.rank.priority < demands_[patient_.back().first].rank.priority)
+      secure_fallbacks();
     const bool has_shape = Shape::exists_for(demand);
     // Room only shrinks during a match, so a shape that found none never will.
     if (((has_shape || !explains(demand)) && has_no_candidate(demand)) ||
@@ -261,7 +281,10 @@ class Matcher {
     if (missing == 0 || std::ssize(turn.taken) == count) return missing == 0;
 
     Shortfall& shortfall = match_.waiting.emplace_back(Shortfall{index, missing});
-    if (!turn.fallbacks.empty()) shortfall.cause = Shortfall::Cause::kPatience;
+    if (!turn.fallbacks.empty()) {
+      shortfall.cause = Shortfall::Cause::kPatience;
+      patient_.emplace_back(index, missing);
+    }
     if (turn.fallbacks.empty() && has_shape) {
       exhausted_.emplace(Shape{&demand}, nullptr);
     } else if (explains(demand)) {
@@ -308,6 +331,7 @@ class Matcher {
   std::optional<NodeIndex> unoffered_;
   std::unordered_map<Shape, Obstacles, ShapeHash> exhausted_;
   std::vector<std::pair<size_t, const Request*>> booked_;  // Room that patient workers wait for.
+  std::vector<std::pair<size_t, int>> patient_;  // Demands with so many workers that have no place secured.
   std::vector<size_t> rejected_;
   bool gathering_ = false;
   Match match_;

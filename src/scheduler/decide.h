@@ -22,7 +22,9 @@ struct LiveFacts {
   Amounts spacers;
   bool queue_goes_on = false;  // Beyond what the snapshot has.
   bool closing = false;
-  std::span<const Amounts> used_by_us;  // For a review without capacity: on each node.
+  // For a review.
+  std::span<const Amounts> used_by_us;  // On each node, where its capacity is not known.
+  const std::map<std::string, Time>* agents_let_go = nullptr;
 };
 
 // All that a decision for one role depends on. Nothing in it is changed.

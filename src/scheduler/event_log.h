@@ -17,6 +17,7 @@ class EventLog {
            const std::string& worker = "");
   // Without `after`, the newest ones. Always oldest first.
   EventPage read(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const;
+  Time last_time() const { return events_.empty() ? Time() : events_.back().time; }
   // Moves what must be stored into `changes`.
   void take_changes(Changes& changes);
 

@@ -41,6 +41,12 @@ NodeList emptied_for_review(const Snapshot& snapshot) {
     if (!row.total) emptied.free += snapshot.live.used_by_us[node];
     if (snapshot.agents.nodes[node].earmarked) emptied.kept_for = snapshot.agents.nodes[node].kept_for;
   }
+  // The work that a reservation has kept off an agent gets its turn there before the next one.
+  for (const auto& [agent_id, time] : *snapshot.live.agents_let_go) {
+    const std::optional<size_t> node = list.find(agent_id);
+    if (node && snapshot.now - time < snapshot.settings.starvation_after)
+      list.nodes[*node].keep_for({INT32_MAX, 0});
+  }
   return list;
 }
 

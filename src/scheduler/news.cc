@@ -37,13 +37,13 @@ void drop_outdated_claims(State& state, const Pool& pool, const Wish& wish) {
   if (wish.count < before.count && waiter.rests[Purpose::kGang].hopeless) waiter.rests[Purpose::kGang] = {};
 }
 
-// True when it could now use offers that it could not use before.
+// True when the held offers would now get another answer.
 bool follow_pool(State& state, const Pool& pool) {
   if (pool.pending.empty()) {
     if (state.queue.find(pool) == nullptr) return false;
     state.reservations.release_all_of(pool.id());
     state.queue.remove(pool);
-    return false;
+    return true;
   }
   Wish wish{.may_launch = may_launch(state, pool),
             .role = pool.spec->role,
@@ -65,7 +65,8 @@ bool follow_pool(State& state, const Pool& pool) {
   if (wish.revision != before.revision) state.queue.waiter(pool).filters = state.screen.watch(pool.compiled);
   const Time next_change = pool.backoff_until > state.now ? pool.backoff_until : gathers_from;
   if (next_change > state.now) state.queue.wake(pool, next_change);
-  if (!widens(before, wish, pool.compiled->rules)) return false;
+  if (!widens(before, wish, pool.compiled->rules))
+    return before.may_launch && (!wish.may_launch || wish.count < before.count);
   state.flow.want(wish.role);
   return true;
 }

@@ -36,10 +36,10 @@ struct Pool : PoolState {
   StateCounts states{};
   int moving = 0;
   int outdated = 0;
-  Milli placed_gpus = 0;           // Of the workers that count.
-  Milli charged_gpus = 0;          // Against its owner's cap.
-  uint64_t peer_changes = 0;       // How often a worker has begun or ceased to count on an agent.
-  std::vector<int> vacated_ranks;  // Since its count last changed, the latest last.
+  std::map<Milli, int> placed_by_gpus;  // How many of those workers have so many.
+  Milli charged_gpus = 0;               // Against its owner's cap.
+  uint64_t peer_changes = 0;            // How often a worker has begun or ceased to count on an agent.
+  std::vector<int> vacated_ranks;       // Since its count last changed, the latest last.
 
   const std::string& id() const { return spec->id; }
   int in_state(WorkerState state) const { return states[static_cast<size_t>(state)]; }
@@ -47,10 +47,11 @@ struct Pool : PoolState {
   int ready() const { return in_state(WorkerState::kRunning) - static_cast<int>(unready.size()); }
   bool restarts_together() const { return spec->placement.restart_together; }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
-  // With `workers` workers of `each` GPUs. Those of an earlier spec count until they have gone.
+  // The most that it comes to hold with `workers` workers of `each` GPUs, in whichever order a rollout goes.
   Milli gpus_at(int workers, Milli each) const {
-    const int unplaced = std::max(0, workers - (static_cast<int>(placed.size()) - moving));
-    return std::max(workers * each, placed_gpus + unplaced * each);
+    Milli gpus = workers * each;
+    for (const auto& [size, number] : placed_by_gpus) gpus += number * std::max<Milli>(0, size - each);
+    return gpus;
   }
 };
 

@@ -8,11 +8,6 @@ namespace {
 
 bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
 
-// The machine's clock may have been set back since these were stored.
-void bring_to_present(PoolRecord& pool, Time now, const SchedulerSettings& settings) {
-  pool.backoff_until = std::min(pool.backoff_until, now + settings.backoff_after(pool.failures));
-}
-
 void bring_to_present(Worker& worker, Time now) {
   for (Time* time : {&worker.created_at, &worker.launched_at, &worker.changed_at, &worker.ready_at})
     *time = std::min(*time, now);
@@ -28,6 +23,8 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
       random_(seed),
       framework_(std::move(stored.framework)),
       cordons_(stored.cordons.begin(), stored.cordons.end()) {
+  // The machine's clock may have been set back since the last event.
+  const Duration set_back = events.last_time() - now;
   for (PoolRecord& record : stored.pools) {
     Pool& pool = pools_[record.spec->id];
     pool.compiled = compile_stored_spec(record.spec, settings.admission.steps);
@@ -35,7 +32,10 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     spec_bytes_ += pool.compiled->bytes;
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
-    bring_to_present(pool, now, settings);
+    if (set_back > 0s && pool.backoff_until > now) {
+      pool.backoff_until -= set_back;
+      unstored_pools_.insert(pool.id());
+    }
     note_change(pool);
   }
   std::stable_sort(stored.workers.begin(), stored.workers.end(),

@@ -84,11 +84,8 @@ void Records::index(const Worker& worker, Pool* pool, int sign) {
   } else if (is_active(worker.state)) {
     update(pool->placed, worker, sign);
     if (worker.state == WorkerState::kRunning && !worker.is_ready()) update(pool->unready, worker, sign);
-    if (worker.moving) {
-      pool->moving += sign;
-    } else {
-      pool->placed_gpus += sign * worker.gpus;
-    }
+    if (worker.moving) pool->moving += sign;
+    pool->placed_by_gpus[worker.gpus] += sign;
     if (worker.revision != pool->revision) pool->outdated += sign;
   }
 }

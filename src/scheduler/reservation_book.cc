@@ -7,11 +7,21 @@ namespace {
 
 // Where all pools rest, the one that failed sits out this much longer, so that the next turn is another's.
 constexpr Duration kHeadStartOfOthers = 5s;
+constexpr Duration kLettingGoKeptFor = 24h;
 
 }  // namespace
 
 bool ReservationBook::set(Reservation reservation) {
   next_deadline_ = std::min(next_deadline_, reservation.until);
+  if (terms_of(reservation.purpose).binds_same_priority) {
+    changes_.released_agents |=
+        std::erase_if(all_, [&](const auto& other) {
+          const std::vector<std::string>& agents = other.second.agents;
+          return other.first.first == reservation.purpose &&
+                 std::find_first_of(agents.begin(), agents.end(), reservation.agents.begin(),
+                                    reservation.agents.end()) != agents.end();
+        }) > 0;
+  }
   const auto [entry, added] = all_.try_emplace({reservation.purpose, reservation.pool});
   const std::vector<std::string>& before = entry->second.agents;
   changes_.released_agents |=
@@ -49,7 +59,12 @@ std::vector<Reservation> ReservationBook::take_lapsed() {
       next_deadline_ = std::min(next_deadline_, reservation.until);
     }
   }
-  for (const Reservation& reservation : lapsed) release(reservation.purpose, reservation.pool);
+  std::erase_if(agents_let_go_, [&](const auto& entry) { return now_ - entry.second > kLettingGoKeptFor; });
+  for (const Reservation& reservation : lapsed) {
+    release(reservation.purpose, reservation.pool);
+    if (!terms_of(reservation.purpose).binds_same_priority) continue;
+    for (const std::string& agent_id : reservation.agents) agents_let_go_[agent_id] = now_;
+  }
   return lapsed;
 }
 

@@ -23,7 +23,11 @@ class ReservationBook {
   // Of a purpose with one at a time, no pool gets one before this.
   Time rest_of_all(Purpose purpose) const { return rest_of_all_.at(static_cast<size_t>(purpose)); }
 
-  // Makes it, or replaces the pool's own of that purpose. True when it is new.
+  // When each agent's last reservation ran out, of those that bind the same priority.
+  const std::map<std::string, Time>& agents_let_go() const { return agents_let_go_; }
+
+  // Makes it, or replaces the pool's own of that purpose. True when it is new. Where the same priority is
+  // bound, an agent has only one, so that no row of them closes it for ever.
   bool set(Reservation reservation);
   void release(Purpose purpose, const std::string& pool);
   void release_all_of(const std::string& pool);
@@ -35,6 +39,7 @@ class ReservationBook {
   const Time& now_;
   Reservations all_;
   std::array<Time, kReservationTerms.size()> rest_of_all_{};
+  std::map<std::string, Time> agents_let_go_;
   Time next_deadline_ = Time::max();  // Or earlier.
   Changes changes_;
 };

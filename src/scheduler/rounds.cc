@@ -152,8 +152,9 @@ bool Rounds::review(const std::string& role) {
   }
   agents.mark(state_.reservations.all());
   agents.limit_by(state_.book.quotas());
-  return decide_and_apply(Question::kReview, agents, work, {.used_by_us = used_by_us}).served ==
-         work.queue.size();
+  return decide_and_apply(Question::kReview, agents, work,
+                          {.used_by_us = used_by_us, .agents_let_go = &state_.reservations.agents_let_go()})
+             .served == work.queue.size();
 }
 
 }  // namespace offergate

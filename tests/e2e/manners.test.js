@@ -7,20 +7,22 @@ import { startRival } from '../support/rival.js';
 import { startTap } from '../support/tap.js';
 
 const HOLD_MS = 2000;
-const ALLOCATION_ROUND_MS = 200;
-// For a busy machine. Every other timer that could end the hold is set far above it.
-const SLACK_MS = 5000;
+// The gateway looks at its timers ten times a second, and the rest is for a busy machine.
+const SLACK_MS = 600;
 const LONG_TIMERS = { 'offers-hold': '10m', 'offers-gang-hold': '10m', 'placement-patience': '10m' };
 const flagsOf = (settings) => Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
 
 onEachMaster('work that fits nowhere keeps no offer from another framework', {}, async (t, cluster) => {
-  const gateway = await startChecked(t, { master: cluster.address, args: flagsOf(LONG_TIMERS) });
+  const tap = await startTap(t, cluster.address);
+  const gateway = await startChecked(t, { master: tap.address, args: flagsOf(LONG_TIMERS) });
   await gateway.call('POST', '/v1/pools', sleepers('huge', { gpus: 8 }));
   await gateway.call('POST', '/v1/pools', sleepers('huge-gang', { count: 3, cpus: 4, placement: { gang: true } }));
   await gateway.waitFor('/v1/offers', ({ agents }) => agents.filter((row) => row.last_offer).length === 2);
   const rival = await startRival(t, cluster.address);
   for (const hostname of ['gpu-1', 'cpu-1']) await rival.launch(await rival.offerOf(hostname));
   assert.equal((await gateway.get('/v1/status')).workers.pending, 4);
+  // The first offers may be gathered until the capacity is known.
+  assert.ok(Math.max(...tap.holds()) <= SLACK_MS, `held for ${tap.holds()} ms`);
 });
 
 const HOLDS = [
@@ -36,8 +38,9 @@ for (const [situation, setting, pool] of HOLDS) {
       // The rival sits on cpu-1, so that the gateway sees it free and is never offered it.
       const rival = await startRival(t, cluster.address);
       const [kept, given] = [await rival.offerOf('cpu-1'), await rival.offerOf('gpu-1')];
+      const tap = await startTap(t, cluster.address);
       const gateway = await startChecked(t, {
-        master: cluster.address,
+        master: tap.address,
         args: flagsOf({ ...LONG_TIMERS, [setting]: `${HOLD_MS}ms` }),
       });
       await gateway.call('POST', '/v1/pools', pool);
@@ -45,12 +48,11 @@ for (const [situation, setting, pool] of HOLDS) {
       await rival.decline(given);
       await gateway.waitFor('/v1/offers', ({ totals }) => totals.agents_held === 1);
 
-      const asked = Date.now();
       await rival.call('REVIVE');
       const offer = await rival.offerOf('gpu-1');
-      const waited = Date.now() - asked;
-      t.diagnostic(`the rival waited ${waited} ms, with a hold of ${HOLD_MS} ms`);
-      assert.ok(waited <= HOLD_MS + 2 * ALLOCATION_ROUND_MS + SLACK_MS, `${waited} ms`);
+      const longest = Math.max(...tap.holds());
+      t.diagnostic(`the offer was held for ${longest} ms, with a hold of ${HOLD_MS} ms`);
+      assert.ok(longest <= HOLD_MS + SLACK_MS, `${longest} ms`);
       await rival.launch(offer);
       assert.ok((await gateway.metric('offers_declined_total{reason="held_too_long"}')) >= 1);
       assert.equal(await gateway.metric('launches_total'), 0);

@@ -100,6 +100,21 @@ TEST_F(Cost, StoppingWorkersHoldTheirPartOfAGpuCap) {
   EXPECT_THAT(launch_on("b", kGpus), SizeIs(1));
 }
 
+TEST_F(Cost, ACapCoversARolloutInAnyOrder) {
+  settings_.gpu_caps["team"] = 4;
+  settings_.patience = 0s;
+  PoolSpec owned = spec("p", 1, 4);
+  owned.owner_managed = true;
+  create(owned, "team");
+  run_on("a", "cpus:4;mem:4096;gpus:4");
+  owned.gpus = 0;
+  owned.count = 2;
+  replace(owned, "team");
+  run_on("b");
+  owned.gpus = 2;
+  EXPECT_THAT(refusal_of([&] { replace(owned, "team"); }), HasSubstr("would have 6 GPUs"));
+}
+
 TEST_F(Cost, AnOrphanCountsWithItsOwnGpusAgainstACap) {
   settings_.gpu_caps["team"] = 2;
   create(spec("p", 0), "team");

@@ -69,6 +69,23 @@ TEST_F(Reserving, APatientPoolKeepsItsAgentFromLowerPriority) {
   EXPECT_EQ(worker(take_launched().at(0)).pool, "patient");
 }
 
+TEST_F(Reserving, EachPatientWorkerKeepsAPlaceOfItsOwn) {
+  constexpr const char* kTwoGpus = "cpus:1;mem:1024;gpus:2";
+  show_capacity({{"a", kTwoGpus},
+                 {"b", kTwoGpus},
+                 {"c", kTwoGpus},
+                 {"x", kFourGpus, kOneGpu},
+                 {"y", kFourGpus, kOneGpu}});
+  PoolSpec patient = spec("patient", 2, 1);
+  patient.priority = 1;
+  create(patient);
+  create(spec("low", 3, 2));
+  offer_together({"a", "b", "c"}, kTwoGpus);
+  EXPECT_THAT(take_launched(), ElementsAre(testing::StartsWith("low-")));
+  pass(settings_.patience);
+  EXPECT_THAT(workers("patient", kLaunching), SizeIs(2));
+}
+
 TEST_F(Reserving, AReservationBindsOtherRolesToo) {
   settings_.admission.roles = {"*", "batch"};
   restart();

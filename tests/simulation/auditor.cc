@@ -111,6 +111,7 @@ Holding Auditor::check_accept(const call::Accept& accept) {
 
 void Auditor::check_output(const Output& output, const Core& core) {
   std::vector<std::pair<const call::Accept*, Holding>> accepts;
+  const std::vector<Holding> offered = holdings();
   const auto is_stored_as = [&](const std::string& id, const auto& test) {
     const auto stored = store_.workers.find(id);
     return stored != store_.workers.end() && test(stored->second.state);
@@ -144,9 +145,8 @@ void Auditor::check_output(const Output& output, const Core& core) {
         call);
   }
   require(inverse_offers_.empty(), "an inverse offer was not answered");
-  const std::vector<Holding> held = holdings();
-  for (const auto& [accept, used] : accepts) fairness_.check_accept(*accept, used, held);
-  if (!output.has_more) fairness_.check_holds(held);
+  for (const auto& [accept, used] : accepts) fairness_.check_accept(*accept, used, offered);
+  if (!output.has_more) fairness_.check_holds(holdings());
   fairness_.check_reservations(core.cluster().reservations);
   if (output.changes.empty()) return;
   check_counts();

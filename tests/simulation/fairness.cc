@@ -40,7 +40,7 @@ void Fairness::note_event(const EventRecord& event) {
 }
 
 void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
-                              const std::vector<Holding>& held) const {
+                              const std::vector<Holding>& offered) const {
   const std::vector<Waiting> all = waiting_pools(store_, world_.now);
   for (const Waiting& waiting : all) {
     const PoolSpec& spec = waiting.spec();
@@ -62,10 +62,14 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
         (avoids != avoids_until_.end() && avoids->second > world_.now))
       continue;
     // A patient pool may leave an agent to others only while it has one to fall back on.
+    const auto is_fallback = [&](const Holding& other) {
+      return other.agent->id != left.agent->id && fits(other);
+    };
     world_.note("higher priority passed over", spec.id);
-    require(spec.placement.strategy == "gpu-aware" && std::any_of(held.begin(), held.end(), fits),
-            "{} took room on {} that pool {} of higher priority could have used", launch.id, left.agent->id,
-            spec.id);
+    require(
+        spec.placement.strategy == "gpu-aware" && std::any_of(offered.begin(), offered.end(), is_fallback),
+        "{} took room on {} that pool {} of higher priority could have used", launch.id, left.agent->id,
+        spec.id);
   }
 }
 
@@ -87,7 +91,7 @@ void Fairness::check_gang(const TaskLaunch& launch) const {
 }
 
 void Fairness::check_accept(const call::Accept& accept, Holding used,
-                            const std::vector<Holding>& held) const {
+                            const std::vector<Holding>& offered) const {
   std::vector<const TaskLaunch*> launches;
   for (const TaskLaunch& launch : accept.tasks) {
     if (!is_spacer(launch.id)) launches.push_back(&launch);
@@ -95,7 +99,7 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
   std::stable_sort(launches.begin(), launches.end(),
                    [](const auto* a, const auto* b) { return a->spec->priority > b->spec->priority; });
   for (const TaskLaunch* launch : launches) {
-    check_priority(*launch, used, held);
+    check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
     if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus == 0) continue;

@@ -43,13 +43,14 @@ class Fairness {
       : world_(world), settings_(settings), store_(store) {}
 
   void note_event(const EventRecord& event);
-  // `used` is what the ACCEPT was made on, and `held` all that stays held after its round.
-  void check_accept(const call::Accept& accept, Holding used, const std::vector<Holding>& held) const;
+  // `used` is what the ACCEPT was made on, and `offered` all that was held in its round.
+  void check_accept(const call::Accept& accept, Holding used, const std::vector<Holding>& offered) const;
   void check_holds(const std::vector<Holding>& held) const;
   void check_reservations(const Reservations& reservations) const;
 
  private:
-  void check_priority(const TaskLaunch& launch, const Holding& left, const std::vector<Holding>& held) const;
+  void check_priority(const TaskLaunch& launch, const Holding& left,
+                      const std::vector<Holding>& offered) const;
   void check_gang(const TaskLaunch& launch) const;
 
   World& world_;

@@ -85,6 +85,27 @@ TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
   }
 }
 
+TEST_F(Storing, AnEmptiedFileIsNoFirstStart) {
+  store_sample();
+  fs::resize_file(file_, 0);
+  expect_refused_and_untouched("is empty");
+  fs::remove(file_);
+  std::ofstream(file_.string() + ".new") << "left by a crash";
+  EXPECT_TRUE(Store(data_).load().pools.empty());
+}
+
+TEST_F(Storing, AChangeOfCountLeavesTheSpecsRowAlone) {
+  Changes state = sample_state();
+  Store store(data_);
+  store.commit(state);
+  run_sql("CREATE TRIGGER guard BEFORE INSERT ON specs BEGIN SELECT RAISE(ABORT, 'rewritten'); END");
+  ++state.pools[0].count;
+  store.commit({.pools = {state.pools[0]}});
+  expect_state(store.load(), state);
+  state.pools[0].spec = sample_spec();
+  EXPECT_ANY_THROW(store.commit({.pools = {state.pools[0]}}));
+}
+
 TEST_F(Storing, ReplacesAndRemovesRows) {
   store_sample();
   Changes expected = sample_state();
@@ -140,7 +161,7 @@ TEST_F(Storing, RefusesADatabaseThatIsCutShortOrOverwritten) {
 }
 
 TEST_F(Storing, RefusesRowsThatMakeNoSense) {
-  for (const char* sql : {"UPDATE pools SET spec = '{'", "UPDATE workers SET state = 'asleep'",
+  for (const char* sql : {"UPDATE specs SET spec = '{'", "UPDATE workers SET state = 'asleep'",
                           "DELETE FROM agents", "DROP TABLE events"}) {
     store_sample();
     run_sql(sql);

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { atEnd } from './lifetime.js';
@@ -8,6 +9,8 @@ class Tap {
   address = '';
   /** @type {{text: string}[]} One for each connection. */
   #transcripts = [];
+  /** @type {Map<string, {offered: number, answered?: number}>} By offer id. */
+  #offers = new Map();
 
   /** @param {string} target HOST:PORT of the master. While it is empty, connections are reset. */
   constructor(target) {
@@ -21,13 +24,29 @@ class Tap {
     const master = connect({ host, port: Number(port), noDelay: true });
     const transcript = { text: '' };
     this.#transcripts.push(transcript);
-    client.on('data', (bytes) => (transcript.text += bytes));
+    client.on('data', (bytes) => {
+      transcript.text += bytes;
+      for (const [id, offer] of this.#offers) {
+        if (bytes.includes(`"${id}"`)) offer.answered ??= Date.now();
+      }
+    });
+    master.on('data', (bytes) => {
+      for (const [, id] of String(bytes).matchAll(/"([\w-]+-O\d+)"/g)) {
+        if (!this.#offers.has(id)) this.#offers.set(id, { offered: Date.now() });
+      }
+    });
     client.on('error', () => master.destroy()).pipe(master);
     master.on('error', () => client.destroy()).pipe(client);
   }
 
   get sent() {
     return this.#transcripts.map(({ text }) => text).join('\n');
+  }
+
+  /** The milliseconds for which each offer was held, or has been so far. There must have been one. */
+  holds() {
+    assert.ok(this.#offers.size > 0, 'no offer has passed');
+    return [...this.#offers.values()].map(({ offered, answered = Date.now() }) => answered - offered);
   }
 
   /** @param {string} type Such as REVIVE. */
