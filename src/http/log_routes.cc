@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <fstream>
 
 #include "exchange.h"
 #include "routes.h"
@@ -19,6 +20,25 @@ std::string file_of(const std::string& stream) {
   return stream;
 }
 
+std::string tail_of(const std::filesystem::path& path, int64_t bytes) {
+  // The worker owns its sandbox, and could point a link at one of the gateway's files.
+  if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) return "";
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const int64_t length = std::clamp<int64_t>(file.tellg(), 0, bytes);
+  std::string text(static_cast<size_t>(length), '\0');
+  file.seekg(-length, std::ios::cur).read(text.data(), length);
+  return text;
+}
+
+net::Response read_from_disk(const Services& services, const std::string& framework_id,
+                             const std::string& worker_id, int64_t bytes) {
+  if (!services.sandbox)
+    refuse(Refusal::Kind::kConflict, "this gateway reads no logs; open the worker's sandbox_url");
+  const std::filesystem::path folder = services.sandbox(framework_id, worker_id);
+  return json_response(
+      {{"stdout", tail_of(folder / "stdout", bytes)}, {"stderr", tail_of(folder / "stderr", bytes)}});
+}
+
 }  // namespace
 
 net::Response get_logs(const Exchange& exchange) {
@@ -33,6 +53,8 @@ net::Response get_logs(const Exchange& exchange) {
   if (is_paged) queries = {{file_of(stream), std::max(bytes, kFewestBytesOfPage), offset, before}};
 
   const auto [worker, link] = exchange.worker();
+  if (exchange.services.logs == nullptr)
+    return read_from_disk(exchange.services, link.framework_id, worker.record.id, bytes);
   const std::vector<logs::Page> pages =
       exchange.services.logs->read(worker.record, link.framework_id, queries);
   if (!is_paged) return json_response({{"stdout", pages[0].text}, {"stderr", pages[1].text}});

@@ -47,7 +47,9 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
 void add_last_output(const Exchange& exchange, const PoolView& pool, const std::string& framework_id,
                      Duration wait, Json& status) {
   // As for logs: a worker may print its secrets.
-  if (!pool.last_failed || exchange.caller.scope != Scope::kWrite) return;
+  if (!pool.last_failed || exchange.caller.scope != Scope::kWrite ||
+      exchange.services.last_outputs == nullptr)
+    return;
   const auto output = exchange.services.last_outputs->get(pool.last_failed->record, framework_id, wait);
   if (!output) return;
   status[output->problem.empty() ? "last_output" : "last_output_problem"] = output->text + output->problem;

@@ -21,9 +21,9 @@ constexpr int kFramesKept = 2;
 // Mesos's executor and fetcher log into the task's stderr, in lines like "I0301 12:00:00.000000 77
 // exec.cpp:164] ".
 bool is_mesos_chatter(std::string_view line) {
-  constexpr size_t kDateEnds = 5;
-  if (line.size() <= kDateEnds || line[kDateEnds] != ' ' || !to_integer(line.substr(1, kDateEnds - 1)))
-    return false;
+  // Newer builds put the year in front.
+  const size_t date_ends = line.find(' ');
+  if ((date_ends != 5 && date_ends != 9) || !to_integer(line.substr(1, date_ends - 1))) return false;
   return line.front() == 'I' ||
          (line.front() == 'W' && line.find(" times consecutively") != std::string_view::npos);
 }

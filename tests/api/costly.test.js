@@ -9,7 +9,7 @@ import { AGENTS, sleepers } from '../support/pools.js';
 
 test('a request past a limit on cost is refused with its field and the cure', async (t) => {
   const gateway = await startChecked(t, { agents: AGENTS });
-  const env = Object.fromEntries(Array.from({ length: 60 }, (_, index) => [`V${index}`, 'x'.repeat(60_000)]));
+  const env = Object.fromEntries(Array.from({ length: 120 }, (_, index) => [`V${index}`, 'x'.repeat(30_000)]));
   const constraints = Array(99).fill(['hostname', 'LIKE', '(.?){1000}z1']);
   for (const path of ['/v1/pools', '/v1/plan']) {
     assertRefused(await gateway.request('POST', path, sleepers('p', { count: 2000, env })), 400, /^env: .*at most 1m; pass/);

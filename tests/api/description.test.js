@@ -21,7 +21,7 @@ test('it lists exactly the routes, scopes and query parameters of the route tabl
     return `${method} ${path} ${scope.toLowerCase()} ${(query.match(/\w+/g) ?? []).sort()}`;
   });
   const described = OPERATIONS.map(({ method, path, scope, definition: { parameters = [] } }) => {
-    return `${method} ${path} ${scope} ${parameters.map((parameter) => resolved(parameter).name).sort()}`;
+    return `${method} ${path} ${scope} ${parameters.map(resolved).filter((one) => one.in === 'query').map(({ name }) => name).sort()}`;
   });
   assert.deepEqual(described.sort(), inCode.sort());
 });

@@ -72,8 +72,8 @@ test('a plan cuts reserved resources first, explains the rest, stores nothing, a
     pieces.sort(),
     expected.map((piece) => `${piece} for flink`),
   );
-  const message = 'needs 8 GPUs; the most on one agent is 4 (gpu-1)';
-  assert.deepEqual(waiting, [{ pool: 'big', count: 2, reasons: [{ reason: 'gpus', agents: 3, message }] }]);
+  const message = 'larger than any agent, even an empty one: needs 8 GPUs; the most on one agent is 4 (gpu-1)';
+  assert.deepEqual(waiting, [{ pool: 'big', count: 2, reasons: [{ reason: 'too_large', agents: 3, message }] }]);
   assert.deepEqual((await gateway.call('POST', '/v1/plan', { pools })).placements, placements);
   assert.deepEqual([(await gateway.get('/v1/pools')).pools, await gateway.events('pool')], [[], []]);
 
@@ -94,10 +94,10 @@ test('a waiting pool says why, blocks no other, and gives up at its pending_time
   assert.match((await reasonsOf('huge', 'too_large'))[0].message, /needs 8 GPUs; the most on one agent is 4/);
   assert.equal((await reasonsOf('picky', 'constraint'))[0].agents, 3);
   assert.deepEqual(
-    (await reasonsOf('crowded', 'constraint')).map(({ reason, agents }) => [reason, agents]),
+    (await reasonsOf('crowded', 'gpus')).map(({ reason, agents }) => [reason, agents]),
     [
-      ['constraint', 2],
       ['gpus', 1],
+      ['constraint', 2],
     ],
   );
   await gateway.waitFor(

@@ -93,3 +93,9 @@ test('a flag overrides a variable, which overrides the file', async (t) => {
   assert.equal((await gateway.call('GET', '/v1/container-sizes')).match_cpus, false);
   assert.match(offergate(['check'], { OFFERGATE_OFFERS_HOLD: 'soon' }).stderr, /OFFERGATE_OFFERS_HOLD: /);
 });
+
+test('check finds a GPU cap whose name matches no token', (t) => {
+  const check = (name) => offergate(['check', '--token-file', temporaryFile(t, 'tokens', 'research write good-token\n'), '--gpu-caps', `${name}=4`]);
+  assert.match(check('reserch').stderr, /gpu_caps: no token has the name 'reserch', .*did you mean 'research'/);
+  assert.deepEqual([check('reserch').status, check('research').status], [2, 0]);
+});

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import test from 'node:test';
 import { offergate } from '../cli/command.js';
+import { launch } from '../flink-driver/cluster.js';
 import { caseJson, caseText } from '../support/cases.js';
 import { startChecked } from '../support/checked_gateway.js';
-import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, startJobManager } from '../support/flink.js';
+import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
 import { ROOT } from '../support/gateway.js';
 import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
@@ -89,4 +91,18 @@ onEachMaster('the configurations that once crashed or misled a TaskManager', opt
     const variables = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
     for (const variable of ['TEAM=blue', 'PATH=/opt/conda/bin', `HOME=${cluster.sandboxOf(worker.id)}`]) assert.ok(variables.includes(variable), variable);
   });
+});
+
+test("the JobManager's config.yaml that import writes runs a job through the driver", { skip: FLINK_2_2.skip }, async (t) => {
+  const gateway = await startChecked(t, { agents, args: ['--flink-home', FLINK_2_2.home] });
+  const out = temporaryFolder(t);
+  const text = `${caseText('repeated-key.flink-conf.yaml')}env.java.opts: "-Dteam=blue -Dzone=a"\n`;
+  assert.equal(offergate(['import', temporaryFile(t, 'flink-conf.yaml', text), '--out', out]).status, 0);
+  const ownPorts = ['jobmanager.rpc.port=0', 'jobmanager.bind-host=127.0.0.1', 'rest.bind-address=127.0.0.1', 'rest.port=0'];
+  const overrides = [...ownPorts, `offergate.url=${gateway.url}`, ...Object.entries(TEST_CONF).map((pair) => pair.join('='))];
+  const jobManager = await launch(t, undefined, { configDir: out, args: overrides.map((pair) => `-D${pair}`) }).ready();
+
+  assert.equal(new Set((await jobManager.runJob(4)).map(({ worker }) => worker)).size, 1, 'one TaskManager has all 4 slots');
+  const [worker] = await gateway.workers('');
+  assert.match(await logOf(gateway, worker), /^.* -Dteam=blue$/m);
 });

@@ -47,3 +47,13 @@ onEachMaster('under high availability it is ready while registered, and replaced
   assert.equal((await gateway.waitFor(route, ({ state }) => state === 'failed', JVM_SECONDS)).reason, 'unhealthy');
   await gateway.waitForReady('tm', 1, JVM_SECONDS);
 });
+
+onEachMaster('one that is aimed at a dead address gives its GPU back, counts as a failure and is tried again', options, async (t, cluster) => {
+  const jobmanager = `127.0.0.1:${await freePort()}`;
+  const gateway = await startFor(t, cluster);
+  const conf = { ...TEST_CONF, 'taskmanager.registration.timeout': '8 s' };
+  await gateway.call('POST', '/v1/pools', { id: 'tm', gpus: 1, memory: '1g', restart: 'never', kill_grace: '100ms', flink: { jobmanager, conf } });
+  const { status } = await gateway.waitFor('/v1/pools/tm', (pool) => pool.status.failures > 0, JVM_SECONDS);
+  assert.match(status.last_failure, new RegExp(`has not registered with the JobManager at ${jobmanager}`));
+  assert.deepEqual([status.ready, status.done, status.pending + status.launching + status.running], [0, 0, 1]);
+});

@@ -99,6 +99,7 @@ TEST(TellingLines, KeepTheExceptionAndDropTheRoutine) {
                 "I0301 12:00:00.000000 7 exec.cpp:164] Version\nsick\nE0301 12:00:00.000000 7 x] 404\nsick\n",
                 false),
             "E0301 12:00:00.000000 7 x] 404\nsick\n");
+  EXPECT_EQ(telling_lines("I20260301 12:00:00.000000 7 fetcher.cpp:459] Fetching\nsick\n", false), "sick\n");
 }
 
 }  // namespace

@@ -109,6 +109,7 @@ export class Probe {
  * @typedef {object} JobManagerOptions
  * @property {string} [home] The default is Flink 2.2.
  * @property {Record<string, unknown>} [conf]
+ * @property {string} [configDir] A folder with a config.yaml, in place of `conf`.
  * @property {string} [entrypoint] The default is Flink's standalone session.
  * @property {string[]} [classPath] Further jars.
  * @property {string[]} [args]
@@ -122,7 +123,7 @@ export class JobManager {
   url = '';
 
   /** Starts the process without waiting for it. @param {Owner} owner @param {JobManagerOptions} options */
-  constructor(owner, { home = FLINK_2_2.home, conf, entrypoint, classPath = [], args = [], env }) {
+  constructor(owner, { home = FLINK_2_2.home, conf, configDir, entrypoint, classPath = [], args = [], env }) {
     this.owner = owner;
     this.home = home;
     const folder = temporaryFolder(owner);
@@ -143,7 +144,7 @@ export class JobManager {
     argv.push(`-Djava.io.tmpdir=${folder}`, `-Dlog4j.configurationFile=${folder}/log4j.properties`);
     argv.push('-cp', [join(home, 'lib/*'), ...classPath].join(':'));
     argv.push(entrypoint ?? 'org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint');
-    this.child = new Child(owner, [...argv, '--configDir', folder, ...args], { cwd: folder, env });
+    this.child = new Child(owner, [...argv, '--configDir', configDir ?? folder, ...args], { cwd: folder, env });
   }
 
   async ready() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <semaphore>
@@ -31,8 +32,10 @@ struct Services {
   std::string openapi_json;
   std::function<std::optional<std::string>(const std::string& name)> web_file;
   bool has_built_in_master = false;
-  logs::Reader* logs = nullptr;  // Both must be set.
+  logs::Reader* logs = nullptr;
   logs::LastOutputs* last_outputs = nullptr;
+  // For a program that sets no `logs`, and has the sandboxes on its own disk.
+  std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
   mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
   mutable std::counting_semaphore<> plans{4};
