@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration kReadInterval = 5s;
 // Someone may be about to adopt the orphan.
-constexpr Duration kReadIntervalForSizes = 200ms;
+constexpr Duration kReadIntervalForSizes = 500ms;
 constexpr Duration kReadGivenUpAfter = 1min;
 constexpr Duration kReadAwaitedFor = 2s;
 // A look revives, which erases every filter.
@@ -58,6 +58,7 @@ void CapacityReader::receive(event::Capacity capacity, const Records& records, c
 }
 
 void CapacityReader::receive(const event::NoCapacity& failure) {
+  if (!failure.forbidden) unsized_.merge(sizes_asked_);
   end_reading();
   forbidden_ = failure.forbidden;
   if (forbidden_) book_.drop_capacity();

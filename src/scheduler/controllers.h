@@ -26,6 +26,8 @@ Steps begin_moves(const State& state);
 Steps finish_moves(const State& state, const Pool& pool);
 
 // deadlines.cc
+// False while the gateway itself makes the pool wait. That time does not count towards its pending timeout.
+bool lacks_only_room(const State& state, const Allowances& allowances, const Waiter& waiter);
 Steps time_out_pending(const State& state);
 Steps give_up_unreachable(const State& state);
 Steps ask_about_silent_launches(const State& state);

@@ -39,7 +39,10 @@ void Core::Parts::sweep() {
   if (!state.subscribed()) state.book.renew_windows();
   state.book.review(false);
   if (state.subscribed()) {
-    state.queue.count_waiting(std::max(last_sweep, state.link.since), state.now);
+    const Allowances allowances = state.records.allowances();
+    state.queue.count_waiting(std::max(last_sweep, state.link.since), state.now, [&](const Waiter& waiter) {
+      return lacks_only_room(state, allowances, waiter);
+    });
     carry_out(time_out_pending(state));
     carry_out(give_up_unreachable(state));
     carry_out(begin_moves(state));

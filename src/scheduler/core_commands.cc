@@ -219,6 +219,10 @@ void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const
   if (is_capped && !orphan.size && state.reader.awaits_size(id))
     refuse(Kind::kUnavailable, "the master has yet to tell how many GPUs {} has; try again in a moment",
            quote(id));
+  if (!orphan.size && state.settings.gpu_caps.contains(actor))
+    refuse(Kind::kForbidden,
+           "the master does not tell how many GPUs {} has, and {} has a cap; ask the operator to adopt it",
+           quote(id), quote(actor));
   const Amounts& usual = pool.compiled->sizing.request.scalars;
   const Amounts size = orphan.size.value_or(usual);
   // It takes the place of a pending worker if there is one.

@@ -8,6 +8,9 @@ namespace {
 
 // A page of pools ends early once their specs have this much.
 constexpr int64_t kMostSpecBytesPerPage = 8 * kMiB;
+// Or once explaining their waits takes this many visits to an agent. A gang's takes a match or two.
+constexpr size_t kMostVisitsPerPage = 10'000'000;
+constexpr size_t kVisitsForGang = 30;
 constexpr size_t kMostWaitingInPlan = 4096;
 
 // Adds the workers that pass the filter, up to one more than the page holds.
@@ -39,10 +42,16 @@ Page<PoolView> Core::pools(const PageQuery& query) const {
   const auto& all = parts_->state.records.pools();
   Page<PoolView> page;
   int64_t bytes = 0;
+  size_t visits = 0;
   auto entry = all.upper_bound(query.after);
-  for (; entry != all.end() && page.items.size() < query.limit && bytes < kMostSpecBytesPerPage; ++entry) {
-    page.items.push_back(view_of(parts_->state, entry->second));
-    bytes += entry->second.compiled->bytes;
+  for (; entry != all.end() && page.items.size() < query.limit && bytes < kMostSpecBytesPerPage &&
+         visits < kMostVisitsPerPage;
+       ++entry) {
+    const Pool& pool = entry->second;
+    page.items.push_back(view_of(parts_->state, pool));
+    bytes += pool.compiled->bytes;
+    if (!pool.pending.empty())
+      visits += parts_->state.book.rows().size() * (pool.compiled->rules.gang ? kVisitsForGang : 1);
   }
   page.more = entry != all.end();
   return page;

@@ -22,7 +22,7 @@ void check_count(const State& state, const Pool* pool, int count) {
 
 void check_gang(const Pool* pool, const CompiledSpec& compiled, int count) {
   if (!compiled.rules.gang) return;
-  const bool is_same_spec = pool != nullptr && pool->compiled.get() == &compiled;
+  const bool is_same_spec = pool != nullptr && static_cast<const WorkerSpec&>(*pool->spec) == *compiled.spec;
   if (is_same_spec && count != pool->count && count > 0 && pool->restarts_together() &&
       pool->spec->restart == Restart::kNever && (!pool->placed.empty() || pool->done > pool->timed_out)) {
     refuse(

@@ -135,13 +135,15 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
 
 // Room comes free an agent at a time, and a resting gang declines each. Once there is enough, it asks again.
 void review_gangs(const Snapshot& snapshot, Decision& decision) {
+  const Allowance allowance(snapshot, true);
+  const auto is_allowed = [&](const Work& work) { return allowance.grant(work, work.count).workers > 0; };
   std::vector<size_t> resting;
   std::vector<Demand> demands;
   for (size_t index = 0; index < snapshot.queue.size(); ++index) {
     const Work& work = snapshot.queue[index];
     if (!work.compiled->rules.gang) continue;
     if (find_reservation(snapshot.reservations, Purpose::kGang, work.pool()) != nullptr) {
-      if (room_when_empty(snapshot, work, false) < work.count)
+      if (!is_allowed(work) || room_when_empty(snapshot, work, false) < work.count)
         decision.rests.push_back({index, Purpose::kGang, hopeless_rest(snapshot.now)});
     } else if (!may_gather(snapshot, index)) {
       resting.push_back(index);
@@ -155,7 +157,7 @@ void review_gangs(const Snapshot& snapshot, Decision& decision) {
   for (const Shortfall& shortfall : trial.waiting) without_room.insert(shortfall.demand);
   for (size_t i = 0; i < trial.served; ++i) {
     Rest rest = rest_of(snapshot, resting[i], Purpose::kGang);
-    const bool has_room = !without_room.contains(i);
+    const bool has_room = !without_room.contains(i) && is_allowed(snapshot.queue[resting[i]]);
     if (std::exchange(rest.had_room, has_room) == has_room) continue;
     if (has_room) rest = {.lapses = rest.lapses, .had_room = true};
     decision.rests.push_back({resting[i], Purpose::kGang, rest});

@@ -49,9 +49,10 @@ std::vector<const Pool*> LaunchQueue::take_due(Time now) {
   return due;
 }
 
-void LaunchQueue::count_waiting(Time since, Time now) {
+void LaunchQueue::count_waiting(Time since, Time now,
+                                const std::function<bool(const Waiter&)>& lacks_only_room) {
   for (auto& [serial, waiter] : waiters_) {
-    if (waiter.wish.may_launch)
+    if (waiter.wish.may_launch && lacks_only_room(waiter))
       waiter.waited += now - std::min(now, std::max(since, waiter.pool->backoff_until));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "filter_screen.h"
@@ -52,8 +53,8 @@ class LaunchQueue {
   // The pool is among take_due()'s from `time` on.
   void wake(const Pool& pool, Time time);
   std::vector<const Pool*> take_due(Time now);
-  // Runs the clocks of those that may launch, for the time since `since` that they did not back off.
-  void count_waiting(Time since, Time now);
+  // Runs the clocks of those that lack only room, for the time since `since` that they did not back off.
+  void count_waiting(Time since, Time now, const std::function<bool(const Waiter&)>& lacks_only_room);
 
  private:
   void leave_line(const Wish& wish);

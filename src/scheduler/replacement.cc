@@ -1,10 +1,12 @@
 #include <algorithm>
 
 #include "controllers.h"
+#include "node_list.h"
 
 namespace offergate {
 namespace {
 
+constexpr const char* kReplaced = "replaced by the pool's new spec";
 constexpr const char* kMoved = "moved ahead of its agent's maintenance";
 
 void restart_gang(const Pool& pool, EndReason reason, const std::string& why, Steps& steps) {
@@ -12,18 +14,41 @@ void restart_gang(const Pool& pool, EndReason reason, const std::string& why, St
   steps.emplace_back(edit(pool, [](PoolState& next) { next.done = 0; }));
 }
 
+// By the agents' capacity alone, whatever runs on them. True where that is not known.
+bool could_ever_fit(const State& state, const Pool& gang) {
+  constexpr int64_t kMostPatternsRun = 200;
+  if (!state.book.is_capacity()) return true;
+  Rules rules = gang.compiled->rules;
+  if (rules.pattern_size() > kMostPatternsRun) rules.filters.clear();
+  NodeList agents(gang.spec->role);
+  for (const auto& [id, row] : state.book.rows()) {
+    if (row.confirmed) agents.add(row, whole_of(row));
+  }
+  const Demand demand{&gang.compiled->sizing.request, &rules, gang.count};
+  return match(agents.nodes, {&demand, 1}, state.settings.placement, {}, false).waiting.empty();
+}
+
+// All its workers go at once, so it is worth a look whether the new ones can come.
+void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
+  if (could_ever_fit(state, gang)) return restart_gang(gang, EndReason::kReplaced, kReplaced, steps);
+  PoolState next = gang;
+  next.last_failure =
+      "not even the empty cluster has room for the gang with its new spec, so the old workers run on";
+  halt_rollout(gang, next, steps);
+  steps.emplace_back(step::SavePool{&gang, std::move(next)});
+}
+
 }  // namespace
 
 // Stops before it starts, because a full GPU cluster has no room for one worker more.
 Steps roll_out(const State& state, const Pool& pool) {
-  constexpr const char* kReplaced = "replaced by the pool's new spec";
   if (pool.outdated == 0 && pool.rollout_halted)
     return {edit(pool, [](PoolState& next) { next.rollout_halted = false; })};
   Steps steps;
   if (pool.outdated == 0 || pool.rollout_halted || pool.spec->owner_managed || !pool.compiled->fault.empty())
     return steps;
   if (pool.restarts_together()) {
-    restart_gang(pool, EndReason::kReplaced, kReplaced, steps);
+    roll_out_together(state, pool, steps);
     return steps;
   }
   // Workers that the pool lacked anyway may wait for ever, and must not hold the rollout up.

@@ -94,7 +94,8 @@ Steps follow_end(const State& state, const UnaskedEnd& end) {
   // None of these did any work, so they do not use up a worker of any pool.
   const bool is_unregistered = spec.flink && worker.state == kFailed && worker.health == Health::kFailing;
   const bool never_registered = is_unregistered && worker.ready_at == Time() && !spec.health_check;
-  const bool never_ran = !end.may_have_run && (worker.state == kLost || spec.placement.gang);
+  const bool is_refused_by_master = spec.placement.gang && worker.may_return;
+  const bool never_ran = !end.may_have_run && (worker.state == kLost || is_refused_by_master);
   bool replaced = never_ran || never_registered || policy_replaces(spec, worker.state);
   // It already has its replacement.
   if (worker.moving && replaced) return {};

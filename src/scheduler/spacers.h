@@ -11,7 +11,8 @@ namespace offergate {
 // to the size of one of a gang's workers. They are not workers, and are not stored.
 class Spacers {
  public:
-  static constexpr std::string_view kPrefix = "offergate-spacer-";
+  // No worker's id can have the last character.
+  static constexpr std::string_view kPrefix = "offergate-spacer~";
   // It ends by itself after this, in case the gateway does not get to kill it.
   static constexpr Duration kLifetime = 20s;
 

@@ -65,6 +65,17 @@ void match_count(const State& state, const Pool& pool, int wanted, Steps& steps)
   if (pool.active() > wanted) shrink(state, pool, pool.active() - wanted, steps);
 }
 
+// A lower count first takes away the workers that timed out, since those never ran.
+PoolState with_count(const Pool& pool, int count) {
+  PoolState next = pool;
+  if (pool.outdated > 0) next.short_before_rollout += std::max(0, count - pool.count);
+  const int given_up = std::clamp(pool.count - count, 0, pool.timed_out);
+  next.count = count;
+  next.done = std::min(pool.done - given_up, count);
+  next.timed_out = std::min(pool.timed_out - given_up, next.done);
+  return next;
+}
+
 // Every worker is told the gang's size as it starts, so none can go on under another.
 void restart_at_size(const Pool& pool, int count, int done, Steps& steps) {
   for (const WorkerSet* workers : {&pool.pending, &pool.placed})
@@ -107,13 +118,9 @@ Steps resize(const State& state, const Pool& pool, int count) {
     restart_at_size(pool, count, 0, steps);
     return steps;
   }
-  steps.emplace_back(edit(pool, [&](PoolState& next) {
-    if (pool.outdated > 0) next.short_before_rollout += std::max(0, count - pool.count);
-    next.count = count;
-    next.done = std::min(pool.done, count);
-    next.timed_out = std::min(pool.timed_out, next.done);
-  }));
-  match_count(state, pool, count - std::min(pool.done, count), steps);
+  const PoolState next = with_count(pool, count);
+  steps.emplace_back(step::SavePool{&pool, next});
+  match_count(state, pool, count - next.done, steps);
   return steps;
 }
 

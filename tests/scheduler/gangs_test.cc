@@ -117,6 +117,27 @@ TEST_F(Ranks, ANewSpecOrSizeOrAMaintenanceWindowRestartsAll) {
   EXPECT_EQ(confirm_kills(), 2U);
 }
 
+TEST_F(Ranks, ButNotASpecThatCouldNeverFit) {
+  PoolSpec made = trainer(Restart::kAlways, true);
+  create(made);
+  run();
+  show_capacity({{"a", kOne}, {"b", kOne}, {"c", kOne}});
+  made.gpus = 1;
+  replace(made);
+  pass(1min);
+  EXPECT_THAT(take_killed(), IsEmpty());
+  EXPECT_THAT(pool("g").last_failure, HasSubstr("the old workers run on"));
+}
+
+TEST_F(Ranks, AFailedDownloadDoesNotRunTheOthersCommandsAgain) {
+  create(trainer(Restart::kNever, false));
+  offer_together({"a", "b", "c"}, kOne);
+  feed(event::Update{take_launched().at(0), TaskState::kFailed, "a", "uuid", "",
+                     "REASON_CONTAINER_LAUNCH_FAILED"});
+  EXPECT_EQ(confirm_kills(), 2U);
+  EXPECT_THAT(run(), IsEmpty());
+}
+
 TEST_F(Ranks, WhatCouldNotWorkIsRefused) {
   PoolSpec loose = spec("p");
   loose.placement.restart_together = true;
@@ -125,6 +146,9 @@ TEST_F(Ranks, WhatCouldNotWorkIsRefused) {
   create(trainer(Restart::kNever, true));
   run();
   EXPECT_THAT(refusal_of([&] { core_->scale_pool("g", 4, ""); }), HasSubstr("run the gang again"));
+  PoolSpec larger = trainer(Restart::kNever, true);
+  larger.count = 4;
+  EXPECT_THAT(refusal_of([&] { replace(larger); }), HasSubstr("run the gang again"));
   EXPECT_THAT(refusal_of([&] { core_->add_worker("g", "", ""); }), HasSubstr("PATCH"));
 }
 

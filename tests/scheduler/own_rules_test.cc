@@ -48,6 +48,25 @@ TEST_F(OwnRules, EachWorkerHasItsOwnTimeoutButAGangHasOne) {
   }
 }
 
+TEST_F(OwnRules, ALowerCountTakesAwayThoseThatTimedOutFirst) {
+  create(hasty(4));
+  run_on("a", "cpus:2;mem:2048");
+  time_to_timeout();
+  core_->scale_pool("p", 2, "");
+  EXPECT_THAT(take_killed(), IsEmpty());
+  EXPECT_EQ(pool("p").timed_out, 0);
+}
+
+TEST_F(OwnRules, APendingTimeoutDoesNotRunWhileThePoolIsPatient) {
+  show_capacity({{"cpu", kLarge}, {"gpu", "cpus:16;mem:16384;gpus:4"}});
+  PoolSpec made = hasty();
+  made.pending_timeout = 1s;
+  create(made);
+  offer("gpu", "cpus:16;mem:16384;gpus:4");
+  pass(settings_.patience);
+  EXPECT_THAT(take_launched(), SizeIs(1));
+}
+
 TEST_F(OwnRules, ASpecThatFitsNowhereCostsOneBatchHoweverOftenItIsResumed) {
   create(spec("p", 4));
   run_on("a");

@@ -16,7 +16,7 @@ inline const std::array<std::string, 2> kRoles{"flink", "batch"};
 // The owner whose pools have a GPU cap.
 constexpr const char* kCappedOwner = "team";
 
-inline bool is_spacer(const std::string& task_id) { return task_id.starts_with("offergate-spacer-"); }
+inline bool is_spacer(const std::string& task_id) { return task_id.starts_with("offergate-spacer~"); }
 
 // The model's own arithmetic, so that a fault in Aggregate cannot hide itself.
 struct Stock {
