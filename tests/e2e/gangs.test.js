@@ -6,13 +6,14 @@ import { AGENTS_WITH_REAL_PORTS, idsOf, sleepers } from '../support/pools.js';
 // Listens on its own port, greets every peer, and prints the ranks that have greeted it.
 const MEET = `
   const net = require('node:net');
-  const { OFFERGATE_RANK: rank, OFFERGATE_SIZE: size, OFFERGATE_PEERS: peers, PORT0: port } = process.env;
+  const { OFFERGATE_RANK: rank, OFFERGATE_SIZE: size, OFFERGATE_PEERS: peers } = process.env;
+  const addresses = peers.split(',').map((peer) => peer.split(':').reverse());
   const met = new Set();
   net.createServer((socket) => socket.on('data', (name) => {
     if (met.add(String(name)).size === Number(size)) console.log('rank', rank, 'met', [...met].sort().join());
-  })).listen(port, '127.0.0.1');
-  const greet = (peer) => net.connect(...peer.split(':').reverse()).on('error', () => setTimeout(greet, 50, peer)).end(rank);
-  peers.split(',').forEach(greet);`;
+  })).listen(...addresses[rank]);
+  const greet = (peer) => net.connect(...peer).on('error', () => setTimeout(greet, 50, peer)).end(rank);
+  addresses.forEach(greet);`;
 
 onEachMaster('the workers of a gang find each other, and all start again when one is killed', { agents: AGENTS_WITH_REAL_PORTS }, async (t, cluster) => {
   const gateway = await startChecked(t, { master: cluster.address });

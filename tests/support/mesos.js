@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, realpathSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
@@ -129,6 +129,11 @@ class Mesos extends Cluster {
     this.folder = temporaryFolder(owner);
     // A task may run as another user.
     chmodSync(this.folder, 0o755);
+    // An agent that isolates file systems mounts its own folder, and leaves it so.
+    atEnd(owner, () => {
+      const mounts = readFileSync('/proc/self/mounts', 'utf8').split('\n').map((line) => line.split(' ')[1]);
+      for (const path of mounts.filter((mount) => mount?.startsWith(`${this.folder}/`)).reverse()) execFileSync('umount', ['--lazy', path]);
+    });
     // Executors are built to outlive their agent.
     atEnd(owner, () => until('the executors to end', () => this.#killProcesses() === 0));
     for (let i = 0; i < (zooKeeper ? 3 : 1); ++i) {
