@@ -104,7 +104,7 @@ offers:
 placement:
   # How long a costly placement waits when a better agent is free but not offered.
   patience: 5s
-  # After this, the oldest blocked worker earmarks an agent.
+  # After this, agents are reserved for a worker that smaller work keeps passing.
   starvation_after: 5m
   gpu_model_attribute: gpu_model
   # Whether work without GPUs may go on GPU agents as a last resort.

@@ -4,11 +4,14 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { createServer } from 'node:https';
+import { connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import test from 'node:test';
+import { createServer as createTlsServer } from 'node:tls';
 import { assertRefused, startChecked } from '../support/checked_gateway.js';
 import { atEnd, temporaryFile, temporaryFolder } from '../support/lifetime.js';
-import { onEachMaster, startMesos, WITHOUT_MESOS } from '../support/mesos.js';
+import { freePort, onEachMaster, startMesos, WITHOUT_MESOS } from '../support/mesos.js';
 import { AGENTS, scripts, sleepers } from '../support/pools.js';
 
 /** One self-signed certificate, for both ends and as its own authority. */
@@ -47,11 +50,27 @@ onEachMaster('a master behind a client certificate and a token that is renewed',
   await gateway.waitFor(`/v1/workers/${id}/logs`, ({ stdout }) => stdout.includes('hello'));
 });
 
-test('Mesos: logs are read from an agent that wants TLS and credentials of its own', { skip: WITHOUT_MESOS }, async (t) => {
+/** Serves TLS and plain text on one port, as an agent with LIBPROCESS_SSL_SUPPORT_DOWNGRADE does. */
+async function addTls(t, { certificate, key }, port) {
+  const forward = (socket) => pipeline(socket, connect(port, '127.0.0.1'), socket, () => {});
+  const secure = createTlsServer({ cert: readFileSync(certificate), key: readFileSync(key) }, forward);
+  const TLS_HANDSHAKE = 0x16;
+  const front = createTcpServer((socket) => socket.on('error', () => {}).once('data', (first) => {
+    socket.pause().unshift(first);
+    if (first[0] === TLS_HANDSHAKE) secure.emit('connection', socket);
+    else forward(socket);
+  }));
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  atEnd(t, () => front.close());
+  return front.address().port;
+}
+
+test('Mesos: logs are read from an agent behind TLS that wants credentials of its own', { skip: WITHOUT_MESOS }, async (t) => {
   const { certificate, key } = makeCertificate(t);
-  const env = { LIBPROCESS_SSL_ENABLED: '1', LIBPROCESS_SSL_SUPPORT_DOWNGRADE: '1', LIBPROCESS_SSL_KEY_FILE: key, LIBPROCESS_SSL_CERT_FILE: certificate };
+  const port = await freePort();
+  const advertise_port = await addTls(t, { certificate, key }, port);
   const http_credentials = temporaryFile(t, 'credentials', { credentials: [{ principal: 'reader', secret: 'hush' }] });
-  const cluster = await startMesos(t, [AGENTS[0]], { env, agentFlags: { authenticate_http_readwrite: true, http_credentials } });
+  const cluster = await startMesos(t, [AGENTS[0]], { agentFlags: { port, advertise_port, authenticate_http_readwrite: true, http_credentials } });
   const gateway = await startChecked(t, { master: cluster.address, args: ['--mesos-agent-tls'] });
   const [{ id }] = await gateway.run(sleepers('p'));
   const readWith = async (...args) => {

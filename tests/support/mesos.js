@@ -93,16 +93,15 @@ class Cluster {
 /** A mesos-master or mesos-agent, which keeps its port and folder from one start to the next. */
 class Daemon {
   /** @param {Owner} owner @param {string} program @param {number} port @param {Record<string, unknown>} flags */
-  constructor(owner, program, port, flags, env = {}) {
+  constructor(owner, program, port, flags) {
     this.owner = owner;
-    this.env = env;
     this.address = `127.0.0.1:${port}`;
     const all = Object.entries({ ip: '127.0.0.1', port, ...flags });
     this.argv = [join(BIN_DIR, program), ...all.map(([name, value]) => `--${name}=${value}`)];
   }
 
   async start() {
-    this.child = new Child(this.owner, this.argv, { env: this.env });
+    this.child = new Child(this.owner, this.argv);
     await this.child.logged(/(Master .*|Mesos agent) started on /, 180);
     return this;
   }
@@ -112,7 +111,6 @@ class Daemon {
  * @typedef {object} MesosOptions
  * @property {Record<string, string | number>} [masterFlags]
  * @property {Record<string, unknown>} [agentFlags]
- * @property {Record<string, string>} [env] For every daemon.
  * @property {string[]} [hiddenRoles] The master's ACLs let nobody view these.
  * @property {string} [zooKeeper] A zk:// address. With it there are three masters.
  */
@@ -125,7 +123,7 @@ class Mesos extends Cluster {
   agents = {};
 
   /** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
-  async start(owner, agents, { masterFlags, agentFlags, env, hiddenRoles, zooKeeper }) {
+  async start(owner, agents, { masterFlags, agentFlags, hiddenRoles, zooKeeper }) {
     this.folder = temporaryFolder(owner);
     // A task may run as another user.
     chmodSync(this.folder, 0o755);
@@ -140,12 +138,12 @@ class Mesos extends Cluster {
       const flags = { hostname: '127.0.0.1', work_dir: join(this.folder, `master-${i}`), allocation_interval: '200ms' };
       if (hiddenRoles) flags.acls = JSON.stringify({ view_roles: [{ principals: { type: 'NONE' }, roles: { values: hiddenRoles } }] });
       Object.assign(flags, zooKeeper && { zk: zooKeeper, quorum: 2 }, masterFlags);
-      this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags, env).start());
+      this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags).start());
     }
     await this.findLeader();
     for (const agent of agents) {
       const flags = { master: zooKeeper ?? this.address, ...agent, ...this.#agentFlags(agent.hostname), ...agentFlags };
-      this.agents[agent.hostname] = await new Daemon(owner, 'mesos-agent', await freePort(), flags, env).start();
+      this.agents[agent.hostname] = await new Daemon(owner, 'mesos-agent', await freePort(), flags).start();
     }
     await this.waitForAgents(agents.length);
     return this;

@@ -23,18 +23,19 @@ struct ReservationTerms {
   std::string_view news;
 };
 
-constexpr std::array kReservationTerms{ReservationTerms{.name = "patience", .hold = &SchedulerSettings::hold},
-                                       // A rest of four times the hold keeps gangs to a fifth of the time.
-                                       ReservationTerms{.name = "gang",
-                                                        .hold = &SchedulerSettings::gang_hold,
-                                                        .one_at_a_time = true,
-                                                        .rest_factor = 4,
-                                                        .most_doublings = 3},
-                                       ReservationTerms{.name = "starvation",
-                                                        .binds_same_priority = true,
-                                                        .rest_factor = 1,
-                                                        .event = "agent.earmarked",
-                                                        .news = "is kept for work that has waited too long"}};
+inline constexpr std::array kReservationTerms{
+    ReservationTerms{.name = "patience", .hold = &SchedulerSettings::hold},
+    // A rest of four times the hold keeps gangs to a fifth of the time.
+    ReservationTerms{.name = "gang",
+                     .hold = &SchedulerSettings::gang_hold,
+                     .one_at_a_time = true,
+                     .rest_factor = 4,
+                     .most_doublings = 3},
+    ReservationTerms{.name = "starvation",
+                     .binds_same_priority = true,
+                     .rest_factor = 1,
+                     .event = "agent.earmarked",
+                     .news = "is kept for work that has waited too long"}};
 constexpr const ReservationTerms& terms_of(Purpose purpose) {
   return kReservationTerms.at(static_cast<size_t>(purpose));
 }

@@ -11,9 +11,9 @@
 namespace offergate {
 
 // Keys that name a file which a TaskManager must be able to read. flink-mesos copied these to its workers.
-constexpr std::array kKeysOfFiles{"security.kerberos.login.keytab", "security.kerberos.krb5-conf.path",
-                                  "security.ssl.keystore",          "security.ssl.truststore",
-                                  "security.ssl.internal.keystore", "security.ssl.internal.truststore"};
+inline constexpr std::array kKeysOfFiles{
+    "security.kerberos.login.keytab", "security.kerberos.krb5-conf.path", "security.ssl.keystore",
+    "security.ssl.truststore",        "security.ssl.internal.keystore",   "security.ssl.internal.truststore"};
 // The rest of such a key is the name of a variable for the TaskManager.
 constexpr std::string_view kVariablePrefix = "containerized.taskmanager.env.";
 
