@@ -3,7 +3,6 @@ import { agentTable, clearAvoidanceButton, freeOf, uncordonButton } from './agen
 import { list, readOffers } from './api.js';
 import { h } from './dom.js';
 import { ago, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
-import { mainReason } from './pools.js';
 import { state } from './store.js';
 import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
 
@@ -96,7 +95,7 @@ function attention({ agents, cordons }, pools) {
             link('pools', id),
             tag(`${number(pending)} waiting${since ? ` for ${duration(secondsSince(since))}` : ''}`, 'warn'),
           ],
-          mainReason(reasons)?.message,
+          reasons[0]?.message,
         ),
       ),
       orphans > 0 &&

@@ -7,7 +7,6 @@ import { Table } from './table.js';
 import { bar, confirmed, link, reasonList, tag, writeButton } from './widgets.js';
 
 const MOST_WORKERS = 50_000;
-const ABOUT_THE_POOL = ['too_large', 'quota', 'gpu_cap', 'launch_size', 'gang', 'patience', 'no_offers'];
 
 /** @param {Pool} pool */
 export const summaryOf = ({ command, status }) =>
@@ -44,12 +43,6 @@ export function flagsOf({ status }) {
     pause > 0 && tag(`backing off ${duration(Math.ceil(pause))}`, 'bad'),
   ];
 }
-
-/**
- * A reason about the whole pool comes first. The others rule agents out in turn, so the last is the nearest miss.
- * @param {Reason[]} reasons
- */
-export const mainReason = (reasons) => (ABOUT_THE_POOL.includes(reasons[0]?.reason) ? reasons[0] : reasons.at(-1));
 
 /** Why workers wait or are not ready, and how the last one failed. @param {Pool} pool */
 export function troubleOf({ status }) {

@@ -96,6 +96,7 @@ async function everydayRoutes(t, script) {
   gives(`GET /v1/workers/${running.id}/logs`, (reply) => typeof reply.stderr, 'string');
   gives('DELETE /v1/workers/a-mine', (reply) => /^stop/.test(reply.state), true);
   gives('GET /v1/offers', (reply) => reply.agents[0].hostname, 'gpu-1');
+  gives('GET /v1/reservations', member('reservations'), []);
   gives('POST /v1/plan', (reply) => reply.placements[0].hostname, 'gpu-1', SLEEPER);
   gives('POST /v1/specs/resolve', member('container'), { cpus: 0.5, mem: 32 }, SLEEPER);
   gives('GET /v1/container-sizes', member('sizes'), [{ cpus: 0.5, mem: 32 }]);
