@@ -40,7 +40,7 @@ public final class ApplicationEntrypoint extends ApplicationClusterEntryPoint {
         ClusterEntrypointUtils.parseParametersOrExit(args, new Parser(), ApplicationEntrypoint.class);
     Configuration conf =
         loadConfiguration(new EntrypointClusterConfigurationParserFactory().createResult(line));
-    DriverFactory drivers = new DriverFactory(conf);
+    DriverFactory drivers = new DriverFactory(conf, Declaration.Keeper.DRIVER);
     if (line.hasOption("job-id")) {
       JobID id = JobID.fromHexString(line.getOptionValue("job-id"));
       conf.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());
@@ -50,8 +50,7 @@ public final class ApplicationEntrypoint extends ApplicationClusterEntryPoint {
     }
     FileSystem.initialize(conf, PluginUtils.createPluginManagerFromRootFolder(conf));
     PackagedProgram program = installSecurityContext(conf).runSecured(() -> program(line, conf));
-    configureExecution(conf, program);
-    shipClassPath(program, conf);
+    configure(conf, program);
     return new ApplicationEntrypoint(conf, program, drivers);
   }
 
@@ -75,7 +74,8 @@ public final class ApplicationEntrypoint extends ApplicationClusterEntryPoint {
   }
 
   /** Flink expects usrlib and further jars on every host. As job jars, it uploads them instead. */
-  private static void shipClassPath(PackagedProgram program, Configuration conf) {
+  static void configure(Configuration conf, PackagedProgram program) throws Exception {
+    configureExecution(conf, program);
     List<String> jars = new ArrayList<>(conf.getOptional(PipelineOptions.JARS).orElse(List.of()));
     for (URL entry : program.getClasspaths()) {
       File file = new File(entry.getPath());

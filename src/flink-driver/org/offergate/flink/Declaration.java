@@ -22,6 +22,14 @@ import org.slf4j.LoggerFactory;
 
 /** This cluster's pool, worked out from the JobManager's configuration. */
 final class Declaration {
+  /** Who declares the pool and deletes it. */
+  enum Keeper {
+    DRIVER,
+    GATEWAY,
+    /** Before maintenance it moves the whole job by savepoint, so no single TaskManager is given up. */
+    GATEWAY_THAT_MOVES_JOB
+  }
+
   static final String LEADER_LABEL = "flink-leader";
 
   /** Longer than the five or six minutes for which a TaskManager looks for a new JobManager by default. */
@@ -47,11 +55,13 @@ final class Declaration {
   final String leader = UUID.randomUUID().toString().substring(0, 8);
   final Duration lease;
   final TaskExecutorProcessSpec spec;
+  private final Keeper keeper;
   private final String jobManager;
   private final boolean highlyAvailable;
   private final Body body;
 
-  Declaration(Configuration conf, TaskExecutorProcessSpec spec) {
+  Declaration(Configuration conf, TaskExecutorProcessSpec spec, Keeper keeper) {
+    this.keeper = keeper;
     this.spec = spec;
     jobManager = NetUtils.unresolvedHostAndPortToNormalizedString(
         conf.get(JobManagerOptions.ADDRESS), conf.get(JobManagerOptions.PORT));
@@ -87,6 +97,19 @@ final class Declaration {
     Body copy = new Body();
     copy.putAll(body);
     return copy;
+  }
+
+  boolean isOwn() {
+    return keeper == Keeper.DRIVER;
+  }
+
+  /** Why Flink should do without this worker, or null. */
+  String troubleOf(Replies.Worker worker) {
+    if (worker.state.equals("unreachable")) {
+      return "its agent " + worker.hostname + " is unreachable";
+    }
+    boolean mustLeave = worker.draining && keeper != Keeper.GATEWAY_THAT_MOVES_JOB;
+    return mustLeave ? "its agent " + worker.hostname + " is about to go down for maintenance" : null;
   }
 
   /** Its workers must have today's size, and without high availability they know just one address. */

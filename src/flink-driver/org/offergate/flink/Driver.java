@@ -96,7 +96,9 @@ final class Driver extends AbstractResourceManagerDriver<TaskManager> implements
       throws InterruptedException {
     stopReconciling();
     try {
-      gateway.deletePool(pool.id);
+      if (pool.isOwn()) {
+        gateway.deletePool(pool.id);
+      }
     } catch (Gateway.Failure failure) {
       log.warn("Pool {} stays until its lease runs out: {}", pool.id, failure.getMessage());
     }

@@ -32,9 +32,11 @@ final class DriverFactory extends ActiveResourceManagerFactory<TaskManager> {
   private final WorkerSpecs specs = new WorkerSpecs();
   private final WorkerResourceSpec worker;
   private final Endpoint endpoint;
+  private final Declaration.Keeper keeper;
 
   /** Finds the faults of the configuration that need no gateway, before anything has started. */
-  DriverFactory(Configuration conf) {
+  DriverFactory(Configuration conf, Declaration.Keeper keeper) {
+    this.keeper = keeper;
     Options.check(conf);
     endpoint = new Endpoint(conf);
     worker = specs.createDefaultWorkerResourceSpec(conf);
@@ -70,8 +72,8 @@ final class DriverFactory extends ActiveResourceManagerFactory<TaskManager> {
   @Override
   protected ResourceManagerDriver<TaskManager> createResourceManagerDriver(
       Configuration conf, String webInterfaceUrl, String rpcAddress) throws Exception {
-    Declaration pool =
-        new Declaration(conf, TaskExecutorProcessUtils.processSpecFromWorkerResourceSpec(conf, worker));
+    Declaration pool = new Declaration(
+        conf, TaskExecutorProcessUtils.processSpecFromWorkerResourceSpec(conf, worker), keeper);
     return new Driver(conf, pool, new Gateway(endpoint));
   }
 

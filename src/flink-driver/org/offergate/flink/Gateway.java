@@ -43,6 +43,7 @@ final class Gateway implements AutoCloseable {
   }
 
   private static final int CALL_SECONDS = 30;
+  private static final int REPORT_SECONDS = 5;
   /** Flink gives a deregistration 10 s. */
   private static final int FAREWELL_SECONDS = 7;
 
@@ -95,6 +96,10 @@ final class Gateway implements AutoCloseable {
 
   void stopWorker(String id) throws Failure, InterruptedException {
     ifFound(DELETE, "/workers/" + id, new Body(), Worker.class);
+  }
+
+  Orders report(Body report) throws Failure, InterruptedException {
+    return call(POST, "/report", report, Orders.class, REPORT_SECONDS);
   }
 
   @Override

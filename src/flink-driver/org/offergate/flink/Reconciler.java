@@ -52,6 +52,7 @@ final class Reconciler implements Runnable {
     this.gateway = gateway;
     this.wanted = wanted;
     this.listener = listener;
+    declared = !pool.isOwn();
   }
 
   void wake() {
@@ -63,8 +64,10 @@ final class Reconciler implements Runnable {
     while (true) {
       try {
         List<Worker> workers = new ArrayList<>(gateway.activeWorkers(pool.id).values());
-        boolean canAdopt = gateway.pool(pool.id).filter(pool::canAdoptFrom).isPresent();
-        workers.removeIf(worker -> !canAdopt || worker.state.equals("pending") || worker.trouble() != null);
+        // The gateway starts an application's TaskManagers for this very JobManager.
+        boolean canAdopt = !pool.isOwn() || gateway.pool(pool.id).filter(pool::canAdoptFrom).isPresent();
+        workers.removeIf(
+            worker -> !canAdopt || worker.state.equals("pending") || pool.troubleOf(worker) != null);
         return workers;
       } catch (Failure failure) {
         Thread.sleep(pauseAfter(failure));
@@ -111,14 +114,16 @@ final class Reconciler implements Runnable {
     long listedAt = System.nanoTime();
     Map<String, Worker> active = gateway.activeWorkers(pool.id);
     // After the list, so that no worker in it can be a successor's.
-    holdPool();
+    if (pool.isOwn()) {
+      holdPool();
+    }
     List<TaskManager> missing = new ArrayList<>();
     for (TaskManager taskManager : wanted.values()) {
       Worker worker = active.remove(taskManager.id);
       if (worker == null) {
         missing.add(taskManager);
-      } else if (worker.trouble() != null) {
-        listener.lost(taskManager, worker.trouble());
+      } else if (pool.troubleOf(worker) != null) {
+        listener.lost(taskManager, pool.troubleOf(worker));
       } else {
         taskManager.listedAs(worker, listedAt);
       }

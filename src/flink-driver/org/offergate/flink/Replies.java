@@ -52,14 +52,6 @@ final class Replies {
     public String message;
     public String hostname;
     public boolean draining;
-
-    /** Why Flink should do without this worker, or null. */
-    String trouble() {
-      if (state.equals("unreachable")) {
-        return "its agent " + hostname + " is unreachable";
-      }
-      return draining ? "its agent " + hostname + " is about to go down for maintenance" : null;
-    }
   }
 
   static final class Workers implements Reply {

@@ -28,10 +28,14 @@ public final class SessionEntrypoint extends SessionClusterEntrypoint {
     Startup.run(SessionEntrypoint.class, args, () -> create(args));
   }
 
-  private static SessionEntrypoint create(String[] args) {
+  static Configuration configurationOf(String[] args) {
     EntrypointClusterConfiguration arguments = ClusterEntrypointUtils.parseParametersOrExit(
         args, new EntrypointClusterConfigurationParserFactory(), SessionEntrypoint.class);
-    Configuration conf = loadConfiguration(arguments);
-    return new SessionEntrypoint(conf, new DriverFactory(conf));
+    return loadConfiguration(arguments);
+  }
+
+  private static SessionEntrypoint create(String[] args) {
+    Configuration conf = configurationOf(args);
+    return new SessionEntrypoint(conf, new DriverFactory(conf, Declaration.Keeper.DRIVER));
   }
 }

@@ -9,15 +9,20 @@ import org.apache.flink.runtime.util.SignalHandler;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What both entry points do around their cluster. */
+/** What the entry points do around their cluster. */
 final class Startup {
   private Startup() {}
 
-  static void run(Class<?> main, String[] args, Callable<ClusterEntrypoint> cluster) {
+  static Logger prepare(Class<?> main, String[] args) {
     Logger log = LoggerFactory.getLogger(main);
     EnvironmentInformation.logEnvironmentInfo(log, main.getSimpleName(), args);
     SignalHandler.register(log);
     JvmShutdownSafeguard.installAsShutdownHook(log);
+    return log;
+  }
+
+  static void run(Class<?> main, String[] args, Callable<ClusterEntrypoint> cluster) {
+    Logger log = prepare(main, args);
     try {
       ClusterEntrypoint.runClusterEntrypoint(cluster.call());
     } catch (IllegalConfigurationException e) {

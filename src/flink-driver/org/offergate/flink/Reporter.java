@@ -1,0 +1,85 @@
+package org.offergate.flink;
+
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sends the report every second and after each change, and hands the orders on. The job never waits for it.
+ */
+final class Reporter implements Runnable {
+  private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+  private static final long USUAL_MILLIS = 1000;
+  private static final long WAITING_MILLIS = 100;
+  private static final int GONE = 410;
+
+  final CompletableFuture<Orders.Start> start = new CompletableFuture<>();
+  /** Done once the gateway has stored where the job starts. */
+  final CompletableFuture<Void> permission = new CompletableFuture<>();
+
+  private final Gateway gateway;
+  private final Report report;
+  private final Notice outage = new Notice(LOG::warn);
+  private volatile Run run;
+  private volatile Consumer<Orders> follower;
+
+  Reporter(Gateway gateway, Report report) {
+    this.gateway = gateway;
+    this.report = report;
+  }
+
+  void begin(Run own, Consumer<Orders> next) {
+    run = own;
+    follower = next;
+    report.found(own);
+  }
+
+  @Override
+  public void run() {
+    try {
+      while (true) {
+        report.awaitChange(exchange());
+      }
+    } catch (InterruptedException e) {
+      LOG.debug("No longer reporting");
+    }
+  }
+
+  /** Returns the milliseconds until the next one. */
+  private long exchange() throws InterruptedException {
+    try {
+      Orders orders = gateway.report(report.take());
+      if (outage.clear()) {
+        LOG.info("The gateway takes reports again");
+      }
+      if (orders.start != null) {
+        start.complete(orders.start);
+      }
+      if (orders.action.equals("run") && follower != null) {
+        permission.complete(null);
+        follower.accept(orders);
+      }
+      return start.isDone() ? USUAL_MILLIS : WAITING_MILLIS;
+    } catch (Gateway.Failure failure) {
+      if (failure.status == GONE) {
+        Run.exit(failure.getMessage());
+      }
+      outage.show("The gateway takes no report, and is tried again: " + failure.getMessage());
+      checkTurn();
+      return USUAL_MILLIS;
+    }
+  }
+
+  /** Without the gateway, the state_dir still tells whether there is a successor. */
+  private void checkTurn() {
+    try {
+      if (run != null) {
+        run.checkTurn();
+      }
+    } catch (IOException e) {
+      LOG.debug("The state_dir cannot be read either", e);
+    }
+  }
+}
