@@ -5,7 +5,8 @@ info:
   summary: A resource-manager gateway for Apache Mesos
   description: |
     Declare a pool, which is a worker spec and a count. The gateway finds room in the cluster's offers,
-    launches the workers and keeps them running. A worker is a Flink TaskManager or any command.
+    launches the workers and keeps them running. A worker is a Flink TaskManager or any command. Or declare
+    an application, which is a Flink job that the gateway runs and keeps running with its state.
 
     - A 2xx reply to a change means that the change is on disk.
     - A body is read as JSON whatever its `Content-Type`. A `null` field counts as absent, an unknown or
@@ -20,6 +21,8 @@ servers:
   - {url: '..', description: The gateway that serves this description.}
 tags:
   - {name: Pools, description: Worker specs with a count.}
+  - {name: Applications, description: Flink clusters that the gateway runs.}
+  - {name: JobManagers, description: What the gateway's own JobManagers call. Other programs have no use for it.}
   - {name: Workers, description: Single Mesos tasks.}
   - {name: Cluster, description: Agents and their offers.}
   - {name: Dry runs, description: Answers that store nothing.}
@@ -143,6 +146,7 @@ paths:
           content:
             application/json: {schema: {$ref: '#/components/schemas/DeletedPool'}}
         '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/pools/{id}/workers:
@@ -292,6 +296,143 @@ paths:
           description: The agent cannot be reached, is too slow, or turns the gateway away.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications:
+    get:
+      operationId: listApplications
+      tags: [Applications]
+      summary: List applications, by id
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of applications.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ApplicationPage'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: createApplication
+      tags: [Applications]
+      summary: Create an application
+      description: >-
+        Safe to repeat when it has an `id`; the repeat gives 200. If `state_dir` holds state, the job starts from it.
+      security: [{token: [write]}]
+      requestBody: {$ref: '#/components/requestBodies/Application'}
+      responses:
+        '200': {$ref: '#/components/responses/Application'}
+        '201': {$ref: '#/components/responses/Application'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    get:
+      operationId: getApplication
+      tags: [Applications]
+      summary: Read an application
+      security: [{token: [read]}]
+      responses:
+        '200': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: replaceApplication
+      tags: [Applications]
+      summary: Replace an application's spec
+      description: >-
+        A change to the job or its cluster is an upgrade. If the new version fails, the earlier spec is put back.
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+      requestBody: {$ref: '#/components/requestBodies/Application'}
+      responses:
+        '200': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    patch:
+      operationId: patchApplication
+      tags: [Applications]
+      summary: Rescale, suspend or resume an application
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ApplicationPatch'}}
+      responses:
+        '200': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: deleteApplication
+      tags: [Applications]
+      summary: Stop the workers and remove the application
+      description: >-
+        Its state stays on disk. No savepoint is taken; suspend it first for one.
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+      responses:
+        '200':
+          description: The application is removed.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/DeletedPool'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}/savepoints:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    post:
+      operationId: takeSavepoint
+      tags: [Applications]
+      summary: Take a savepoint
+      description: >-
+        It is `status.savepoint_in_progress` until `status.savepoints` lists it or `status.savepoint_error` is set.
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+      responses:
+        '202': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}/restart:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    post:
+      operationId: restartApplication
+      tags: [Applications]
+      summary: Start the job again
+      description: >-
+        From its latest state, or this once from the state that the body names.
+      security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+      requestBody:
+        required: false
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/Restart'}}
+      responses:
+        '202': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/offers:
     get:
@@ -484,6 +625,7 @@ paths:
       security: [{token: [read]}]
       parameters:
         - {$ref: '#/components/parameters/PoolFilter'}
+        - {$ref: '#/components/parameters/ApplicationFilter'}
         - {$ref: '#/components/parameters/WorkerFilter'}
         - {$ref: '#/components/parameters/Limit'}
         - {$ref: '#/components/parameters/AfterEvent'}
@@ -642,6 +784,100 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/report:
+    post:
+      operationId: reportJob
+      tags: [JobManagers]
+      summary: Report on the job, and get orders
+      security: [{jobManager: []}]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/JobReport'}}
+      responses:
+        '200':
+          description: What to do.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/JobOrders'}}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/pools/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    get:
+      operationId: getOwnPool
+      tags: [JobManagers]
+      summary: Read the TaskManagers' pool
+      security: [{jobManager: []}]
+      responses:
+        '200': {$ref: '#/components/responses/Pool'}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/pools/{id}/workers:
+    parameters:
+      - {$ref: '#/components/parameters/PoolId'}
+    post:
+      operationId: addOwnWorker
+      tags: [JobManagers]
+      summary: Add a TaskManager
+      security: [{jobManager: []}]
+      requestBody:
+        required: false
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/NewWorker'}}
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '201': {$ref: '#/components/responses/Worker'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/workers:
+    get:
+      operationId: listOwnWorkers
+      tags: [JobManagers]
+      summary: List the TaskManagers
+      security: [{jobManager: []}]
+      parameters:
+        - {$ref: '#/components/parameters/PoolFilter'}
+        - {$ref: '#/components/parameters/StateFilter'}
+        - {$ref: '#/components/parameters/Limit'}
+        - {$ref: '#/components/parameters/After'}
+      responses:
+        '200':
+          description: A page of workers.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/WorkerPage'}}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/workers/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    get:
+      operationId: getOwnWorker
+      tags: [JobManagers]
+      summary: Read a TaskManager
+      security: [{jobManager: []}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: stopOwnWorker
+      tags: [JobManagers]
+      summary: Stop a TaskManager
+      security: [{jobManager: []}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   securitySchemes:
@@ -651,10 +887,18 @@ components:
       description: >-
         A token from the operator's `token_file`, with the scope `read` or `write`; `write` includes `read`.
         A gateway without tokens needs none, and serves only loopback or a proxy that authenticates.
+    jobManager:
+      type: http
+      scheme: bearer
+      description: The credential that a JobManager gets at its launch, good for its own TaskManagers alone.
 
   parameters:
     PoolId:
       {name: id, in: path, required: true, description: The pool., schema: {type: string}, example: train}
+    ApplicationId:
+      {name: id, in: path, required: true, description: The application., schema: {type: string}, example: clicks}
+    ApplicationFilter:
+      {name: application, in: query, description: Only those of this application and its JobManagers., schema: {type: string}}
     WorkerId:
       {name: id, in: path, required: true, description: The worker or orphan., schema: {type: string}}
     AgentId:
@@ -666,7 +910,7 @@ components:
     IfMatch:
       name: If-Match
       in: header
-      description: The pool's `ETag` when it was read. The change is refused if the pool has another by now.
+      description: The `ETag` when the pool or application was read. The change is refused if it has another by now.
       schema: {type: string}
     Limit:
       name: limit
@@ -706,6 +950,18 @@ components:
       schema: {type: number, exclusiveMinimum: 0, maximum: 100000}
 
   requestBodies:
+    Application:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/ApplicationSpec'}
+          example:
+            id: clicks
+            jar: file:///srv/jobs/clicks.jar
+            class: org.example.Clicks
+            parallelism: 4
+            state_dir: file:///mnt/flink/clicks
+            taskmanager: {cpus: 2, gpus: 1, memory: 4g, slots: 2}
     Pool:
       required: true
       content:
@@ -725,6 +981,16 @@ components:
                 command: {argv: [sh, -c, 'exec python3 -m http.server "$PORT0"']}
 
   responses:
+    Application:
+      description: The application.
+      headers:
+        ETag: {description: Changes with its spec., schema: {type: string}}
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Application'}}
+    Replaced:
+      description: The caller is no longer its application's JobManager.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Pool:
       description: The pool.
       headers:
@@ -913,6 +1179,7 @@ components:
           minimum: 0
           maximum: 50000
           description: Workers that a rollout replaces at a time. The default is a quarter of the count, 1 to 10.
+        application: {type: string, description: Only in replies. The application that this pool is part of.}
         status: {type: object, description: 'Ignored, so that a reply can be edited and sent back.'}
     HealthCheck:
       type: object
@@ -1106,6 +1373,145 @@ components:
         id: {$ref: '#/components/schemas/Id'}
         deleted: {type: boolean, const: true}
 
+    ApplicationSpec:
+      type: object
+      additionalProperties: false
+      properties:
+        id: {$ref: '#/components/schemas/Id', description: At most 80 characters. Generated when absent.}
+        jar: {type: string, description: 'A URI for the fetcher, or a path on the agents. Absent for a session cluster.'}
+        class: {type: string, description: The default is the one in the jar's manifest.}
+        args: {type: array, maxItems: 1000, items: {type: [string, number, boolean]}}
+        parallelism: {type: integer, minimum: 1, maximum: 32768, description: Flink's `parallelism.default`.}
+        state_dir: {type: string, description: A folder on any file system that Flink can use and all agents see.}
+        conf: {$ref: '#/components/schemas/TextMap', description: Flink keys. Secret ones are hidden from `read`.}
+        jobmanager: {$ref: '#/components/schemas/Process'}
+        taskmanager: {$ref: '#/components/schemas/Process'}
+        upgrade:
+          type: string
+          enum: [savepoint, checkpoint, stateless]
+          description: What a new version starts from. The default is `savepoint` with a `state_dir`.
+        suspended: {type: boolean, default: false}
+        stable_after:
+          {$ref: '#/components/schemas/Duration', default: 30s, description: A job that runs this long is stable.}
+        upgrade_timeout:
+          {$ref: '#/components/schemas/Duration', default: 5m, description: Then a new version is rolled back.}
+        savepoints:
+          type: object
+          additionalProperties: false
+          properties:
+            interval: {$ref: '#/components/schemas/Duration'}
+            keep: {type: integer, minimum: 1, maximum: 100, default: 3, description: Of those that nobody asked for.}
+            format: {type: string, enum: [canonical, native], default: canonical}
+        status: {type: object, description: 'Ignored, so that a reply can be edited and sent back.'}
+    Process:
+      type: object
+      description: A pool's worker fields. Only a TaskManager has `slots`.
+      additionalProperties: false
+      properties:
+        slots: {type: integer, minimum: 1, maximum: 100000}
+        cpus: {$ref: '#/components/schemas/PoolSpec/properties/cpus'}
+        gpus: {$ref: '#/components/schemas/PoolSpec/properties/gpus'}
+        memory: {$ref: '#/components/schemas/PoolSpec/properties/memory'}
+        disk: {$ref: '#/components/schemas/PoolSpec/properties/disk'}
+        resources: {$ref: '#/components/schemas/PoolSpec/properties/resources'}
+        flink: {$ref: '#/components/schemas/PoolSpec/properties/flink'}
+        ports: {$ref: '#/components/schemas/PoolSpec/properties/ports'}
+        placement: {$ref: '#/components/schemas/PoolSpec/properties/placement'}
+        role: {$ref: '#/components/schemas/PoolSpec/properties/role'}
+        priority: {$ref: '#/components/schemas/PoolSpec/properties/priority'}
+        env: {$ref: '#/components/schemas/PoolSpec/properties/env'}
+        labels: {$ref: '#/components/schemas/PoolSpec/properties/labels'}
+        user: {$ref: '#/components/schemas/PoolSpec/properties/user'}
+        uris: {$ref: '#/components/schemas/PoolSpec/properties/uris'}
+        files: {$ref: '#/components/schemas/PoolSpec/properties/files'}
+        container: {$ref: '#/components/schemas/PoolSpec/properties/container'}
+        health_check: {$ref: '#/components/schemas/PoolSpec/properties/health_check'}
+        unreachable_grace: {$ref: '#/components/schemas/PoolSpec/properties/unreachable_grace'}
+        kill_grace: {$ref: '#/components/schemas/PoolSpec/properties/kill_grace'}
+    Application:
+      description: A stored application, with its defaults filled in.
+      allOf:
+        - {$ref: '#/components/schemas/ApplicationSpec'}
+        - type: object
+          required: [id, conf, jobmanager, taskmanager, upgrade, suspended, status]
+          properties:
+            status: {$ref: '#/components/schemas/ApplicationStatus'}
+    ApplicationStatus:
+      type: object
+      description: A text that does not apply is empty.
+      additionalProperties: false
+      required: [phase, message, job_id, rest_url, jobmanager, restored_from, rolled_back, version, stable, run,
+                 failures, latest_state, savepoints, savepoint_error, taskmanager_pool, taskmanagers, owner, created_at]
+      properties:
+        phase:
+          type: string
+          enum: [starting, running, upgrading, suspended, finished, failed]
+          description: It is `running` only if Flink has said so within the last 10 s.
+        message: {type: string, description: 'Why it is not running, and why it was rolled back.'}
+        job_id: {type: string, description: Flink's id. Each run has another.}
+        rest_url: {type: string, description: Flink's web UI and REST API.}
+        jobmanager: {type: string, description: A worker id.}
+        restored_from: {type: string, description: 'The state that the last run began from, or `empty`.'}
+        rolled_back: {type: boolean, description: 'The last change was undone, and the spec is the earlier one.'}
+        version: {type: integer, minimum: 1, description: Of the spec that is deployed.}
+        stable: {type: boolean, description: That version has proved itself.}
+        run: {type: integer, minimum: 0, description: The N of the last `run-N` in `state_dir`.}
+        failures: {type: integer, minimum: 0, description: Runs in a row that ended early.}
+        latest_state: {type: string, description: The newest checkpoint or savepoint that the gateway has heard of.}
+        savepoints: {type: array, description: Oldest first., items: {$ref: '#/components/schemas/Savepoint'}}
+        savepoint_in_progress: {$ref: '#/components/schemas/Savepoint'}
+        savepoint_error: {type: string, description: Why the last one failed.}
+        taskmanager_pool: {type: string}
+        taskmanagers:
+          type: object
+          description: Their number in each state that is not final, and how many are `ready`.
+          additionalProperties: {$ref: '#/components/schemas/Count'}
+        last_output: {$ref: '#/components/schemas/PoolStatus/properties/last_output'}
+        last_output_problem: {$ref: '#/components/schemas/PoolStatus/properties/last_output_problem'}
+        owner: {type: string, description: The name of the token that made it.}
+        created_at: {$ref: '#/components/schemas/Time'}
+        reported_at: {$ref: '#/components/schemas/Time', description: When its JobManager last reported.}
+    Savepoint:
+      type: object
+      additionalProperties: false
+      required: [number, cause, time]
+      properties:
+        number: {type: integer, minimum: 1}
+        cause: {type: string, enum: [request, found, interval, upgrade, suspend, restart, move]}
+        time: {$ref: '#/components/schemas/Time'}
+        path: {type: string, description: Absent while it is being taken.}
+    ApplicationPage:
+      type: object
+      additionalProperties: false
+      required: [applications]
+      properties:
+        applications: {type: array, items: {$ref: '#/components/schemas/Application'}}
+        next: {type: string}
+    ApplicationPatch:
+      type: object
+      additionalProperties: false
+      minProperties: 1
+      properties:
+        parallelism: {type: integer, minimum: 1, maximum: 32768}
+        suspended: {type: boolean}
+    Restart:
+      type: object
+      additionalProperties: false
+      properties:
+        from: {type: string, description: 'The path of a checkpoint or savepoint, or `empty`.'}
+    JobReport:
+      type: object
+      description: The other members are between the gateway and the driver that it supplies.
+      required: [status]
+      properties:
+        status: {type: string, enum: [asking, found, starting, running, finished, failed, cannot_start, state_lost]}
+    JobOrders:
+      type: object
+      description: The other members are between the gateway and the driver that it supplies.
+      required: [action]
+      properties:
+        action: {type: string, enum: [wait, look, run]}
+
     Worker:
       type: object
       additionalProperties: false
@@ -1125,9 +1531,10 @@ components:
           description: Why it ended. Absent until then. Later releases may add values.
           enum: [completed, exited, unhealthy, out_of_memory, out_of_disk, launch_failed, launch_timeout,
                  pending_timeout, launch_lost, agent_lost, drained, killed, preempted, framework_removed, requested,
-                 scaled_down, pool_deleted, lease_expired, replaced, moved, gang, unknown]
+                 scaled_down, pool_deleted, lease_expired, replaced, moved, gang, application, unknown]
         id: {type: string, description: Also the Mesos task id and the Flink resource id.}
         pool: {type: string, description: Empty for a killed orphan.}
+        application: {type: string, description: The one that it works for. Absent for other workers.}
         state:
           type: string
           description: The last four are final.
@@ -1291,7 +1698,7 @@ components:
             required: [pool, purpose, priority, agents, since, until]
             properties:
               pool: {$ref: '#/components/schemas/Id'}
-              purpose: {type: string, enum: [patience, gang, starvation], description: Later releases may add values.}
+              purpose: {type: string, enum: [patience, gang, starvation, upgrade], description: More may come.}
               priority: {type: integer}
               agents: {type: array, items: {type: string}, description: Their ids.}
               since: {$ref: '#/components/schemas/Time'}
@@ -1551,7 +1958,12 @@ components:
                  worker.launching, worker.running, worker.unreachable, worker.stopping, worker.finished,
                  worker.failed, worker.stopped, worker.lost, agent.cordoned, agent.uncordoned, agent.avoided,
                  agent.avoidance_cleared, agent.earmarked, orphan.found, orphan.adopted, orphan.killed,
-                 master.subscribed, master.lost, framework.registering, framework.teardown]
+                 master.subscribed, master.lost, framework.registering, framework.teardown,
+                 application.created, application.replaced, application.patched, application.deleted,
+                 application.restart_requested, application.savepoint_requested, application.deployed,
+                 application.started, application.running, application.stable, application.restarting,
+                 application.rolled_back, application.savepoint, application.savepoint_failed, application.moving,
+                 application.suspended, application.resumed, application.finished, application.failed]
         pool: {type: string}
         worker: {type: string}
         message: {type: string}

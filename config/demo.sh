@@ -78,6 +78,13 @@ echo "Requesting a TaskManager"
 call "$(gateway_url)/v1/pools" -d "$(pool demo)" >"$work/request.log" || give_up "The gateway refused the pool."
 wait_for "the TaskManager; $(gateway_url)/v1/pools/demo said why" is_registered
 
+application() {
+  local sizes='{"cpus": 0.5, "memory": "1g"}'
+  echo "{\"id\": \"counter\", \"jar\": \"$(dirname "$(realpath "$gateway")")/offergate-flink.jar\"," \
+    "\"class\": \"org.offergate.example.Counter\", \"state_dir\": \"$work/counter\"," \
+    "\"jobmanager\": $sizes, \"taskmanager\": $sizes}"
+}
+
 cat <<TEXT
 
 A TaskManager has registered with Flink.
@@ -89,6 +96,10 @@ A TaskManager has registered with Flink.
 Ask for another:
 
   curl $(gateway_url)/v1/pools -d '$(pool more)'
+
+Or let the gateway run a whole job, which counts on from its state after a restart or a change:
+
+  curl $(gateway_url)/v1/applications -d '$(application)'
 
 Ctrl-C stops everything.
 TEXT

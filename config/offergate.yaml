@@ -78,6 +78,8 @@ flink:
 artifacts:
   # A Flink distribution on this machine. Agents fetch its lib and plugins, and need no install.
   # flink: /opt/flink
+  # The driver that an application's JobManager gets. The default is the one that came with the program.
+  # driver: /usr/share/offergate/offergate-flink.jar
   # Further files, by their place in the sandbox. A pool lists the ones it wants in "files".
   # Jars under lib/ join the TaskManager's class path. Archives are unpacked.
   # files:

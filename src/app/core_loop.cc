@@ -24,9 +24,10 @@ Duration reading_of() {
 }
 
 void log_event(const EventRecord& event) {
-  const bool is_trouble =
-      contains({"worker.failed", "worker.lost", "worker.unreachable", "master.lost", "pool.rollout_halted"},
-               event.type);
+  const bool is_trouble = contains({"worker.failed", "worker.lost", "worker.unreachable", "master.lost",
+                                    "pool.rollout_halted", "application.failed", "application.restarting",
+                                    "application.rolled_back", "application.savepoint_failed"},
+                                   event.type);
   const bool is_routine = contains({"worker.pending", "worker.launching", "worker.stopping"}, event.type);
   const auto level = is_trouble   ? spdlog::level::warn
                      : is_routine ? spdlog::level::debug

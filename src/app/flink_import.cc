@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "flink_upgrade.h"
+#include "imported_application.h"
 #include "masking.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/pool_json.h"
@@ -325,9 +326,11 @@ Json import_flink(const FlinkFile& file, const fs::path& out) {
   Json result = Importer(file, !out.empty()).result();
   if (!out.empty()) {
     const Json& settings = result.at("settings");
+    const auto config = result.at("jobmanager_config").get<TextMap>();
     TextMap files{{"offergate.yaml", json_to_yaml(settings)},
                   {"pool.json", dump_json(result.at("pool"), 2) + "\n"},
-                  {"config.yaml", flink_yaml(result.at("jobmanager_config").get<TextMap>())}};
+                  {"application.json", dump_json(imported_application(result.at("pool"), config), 2) + "\n"},
+                  {"config.yaml", flink_yaml(config)}};
     if (settings.contains("/mesos/secret_file"_json_pointer))
       files["mesos.secret"] = file.options.at(kSecretKey) + "\n";
     write_new_files(out, files);

@@ -118,8 +118,9 @@ class CommandLine {
     CLI::App& command =
         *root_.add_subcommand("import", "Turn a flink-mesos configuration into settings and a pool");
     command.add_option("file", file_, "flink-conf.yaml or config.yaml")->required();
-    command.add_option("--out", out_,
-                       "Also write offergate.yaml, pool.json and config.yaml into this folder");
+    command.add_option(
+        "--out", out_,
+        "Also write offergate.yaml, application.json, pool.json and config.yaml into this folder");
     command.callback(
         [this] { std::cout << dump_json(import_flink(read_flink_file(file_), out_), 2) << "\n"; });
   }

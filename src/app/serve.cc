@@ -96,6 +96,16 @@ std::string files_base_url(const Settings& settings, net::Endpoint own) {
   return own.url();
 }
 
+// The build puts it beside the program, and an install into share/.
+fs::path driver_of(const Settings& settings) {
+  if (!settings.driver.empty()) return settings.driver;
+  const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const fs::path& folder : {own_folder, own_folder.parent_path() / "share/offergate"}) {
+    if (fs::exists(folder / "offergate-flink.jar")) return folder / "offergate-flink.jar";
+  }
+  return {};
+}
+
 std::string without_credentials(std::string address) {
   const size_t scheme = address.find("://");
   const size_t at = address.rfind('@');
@@ -126,7 +136,7 @@ std::unique_ptr<local::Master> start_built_in_master(const Settings& settings, m
 
 void check_files(const Settings& settings) {
   const http::Guard guard(settings.guard, read_tokens(settings.token_file));
-  const http::Artifacts artifacts(settings.served_flink, settings.served_files);
+  const http::Artifacts artifacts(settings.served_flink, settings.served_files, driver_of(settings));
   agent_access_of(settings, link_of(settings));
   for (const std::string& file :
        {settings.server.certificate_file, settings.server.key_file, settings.link.ca_file,
@@ -151,7 +161,7 @@ void serve(Settings settings) {
   for (const std::string& fault : idle_caps(settings, read_tokens(settings.token_file)))
     spdlog::warn("{}", fault);
   http::Guard guard(settings.guard, read_tokens(settings.token_file));
-  http::Artifacts artifacts(settings.served_flink, settings.served_files);
+  http::Artifacts artifacts(settings.served_flink, settings.served_files, driver_of(settings));
   Store store(settings.data_dir);
   settings.server.on_error = [](int status, const std::string& cause) {
     if (status == 500) spdlog::error("a request failed: {}", printable(cause));
@@ -167,8 +177,11 @@ void serve(Settings settings) {
   std::optional<http::Services> services;
   net::Server server(settings.server);
   claim_framework(store, settings);
-  artifacts.publish(files_base_url(settings, server.endpoint()), files_secret(settings.data_dir),
-                    settings.scheduler.launch);
+  const std::string secret = files_secret(settings.data_dir);
+  artifacts.publish(files_base_url(settings, server.endpoint()), secret, settings.scheduler.launch);
+  settings.scheduler.launch.credential_of = [secret](const std::string& worker_id) {
+    return http::jobmanager_credential(secret, worker_id);
+  };
 
   mesos::LinkSettings link = link_of(settings);
   if (!settings.names_user && !settings.has_built_in_master())
@@ -180,6 +193,7 @@ void serve(Settings settings) {
                link);
 
   services.emplace(*loop, guard, artifacts, settings.scheduler);
+  services->credential_key = secret;
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
   services->openapi_json =

@@ -8,6 +8,7 @@
 #include "offergate/base/error.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/legacy_keys.h"
+#include "text_maps.h"
 
 namespace offergate {
 namespace {
@@ -32,17 +33,6 @@ constexpr std::array<std::pair<const char*, const char*>, 12> kMarathonFields{
 const std::vector<std::string>& restart_names() {
   static const std::vector<std::string> names{"always", "on-failure", "never"};
   return names;
-}
-
-auto into_text_map(TextMap& target) {
-  return [&target](const Field& field) {
-    field.each_member(kMostEntries, [&](const std::string& key, const Field& value) {
-      if (key.find('=') != std::string::npos)
-        value.fail("a name cannot hold '='; put the value after the colon");
-      target[key] = value.loose_text();
-      if (target[key] == kHidden) value.fail("this is the mask that replies show; send the real value");
-    });
-  };
 }
 
 FlinkSpec read_flink(const Field& object) {
@@ -200,19 +190,6 @@ void read_custom_resources(const Field& object, PoolSpec& spec) {
   });
 }
 
-Json text_map_to_json(const TextMap& map, bool (*is_hidden)(const TextMap::value_type&)) {
-  Json object = Json::object();
-  for (const auto& entry : map) object[entry.first] = is_hidden(entry) ? kHidden : entry.second;
-  return object;
-}
-
-bool always(const TextMap::value_type& /*entry*/) { return true; }
-bool never(const TextMap::value_type& /*entry*/) { return false; }
-// JVM options carry keys of their own, such as -Djavax.net.ssl.keyStorePassword.
-bool if_secret(const TextMap::value_type& entry) {
-  return is_secret_key(entry.first) || (entry.first.starts_with("env.java.") && is_secret_key(entry.second));
-}
-
 void drop_empty_members(Json& object) {
   for (auto member = object.begin(); member != object.end();) {
     member = member->empty() || *member == "" ? object.erase(member) : std::next(member);
@@ -330,8 +307,10 @@ PoolSpec read_pool(const Field& pool) {
       .on("kill_grace", into_duration(spec.kill_grace))
       .on("lease", into_duration(spec.lease, 1s))
       .on("rollout_batch", into_int(spec.rollout_batch, 0, kMostWorkersPerPool))
+      .on("application", into_name(spec.application))
       .on("status", ignore)
       .finish();
+  if (spec.flink) spec.flink->is_jobmanager = !spec.application.empty() && spec.application == spec.id;
   const std::string prefix = pool.path().empty() ? "" : pool.path() + ".";
   if (spec.flink && !spec.argv.empty())
     reject("{}command: a pool runs either flink or a command; remove one", prefix);
@@ -351,6 +330,7 @@ PoolSpec read_pool(const Field& pool) {
 
 Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
   Json pool{{"id", spec.id},
+            {"application", spec.application},
             {"role", spec.role},
             {"priority", spec.priority},
             {"user", spec.user},

@@ -33,6 +33,14 @@ const std::vector<Route>& routes() {
       {"DELETE", "/v1/workers/{id}", kWrite, stop_worker},
       // A worker may print its secrets.
       {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes", "stream", "offset", "before"}},
+      {"GET", "/v1/applications", kRead, list_applications, {"limit", "after"}},
+      {"POST", "/v1/applications", kWrite, create_application},
+      {"GET", "/v1/applications/{id}", kRead, get_application},
+      {"PUT", "/v1/applications/{id}", kWrite, replace_application},
+      {"PATCH", "/v1/applications/{id}", kWrite, patch_application},
+      {"DELETE", "/v1/applications/{id}", kWrite, delete_application},
+      {"POST", "/v1/applications/{id}/savepoints", kWrite, take_savepoint},
+      {"POST", "/v1/applications/{id}/restart", kWrite, restart_application},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
       {"GET", "/v1/reservations", kRead, list_reservations},
       {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
@@ -44,7 +52,7 @@ const std::vector<Route>& routes() {
       {"POST", "/v1/plan", kRead, plan_pools},
       {"POST", "/v1/specs/resolve", kRead, resolve_spec},
       {"GET", "/v1/container-sizes", kRead, list_container_sizes, {"memory", "cpus"}},
-      {"GET", "/v1/events", kRead, list_events, {"pool", "worker", "limit", "after"}},
+      {"GET", "/v1/events", kRead, list_events, {"pool", "application", "worker", "limit", "after"}},
       {"POST", "/v1/framework/register", kWrite, register_framework},
       {"POST", "/v1/framework/teardown", kWrite, tear_down_framework},
       {"GET", "/v1/openapi.json", kRead, get_openapi},
@@ -55,6 +63,13 @@ const std::vector<Route>& routes() {
       {"GET", "/web/{name}", kNone, get_web_file},
       {"GET", "/files/pools/{id}/{key}/{name}", kNone, get_pool_file},
       {"GET", "/files/static/{key}/{name}", kNone, get_artifact},
+      // For an application's JobManager. Exchange holds each to that application's TaskManagers.
+      {"POST", "/driver/v1/report", kJobManager, take_report},
+      {"GET", "/driver/v1/pools/{id}", kJobManager, get_pool},
+      {"POST", "/driver/v1/pools/{id}/workers", kJobManager, add_worker},
+      {"GET", "/driver/v1/workers", kJobManager, list_workers, {"pool", "state", "limit", "after"}},
+      {"GET", "/driver/v1/workers/{id}", kJobManager, get_worker},
+      {"DELETE", "/driver/v1/workers/{id}", kJobManager, stop_worker},
   };
   return table;
 }
@@ -106,16 +121,18 @@ net::Response follow(const Route& route, const Exchange& exchange) {
 net::Response dispatch(const Services& services, const net::Request& request) {
   std::string_view path = request.path;
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-  // An agent's fetcher comes from anywhere, and the path is its credential.
-  if (!path.starts_with("/files/"))
+  // An agent's fetcher and a JobManager come from anywhere, with credentials of their own.
+  if (!path.starts_with("/files/") && !path.starts_with("/driver/"))
     services.guard.check_source(request, path == "/healthz" || path == "/readyz");
   std::vector<std::string> methods;
   for (const Route& route : routes()) {
     auto parameters = parameters_of(route.path, path);
     if (!parameters) continue;
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
-      return follow(
-          route, {services, request, services.guard.identify(request, route.scope), std::move(*parameters)});
+      Caller caller = route.scope == Scope::kJobManager
+                          ? identify_jobmanager(services.credential_key, request)
+                          : services.guard.identify(request, route.scope);
+      return follow(route, {services, request, std::move(caller), std::move(*parameters)});
     }
     methods.push_back(route.method);
   }

@@ -8,7 +8,10 @@ namespace offergate::http {
 
 namespace fs = std::filesystem;
 
-Artifacts::Artifacts(const fs::path& flink_home, const TextMap& named_files) : named_files_(named_files) {
+Artifacts::Artifacts(const fs::path& flink_home, const TextMap& named_files, fs::path driver)
+    : named_files_(named_files), driver_(std::move(driver)) {
+  if (!driver_.empty() && !fs::is_regular_file(driver_))
+    reject("artifacts.driver: {} is not a file", quote(driver_.string()));
   for (const auto& [name, file] : named_files) {
     if (!fs::is_regular_file(file))
       reject("artifacts.files: {}: {} is not a file", printable(name), quote(file));
@@ -50,6 +53,8 @@ void Artifacts::publish(const std::string& base_url, const std::string& secret, 
                .cache = true};
   };
   launch.files_url = base_url + "/files";
+  launch.driver_url = base_url + "/driver";
+  if (!driver_.empty()) launch.driver.emplace(uri_of("lib/offergate-flink.jar", driver_)).extract = false;
   for (const auto& [place, file] : flink_files_)
     launch.flink_files.emplace_back(uri_of(place, file)).extract = false;
   for (const auto& [place, file] : named_files_) launch.named_files[place] = uri_of(place, file);

@@ -29,6 +29,36 @@ std::pair<WorkerView, LinkView> Exchange::worker() const {
   return read([&](Core& core) { return std::pair(core.worker(id()), core.link()); });
 }
 
+void Exchange::confine(const Core& core) const {
+  if (caller.scope != Scope::kJobManager) return;
+  const std::string own = taskmanager_pool_id(core.application_of(caller.name));
+  std::string pool = own;
+  if (request.path.starts_with("/driver/v1/pools")) pool = id();
+  if (request.path.starts_with("/driver/v1/workers"))
+    pool = parameters.empty() ? query("pool") : core.worker(id()).record.pool;
+  if (pool != own)
+    refuse(Refusal::Kind::kForbidden,
+           "Authorization: this credential is good for the workers of pool {} alone", quote(own));
+}
+
+void Exchange::check_if_match(std::string_view kind, const std::function<std::string()>& etag) const {
+  const std::vector<std::string> given = split(request.header("if-match"), ',');
+  if (given.empty()) return;
+  const std::string current = etag();
+  // A proxy that compresses marks the tag as weak.
+  if (contains(given, "*") || contains(given, current) || contains(given, "W/" + current)) return;
+  refuse(Refusal::Kind::kOutdated,
+         "If-Match: {} {} has changed since it was read, and its ETag is now {}; read it again, and repeat "
+         "the change",
+         kind, quote(id()), current);
+}
+
+void Exchange::take_id(std::string& given) const {
+  if (given.empty()) given = id();
+  if (given != id())
+    reject("id: the body says {} and the path says {}; make them agree", quote(given), quote(id()));
+}
+
 PageQuery Exchange::page(int64_t default_limit) const {
   return {query("after"),
           static_cast<size_t>(query_integer("limit", 1, kLargestPage).value_or(default_limit))};

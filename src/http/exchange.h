@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "offergate/base/error.h"
-#include "offergate/codec/json.h"
+#include "offergate/codec/pool_json.h"
 #include "offergate/http/api.h"
 
 namespace offergate::http {
@@ -28,6 +28,11 @@ struct Exchange {
   std::shared_ptr<const OfferView> offer_view() const { return services.offer_views.get(services.core); }
   // The worker that the path names, with the link that it was launched over.
   std::pair<WorkerView, LinkView> worker() const;
+  // Refuses unless If-Match is absent or names `etag()`. `kind` is a word like "pool".
+  void check_if_match(std::string_view kind, const std::function<std::string()>& etag) const;
+  // The id in a PUT's body, which may be left out, must be the path's.
+  void take_id(std::string& given) const;
+  Secrets secrets() const { return caller.scope == Scope::kWrite ? Secrets::kForWrite : Secrets::kForRead; }
   PageQuery page(int64_t default_limit = 1000) const;
 
   template <typename Job>
@@ -40,14 +45,23 @@ struct Exchange {
   }
 
  private:
+  // Refuses a JobManager that has been replaced, or that reaches beyond its own TaskManagers.
+  void confine(const Core& core) const;
+
   template <typename Job>
   auto run(void (CoreAccess::*method)(const CoreAccess::Job&), const Job& job) const {
     using Result = std::invoke_result_t<Job, Core&>;
     if constexpr (std::is_void_v<Result>) {
-      (services.core.*method)(job);
+      (services.core.*method)([&](Core& core) {
+        confine(core);
+        job(core);
+      });
     } else {
       std::optional<Result> result;
-      (services.core.*method)([&](Core& core) { result.emplace(job(core)); });
+      (services.core.*method)([&](Core& core) {
+        confine(core);
+        result.emplace(job(core));
+      });
       return std::move(result).value();
     }
   }

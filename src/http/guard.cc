@@ -41,7 +41,28 @@ Token parse_token(const std::string& line) {
   return {printable(words[0]), scope == "read" ? Scope::kRead : Scope::kWrite, words[2]};
 }
 
+std::string bearer_token(const net::Request& request) {
+  const std::string header = request.header("authorization");
+  constexpr std::string_view kScheme = "bearer ";
+  if (!lower(header).starts_with(kScheme)) {
+    refuse(Kind::kUnauthenticated, "Authorization: a token is needed; send \"Authorization: Bearer TOKEN\"");
+  }
+  return std::string(trim(std::string_view(header).substr(kScheme.size())));
+}
+
 }  // namespace
+
+std::string jobmanager_credential(std::string_view key, const std::string& worker_id) {
+  return worker_id + ":" + net::keyed_digest(key, "jobmanager " + worker_id);
+}
+
+Caller identify_jobmanager(std::string_view key, const net::Request& request) {
+  const std::string given = bearer_token(request);
+  const std::string worker_id = given.substr(0, given.find(':'));
+  if (key.empty() || !net::same_secret(given, jobmanager_credential(key, worker_id)))
+    refuse(Kind::kUnauthenticated, "Authorization: only an application's own JobManager may call this route");
+  return {worker_id, Scope::kJobManager, request.peer};
+}
 
 std::vector<Token> parse_tokens(std::string_view text) {
   std::vector<Token> tokens;
@@ -133,12 +154,7 @@ Caller Guard::identify(const net::Request& request, Scope needed) const {
     caller.scope = Scope::kWrite;
     return caller;
   }
-  const std::string header = request.header("authorization");
-  constexpr std::string_view kScheme = "bearer ";
-  if (!lower(header).starts_with(kScheme)) {
-    refuse(Kind::kUnauthenticated, "Authorization: a token is needed; send \"Authorization: Bearer TOKEN\"");
-  }
-  const std::string_view given = trim(std::string_view(header).substr(kScheme.size()));
+  const std::string given = bearer_token(request);
   const auto known = tokens();
   for (const Token& token : *known) {
     if (!net::same_secret(given, token.secret)) continue;

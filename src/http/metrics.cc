@@ -87,15 +87,24 @@ void add_workers(MetricsText& out, const StatusView& status) {
                 counters.latency_buckets, counters.latency_sum);
 }
 
+void add_applications(MetricsText& out, const PhaseCounts& phases, const Counters& counters) {
+  out.family("applications", "gauge", "Applications, by phase.");
+  for (size_t phase = 0; phase < phases.size(); ++phase)
+    out.sample(phases[phase], "phase", kPhaseNames[phase]);
+  out.family("application_events_total", "counter",
+             "Starts, restarts, rollbacks and savepoints, by event type.");
+  for (const auto& [type, count] : counters.application_events) out.sample(count, "type", type);
+}
+
 }  // namespace
 
 net::Response get_metrics(const Exchange& exchange) {
   const Services& services = exchange.services;
-  const auto [status, cluster, in_use] = exchange.read([](Core& core) {
+  const auto [status, cluster, in_use, phases] = exchange.read([](Core& core) {
     // A scrape keeps capacity current, but is not worth the REVIVE that a look would cost.
     ClusterView view = core.cluster();
     if (view.is_capacity || view.refreshed_at == Time()) core.note_viewer();
-    return std::tuple(core.status(), std::move(view), core.blueprints(true));
+    return std::tuple(core.status(), std::move(view), core.blueprints(true), core.phases());
   });
   MetricsText out;
   out.family("build_info", "gauge", "Always 1, with the version as a label.");
@@ -113,6 +122,7 @@ net::Response get_metrics(const Exchange& exchange) {
   out.single("reservations", "gauge", "Reservations in force.", cluster.reservations.size());
   add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
   add_workers(out, status);
+  add_applications(out, phases, status.counters);
   return {200, out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 

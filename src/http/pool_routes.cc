@@ -5,15 +5,12 @@
 #include "offergate/http/dry_run.h"
 #include "offergate/net/secrets.h"
 #include "offergate/scheduler/insight.h"
+#include "pool_status.h"
 #include "routes.h"
 #include "view_json.h"
 
 namespace offergate::http {
 namespace {
-
-constexpr Duration kWaitForOutput = 1s;
-
-bool waits(const PoolView& pool) { return pool.workers[static_cast<size_t>(WorkerState::kPending)] > 0; }
 
 Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vector<Reason>& reasons = {}) {
   const PoolRecord& record = pool.record;
@@ -37,22 +34,10 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   put_time(status, "waiting_since", pool.waiting_since);
   put_time(status, "backoff_until", record.backoff_until);
   put_time(status, "lease_until", pool.lease_until.value_or(Time()));
-  Json object = pool_to_json(*record.spec,
-                             exchange.caller.scope == Scope::kWrite ? Secrets::kForWrite : Secrets::kForRead);
+  Json object = pool_to_json(*record.spec, exchange.secrets());
   object["count"] = record.count;
   object["status"] = std::move(status);
   return object;
-}
-
-void add_last_output(const Exchange& exchange, const PoolView& pool, const std::string& framework_id,
-                     Duration wait, Json& status) {
-  // As for logs: a worker may print its secrets.
-  if (!pool.last_failed || exchange.caller.scope != Scope::kWrite ||
-      exchange.services.last_outputs == nullptr)
-    return;
-  const auto output = exchange.services.last_outputs->get(pool.last_failed->record, framework_id, wait);
-  if (!output) return;
-  status[output->problem.empty() ? "last_output" : "last_output_problem"] = output->text + output->problem;
 }
 
 struct PoolPage {
@@ -92,18 +77,14 @@ net::Response with_etag(net::Response response, const PoolView& pool) {
 }
 
 void check_if_match(const Exchange& exchange, const Core& core) {
-  const std::vector<std::string> given = split(exchange.request.header("if-match"), ',');
-  if (given.empty()) return;
-  const std::string current = etag_of(core.pool(exchange.id()).record);
-  // A proxy that compresses marks the tag as weak.
-  if (contains(given, "*") || contains(given, current) || contains(given, "W/" + current)) return;
-  refuse(Refusal::Kind::kOutdated,
-         "If-Match: pool {} has changed since it was read, and its ETag is now {}; read it again, and repeat "
-         "the change",
-         quote(exchange.id()), current);
+  exchange.check_if_match("pool", [&] { return etag_of(core.pool(exchange.id()).record); });
 }
 
 CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
+  if (!spec.application.empty())
+    reject(
+        "application: the gateway makes an application's pools itself; use /v1/applications, or remove this "
+        "field");
   CompiledSpecPtr compiled = admit(std::move(spec), exchange.services.settings.admission);
   check_jobmanager(*compiled->spec);
   return compiled;
@@ -152,10 +133,7 @@ net::Response create_pool(const Exchange& exchange) {
 
 net::Response replace_pool(const Exchange& exchange) {
   PoolSpec spec = read_pool(Field(exchange.body(), ""));
-  if (spec.id.empty()) spec.id = exchange.id();
-  if (spec.id != exchange.id())
-    reject("id: the body says {} and the path says {}; make them agree", quote(spec.id),
-           quote(exchange.id()));
+  exchange.take_id(spec.id);
   const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec));
   return change_pool(exchange, [&](Core& core) { core.replace_pool(compiled, exchange.caller.name); });
 }

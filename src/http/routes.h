@@ -10,6 +10,9 @@ using Handler = net::Response(const Exchange&);
 
 Handler list_pools, create_pool, get_pool, replace_pool, scale_pool, delete_pool, renew_lease, clear_backoff;
 Handler add_worker, list_workers, get_worker, stop_worker, list_orphans, adopt_orphan, kill_orphan;
+Handler list_applications, create_application, get_application, replace_application, patch_application,
+    delete_application, take_savepoint, restart_application;
+Handler take_report;
 Handler get_logs;
 Handler list_offers, list_reservations, cordon_agent, uncordon_agent, clear_avoidance;
 Handler plan_pools, resolve_spec, list_container_sizes;

@@ -66,7 +66,9 @@ net::Response list_events(const Exchange& exchange) {
   const std::optional<uint64_t> after =
       exchange.query_integer("after", 0, std::numeric_limits<int64_t>::max());
   const size_t limit = exchange.page().limit;
-  const EventFilter filter{exchange.query("pool"), exchange.query("worker")};
+  // An application's events go by its id, which is also that of its JobManagers' pool.
+  const EventFilter filter{exchange.query(exchange.query("pool").empty() ? "application" : "pool"),
+                           exchange.query("worker")};
   const EventPage page = exchange.read([&](Core& core) { return core.events(after, limit, filter); });
   Json reply = page_to_json("events", page, [](const EventRecord& event) {
     return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},

@@ -11,6 +11,7 @@ Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkV
   Json object;
   object["id"] = worker.id;
   object["pool"] = worker.pool;
+  if (!view.application.empty()) object["application"] = view.application;
   object["state"] = name_of(worker.state);
   object["ready"] = worker.is_ready();
   if (is_final(worker.state)) object["reason"] = name_of(worker.reason);

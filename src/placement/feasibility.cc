@@ -199,6 +199,8 @@ Verdict Feasibility::judge_peers(size_t node) const {
 Verdict Feasibility::judge_claims(size_t node) const {
   const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
+  if (subject.holders != nullptr)
+    return contains(*subject.holders, demand_.holder) ? Verdict{} : Verdict{Test::kHeld};
   const bool is_kept =
       (subject.kept_for && *subject.kept_for < demand_.rank) || (subject.earmarked && demand_.yields_earmark);
   return is_kept ? Verdict{subject.earmarked ? Test::kEarmark : Test::kReserved} : Verdict{};

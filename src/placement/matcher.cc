@@ -297,7 +297,7 @@ class Matcher {
   void explain_shortfalls() {
     const bool knows_capacity =
         std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.capacity != nullptr; });
-    std::map<std::tuple<std::string_view, bool, int, Milli>, Screening> screenings;
+    std::map<std::tuple<std::string_view, bool, int, Milli, std::string_view>, Screening> screenings;
     for (Shortfall& shortfall : match_.waiting) {
       const Demand& demand = demands_[shortfall.demand];
       if (shortfall.obstacles || !demand.is_explained) continue;
@@ -307,7 +307,7 @@ class Matcher {
         const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
         const auto [entry, added] =
             screenings.try_emplace({demand.rules->filter_key, demand.yields_earmark, demand.rank.priority,
-                                    demand.request->scalars.gpus});
+                                    demand.request->scalars.gpus, demand.holder});
         if (added) entry->second = feasibility.screen();
         steps_ += std::ssize(nodes_);
         known = obstacles_of(feasibility, entry->second);

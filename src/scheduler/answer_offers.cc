@@ -58,17 +58,19 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
   for (const Decision::Decline& decline : decision.declines)
     answered[decline.node] = answered[decline.node] || decline.only.empty();
   const std::map<size_t, Duration> holds = reserved_holds(snapshot, decision);
+  // A held offer counts against a quota, and would keep away the one that waiting work needs.
+  const Duration idle_hold = match.waiting.empty() || snapshot.agents.limits.empty() ? live.idle_hold : 0s;
 
   for (size_t node = 0; node < snapshot.agents.offers.size(); ++node) {
     const HeldOffers* offers = snapshot.agents.offers[node];
     if (offers == nullptr || answered[node]) continue;
     const auto reserved = holds.find(node);
     if (launched[node]) {
-      const bool wanted_back = reserved != holds.end() || live.idle_hold > 0s || goes_on;
+      const bool wanted_back = reserved != holds.end() || idle_hold > 0s || goes_on;
       decision.declines.push_back({node, wanted_back ? kWantedBack : kTooSmall});
       continue;
     }
-    Duration longest = std::max(live.idle_hold, reserved == holds.end() ? 0s : reserved->second);
+    Duration longest = std::max(idle_hold, reserved == holds.end() ? 0s : reserved->second);
     if (goes_on) longest = std::max({longest, snapshot.settings.hold, kShortestHoldForQueue});
     if (live.closing) {
       decision.declines.push_back({node, kShuttingDown});

@@ -66,6 +66,39 @@ void Applier::apply(const step::End& end) {
   state_.reconciler.answered(worker.id);
 }
 
+void Applier::apply(const step::SetSpec& set) {
+  if (state_.records.set_spec(*set.pool, set.compiled)) state_.book.forgive_pool(set.pool->id());
+}
+
+void Applier::apply(const step::SaveApplication& save) {
+  Application& application = *save.application;
+  if (application.stage == Stage::kStarted && application.jobmanager.empty())
+    application.jobmanager = state_.records.find_pool(application.id())->oldest_pending().id;
+  keep_room(state_.applications.save(std::move(application)));
+}
+
+void Applier::keep_room(const Application& application) {
+  const Time until = application.kept_until();
+  if (application.kept_agents.empty() || until <= state_.now)
+    return state_.reservations.release(Purpose::kUpgrade, application.id());
+  const PoolSpec& workers = application.wanted->taskmanager;
+  state_.reservations.set({application.id(),
+                           Purpose::kUpgrade,
+                           workers.role,
+                           {workers.priority},
+                           application.kept_agents,
+                           application.kept_since,
+                           until});
+}
+
+void Applier::remove(const Application& application, EndReason reason, const std::string& why) {
+  const std::string id = application.id();
+  for (const std::string& pool : {id, taskmanager_pool_id(id)})
+    apply(step::RemovePool{state_.records.find_pool(pool), reason, why});
+  state_.reservations.release(Purpose::kUpgrade, id);
+  state_.applications.remove(id);
+}
+
 void Applier::apply(const step::RemovePool& remove) {
   const Pool& pool = *remove.pool;
   for (const WorkerSet* workers : {&pool.pending, &pool.placed}) {
@@ -90,6 +123,11 @@ void Applier::apply(const step::Kill& kill) {
   if (state_.reconciler.kill(kill.task) && kill.returned != nullptr)
     state_.events.add("worker.returned", kill.returned->pool, "its task still runs, and is killed", "",
                       kill.returned->id);
+}
+
+void Applier::apply(const step::Log& log) {
+  if (log.type.starts_with("application.")) ++state_.counters.application_events[log.type];
+  state_.events.add(log.type, log.pool, log.message, "", log.worker);
 }
 
 void Applier::apply(const step::AddOrphan& add) {

@@ -13,6 +13,9 @@ class Applier {
 
   void apply(Steps steps);
   std::vector<UnaskedEnd> take_unasked_ends() { return std::exchange(unasked_ends_, {}); }
+  // Makes the reservation agree with what the application keeps.
+  void keep_room(const Application& application);
+  void remove(const Application& application, EndReason reason, const std::string& why);
 
   // In applier_decision.cc.
   void apply(const Decision& decision, const Snapshot& snapshot);
@@ -26,12 +29,14 @@ class Applier {
   void apply(const step::Stop& stop);
   void apply(const step::End& end);
   void apply(step::SavePool& save) { state_.records.save(*save.pool, std::move(save.state)); }
+  void apply(const step::SetSpec& set);
+  void apply(const step::SaveApplication& save);
   void apply(const step::RemovePool& remove);
   void apply(const step::BlameAgent& blame);
   void apply(const step::Kill& kill);
   void apply(const step::Ask& ask) { state_.reconciler.ask(ask.task); }
   void apply(const step::AddOrphan& add);
-  void apply(const step::Log& log) { state_.events.add(log.type, log.pool, log.message, "", log.worker); }
+  void apply(const step::Log& log);
 
   using Launches = std::map<size_t, std::vector<TaskLaunch>>;  // By node.
   Launches launch(const Decision& decision, const Snapshot& snapshot);

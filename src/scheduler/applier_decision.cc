@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "application_facts.h"
 #include "applier.h"
 #include "gang_ranks.h"
 
@@ -94,10 +95,12 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
     }
     TextMap variables = is_gang ? gang_variables(pool) : TextMap();
     const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
+    const std::string jobmanager =
+        address_of_jobmanager(state_, pool.spec->application, "jobmanager.rpc.port");
     for (size_t i = first; i < end; ++i) {
       const Worker& worker = *workers[i - first];
       LaunchCommand command = build_command(*pool.spec, pool.compiled->sizing, state_.settings.launch,
-                                            {worker.id, files_key, *worker.agent, cuts[i].ports});
+                                            {worker.id, files_key, *worker.agent, cuts[i].ports, jobmanager});
       if (is_gang) variables["OFFERGATE_RANK"] = std::to_string(worker.rank);
       for (const auto& [name, value] : variables) command.env[name] = value;
       launches[decision.placements[i].node].push_back(
@@ -159,6 +162,7 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
 std::vector<Reservation> Applier::end_stale_reservations(bool checks_agents) {
   std::vector<Reservation> lapsed = state_.reservations.take_lapsed();
   for (const Reservation& reservation : lapsed) {
+    if (terms_of(reservation.purpose).is_for_application) continue;
     const Pool& pool = *state_.records.find_pool(reservation.pool);
     set_rest(pool, reservation.purpose,
              rest_after(reservation, state_.queue.waiter(pool).rests[reservation.purpose]));

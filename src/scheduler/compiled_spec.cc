@@ -29,17 +29,23 @@ int64_t bytes_of_all(const Items& items) {
   return bytes;
 }
 
-void weigh(CompiledSpec& compiled) {
-  const PoolSpec& spec = *compiled.spec;
-  int64_t& launch = compiled.launch_bytes;
-  launch =
+int64_t launch_bytes_of(const WorkerSpec& spec) {
+  int64_t launch =
       bytes_of_all(spec.argv) + bytes_of_all(spec.env) + bytes_of_all(spec.labels) + bytes_of_all(spec.uris);
   if (spec.flink) launch += bytes_of_all(spec.flink->conf);
   if (spec.health_check) launch += bytes_of_all(spec.health_check->argv);
   if (spec.container)
     launch += bytes_of_all(spec.container->volumes) + bytes_of_all(spec.container->parameters);
-  compiled.bytes = launch + (spec.flink ? bytes_of_all(spec.flink->file_conf) : 0) +
-                   std::ssize(compiled.rules.filter_key) +
+  return launch;
+}
+
+int64_t text_bytes_of(const WorkerSpec& spec) {
+  return launch_bytes_of(spec) + (spec.flink ? bytes_of_all(spec.flink->file_conf) : 0);
+}
+
+void weigh(CompiledSpec& compiled) {
+  compiled.launch_bytes = launch_bytes_of(*compiled.spec);
+  compiled.bytes = text_bytes_of(*compiled.spec) + std::ssize(compiled.rules.filter_key) +
                    kBytesPerInstruction * compiled.rules.pattern_size();
 }
 
@@ -86,6 +92,25 @@ CompiledSpecPtr admit(PoolSpec spec, const Admission& admission) {
   }
   admission.check(*compiled->spec, compiled->sizing);
   return compiled;
+}
+
+CompiledApplication admit(ApplicationSpec spec, const Admission& admission) {
+  check_application(spec);
+  if (bytes_of_all(spec.args) > kLargestLaunch)
+    reject("args: they take over {}; pass large values as files, through jobmanager.uris",
+           format_size(kLargestLaunch));
+  CompiledApplication compiled;
+  compiled.taskmanager = within("taskmanager", [&] { return admit(taskmanager_pool(spec), admission); });
+  compiled.jobmanager = within("jobmanager", [&] { return admit(jobmanager_pool(spec), admission); });
+  spec.taskmanager.role = compiled.taskmanager->spec->role;
+  spec.jobmanager.role = compiled.jobmanager->spec->role;
+  compiled.spec = std::make_shared<const ApplicationSpec>(std::move(spec));
+  return compiled;
+}
+
+int64_t bytes_to_keep(const ApplicationSpec& spec) {
+  return bytes_of_all(spec.args) + bytes_of_all(spec.conf) + text_bytes_of(spec.jobmanager) +
+         text_bytes_of(spec.taskmanager);
 }
 
 }  // namespace offergate

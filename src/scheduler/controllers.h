@@ -18,6 +18,8 @@ Steps stop_on_request(const State& state, const Worker& worker);
 Steps follow_end(const State& state, const UnaskedEnd& end);
 // Stops a rollout from going on, after a failure that `next` has recorded.
 void halt_rollout(const Pool& pool, PoolState& next, Steps& steps);
+// Ends a back-off and a halt, and lets the workers that timed out wait again.
+void forgive(PoolState& pool);
 Steps forget_old_failures(const State& state, const Pool& pool);
 
 // replacement.cc: of workers with an earlier spec, and of those on agents that are about to go down.
@@ -32,6 +34,15 @@ Steps time_out_pending(const State& state);
 Steps give_up_unreachable(const State& state);
 Steps ask_about_silent_launches(const State& state);
 Steps end_lease(const State& state, const Pool& pool);
+
+// application_steering.cc. The next step towards what the application's user wants.
+Steps steer(const State& state, const Application& application);
+// For a new subscription: the time without a master does not use up the room that it keeps.
+Steps renew_room(const State& state, const Application& application);
+
+// application_reports.cc
+Steps follow_report(const State& state, const Application& application, const JobReport& report);
+JobOrders orders_for(const State& state, const Application& application);
 
 // task_updates.cc
 Steps follow_update(const State& state, const event::Update& update);

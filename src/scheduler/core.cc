@@ -30,6 +30,10 @@ void Core::Parts::carry_out(Steps steps) {
   }
 }
 
+void Core::Parts::advance(const Application& application) {
+  for (Steps steps; !(steps = steer(state, application)).empty();) carry_out(std::move(steps));
+}
+
 void Core::Parts::catch_up() {
   if (follow_changes(state)) rounds.match_again();
 }
@@ -59,6 +63,7 @@ void Core::Parts::sweep() {
       if (Steps steps = controller(state, each); !steps.empty()) carry_out(std::move(steps));
     }
   }
+  for (const auto& [id, application] : state.applications.all()) advance(application);
   state.records.prune();
   last_sweep = state.now;
 }
@@ -113,8 +118,10 @@ Output Core::settle() {
   constexpr size_t kMostWorkersChecked = 500;
   if (state.records.workers().size() <= kMostWorkersChecked && !state.calls.empty()) check_invariants();
 #endif
-  return {state.records.take_changes(), std::exchange(core.subscribe_as, std::nullopt),
-          std::exchange(state.calls, {}), core.rounds.has_more() || state.screen.is_behind()};
+  Changes changes = state.records.take_changes();
+  state.applications.take_changes(changes);
+  return {std::move(changes), std::exchange(core.subscribe_as, std::nullopt), std::exchange(state.calls, {}),
+          core.rounds.has_more() || state.screen.is_behind()};
 }
 
 bool Core::note_viewer() {

@@ -15,12 +15,10 @@ bool repeats(const PoolSpec& given, const Pool& pool) {
   return same_count == *pool.spec && (count == pool.count || count == pool.spec->count.value_or(1));
 }
 
-// Workers that timed out wait again, and until they run they hold a rollout up as before.
-void forgive(PoolState& pool) {
-  pool.failures = pool.losses = 0;
-  pool.backoff_until = pool.backoff_began = {};
-  pool.rollout_halted = false;
-  pool.done -= std::exchange(pool.timed_out, 0);
+void refuse_part_of_application(const Pool& pool) {
+  if (pool.spec->application.empty()) return;
+  refuse(Kind::kConflict, "pool {} is part of an application; change or delete that at /v1/applications/{}",
+         quote(pool.id()), pool.spec->application);
 }
 
 // The owner would put its own count back within seconds.
@@ -81,6 +79,7 @@ bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files
   State& state = parts_->state;
   const PoolSpec& spec = *compiled->spec;
   if (const Pool* existing = state.records.find_pool(spec.id)) {
+    refuse_part_of_application(*existing);
     if (repeats(spec, *existing)) return false;
     refuse(Kind::kConflict,
            "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id",
@@ -98,6 +97,7 @@ void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& acto
   State& state = parts_->state;
   const PoolSpec& spec = *compiled->spec;
   const Pool& pool = parts_->pool(spec.id);
+  refuse_part_of_application(pool);
   if (spec.owner_managed != pool.spec->owner_managed)
     refuse(Kind::kConflict,
            "managed_by: this cannot change while the pool exists; delete the pool and create it again");
@@ -125,6 +125,7 @@ void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& acto
 void Core::scale_pool(const std::string& id, int count, const std::string& actor) {
   State& state = parts_->state;
   const Pool& pool = parts_->pool(id);
+  refuse_part_of_application(pool);
   refuse_count_under_owner(pool, count);
   check_growth(state, &pool, *pool.compiled, count, actor);
   state.events.add("pool.scaled", id, fmt::format("from {} to {}", pool.count, count), actor);
@@ -133,6 +134,7 @@ void Core::scale_pool(const std::string& id, int count, const std::string& actor
 
 void Core::delete_pool(const std::string& id, const std::string& actor) {
   const Pool& pool = parts_->pool(id);
+  refuse_part_of_application(pool);
   parts_->state.events.add("pool.deleted", id, "", actor);
   parts_->carry_out({step::RemovePool{&pool, EndReason::kPoolDeleted, "the pool was deleted"}});
 }
@@ -156,6 +158,9 @@ std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const 
                                               const std::string& actor) {
   State& state = parts_->state;
   const Pool& pool = parts_->pool(pool_id);
+  if (const Application* application = state.applications.find(pool.spec->application);
+      application != nullptr && (!application->may_run || actor != application->jobmanager))
+    refuse_part_of_application(pool);
   if (!id.empty()) within("id", [&] { check_id(id); });
   if (const Worker* existing = state.records.find_worker(id)) {
     if (is_active(existing->state) && state.records.pool_of(*existing) == &pool) return {id, false};
@@ -211,6 +216,7 @@ void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const
   State& state = parts_->state;
   const Pool& pool = parts_->pool(pool_id);
   const Orphan& orphan = find_orphan(state, id);
+  refuse_part_of_application(pool);
   if (pool.restarts_together())
     refuse(Kind::kConflict, "pool: the workers of {} start together, so it adopts none; choose another pool",
            quote(pool_id));

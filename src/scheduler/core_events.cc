@@ -36,6 +36,7 @@ void set_link(State& state, LinkState link_state, std::string problem) {
 
 // Takes up what an earlier run left unfinished.
 void Core::Parts::resume_tasks() {
+  for (const auto& [id, application] : state.applications.all()) applier.keep_room(application);
   for (const Worker* stored : launched_workers(state.records)) {
     if (stored->state == WorkerState::kStopping) state.reconciler.kill(task_of(*stored));
     // Windows are not stored. This one stands in until the master repeats the real one, or does not.
@@ -61,6 +62,7 @@ void Core::Parts::receive(const event::Subscribed& subscribed) {
   state.book.renew_windows();
   state.book.set_master_region(subscribed.region);
   set_link(state, LinkState::kSubscribed, "");
+  for (const auto& [id, application] : state.applications.all()) carry_out(renew_room(state, application));
   ++state.counters.subscriptions;
   state.flow.start_subscription();
   state.reader.start_subscription();
@@ -191,9 +193,12 @@ void Core::tear_down(const std::string& framework_id, const std::string& actor) 
   if (framework_id != framework.id)
     reject("framework_id: a teardown ends every worker; confirm it with the id from GET /v1/status");
   state.events.add("framework.teardown", "", framework.id, actor);
+  const std::string why = "the framework was torn down";
+  while (!state.applications.all().empty())
+    parts_->applier.remove(state.applications.all().begin()->second, EndReason::kFrameworkRemoved, why);
   Steps steps;
   for (const auto& [id, pool] : state.records.pools())
-    steps.emplace_back(step::RemovePool{&pool, EndReason::kFrameworkRemoved, "the framework was torn down"});
+    steps.emplace_back(step::RemovePool{&pool, EndReason::kFrameworkRemoved, why});
   parts_->carry_out(std::move(steps));
   framework.tearing_down = true;
   state.records.set_framework(framework);

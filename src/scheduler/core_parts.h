@@ -11,7 +11,14 @@ struct Core::Parts {
   Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)
       : state(settings, std::move(stored), seed, start), last_sweep(start) {}
 
-  // Both refuse an unknown id.
+  // These refuse an unknown id.
+  const Application& application(const std::string& id) const {
+    const Application* found = state.applications.find(id);
+    if (found == nullptr)
+      refuse(Refusal::Kind::kNotFound, "there is no application {}; GET /v1/applications lists them",
+             quote(id));
+    return *found;
+  }
   const Pool& pool(const std::string& id) const {
     const Pool* found = state.records.find_pool(id);
     if (found == nullptr)
@@ -27,6 +34,8 @@ struct Core::Parts {
 
   // Applies the steps, and then those that the controllers want in turn.
   void carry_out(Steps steps);
+  // Lets the application's controller take every step that it can take now.
+  void advance(const Application& application);
   void catch_up();
   void sweep();
 

@@ -56,17 +56,28 @@ void check_gpu_cap(const State& state, const Pool* pool, Milli more, const std::
 
 }  // namespace
 
+void check_spec_bytes(const State& state, int64_t more) {
+  const int64_t held = state.records.spec_bytes() + state.applications.spec_bytes();
+  if (more <= 0 || held + more <= state.settings.most_spec_bytes) return;
+  reject(
+      "env: the specs of all pools would take more than limits.specs, which is {}; delete a large pool, or "
+      "pass large values as files",
+      format_size(state.settings.most_spec_bytes));
+}
+
+int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec& compiled, int count) {
+  const auto cap = state.settings.gpu_caps.find(pool.owner);
+  const Milli each = compiled.sizing.request.scalars.gpus;
+  if (cap == state.settings.gpu_caps.end() || each == 0) return count;
+  return static_cast<int>(
+      std::clamp<Milli>((cap->second * kUnit - state.records.gpus_of_owner(pool.owner)) / each, 0, count));
+}
+
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
                   const std::string& actor, Milli extra_gpus) {
   if (pool == nullptr && std::ssize(state.records.pools()) >= state.settings.most_pools)
     reject("id: there are {} pools, which is limits.pools; delete one", state.settings.most_pools);
-  const int64_t more_bytes = compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes);
-  if (more_bytes > 0 && state.records.spec_bytes() + more_bytes > state.settings.most_spec_bytes) {
-    reject(
-        "env: the specs of all pools would take more than limits.specs, which is {}; delete a large pool, or "
-        "pass large values as files",
-        format_size(state.settings.most_spec_bytes));
-  }
+  check_spec_bytes(state, compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes));
   check_count(state, pool, count);
   check_gang(pool, compiled, count);
   const Milli each = compiled.sizing.request.scalars.gpus;

@@ -9,4 +9,9 @@ namespace offergate {
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
                   const std::string& actor, Milli extra_gpus = 0);
 
+void check_spec_bytes(const State& state, int64_t more);
+
+// How many of `count` further workers the GPU cap of the pool's owner allows.
+int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec& compiled, int count);
+
 }  // namespace offergate

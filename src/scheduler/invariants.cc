@@ -44,12 +44,24 @@ void check_reservations(const State& state) {
   for (const auto& [key, reservation] : state.reservations.all()) {
     const Pool* pool = state.records.find_pool(reservation.pool);
     const Waiter* waiter = pool == nullptr ? nullptr : state.queue.find(*pool);
-    require(waiter != nullptr && waiter->wish.may_launch, "a reservation without waiting work, of",
-            reservation.pool);
+    require(terms_of(key.first).is_for_application ? state.applications.find(reservation.pool) != nullptr
+                                                   : waiter != nullptr && waiter->wish.may_launch,
+            "a reservation without waiting work, of", reservation.pool);
     require(reservation.until >= state.now, "a reservation past its deadline, of", reservation.pool);
     require(++counts[key.first] == 1 || !terms_of(key.first).one_at_a_time, "two reservations at once for",
             terms_of(key.first).name);
   }
+}
+
+void check_application(const State& state, const Application& application) {
+  const Pool* jobmanagers = state.records.find_pool(application.id());
+  const Pool* taskmanagers = state.records.find_pool(taskmanager_pool_id(application.id()));
+  require(jobmanagers != nullptr && taskmanagers != nullptr, "no pools for", application.id());
+  const bool is_started = application.stage == Stage::kStarted;
+  require(is_started == !application.jobmanager.empty() && jobmanagers->active() <= (is_started ? 1 : 0),
+          "a stray JobManager of", application.id());
+  require(is_started || (taskmanagers->active() == 0 && !application.taking),
+          "work outlives the JobManager of", application.id());
 }
 
 }  // namespace
@@ -70,6 +82,7 @@ void Core::check_invariants() const {
   }
   require(counts == state.records.counts() && gpus == state.records.gpus_in_use(), "wrong totals");
   for (const auto& [id, pool] : state.records.pools()) check_pool(state, pool);
+  for (const auto& [id, application] : state.applications.all()) check_application(state, application);
   check_reservations(state);
   std::map<std::string, size_t> offers;
   for (const auto& [id, row] : state.book.rows()) {

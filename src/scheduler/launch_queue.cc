@@ -31,7 +31,10 @@ Wish LaunchQueue::update(const Pool& pool, Wish wish) {
 }
 
 void LaunchQueue::remove(const Pool& pool) {
-  if (const auto gone = waiters_.extract(pool.serial)) leave_line(gone.mapped().wish);
+  const auto gone = waiters_.extract(pool.serial);
+  if (gone.empty()) return;
+  leave_line(gone.mapped().wish);
+  shrank_ = true;
 }
 
 void LaunchQueue::wake(const Pool& pool, Time time) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "filter_screen.h"
 #include "pool.h"
@@ -48,6 +49,8 @@ class LaunchQueue {
   // Returns the wish that it replaces.
   Wish update(const Pool& pool, Wish wish);
   void remove(const Pool& pool);
+  // Since the last call, a pool has left.
+  bool take_shrank() { return std::exchange(shrank_, false); }
   Waiter& waiter(const Pool& pool) { return waiters_.at(pool.serial); }
 
   // The pool is among take_due()'s from `time` on.
@@ -62,6 +65,7 @@ class LaunchQueue {
   std::map<uint64_t, Waiter> waiters_;  // By the pool's serial.
   std::map<std::string, Line> lines_;
   std::multimap<Time, uint64_t> alarms_;
+  bool shrank_ = false;
 };
 
 }  // namespace offergate

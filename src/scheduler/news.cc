@@ -43,7 +43,7 @@ bool follow_pool(State& state, const Pool& pool) {
     if (state.queue.find(pool) == nullptr) return false;
     state.reservations.release_all_of(pool.id());
     state.queue.remove(pool);
-    return true;
+    return false;
   }
   Wish wish{.may_launch = may_launch(state, pool),
             .role = pool.spec->role,
@@ -92,6 +92,7 @@ bool follow_changes(State& state) {
   bool match_again = false;
   for (const Pool* pool : state.records.take_changed_pools()) match_again |= follow_pool(state, *pool);
   for (const Pool* pool : state.queue.take_due(state.now)) match_again |= follow_pool(state, *pool);
+  match_again |= state.queue.take_shrank();
   match_again |= state.book.take_changed();
   match_again |= state.reader.take_reading_ended();
 

@@ -39,6 +39,11 @@ void NodeList::mark(const Reservations& reservations) {
     for (const std::string& agent_id : reservation.agents) {
       const std::optional<size_t> node = find(agent_id);
       if (!node) continue;
+      if (terms_of(reservation.purpose).is_for_application) {
+        holders_[*node].push_back(reservation.pool);
+        nodes[*node].holders = &holders_[*node];
+        continue;
+      }
       nodes[*node].keep_for(reservation.binding());
       if (nodes[*node].kept_for == reservation.binding())
         nodes[*node].earmarked = terms_of(reservation.purpose).binds_same_priority;
@@ -88,7 +93,8 @@ Demand demand_of(const Work& work) {
                 .avoided = work.avoided,
                 .rank = work.rank,
                 .verdicts = work.verdicts.get(),
-                .is_explained = work.is_explained};
+                .is_explained = work.is_explained,
+                .holder = work.compiled->spec->application};
   for (const auto& peer : work.peers) demand.peers.push_back(peer.get());
   return demand;
 }

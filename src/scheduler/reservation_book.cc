@@ -44,8 +44,9 @@ void ReservationBook::release(Purpose purpose, const std::string& pool) {
 }
 
 void ReservationBook::release_all_of(const std::string& pool) {
-  for (size_t purpose = 0; purpose < kReservationTerms.size(); ++purpose)
-    release(static_cast<Purpose>(purpose), pool);
+  for (size_t purpose = 0; purpose < kReservationTerms.size(); ++purpose) {
+    if (!kReservationTerms.at(purpose).is_for_application) release(static_cast<Purpose>(purpose), pool);
+  }
 }
 
 std::vector<Reservation> ReservationBook::take_lapsed() {

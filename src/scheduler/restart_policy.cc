@@ -132,6 +132,14 @@ void halt_rollout(const Pool& pool, PoolState& next, Steps& steps) {
       step::Log{"pool.rollout_halted", pool.id(), "a worker with the new spec failed: " + next.last_failure});
 }
 
+// Workers that timed out wait again, and until they run they hold a rollout up as before.
+void forgive(PoolState& pool) {
+  pool.failures = pool.losses = 0;
+  pool.backoff_until = pool.backoff_began = {};
+  pool.rollout_halted = false;
+  pool.done -= std::exchange(pool.timed_out, 0);
+}
+
 // Failures count only in a row, and a replacement that has stayed ready ends the row.
 Steps forget_old_failures(const State& state, const Pool& pool) {
   if (pool.failures == 0 || !pool.pending.empty() || pool.placed.empty()) return {};

@@ -62,6 +62,7 @@ PoolView view_of(const State& state, const Pool& pool) {
 
 WorkerView view_of(const State& state, const Worker& worker) {
   WorkerView view{worker};
+  if (const Pool* pool = state.records.pool_of(worker)) view.application = pool->spec->application;
   if (!worker.agent) return view;
   if (const BookRow* row = state.book.find(worker.agent->id)) view.record.agent = row->agent;
   if (is_final(worker.state)) return view;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "application_book.h"
 #include "capacity_reader.h"
 #include "launch_queue.h"
 #include "offer_flow.h"
@@ -16,7 +17,8 @@ struct State {
       : settings(given),
         now(start),
         events(std::move(stored.events), now),
-        records(given, stored, events, seed, now) {}
+        records(given, stored, events, seed, now),
+        applications(std::move(stored.applications), now) {}
 
   bool subscribed() const { return link.state == LinkState::kSubscribed; }
 
@@ -26,6 +28,7 @@ struct State {
   Counters counters;
   EventLog events;
   Records records;
+  ApplicationBook applications;
   OfferBook book{settings, records.cordons(), now};
   FilterScreen screen;
   LaunchQueue queue;

@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "application_book.h"
 #include "pool.h"
 #include "task_end.h"
 
@@ -35,6 +36,14 @@ struct SavePool {
   const Pool* pool;
   PoolState state;
 };
+struct SetSpec {
+  const Pool* pool;
+  CompiledSpecPtr compiled;
+};
+// One that has just started gets the worker that waits in its pool as its JobManager.
+struct SaveApplication {
+  std::shared_ptr<Application> application;
+};
 struct RemovePool {
   const Pool* pool;
   EndReason reason;
@@ -64,9 +73,9 @@ struct Log {
 
 }  // namespace step
 
-using Step =
-    std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool, step::RemovePool,
-                 step::BlameAgent, step::Kill, step::Ask, step::AddOrphan, step::Log>;
+using Step = std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool,
+                          step::SetSpec, step::SaveApplication, step::RemovePool, step::BlameAgent,
+                          step::Kill, step::Ask, step::AddOrphan, step::Log>;
 using Steps = std::vector<Step>;
 
 template <typename Edit>

@@ -15,7 +15,9 @@ std::string why_not_ready(const Worker& worker, const PoolSpec* spec) {
   if (spec == nullptr || !spec->flink || (spec->health_check && was_ready))
     return worker.health == Health::kAwaited ? "its health check has not passed yet"
                                              : "its health check fails";
-  const std::string jobmanager = describe_jobmanager(*spec->flink);
+  if (spec->flink->is_jobmanager) return was_ready ? "Flink no longer answers" : "Flink has not answered yet";
+  const std::string jobmanager =
+      spec->application.empty() ? describe_jobmanager(*spec->flink) : "its application's JobManager";
   if (was_ready) return fmt::format("it hangs, or has lost {}", jobmanager);
   return fmt::format("it has not registered with {}{}", jobmanager,
                      spec->health_check ? ", or not passed its health check" : "");

@@ -57,4 +57,14 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
   return describe(*wait, *pool.blueprint, cluster, &pool.record);
 }
 
+std::string WaitExplainer::message_of(const ApplicationView& application) {
+  std::vector<std::string> parts;
+  if (!application.message.empty()) parts.push_back(application.message);
+  if (const std::vector<Reason> reasons = why(application.jobmanagers); !reasons.empty())
+    parts.push_back("the JobManager waits: " + reasons.front().message);
+  if (const std::vector<Reason> reasons = why(application.taskmanagers); !reasons.empty())
+    parts.push_back("a TaskManager waits: " + reasons.front().message);
+  return join(parts, "; ");
+}
+
 }  // namespace offergate

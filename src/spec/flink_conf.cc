@@ -41,6 +41,10 @@ std::string value_of(const TextMap& conf, std::string_view key) {
   return found == conf.end() ? "" : found->second;
 }
 
+bool is_highly_available(const TextMap& conf) {
+  return !contains({"", "none", "standalone"}, lower(value_of(conf, "high-availability.type")));
+}
+
 std::optional<std::string> legacy_total_memory(const TextMap& conf) {
   if (conf.contains("taskmanager.memory.process.size") || conf.contains("taskmanager.memory.flink.size") ||
       (conf.contains("taskmanager.memory.task.heap.size") &&
@@ -72,8 +76,7 @@ std::optional<Duration> parse_flink_duration(std::string_view text) {
 
 std::string describe_jobmanager(const FlinkSpec& flink) {
   const TextMap shown = with_current_names(flink.conf);
-  const std::string mode = lower(value_of(merged_conf(flink), "high-availability.type"));
-  if (!contains({"", "none", "standalone"}, mode)) {
+  if (is_highly_available(merged_conf(flink))) {
     const std::string quorum = value_of(shown, "high-availability.zookeeper.quorum");
     return quorum.empty() ? "the JobManager that its high-availability service names"
                           : fmt::format("the JobManager that ZooKeeper at {} names", printable(quorum));

@@ -1,107 +1,15 @@
 #include "offergate/spec/flink_memory.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <limits>
 
+#include "memory_keys.h"
 #include "offergate/base/error.h"
 #include "offergate/base/units.h"
 
 namespace offergate {
 namespace {
 
-constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
-// Keeps every sum of components inside 64 bits.
-constexpr int64_t kLargestComponent = int64_t{1} << 58;
 constexpr std::string_view kPrefix = "taskmanager.memory.";
-
-// Flink multiplies by the shortest decimal text of the double, exactly, and truncates.
-int64_t times_decimal(int64_t bytes, double factor) {
-  std::array<char, 32> buffer{};
-  const char* end = std::to_chars(buffer.begin(), buffer.end(), factor, std::chars_format::scientific).ptr;
-  const std::string_view text(buffer.data(), static_cast<size_t>(end - buffer.data()));
-  std::string digits(text.substr(0, text.find('e')));
-  std::erase(digits, '.');
-  int64_t exponent = to_integer(text.substr(text.find('e') + 1)).value_or(0) - std::ssize(digits) + 1;
-  __extension__ using Wide = __int128;
-  Wide product = Wide{bytes} * to_integer(digits).value_or(0);
-  for (; exponent < 0; ++exponent) product /= 10;
-  for (; exponent > 0; --exponent) product *= 10;
-  return static_cast<int64_t>(std::min<Wide>(product, kLargestComponent));
-}
-
-std::string in_mib(int64_t bytes) { return fmt::format("{}m", (bytes + kMiB - 1) / kMiB); }
-
-// A component that is a fraction of a total, within bounds.
-struct Fraction {
-  std::string name;
-  double fraction;
-  int64_t min;
-  int64_t max;
-
-  int64_t share_of(int64_t total) const { return std::clamp(times_decimal(total, fraction), min, max); }
-  int64_t on_top_of(int64_t rest) const {
-    return std::clamp(times_decimal(rest, fraction / (1 - fraction)), min, max);
-  }
-  int64_t checked(int64_t remainder) const {
-    if (remainder >= min && remainder <= max) return remainder;
-    reject(
-        "the given sizes leave {0} for {1}, which must lie between {2} and {3}; set one size less, or "
-        "change {4}{1}.min or .max",
-        in_mib(remainder), name, in_mib(min), max > kLargestComponent ? "any size" : in_mib(max), kPrefix);
-  }
-};
-
-class MemoryKeys {
- public:
-  explicit MemoryKeys(const TextMap& conf) : conf_(conf) {}
-
-  bool has(std::string_view name) const { return conf_.contains(key(name)); }
-
-  int64_t size(std::string_view name, int64_t fallback = 0) const {
-    const int64_t bytes = bound(name, fallback);
-    if (bytes > kLargestComponent) reject("{}: {} is too large", key(name), format_size(bytes));
-    return bytes;
-  }
-
-  Fraction managed() const { return {"managed", fraction("managed.fraction", 0.4F), 0, kUnbounded}; }
-  Fraction network() const { return bounded("network", 64 * kMiB, kUnbounded); }
-  Fraction overhead() const { return bounded("jvm-overhead", 192 * kMiB, 1024 * kMiB); }
-
- private:
-  static std::string key(std::string_view name) { return fmt::format("{}{}", kPrefix, name); }
-
-  int64_t bound(std::string_view name, int64_t fallback) const {
-    const auto found = conf_.find(key(name));
-    return found == conf_.end() ? fallback
-                                : within(found->first, [&] { return parse_flink_size(found->second); });
-  }
-
-  // Flink reads a fraction as a 32-bit float and widens it.
-  double fraction(std::string_view name, float fallback) const {
-    const auto found = conf_.find(key(name));
-    if (found == conf_.end()) return fallback;
-    const std::string text(trim(found->second));
-    const float value = parse_java_number(text) ? std::strtof(text.c_str(), nullptr) : -1;
-    if (value < 0 || value >= 1) {
-      reject("{}: {} is not a fraction; use a number from 0 to below 1", found->first, quote(text));
-    }
-    return std::abs(value);
-  }
-
-  Fraction bounded(const std::string& name, int64_t min, int64_t max) const {
-    Fraction result{name, fraction(name + ".fraction", 0.1F), size(name + ".min", min),
-                    bound(name + ".max", max)};
-    if (result.min > result.max) {
-      reject("{0}.min ({1}) is above {0}.max ({2}); lower the first or raise the second", key(name),
-             format_size(result.min), format_size(result.max));
-    }
-    return result;
-  }
-
-  const TextMap& conf_;
-};
 
 // What `total` has left after the components that `spec` already holds.
 int64_t remainder_of(int64_t total, const ProcessSpec& spec) {
@@ -121,18 +29,6 @@ void divide_flink_memory(const MemoryKeys& keys, int64_t total, ProcessSpec& spe
     spec.network = keys.network().share_of(total);
     spec.task_heap = remainder_of(total, spec);
   }
-}
-
-int64_t overhead_around(const MemoryKeys& keys, const ProcessSpec& spec) {
-  const int64_t inner = spec.total_flink() + spec.metaspace;
-  if (!keys.has("process.size")) return keys.overhead().on_top_of(inner);
-  if (keys.size("process.size") < inner) {
-    reject(
-        "too little memory for Flink: its parts and the metaspace need {}, more than the process size of {}; "
-        "raise it or leave it out",
-        in_mib(inner), in_mib(keys.size("process.size")));
-  }
-  return keys.overhead().checked(keys.size("process.size") - inner);
 }
 
 void divide_process_memory(const MemoryKeys& keys, ProcessSpec& spec) {
@@ -211,14 +107,14 @@ std::map<std::string, int64_t> external_resources(const TextMap& conf) {
 }
 
 ProcessSpec derive_process_spec(const TextMap& conf, const std::optional<WorkerSizes>& worker) {
-  const MemoryKeys keys(conf);
+  const MemoryKeys keys(conf, kPrefix);
   ProcessSpec spec;
   read_slots_and_cpu(conf, spec);
   spec.extended = external_resources(conf);
   spec.framework_heap = keys.size("framework.heap.size", 128 * kMiB);
   spec.framework_off_heap = keys.size("framework.off-heap.size", 128 * kMiB);
   spec.task_off_heap = keys.size("task.off-heap.size");
-  spec.metaspace = keys.size("jvm-metaspace.size", 256 * kMiB);
+  spec.metaspace = keys.metaspace();
 
   if (worker) {
     static_cast<WorkerSizes&>(spec) = *worker;
@@ -236,7 +132,7 @@ ProcessSpec derive_process_spec(const TextMap& conf, const std::optional<WorkerS
         "a TaskManager needs a size; set memory (like \"2g\"), flink.worker, or {}flink.size in flink.conf",
         kPrefix);
   }
-  spec.overhead = overhead_around(keys, spec);
+  spec.overhead = keys.overhead_around(spec.total_flink() + spec.metaspace);
   return spec;
 }
 

@@ -62,10 +62,11 @@ std::string lines_of(std::string_view value) {
   return lines;
 }
 
-std::string collect(const TextMap& conf, const TextMap& env, bool with_variables) {
+std::string collect(const TextMap& conf, const TextMap& env, bool is_jobmanager, bool with_variables) {
   std::string lines;
-  for (const auto& [variable, scope] :
-       {std::pair("FLINK_ENV_JAVA_OPTS", "all"), std::pair("FLINK_ENV_JAVA_OPTS_TM", "taskmanager")}) {
+  for (const auto& [variable, scope] : {std::pair("FLINK_ENV_JAVA_OPTS", "all"),
+                                        is_jobmanager ? std::pair("FLINK_ENV_JAVA_OPTS_JM", "jobmanager")
+                                                      : std::pair("FLINK_ENV_JAVA_OPTS_TM", "taskmanager")}) {
     if (const std::string value = value_of(env, variable); value.empty()) {
       for (const std::string prefix : {"env.java.default-opts.", "env.java.opts."})
         lines += lines_of(value_of(conf, prefix + scope));
@@ -82,10 +83,12 @@ bool is_jvm_options_key(std::string_view key) {
   return key.starts_with("env.java.") && key.find("opts") != std::string_view::npos;
 }
 
-std::string jvm_option_lines(const TextMap& conf, const TextMap& env) { return collect(conf, env, true); }
+std::string jvm_option_lines(const TextMap& conf, const TextMap& env, bool is_jobmanager) {
+  return collect(conf, env, is_jobmanager, true);
+}
 
-std::string jvm_option_lines_beside(const TextMap& conf, const TextMap& env) {
-  return collect(conf, env, false);
+std::string jvm_option_lines_beside(const TextMap& conf, const TextMap& env, bool is_jobmanager) {
+  return collect(conf, env, is_jobmanager, false);
 }
 
 }  // namespace offergate

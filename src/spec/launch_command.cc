@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "flink_launch.h"
+#include "flink_options.h"
 #include "offergate/spec/shell_words.h"
-#include "taskmanager_launch.h"
 
 namespace offergate {
 namespace {
@@ -94,6 +95,12 @@ int exit_status_in(std::string_view message) {
 
 }  // namespace
 
+std::string address_on(const AgentInfo& agent, int port) {
+  const std::string& host = host_of(agent);
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
 LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
                             const LaunchTarget& target) {
   LaunchCommand command{.argv = spec.argv, .env = spec.env, .container = spec.container};
@@ -110,7 +117,7 @@ LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const La
     const std::optional<size_t> port = sizing.find_port(spec.health_check->port);
     command.check = {*spec.health_check, port ? target.ports[*port] : 0};
   }
-  if (spec.flink) add_taskmanager(spec, sizing, settings, target, command);
+  if (spec.flink) add_flink(spec, sizing, settings, target, command);
   add_home(spec, command);
   if (command.container) give_volumes_a_source(*command.container, command);
   if (spec.flink && under_docker(spec)) take_over_docker_image(*command.container, command);

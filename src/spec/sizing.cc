@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "offergate/base/error.h"
 #include "offergate/spec/flink_conf.h"
@@ -9,8 +10,10 @@
 namespace offergate {
 namespace {
 
-constexpr std::array kFlinkPorts{"taskmanager.rpc.port", "taskmanager.data.port",
-                                 "metrics.internal.query-service.port"};
+constexpr std::array kJobManagerPorts{"jobmanager.rpc.port", "rest.port", "blob.server.port",
+                                      "metrics.internal.query-service.port"};
+constexpr std::array kTaskManagerPorts{"taskmanager.rpc.port", "taskmanager.data.port",
+                                       "metrics.internal.query-service.port"};
 constexpr int64_t kMostGpus = 1024;
 
 // Puts one of our fields into the Flink key that means the same. Both may be given if they agree.
@@ -61,6 +64,22 @@ int64_t gpus_of(const ProcessSpec& process, const TextMap& conf) {
   return gpus;
 }
 
+JobManagerMemory size_jobmanager(const WorkerSpec& spec) {
+  constexpr const char* kTotal = "jobmanager.memory.process.size";
+  TextMap conf = spec.flink->conf;
+  if (spec.memory) set_key(conf, kTotal, "memory", format_size(*spec.memory), parse_flink_size);
+  if (conf.contains("jobmanager.heap.size")) conf.emplace(kTotal, conf.at("jobmanager.heap.size"));
+  return within("memory", [&] { return derive_jobmanager_memory(conf); });
+}
+
+void add_ports(std::span<const char* const> names, Sizing& sizing) {
+  for (const char* name : names) {
+    if (contains(sizing.port_names, name)) continue;
+    sizing.port_names.emplace_back(name);
+    sizing.request.ports.push_back(0);
+  }
+}
+
 }  // namespace
 
 std::optional<size_t> Sizing::find_port(std::string_view name) const {
@@ -79,7 +98,11 @@ Sizing size_worker(const WorkerSpec& spec, const SizeSteps& steps) {
     sizing.port_names.push_back(port.name);
     sizing.request.ports.push_back(port.port);
   }
-  if (spec.flink) {
+  if (spec.flink && spec.flink->is_jobmanager) {
+    sizing.cpus = spec.cpus.value_or(1);
+    sizing.memory_bytes = sizing.jobmanager.emplace(size_jobmanager(spec)).total_process();
+    add_ports(kJobManagerPorts, sizing);
+  } else if (spec.flink) {
     const TextMap conf = effective_conf(spec);
     try {
       sizing.process = derive_process_spec(conf, spec.flink->worker);
@@ -91,11 +114,7 @@ Sizing size_worker(const WorkerSpec& spec, const SizeSteps& steps) {
     sizing.cpus = sizing.process->cpu;
     sizing.memory_bytes = sizing.process->total_process();
     gpus = gpus_of(*sizing.process, conf);
-    for (const char* name : kFlinkPorts) {
-      if (contains(sizing.port_names, name)) continue;
-      sizing.port_names.emplace_back(name);
-      sizing.request.ports.push_back(0);
-    }
+    add_ports(kTaskManagerPorts, sizing);
   } else {
     if (!spec.memory) reject("memory: a command needs a size; add it like \"memory\": \"512m\"");
     sizing.cpus = spec.cpus.value_or(1);

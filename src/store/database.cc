@@ -57,6 +57,10 @@ ALTER TABLE pools DROP COLUMN spec;
 UPDATE workers SET owner = coalesce((SELECT owner FROM pools WHERE id = workers.pool AND serial < workers.serial), '');
 UPDATE workers SET ready_at = changed_at WHERE state = 'running';
 UPDATE workers SET reason = 'completed' WHERE state = 'finished';
+)sql",
+                                                                     R"sql(
+CREATE TABLE applications (id TEXT PRIMARY KEY, progress TEXT NOT NULL);
+CREATE TABLE application_specs (id TEXT PRIMARY KEY, wanted TEXT NOT NULL, deployed TEXT NOT NULL, good TEXT NOT NULL);
 )sql"};
 
 int open_private(const std::filesystem::path& file) {

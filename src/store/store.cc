@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "application_rows.h"
 #include "database.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
@@ -132,6 +133,22 @@ struct Store::Parts {
     written_specs.erase(id);
   }
 
+  void write(const ApplicationRecord& application) {
+    const std::string& id = application.id();
+    const std::array specs{application.wanted, application.deployed, application.good};
+    if (std::exchange(written_applications[id], specs) != specs) {
+      writing("INSERT OR REPLACE INTO application_specs VALUES (?,?,?,?)")(
+          id, spec_to_text(specs[0]), spec_to_text(specs[1]), spec_to_text(specs[2]));
+    }
+    writing("INSERT OR REPLACE INTO applications VALUES (?,?)")(id, progress_to_text(application));
+  }
+
+  void remove_application(const std::string& id) {
+    writing("DELETE FROM application_specs WHERE id = ?")(id);
+    writing("DELETE FROM applications WHERE id = ?")(id);
+    written_applications.erase(id);
+  }
+
   static Json ports_to_json(const WorkerRecord& worker) {
     Json list = Json::array();
     for (const auto& [name, port] : worker.ports) list.push_back(Json::array({name, port}));
@@ -143,6 +160,8 @@ struct Store::Parts {
       framework_columns(*changes.framework, writing("INSERT OR REPLACE INTO framework VALUES (1,?,?,?,?,?)"));
     for (const std::string& id : changes.removed_pools) remove_pool(id);
     for (const PoolRecord& pool : changes.pools) write(pool);
+    for (const std::string& id : changes.removed_applications) remove_application(id);
+    for (const ApplicationRecord& application : changes.applications) write(application);
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);
     removals += changes.removed_workers.size();
@@ -200,6 +219,22 @@ struct Store::Parts {
     each_row("SELECT * FROM events ORDER BY number",
              [&](auto row) { event_columns(state.events.emplace_back(), row); });
     each_row("SELECT * FROM cordons", [&](auto row) { row(state.cordons.emplace_back()); });
+    written_applications.clear();
+    each_row(
+        "SELECT progress, wanted, deployed, good FROM applications LEFT JOIN application_specs USING (id) "
+        "ORDER BY id",
+        [&](auto row) {
+          std::string progress;
+          std::string wanted;
+          std::string deployed;
+          std::string good;
+          row(progress, wanted, deployed, good);
+          if (wanted.empty() || deployed.empty()) reject("an application has no spec");
+          ApplicationRecord& application = state.applications.emplace_back(progress_from_text(progress));
+          application.wanted.spec = spec_from_text(wanted);
+          application.deployed.spec = deployed == wanted ? application.wanted.spec : spec_from_text(deployed);
+          application.good.spec = good == deployed ? application.deployed.spec : spec_from_text(good);
+        });
     return state;
   }
 
@@ -209,7 +244,8 @@ struct Store::Parts {
   std::map<const char*, SQLite::Statement> statements;
   std::map<std::string, std::shared_ptr<const AgentInfo>> written_agents;
   std::map<std::string, std::pair<uint64_t, std::shared_ptr<const PoolSpec>>>
-      written_specs;                         // With the pool's serial.
+      written_specs;  // With the pool's serial.
+  std::map<std::string, std::array<NumberedSpec, 3>> written_applications;
   size_t removals = kRemovalsPerAgentSweep;  // A gateway that restarts often must sweep too.
 };
 
@@ -233,6 +269,7 @@ void Store::commit(const Changes& changes) {
   } catch (...) {
     parts_->written_agents.clear();
     parts_->written_specs.clear();
+    parts_->written_applications.clear();
     parts_->statements.clear();
     throw;
   }

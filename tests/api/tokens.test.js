@@ -28,7 +28,7 @@ test('every route, with no token, a wrong one, a read one and a write one', asyn
         verdicts.push(status === 401 || status === 403 ? status : 'in');
         if (status === 401) assert.match(headers.get('www-authenticate'), /^Bearer /);
       }
-      const expected = { none: ['in', 'in', 'in', 'in'], read: [401, 401, 'in', 'in'], write: [401, 401, 403, 'in'] };
+      const expected = { none: ['in', 'in', 'in', 'in'], read: [401, 401, 'in', 'in'], write: [401, 401, 403, 'in'], jobmanager: [401, 401, 401, 401] };
       assert.deepEqual(verdicts, expected[scope]);
     });
   }
@@ -41,7 +41,7 @@ test('only probes, the dashboard and fetched files need no token, and only dry r
     ['/healthz', '/readyz', '/', '/web/{name}'],
   );
   assert.deepEqual(
-    paths(({ scope, method }) => scope !== 'write' && method !== 'GET'),
+    paths(({ scope, method }) => ['none', 'read'].includes(scope) && method !== 'GET'),
     ['/v1/plan', '/v1/specs/resolve'],
   );
 });

@@ -14,7 +14,8 @@ import { makeCertificate } from './relay.js';
 const AGENTS = [agent('gpu-1', 1)];
 const SLEEPER = { cpus: 0.5, memory: '32m', command: { argv: ['sleep', '600'] } };
 /** These answer with something other than JSON. */
-const NOT_JSON = /^\/(metrics$|files\/|web\/|$)/;
+// The driver's own routes are tried by the applications' tests.
+const NOT_JSON = /^\/(metrics$|driver\/|files\/|web\/|$)/;
 
 /** Calls, each with a check of its outcome, for one run of java/RestCalls.java. */
 class Script {
@@ -95,6 +96,15 @@ async function everydayRoutes(t, script) {
   gives(`GET /v1/workers/${running.id}`, member('state'), 'running');
   gives(`GET /v1/workers/${running.id}/logs`, (reply) => typeof reply.stderr, 'string');
   gives('DELETE /v1/workers/a-mine', (reply) => /^stop/.test(reply.state), true);
+  const application = { id: 'job', jar: '/job.jar', state_dir: '/state', suspended: true };
+  gives('POST /v1/applications', member('id'), 'job', application);
+  gives('GET /v1/applications', (reply) => idsOf(reply.applications), ['job']);
+  gives('GET /v1/applications/job', (reply) => reply.status.phase, 'suspended');
+  gives('PUT /v1/applications/job', member('class'), 'Job', { ...application, class: 'Job' });
+  gives('PATCH /v1/applications/job', member('parallelism'), 2, { parallelism: 2 });
+  gives('POST /v1/applications/job/restart', member('id'), 'job', { from: 'empty' });
+  fails('POST /v1/applications/job/savepoints', 409, /take the savepoint when it is running/);
+  gives('DELETE /v1/applications/job', member('deleted'), true);
   gives('GET /v1/offers', (reply) => reply.agents[0].hostname, 'gpu-1');
   gives('GET /v1/reservations', member('reservations'), []);
   gives('POST /v1/plan', (reply) => reply.placements[0].hostname, 'gpu-1', SLEEPER);
@@ -166,7 +176,8 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
     await script.run(t, flink.home);
 
     await t.test('no route that answers with JSON was left out', () => {
-      const tried = script.successes.map(({ method, path }) => `${method} ${path.split('?')[0]}`);
+      // A savepoint needs a running job, and has the reply of the other routes of an application.
+      const tried = [...script.successes, { method: 'POST', path: '/v1/applications/job/savepoints' }].map(({ method, path }) => `${method} ${path.split('?')[0]}`);
       const routes = Object.entries(described)
         .filter(([path]) => !NOT_JSON.test(path))
         .flatMap(([path, item]) => ['get', 'post', 'put', 'patch', 'delete'].filter((method) => item[method]).map((method) => `${method.toUpperCase()} ${path}`));

@@ -137,6 +137,17 @@ TEST_F(Offers, IdleHoldGivesWayToTheWorkOfAnotherRole) {
   EXPECT_THAT(take<call::Decline>().at(0).offer_ids, ElementsAre(idle));
 }
 
+TEST_F(Offers, IdleHoldDoesNotUseUpTheQuotaOfWaitingWork) {
+  settings_.idle_hold = 1h;
+  show_capacity({{"a", kSmall}, {"b", kLarge}}, {{"*", {{"cpus", 100 * kUnit}}, {}}});
+  const std::string idle = offer("a", kSmall);
+  EXPECT_THAT(take<call::Decline>(), IsEmpty());
+  PoolSpec large = spec("p");
+  large.cpus = 16;
+  create(large);
+  EXPECT_THAT(take<call::Decline>().at(0).offer_ids, ElementsAre(idle));
+}
+
 TEST_F(Offers, ShutdownReturnsHeldOffersWithoutAFilterAndKillsNothing) {
   create(spec("runs"));
   run_on("a");

@@ -80,7 +80,8 @@ void Auditor::check_launch(const TaskLaunch& launch, const Offer& offer) {
   const Stock stock = Stock::of(launch.resources);
   require(stock.gpus == launch.spec->gpus.value_or(0) * kUnit &&
               stock.cpus + stock.reserved_cpus == to_milli(launch.spec->cpus.value_or(1)) &&
-              std::popcount(stock.ports) == std::ssize(launch.spec->ports),
+              std::popcount(stock.ports) == std::ssize(stored->second.ports) &&
+              (launch.spec->flink || stored->second.ports.size() == launch.spec->ports.size()),
           "{} did not get what its spec asks for", launch.id);
   if (!launch.spec->placement.gang) return;
   for (const auto& [id, worker] : store_.workers) {
@@ -159,7 +160,8 @@ void Auditor::check_counts() const {
     if (!is_active(worker.state)) continue;
     const auto pool = store_.pools.find(worker.pool);
     require(pool != store_.pools.end(), "{} outlives its pool", id);
-    require(worker.named_by_client || !pool->second.spec->owner_managed, "{} was made without its owner", id);
+    require(worker.named_by_client || !pool->second.spec->owner_managed || pool->second.spec->flink,
+            "{} was made without its owner", id);
     if (!worker.moving) ++counted[worker.pool];
   }
   for (const auto& [id, pool] : store_.pools) {
@@ -191,6 +193,12 @@ void Auditor::check_mirror(const Core& core) const {
     };
     require(key(view.record) == key(store_.workers.at(view.record.id)), "a change to {} was not stored",
             view.record.id);
+  }
+  for (const auto& [id, stored] : store_.applications) {
+    // A restart moves times that lie ahead.
+    ApplicationRecord shown = core.application(id).record;
+    shown.retry_at = stored.retry_at;
+    require(shown == stored, "a change to application {} was not stored", id);
   }
   for (const auto& [id, stored] : store_.pools) {
     const auto key = [](const PoolRecord& pool) {

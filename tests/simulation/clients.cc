@@ -171,7 +171,8 @@ void Clients::check(const MemoryStore& store) {
                 spec.placement.restart_together,
             "pool {} has given up on a worker", id);
   }
-  require(store.pools.size() == confirmed_.pools.size(), "a deleted pool is still there");
+  require(store.pools.size() == confirmed_.pools.size() + 2 * store.applications.size(),
+          "a deleted pool is still there");
   for (const std::string& id : confirmed_.workers)
     require(store.workers.contains(id), "worker {} has vanished", id);
   for (const std::string& id : confirmed_.stopped)

@@ -25,6 +25,13 @@ bool passes_filters(const PoolSpec& spec, const AgentInfo& agent) {
       [&](const auto& words) { return words[1] != "IS" || agent.attribute_text(words[0]) == words[2]; });
 }
 
+std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now) {
+  for (const auto& [id, application] : store.applications) {
+    if (contains(application.kept_agents, agent_id) && now < application.kept_until()) return id;
+  }
+  return "";
+}
+
 Milli gpus_of_capped_owner(const MemoryStore& store) {
   Milli gpus = 0;
   for (const auto& [id, worker] : store.workers) {
@@ -99,7 +106,10 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
   std::stable_sort(launches.begin(), launches.end(),
                    [](const auto* a, const auto* b) { return a->spec->priority > b->spec->priority; });
   for (const TaskLaunch* launch : launches) {
-    check_priority(*launch, used, offered);
+    const std::string keeper = keeper_of(store_, used.agent->id, world_.now);
+    require(keeper.empty() || keeper == launch->spec->application, "{} took the room of application {}",
+            launch->id, keeper);
+    if (keeper.empty()) check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
     if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus == 0) continue;
@@ -114,6 +124,8 @@ void Fairness::check_holds(const std::vector<Holding>& held) const {
   const std::vector<Waiting> all = waiting_pools(store_, world_.now);
   for (const Holding& holding : held) {
     Duration longest = settings_.idle_hold;
+    if (!keeper_of(store_, holding.agent->id, world_.now).empty())
+      longest = std::max(longest, settings_.hold);
     for (const Waiting& waiting : all) {
       const PoolSpec& spec = waiting.spec();
       if (spec.role != holding.role) continue;

@@ -26,6 +26,8 @@ struct Waiting {
 std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now);
 bool passes_filters(const PoolSpec& spec, const AgentInfo& agent);
 // Of workers that are launched and have not ended, leaving out those that are moving.
+// The application that the agent is kept for, or "".
+std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now);
 Milli gpus_of_capped_owner(const MemoryStore& store);
 
 // The offers of one agent and role that the gateway holds.

@@ -156,7 +156,8 @@ void ModelMaster::accept(const call::Accept& accept) {
       task.next_at = world_.within(world_.mishap(10) ? 1min : 300ms);
       task.role = left.role;
       if (is_spacer(launch.id)) task.ends_at = world_.now + std::stoi(launch.command.argv.at(1)) * 1s;
-      task.doomed = agent.broken || launch.spec->argv.front() == "false";
+      task.doomed = agent.broken || contains(launch.spec->argv, "false");
+      task.is_jobmanager = launch.spec->flink && launch.spec->flink->is_jobmanager;
       require(agent.unused.contains(task.stock), "{} overbooks {}", launch.id, accept.agent_id);
       agent.unused.remove(task.stock);
       left.refused.remove(task.stock);

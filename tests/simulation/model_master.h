@@ -47,6 +47,7 @@ class ModelMaster {
     Time resend_at;
     std::string role;
     Time ends_at = Time::max();  // For one that only sleeps.
+    bool is_jobmanager = false;
   };
 
   explicit ModelMaster(World& world);

@@ -20,7 +20,8 @@ bool Outcome::has_room(const PoolView& pool) const {
   for (const ModelMaster::Agent& agent : master_.agents()) {
     const AgentInfo& info = *agent.info;
     if (agent.presence != ModelMaster::Presence::kUp || contains(store_.cordons, info.hostname) ||
-        contains(pool.avoided, info.id))
+        contains(pool.avoided, info.id) ||
+        !contains({"", spec.application}, keeper_of(store_, info.id, world_.now)))
       continue;
     int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
     for (const std::vector<std::string>& constraint : spec.placement.constraints) {

@@ -2,7 +2,7 @@
 
 #include "auditor.h"
 #include "clients.h"
-#include "model_master.h"
+#include "model_flink.h"
 #include "outcome.h"
 
 namespace offergate::simulation {
@@ -31,14 +31,16 @@ class Run {
  public:
   explicit Run(World& world)
       : world_(world), settings_(invent_settings(world)), calls_arrive_(world.chance(50)) {
+    if (world.chance(40)) flink_.emplace(world, settings_, master_, calls_arrive_);
     start_core();
   }
 
   void suffer() {
     static constexpr std::array<Duration, 12> kTicks{0ms,   10ms,  100ms, 100ms, 100ms, 100ms,
                                                      300ms, 500ms, 1s,    1s,    3s,    12s};
-    const int request_rate = world_.between(8, 25);
-    const int trouble_rate = world_.between(5, 25);
+    const int request_rate = flink_ ? world_.between(1, 6) : world_.between(8, 25);
+    // An application takes many steps to start, and must get that far now and then.
+    const int trouble_rate = flink_ ? world_.between(2, 12) : world_.between(5, 25);
     for (int steps = 0; steps < kFaultySteps; ++steps) {
       if (world_.chance(trouble_rate)) master_.cause_trouble();
       if (world_.chance(2)) break_something();
@@ -58,14 +60,20 @@ class Run {
         step_at_ease();
         outcome.unsettled(*core_);
       }
-      for (std::string problem; !(problem = outcome.unsettled(*core_)).empty(); step_at_ease())
+      for (std::string problem; !(problem = unsettled(outcome)).empty(); step_at_ease())
         require(world_.now < deadline, "long after the last fault, {}", problem);
     }
     auditor_.check_mirror(*core_);
   }
 
  private:
+  std::string unsettled(Outcome& outcome) const {
+    const std::string problem = outcome.unsettled(*core_);
+    return problem.empty() && flink_ ? flink_->unsettled(*core_) : problem;
+  }
+
   void start_core() {
+    if (flink_) flink_->drop_replies();
     core_ = std::make_unique<Core>(settings_, store_.load(), world_.next(), world_.now);
     clients_.restart_leases();
     auditor_.forget_offers();
@@ -162,6 +170,8 @@ class Run {
     core_->set_time(world_.now);
     read_events();
     while (world_.chance(request_rate)) clients_.make_request(*core_);
+    if (flink_ && request_rate > 0 && world_.chance(5)) flink_->make_request(*core_);
+    if (flink_) flink_->advance(*core_);
     if ((!world_.faulty || world_.chance(10)) && clients_.operate(*core_)) may_subscribe_ = true;
     Output output = core_->settle();
 
@@ -179,6 +189,7 @@ class Run {
       return lose_core("crash between commit and send");
     }
 
+    if (flink_) flink_->deliver_replies();
     if (output.subscribe_as) {
       require(std::exchange(may_subscribe_, false), "the gateway fights for its framework id");
       subscribe_as_ = output.subscribe_as;
@@ -202,6 +213,7 @@ class Run {
   MemoryStore store_;
   Clients clients_{world_, settings_};
   Auditor auditor_{world_, settings_, store_};
+  std::optional<ModelFlink> flink_;
   std::unique_ptr<Core> core_;
 
   std::deque<Call> wire_;

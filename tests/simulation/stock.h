@@ -52,8 +52,9 @@ struct Stock {
   }
 
   int64_t places_for(const PoolSpec& spec) const {
-    return places_for(Request{{to_milli(*spec.cpus), *spec.memory / kMiB * kUnit, 0, *spec.gpus * kUnit},
-                              std::vector(spec.ports.size(), 0)});
+    return places_for(
+        Request{{to_milli(*spec.cpus), *spec.memory / kMiB * kUnit, 0, spec.gpus.value_or(0) * kUnit},
+                std::vector(spec.flink ? 3 + spec.flink->is_jobmanager : spec.ports.size(), 0)});
   }
 
   static Stock of(const Resources& pieces);

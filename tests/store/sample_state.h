@@ -3,12 +3,13 @@
 #include <gtest/gtest.h>
 
 #include <tuple>
+#include <utility>
 
 #include "offergate/model/records.h"
 
 namespace offergate {
 
-inline std::shared_ptr<const PoolSpec> sample_spec(int version = 2) {
+inline std::shared_ptr<const PoolSpec> sample_spec(int version = 3) {
   WorkerSpec worker{
       .role = "flink",
       .cpus = 1.5,
@@ -38,8 +39,65 @@ inline std::shared_ptr<const PoolSpec> sample_spec(int version = 2) {
       PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3});
 }
 
+inline ApplicationRecord sample_application(Time time) {
+  const auto version = [](int number) {
+    ApplicationSpec spec{
+        {"/job.jar", "Job", {"--n", std::to_string(number)}, 4, "s3://state/job", {{"s3.secret-key", "a"}}},
+        "job",
+        Upgrade::kCheckpoint,
+        true,
+        1s,
+        2s,
+        {3s, 4, true}};
+    spec.jobmanager = {{.role = "flink", .cpus = 1, .flink = FlinkSpec{.home = "/srv/flink"}}};
+    spec.taskmanager = {
+        {.role = "gpu", .gpus = 2, .flink = FlinkSpec{.slots = 3, .file_conf = {{"in.file", "b"}}}}};
+    return NumberedSpec{number, std::make_shared<const ApplicationSpec>(std::move(spec))};
+  };
+  return {version(3),
+          version(2),
+          version(1),
+          4,
+          5,
+          "ci",
+          time,
+          Stage::kStarted,
+          "job-1",
+          true,
+          6,
+          "c0ffee",
+          "s3://state/a",
+          SavepointCause::kMove,
+          true,
+          {"s3://state/b", 7, 8, true},
+          "s3://state/old",
+          17,
+          "",
+          9,
+          true,
+          10,
+          11,
+          time + 1s,
+          true,
+          "it failed",
+          "again",
+          12,
+          time + 2s,
+          {{13, SavepointCause::kInterval, time + 3s, "s3://state/c"}},
+          Savepoint{14, SavepointCause::kUpgrade, time + 4s},
+          15,
+          time + 5s,
+          "no room",
+          {"s3://state/d"},
+          true,
+          {"S1", "S2"},
+          time + 6s,
+          16,
+          true};
+}
+
 // Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
-inline Changes sample_state(int version = 2) {
+inline Changes sample_state(int version = 3) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =
@@ -95,8 +153,9 @@ inline Changes sample_state(int version = 2) {
     worker.ready_at = time + 5s;
     worker.proven = i % 2 == 0;
     worker.rank = static_cast<int>(i);
-    worker.reason = static_cast<EndReason>(kEndReasonNames.size() - 1 - i);
+    worker.reason = static_cast<EndReason>(static_cast<size_t>(EndReason::kGang) - i);
   }
+  if (version >= 3) state.applications.push_back(sample_application(time));
   return state;
 }
 
@@ -115,6 +174,13 @@ inline auto fields_of(const EventRecord& event) {
   return std::tuple(a, b, c, d, e, f, g);
 }
 
+inline auto fields_of(ApplicationRecord application) {
+  std::vector<ApplicationSpec> specs;
+  for (NumberedSpec* numbered : {&application.wanted, &application.deployed, &application.good})
+    specs.push_back(*std::exchange(numbered->spec, nullptr));
+  return std::pair(application, specs);
+}
+
 template <typename Record>
 void expect_same(const std::vector<Record>& loaded, const std::vector<Record>& expected, const char* what) {
   ASSERT_EQ(loaded.size(), expected.size()) << what;
@@ -127,6 +193,7 @@ inline void expect_state(const StoredState& loaded, const Changes& expected = sa
   EXPECT_EQ(loaded.cordons, expected.cordons);
   expect_same(loaded.pools, expected.pools, "pool");
   expect_same(loaded.workers, expected.workers, "worker");
+  expect_same(loaded.applications, expected.applications, "application");
   expect_same(loaded.events, expected.events, "event");
 }
 

@@ -106,6 +106,19 @@ TEST_F(Storing, AChangeOfCountLeavesTheSpecsRowAlone) {
   EXPECT_ANY_THROW(store.commit({.pools = {state.pools[0]}}));
 }
 
+TEST_F(Storing, AnApplicationsProgressLeavesItsSpecsAloneUntilItIsRemoved) {
+  Changes state = sample_state();
+  Store store(data_);
+  store.commit(state);
+  run_sql(
+      "CREATE TRIGGER guard BEFORE INSERT ON application_specs BEGIN SELECT RAISE(ABORT, 'rewritten'); END");
+  state.applications[0].asked.reset();
+  store.commit({.applications = state.applications});
+  expect_state(store.load(), state);
+  store.commit({.removed_applications = {"job"}});
+  EXPECT_TRUE(store.load().applications.empty());
+}
+
 TEST_F(Storing, ReplacesAndRemovesRows) {
   store_sample();
   Changes expected = sample_state();

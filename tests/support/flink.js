@@ -25,7 +25,7 @@ export const FLINK_1_20 = installed('1.20', 'FLINK_1_20_HOME');
 export const CHEAP_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto', '-XX:-UsePerfData'];
 
 /** How long a step that starts JVMs may take on a busy machine. */
-export const JVM_SECONDS = 300;
+export const JVM_SECONDS = Number(process.env.JVM_SECONDS ?? 300);
 
 /** Flink keys for both sides of a test cluster: cheap JVMs, and no timeout that a busy machine could hit. */
 export const TEST_CONF = {
@@ -105,54 +105,16 @@ export class Probe {
   }
 }
 
-/**
- * @typedef {object} JobManagerOptions
- * @property {string} [home] The default is Flink 2.2.
- * @property {Record<string, unknown>} [conf]
- * @property {string} [configDir] A folder with a config.yaml, in place of `conf`.
- * @property {string} [entrypoint] The default is Flink's standalone session.
- * @property {string[]} [classPath] Further jars.
- * @property {string[]} [args]
- * @property {Record<string, string>} [env]
- */
+/** A client for a JobManager's REST API. */
+class FlinkClient {
+  /** Its log, where that is at hand. */
+  child = { log: '' };
 
-/** A JobManager on loopback and a client for its REST API. */
-export class JobManager {
-  /** HOST:PORT, for a pool's `flink.jobmanager`. */
-  rpc = '';
-  url = '';
-
-  /** Starts the process without waiting for it. @param {Owner} owner @param {JobManagerOptions} options */
-  constructor(owner, { home = FLINK_2_2.home, conf, configDir, entrypoint, classPath = [], args = [], env }) {
+  /** @param {Owner} owner @param {string} url @param {string} home */
+  constructor(owner, url, home) {
     this.owner = owner;
+    this.url = url;
     this.home = home;
-    const folder = temporaryFolder(owner);
-    const settings = {
-      'jobmanager.rpc.address': '127.0.0.1',
-      'jobmanager.rpc.port': 0,
-      'jobmanager.bind-host': '127.0.0.1',
-      'rest.address': '127.0.0.1',
-      'rest.bind-address': '127.0.0.1',
-      'rest.port': 0,
-      ...TEST_CONF,
-      ...conf,
-    };
-    const lines = Object.entries(settings).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`);
-    writeFileSync(join(folder, 'config.yaml'), lines.join(''));
-    writeFileSync(join(folder, 'log4j.properties'), LOG_TO_CONSOLE);
-    const argv = ['java', ...CHEAP_JVM, '-Xmx512m', '--add-opens=java.base/java.util=ALL-UNNAMED'];
-    argv.push(`-Djava.io.tmpdir=${folder}`, `-Dlog4j.configurationFile=${folder}/log4j.properties`);
-    argv.push('-cp', [join(home, 'lib/*'), ...classPath].join(':'));
-    argv.push(entrypoint ?? 'org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint');
-    this.child = new Child(owner, [...argv, '--configDir', configDir ?? folder, ...args], { cwd: folder, env });
-  }
-
-  async ready() {
-    [, this.rpc] = await this.child.logged(/Actor system started at pekko[.\w]*:\/\/flink@(\S+)/, JVM_SECONDS);
-    this.url = `http://${(await this.child.logged(/Rest endpoint listening at (\S+)/, JVM_SECONDS))[1]}`;
-    await until('the JobManager to answer', () => this.child.ended || this.call('GET', '/v1/overview'), JVM_SECONDS);
-    assert.ok(!this.child.ended, this.child.log.slice(-6000));
-    return this;
   }
 
   /**
@@ -204,6 +166,58 @@ export class JobManager {
     const probe = new Probe(this.owner, { parallelism });
     await this.waitForJob(await this.submit(probe));
     return probe.reports();
+  }
+}
+
+/** For a JobManager that the gateway runs. @param {Owner} owner @param {string} url @param {string} home */
+export const sessionAt = (owner, url, home) => new FlinkClient(owner, url, home);
+
+/**
+ * @typedef {object} JobManagerOptions
+ * @property {string} [home] The default is Flink 2.2.
+ * @property {Record<string, unknown>} [conf]
+ * @property {string} [configDir] A folder with a config.yaml, in place of `conf`.
+ * @property {string} [entrypoint] The default is Flink's standalone session.
+ * @property {string[]} [classPath] Further jars.
+ * @property {string[]} [args]
+ * @property {Record<string, string>} [env]
+ */
+
+/** A JobManager on loopback. */
+export class JobManager extends FlinkClient {
+  /** HOST:PORT, for a pool's `flink.jobmanager`. */
+  rpc = '';
+
+  /** Starts the process without waiting for it. @param {Owner} owner @param {JobManagerOptions} options */
+  constructor(owner, { home = FLINK_2_2.home, conf, configDir, entrypoint, classPath = [], args = [], env }) {
+    super(owner, '', home);
+    const folder = temporaryFolder(owner);
+    const settings = {
+      'jobmanager.rpc.address': '127.0.0.1',
+      'jobmanager.rpc.port': 0,
+      'jobmanager.bind-host': '127.0.0.1',
+      'rest.address': '127.0.0.1',
+      'rest.bind-address': '127.0.0.1',
+      'rest.port': 0,
+      ...TEST_CONF,
+      ...conf,
+    };
+    const lines = Object.entries(settings).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`);
+    writeFileSync(join(folder, 'config.yaml'), lines.join(''));
+    writeFileSync(join(folder, 'log4j.properties'), LOG_TO_CONSOLE);
+    const argv = ['java', ...CHEAP_JVM, '-Xmx512m', '--add-opens=java.base/java.util=ALL-UNNAMED'];
+    argv.push(`-Djava.io.tmpdir=${folder}`, `-Dlog4j.configurationFile=${folder}/log4j.properties`);
+    argv.push('-cp', [join(home, 'lib/*'), ...classPath].join(':'));
+    argv.push(entrypoint ?? 'org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint');
+    this.child = new Child(owner, [...argv, '--configDir', configDir ?? folder, ...args], { cwd: folder, env });
+  }
+
+  async ready() {
+    [, this.rpc] = await this.child.logged(/Actor system started at pekko[.\w]*:\/\/flink@(\S+)/, JVM_SECONDS);
+    this.url = `http://${(await this.child.logged(/Rest endpoint listening at (\S+)/, JVM_SECONDS))[1]}`;
+    await until('the JobManager to answer', () => this.child.ended || this.call('GET', '/v1/overview'), JVM_SECONDS);
+    assert.ok(!this.child.ended, this.child.log.slice(-6000));
+    return this;
   }
 }
 

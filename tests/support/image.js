@@ -27,7 +27,7 @@ function fill(root, flinkHome) {
   for (const [, library] of linked.matchAll(/\s(\/\S+) \(0x/g)) {
     if (!library.startsWith(root)) cpSync(realpathSync(library), join(root, library));
   }
-  for (const jar of readdirSync(join(flinkHome, 'lib')).filter((name) => /^(flink-dist|log4j)/.test(name))) {
+  for (const jar of readdirSync(join(flinkHome, 'lib')).filter((name) => /^(flink-dist|flink-connector-files|log4j)/.test(name))) {
     cpSync(realpathSync(join(flinkHome, 'lib', jar)), join(root, 'opt/flink/lib', jar));
   }
   writeFileSync(join(root, 'etc/passwd'), 'root:x:0:0::/root:/bin/sh\nflink:x:9999:9999::/opt/flink:/bin/sh\n');

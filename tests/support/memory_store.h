@@ -19,6 +19,9 @@ struct MemoryStore {
     for (const WorkerRecord& worker : changes.workers) workers[worker.id] = worker;
     events.insert(events.end(), changes.events.begin(), changes.events.end());
     while (!events.empty() && events.front().number < changes.oldest_event) events.pop_front();
+    for (const std::string& id : changes.removed_applications) applications.erase(id);
+    for (const ApplicationRecord& application : changes.applications)
+      applications[application.id()] = application;
     if (changes.cordons) cordons = *changes.cordons;
   }
 
@@ -26,6 +29,7 @@ struct MemoryStore {
     StoredState state{.framework = framework, .events = {events.begin(), events.end()}, .cordons = cordons};
     for (const auto& [id, pool] : pools) state.pools.push_back(pool);
     for (const auto& [id, worker] : workers) state.workers.push_back(worker);
+    for (const auto& [id, application] : applications) state.applications.push_back(application);
     return state;
   }
 
@@ -34,6 +38,7 @@ struct MemoryStore {
   std::map<std::string, WorkerRecord> workers;
   std::deque<EventRecord> events;
   std::vector<std::string> cordons;
+  std::map<std::string, ApplicationRecord> applications;
 };
 
 }  // namespace offergate

@@ -10,14 +10,14 @@ import { ROOT } from './gateway.js';
 
 export const DESCRIPTION = parse(readFileSync(`${ROOT}/api/openapi.yaml`, 'utf8'));
 
-/** @type {Operation[]} `scope` is read, write or none. */
+/** @type {Operation[]} `scope` is read, write, jobmanager or none. */
 export const OPERATIONS = Object.entries(DESCRIPTION.paths).flatMap(([path, item]) =>
   Object.entries(item)
     .filter(([key]) => key !== 'parameters')
     .map(([method, definition]) => ({
       method: method.toUpperCase(),
       path,
-      scope: definition.security[0]?.token[0] ?? 'none',
+      scope: definition.security.length === 0 ? 'none' : (definition.security[0].token?.[0] ?? 'jobmanager'),
       definition,
     })),
 );

@@ -19,8 +19,8 @@ struct FlinkFile {
 FlinkFile read_flink_file(const std::filesystem::path& path);
 
 // {"settings", "pool", "jobmanager_config", "carried", "not_carried", "warnings"}, with secrets masked.
-// Refuses a value that flink-mesos would refuse. With `out`, also writes offergate.yaml, pool.json,
-// config.yaml and any mesos.secret into that folder, with their secrets, overwriting nothing.
+// Refuses a value that flink-mesos would refuse. With `out`, also writes offergate.yaml, application.json,
+// pool.json, config.yaml and any mesos.secret into that folder, with their secrets, overwriting nothing.
 Json import_flink(const FlinkFile& file, const std::filesystem::path& out);
 
 }  // namespace offergate::app

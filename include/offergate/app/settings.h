@@ -30,6 +30,7 @@ struct Settings {
   std::string token_file;
   std::string served_flink;
   TextMap served_files;
+  std::string driver;  // Empty for the one that came with the program.
   std::string web_dir;
   std::string log_level = "info";
   bool json_logs = false;

@@ -30,6 +30,7 @@ struct Services {
   std::string version;
   std::string master;  // As configured, without credentials.
   std::string openapi_json;
+  std::string credential_key;  // For the credentials of JobManagers.
   std::function<std::optional<std::string>(const std::string& name)> web_file;
   bool has_built_in_master = false;
   logs::Reader* logs = nullptr;

@@ -14,8 +14,9 @@ namespace offergate::http {
 // path, which also changes with the file: an agent's cache knows a file only by its URL.
 class Artifacts {
  public:
-  // `flink_home` may be empty. Refuses a missing file, and a folder that holds no Flink.
-  Artifacts(const std::filesystem::path& flink_home, const TextMap& named_files);
+  // `flink_home` and `driver` may be empty. Refuses a missing file, and a folder that holds no Flink.
+  Artifacts(const std::filesystem::path& flink_home, const TextMap& named_files,
+            std::filesystem::path driver = {});
 
   // Gives every file its path, and tells `launch` the URLs.
   void publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch);
@@ -24,6 +25,7 @@ class Artifacts {
  private:
   std::map<std::string, std::filesystem::path> flink_files_;  // By their place in the sandbox.
   TextMap named_files_;
+  std::filesystem::path driver_;
   std::map<std::string, std::filesystem::path> published_;
 };
 

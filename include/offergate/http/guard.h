@@ -10,7 +10,8 @@
 
 namespace offergate::http {
 
-enum class Scope { kNone, kRead, kWrite };
+// No token has the last, which is that of a JobManager's credential.
+enum class Scope { kNone, kRead, kWrite, kJobManager };
 
 struct Token {
   std::string name;
@@ -34,6 +35,11 @@ struct Caller {
   Scope scope = Scope::kNone;
   std::string address;
 };
+
+// The credential of an application's JobManager. It opens only the routes under /driver/.
+std::string jobmanager_credential(std::string_view key, const std::string& worker_id);
+// Refuses any other token. The caller's name is the worker's id.
+Caller identify_jobmanager(std::string_view key, const net::Request& request);
 
 // Decides who is calling. Any thread may use it.
 class Guard {

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "offergate/model/application.h"
 #include "offergate/resources/agent.h"
 #include "offergate/spec/pool_spec.h"
 
@@ -64,14 +65,15 @@ enum class EndReason {
   kLeaseExpired,
   kReplaced,
   kMoved,
-  kGang
+  kGang,
+  kApplication
 };
-constexpr std::array<std::string_view, 22> kEndReasonNames{
+constexpr std::array<std::string_view, 23> kEndReasonNames{
     "unknown",     "completed",     "exited",         "unhealthy",       "out_of_memory",
     "out_of_disk", "launch_failed", "launch_timeout", "pending_timeout", "launch_lost",
     "agent_lost",  "drained",       "killed",         "preempted",       "framework_removed",
     "requested",   "scaled_down",   "pool_deleted",   "lease_expired",   "replaced",
-    "moved",       "gang"};
+    "moved",       "gang",          "application"};
 constexpr std::string_view name_of(EndReason reason) {
   return kEndReasonNames.at(static_cast<size_t>(reason));
 }
@@ -156,6 +158,7 @@ struct StoredState {
   std::vector<WorkerRecord> workers;
   std::vector<EventRecord> events;   // Oldest first.
   std::vector<std::string> cordons;  // Host names.
+  std::vector<ApplicationRecord> applications;
 };
 
 // One transaction.
@@ -168,10 +171,12 @@ struct Changes {
   std::vector<EventRecord> events;
   uint64_t oldest_event = 0;  // Events before this number go.
   std::optional<std::vector<std::string>> cordons;
+  std::vector<ApplicationRecord> applications;
+  std::vector<std::string> removed_applications;
 
   bool empty() const {
     return !framework && !cordons && pools.empty() && removed_pools.empty() && workers.empty() &&
-           removed_workers.empty() && events.empty();
+           removed_workers.empty() && events.empty() && applications.empty() && removed_applications.empty();
   }
 };
 

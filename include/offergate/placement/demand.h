@@ -37,8 +37,9 @@ struct Node {
   Block block = Block::kNone;
   bool has_special_disks = false;
   std::optional<Rank> kept_for;  // Work that ranks after this stays off. `earmarked` then names the cause.
-  const Aggregate* capacity = nullptr;  // What it has when empty, if that is known.
-  size_t slot = 0;                      // Its number in FilterVerdicts.
+  const Aggregate* capacity = nullptr;                // What it has when empty, if that is known.
+  size_t slot = 0;                                    // Its number in FilterVerdicts.
+  const std::vector<std::string>* holders = nullptr;  // If set, only their work may come, whatever its rank.
 
   void keep_for(Rank rank) { kept_for = std::min(kept_for.value_or(rank), rank); }
 };
@@ -57,6 +58,7 @@ struct Demand {
   Rank rank;
   const FilterVerdicts* verdicts = nullptr;  // Without them, the filters are run on the spot.
   bool is_explained = true;                  // When the match explains at all.
+  std::string_view holder;                   // The application that it belongs to.
 };
 
 struct PlacementPolicy {

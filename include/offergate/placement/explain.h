@@ -25,6 +25,7 @@ enum class Test {
   kAvoided,
   kEarmark,
   kReserved,
+  kHeld,
   // It lacks room.
   kGpus,
   kCpus,

@@ -4,6 +4,7 @@
 
 #include "offergate/placement/rules.h"
 #include "offergate/spec/admission.h"
+#include "offergate/spec/application_spec.h"
 #include "offergate/spec/sizing.h"
 
 namespace offergate {
@@ -33,5 +34,17 @@ CompiledSpecPtr compile_stored_spec(const std::shared_ptr<const PoolSpec>& spec,
 
 // For a new spec: fills in the default role, and refuses what the operator forbids or what is too costly.
 CompiledSpecPtr admit(PoolSpec spec, const Admission& admission);
+
+// An application's spec with those of its two pools.
+struct CompiledApplication {
+  std::shared_ptr<const ApplicationSpec> spec;
+  CompiledSpecPtr jobmanager;
+  CompiledSpecPtr taskmanager;
+};
+
+// As for a pool.
+CompiledApplication admit(ApplicationSpec spec, const Admission& admission);
+
+int64_t bytes_to_keep(const ApplicationSpec& spec);
 
 }  // namespace offergate

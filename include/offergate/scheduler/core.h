@@ -56,6 +56,22 @@ class Core {
                                           const std::string& actor);
   void stop_worker(const std::string& id, const std::string& actor);
 
+  // False when the same application already exists.
+  bool create_application(const CompiledApplication& compiled, const std::string& files_key,
+                          const std::string& actor);
+  void replace_application(const CompiledApplication& compiled, const std::string& actor);
+  void patch_application(const std::string& id, std::optional<int> parallelism, std::optional<bool> suspended,
+                         const std::string& actor);
+  void delete_application(const std::string& id, const std::string& actor);
+  // `from` is a path, or "" for no state. Without it the job goes on from its latest state.
+  void restart_application(const std::string& id, const std::optional<std::string>& from,
+                           const std::string& actor);
+  void take_savepoint(const std::string& id, const std::string& actor);
+  // Both refuse, as gone, a worker that is not the present JobManager of an application. That worker's id is
+  // also the one `actor` that may add workers to the application.
+  JobOrders report(const std::string& jobmanager, const JobReport& report);
+  const std::string& application_of(const std::string& jobmanager) const;
+
   // `agent` is an id or a host name. Both return the host name.
   std::string set_cordon(const std::string& agent, bool cordoned, const std::string& actor);
   std::string clear_avoidance(const std::string& agent, const std::string& actor);
@@ -73,6 +89,9 @@ class Core {
   PoolView pool(const std::string& id) const;
   Page<PoolView> pools(const PageQuery& query) const;
   std::vector<CompiledSpecPtr> blueprints(bool with_workers_only) const;
+  ApplicationView application(const std::string& id) const;
+  Page<ApplicationView> applications(const PageQuery& query) const;
+  PhaseCounts phases() const;
   WorkerView worker(const std::string& id) const;
   Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
   Page<Orphan> orphans(const PageQuery& query) const;

@@ -23,6 +23,8 @@ class WaitExplainer {
 
   // The main cause first. Empty when no worker of the pool waits.
   std::vector<Reason> why(const PoolView& pool);
+  // The application's message, with the main cause for which a worker of it waits.
+  std::string message_of(const ApplicationView& application);
 
  private:
   struct Parts;

@@ -9,7 +9,7 @@
 
 namespace offergate {
 
-enum class Purpose { kPatience, kGang, kStarvation };
+enum class Purpose { kPatience, kGang, kStarvation, kUpgrade };
 
 // How the reservations of one purpose behave.
 struct ReservationTerms {
@@ -21,6 +21,7 @@ struct ReservationTerms {
   int most_doublings = 0;  // and doubles with each one in a row that runs out.
   std::string_view event;  // Logged when one is made, with `news` after the host name.
   std::string_view news;
+  bool is_for_application = false;  // It binds all other work, and lasts whether or not a worker waits.
 };
 
 inline constexpr std::array kReservationTerms{
@@ -35,12 +36,14 @@ inline constexpr std::array kReservationTerms{
                      .binds_same_priority = true,
                      .rest_factor = 1,
                      .event = "agent.earmarked",
-                     .news = "is kept for work that has waited too long"}};
+                     .news = "is kept for work that has waited too long"},
+    ReservationTerms{.name = "upgrade", .hold = &SchedulerSettings::hold, .is_for_application = true}};
 constexpr const ReservationTerms& terms_of(Purpose purpose) {
   return kReservationTerms.at(static_cast<size_t>(purpose));
 }
 
-// Agents that are kept for one pool's waiting workers, until a deadline. It binds only this gateway's work.
+// Agents that are kept for one pool's waiting workers or for an application, until a deadline. It binds only
+// this gateway's work.
 struct Reservation {
   std::string pool;
   Purpose purpose = Purpose::kPatience;

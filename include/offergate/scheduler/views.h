@@ -108,6 +108,7 @@ struct WorkerView {
   WorkerRecord record;                // Its agent is as the master last described it.
   std::optional<Window> maintenance;  // Of its agent.
   bool draining = false;              // That window is near enough that the worker should leave.
+  std::string application;
 };
 
 struct PoolView {
@@ -132,6 +133,20 @@ struct PoolView {
   std::shared_ptr<const FilterVerdicts> verdicts;
 };
 
+enum class Phase { kStarting, kRunning, kUpgrading, kSuspended, kFinished, kFailed };
+constexpr std::array<std::string_view, 6> kPhaseNames{"starting",  "running",  "upgrading",
+                                                      "suspended", "finished", "failed"};
+
+struct ApplicationView {
+  ApplicationRecord record;
+  Phase phase = Phase::kStarting;
+  std::string message;       // Without the reasons for which its workers wait.
+  std::string rest_address;  // HOST:PORT, once its JobManager is launched.
+  Time reported_at;
+  PoolView jobmanagers;
+  PoolView taskmanagers;
+};
+
 // A task of our framework that the database never knew.
 struct Orphan {
   std::string id;
@@ -153,6 +168,7 @@ struct Counters {
   // Seconds from a worker's request to its first TASK_RUNNING. The last bucket is for longer ones.
   std::array<uint64_t, kLatencyBounds.size() + 1> latency_buckets{};
   double latency_sum = 0;
+  std::map<std::string, uint64_t> application_events;  // By type.
 };
 
 struct StatusView {
@@ -163,6 +179,8 @@ struct StatusView {
   Milli gpus_in_use = 0;
   Counters counters;
 };
+
+using PhaseCounts = std::array<int, kPhaseNames.size()>;
 
 // Part of a list that is sorted by id.
 template <typename Item>

@@ -25,6 +25,9 @@ TextMap merged_conf(const FlinkSpec& flink);
 // "" when the key is absent.
 std::string value_of(const TextMap& conf, std::string_view key);
 
+// `conf` has current names.
+bool is_highly_available(const TextMap& conf);
+
 // The process size that taskmanager.heap.size or .mb stood for under flink-mesos, unless a later key sizes
 // the TaskManager.
 std::optional<std::string> legacy_total_memory(const TextMap& conf);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,10 @@ struct LaunchSettings {
   std::vector<Uri> flink_files;  // The served distribution, which lands in the sandbox under "flink/".
   std::map<std::string, Uri> named_files;
   std::string files_url;  // Where agents reach the gateway's files, without a final slash.
+  // For an application's JobManager.
+  std::optional<Uri> driver;
+  std::string driver_url;
+  std::function<std::string(const std::string& worker_id)> credential_of;
 };
 
 // A health check for one worker, with the number of its port.
@@ -40,7 +45,11 @@ struct LaunchTarget {
   const std::string& files_key;  // The unguessable folder of the pool's own files.
   const AgentInfo& agent;
   const std::vector<int>& ports;
+  std::string jobmanager;  // HOST:PORT, for an application's TaskManager.
 };
+
+// HOST:PORT as others reach the agent.
+std::string address_on(const AgentInfo& agent, int port);
 
 LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
                             const LaunchTarget& target);

@@ -20,6 +20,7 @@ struct FlinkSpec {
   TextMap file_conf;  // Reaches the TaskManager as a fetched file, and is never shown.
   std::string home;
   std::string java_home;
+  bool is_jobmanager = false;  // Only in an application's own pool.
   bool operator==(const FlinkSpec&) const = default;
 };
 
@@ -113,7 +114,8 @@ struct PoolSpec : WorkerSpec {
   std::optional<Duration> pending_timeout;
   Duration unreachable_grace = 5min;
   std::optional<Duration> lease;
-  int rollout_batch = 0;  // 0 is a quarter of the count, at least one and at most ten.
+  int rollout_batch = 0;    // 0 is a quarter of the count, at least one and at most ten.
+  std::string application;  // The one that this pool is part of, if any.
   bool operator==(const PoolSpec&) const = default;
 };
 

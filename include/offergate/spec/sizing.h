@@ -6,6 +6,7 @@
 
 #include "offergate/resources/aggregate.h"
 #include "offergate/spec/container_size.h"
+#include "offergate/spec/jobmanager_memory.h"
 #include "offergate/spec/pool_spec.h"
 
 namespace offergate {
@@ -18,6 +19,7 @@ struct Sizing {
   ContainerSize container;
   Request request;
   std::vector<std::string> port_names;  // One for each of request.ports: the spec's own, then Flink's.
+  std::optional<JobManagerMemory> jobmanager;
 
   // The place in `port_names` of a port that goes by its name, or as PORT0, PORT1 and so on.
   std::optional<size_t> find_port(std::string_view name) const;

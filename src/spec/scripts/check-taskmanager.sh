@@ -1,5 +1,5 @@
 #!/bin/sh
-# A TaskManager's health check, which reads the two files that start-taskmanager.sh makes Flink write.
+# A TaskManager's health check, which reads the two files that start-flink.sh makes Flink write.
 # Arguments: the seconds for which heartbeats may stay out, then the pool's own check if it has one.
 set -eu
 own_path=${PATH:-/usr/local/bin:/usr/bin:/bin}

@@ -1,10 +1,11 @@
-#include "taskmanager_options.h"
+#include "flink_options.h"
 
 #include <algorithm>
 #include <filesystem>
 
 #include "jvm_options.h"
 #include "offergate/spec/admission.h"
+#include "offergate/spec/application_spec.h"
 #include "offergate/spec/flink_conf.h"
 
 namespace offergate {
@@ -17,22 +18,43 @@ bool is_this_machine(std::string_view host) {
   return lower(host) == "localhost" || host.starts_with("127.") || host == "::1";
 }
 
-// A TaskManager must listen where it tells others to reach it. Flink's stock configuration binds to
-// localhost.
+// A process must listen where it tells others to reach it. Flink's stock configuration binds to localhost.
+void bind_for(const std::string& host, const TextMap& conf, const char* key, TextMap& options) {
+  const std::string bind_host = value_of(conf, key);
+  if (!bind_host.empty() && !is_this_machine(bind_host)) return;
+  if (is_this_machine(host)) {
+    if (host != bind_host) options[key] = host;
+  } else if (!bind_host.empty()) {
+    options[key] = "0.0.0.0";
+  }
+}
+
 void set_addresses(const TextMap& conf, const LaunchTarget& target, TextMap& options) {
   std::string host = value_of(conf, "taskmanager.host");
   if (host.empty()) {
-    host = options["taskmanager.host"] = target.agent.ip.empty() ? target.agent.hostname : target.agent.ip;
+    host = options["taskmanager.host"] = host_of(target.agent);
   } else if (const auto given = options.find("taskmanager.host"); given != options.end()) {
     for (size_t at = 0; (at = given->second.find(kTaskName)) != std::string::npos;)
       given->second.replace(at, kTaskName.size(), dns_label(target.worker_id));
   }
-  const std::string bind_host = value_of(conf, "taskmanager.bind-host");
-  if (!bind_host.empty() && !is_this_machine(bind_host)) return;
-  if (is_this_machine(host)) {
-    if (host != bind_host) options["taskmanager.bind-host"] = host;
-  } else if (!bind_host.empty()) {
-    options["taskmanager.bind-host"] = "0.0.0.0";
+  bind_for(host, conf, "taskmanager.bind-host", options);
+}
+
+void add_own_keys(const PoolSpec& spec, const TextMap& conf, TextMap& options) {
+  for (const auto& [key, value] : spec.flink->file_conf) options.erase(key);
+  for (const auto& [key, value] : spec.flink->conf) {
+    if (!is_secret_key(key) && !is_jvm_options_key(key)) options[key] = value;
+  }
+  for (const char* key : kKeysOfFiles) {
+    const std::string path = value_of(conf, key);
+    if (std::string copy = path.empty() ? "" : fetched_copy(spec, path); !copy.empty())
+      options[key] = std::move(copy);
+  }
+}
+
+void add_ports(const Sizing& sizing, const LaunchTarget& target, TextMap& options) {
+  for (size_t i = 0; i < target.ports.size(); ++i) {
+    if (!sizing.port_names[i].empty()) options[sizing.port_names[i]] = std::to_string(target.ports[i]);
   }
 }
 
@@ -71,27 +93,38 @@ TextMap taskmanager_options(const PoolSpec& spec, const TextMap& conf, const Siz
     // Flink splits this path at spaces, and a sandbox's own path may hold some.
     options["external-resource.gpu.param.discovery-script.path"] = "/proc/self/cwd/conf/gpus.sh";
   }
-  for (const auto& [key, value] : spec.flink->file_conf) options.erase(key);
-  for (const auto& [key, value] : spec.flink->conf) {
-    if (!is_secret_key(key) && !is_jvm_options_key(key)) options[key] = value;
-  }
+  add_own_keys(spec, conf, options);
   set_addresses(conf, target, options);
-  for (const char* key : kKeysOfFiles) {
-    const std::string path = value_of(conf, key);
-    if (std::string copy = path.empty() ? "" : fetched_copy(spec, path); !copy.empty())
-      options[key] = std::move(copy);
-  }
-  if (!spec.flink->jobmanager.empty()) {
-    const HostPort jobmanager = parse_host_port(spec.flink->jobmanager, 6123);
+  if (const std::string& address = target.jobmanager.empty() ? spec.flink->jobmanager : target.jobmanager;
+      !address.empty()) {
+    const HostPort jobmanager = parse_host_port(address, 6123);
     options["jobmanager.rpc.address"] = jobmanager.host;
     options["jobmanager.rpc.port"] = std::to_string(jobmanager.port);
   }
   for (const auto& [key, value] : sizing.process->dynamic_configs()) options[key] = value;
   std::erase(options["external-resources"], '"');
-  for (size_t i = 0; i < target.ports.size(); ++i) {
-    if (!sizing.port_names[i].empty()) options[sizing.port_names[i]] = std::to_string(target.ports[i]);
-  }
+  add_ports(sizing, target, options);
   options["taskmanager.resource-id"] = target.worker_id;
+  return options;
+}
+
+TextMap jobmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
+                           const LaunchSettings& settings, const LaunchTarget& target) {
+  TextMap options;
+  add_own_keys(spec, conf, options);
+  const std::string& host = host_of(target.agent);
+  options["jobmanager.rpc.address"] = options["rest.address"] = host;
+  bind_for(host, conf, "jobmanager.bind-host", options);
+  // The gateway does not need the REST port, so a user may keep it on localhost.
+  if (!conf.contains("rest.bind-address")) bind_for(host, conf, "rest.bind-address", options);
+  for (const auto& [key, value] : sizing.jobmanager->dynamic_configs()) options[key] = value;
+  add_ports(sizing, target, options);
+  options["rest.bind-port"] = options.at("rest.port");
+  options["high-availability.jobmanager.port"] = options.at("jobmanager.rpc.port");
+  options["jobmanager.resource-id"] = target.worker_id;
+  options["offergate.url"] = settings.driver_url;
+  options["offergate.token-file"] = "conf/credential";
+  options["offergate.cluster-id"] = taskmanager_pool_id(spec.application);
   return options;
 }
 

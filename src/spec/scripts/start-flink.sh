@@ -1,8 +1,9 @@
 #!/bin/sh
-# Starts a TaskManager in its sandbox, as Flink's config.sh and flink-console.sh would.
+# Starts a TaskManager or a JobManager in its sandbox, as Flink's config.sh and flink-console.sh would.
+# Its name says which: offergate-taskmanager or offergate-jobmanager.
 # Its arguments are Java's: options, @conf/jvm.options, @conf/log.options, then the main class with its own.
 # What a user typed arrives only in arguments, variables and files, so the shell never parses it.
-# src/spec/taskmanager_launch.cc explains the exit statuses 77 to 81.
+# src/spec/flink_launch.cc explains the exit statuses 77 to 81.
 set -eu
 own_path=${PATH:-/usr/local/bin:/usr/bin:/bin}
 PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:$own_path
@@ -20,7 +21,7 @@ if [ -d "${OFFERGATE_JAVA_HOME:-}" ]; then export JAVA_HOME="$OFFERGATE_JAVA_HOM
 FLINK_HOME=${FLINK_HOME:-/opt/flink}
 case $FLINK_HOME in /*) ;; *) FLINK_HOME=$PWD/$FLINK_HOME ;; esac
 export FLINK_HOME HOME="${HOME:-$PWD}" HOSTNAME="${HOSTNAME:-$(uname -n)}" FLINK_CONF_DIR="$PWD/conf" \
-  FLINK_LOG_DIR="$PWD/log" FLINK_LOG_PREFIX="$PWD/log/taskmanager" FLINK_BIN_DIR="$FLINK_HOME/bin" \
+  FLINK_LOG_DIR="$PWD/log" FLINK_LOG_PREFIX="$PWD/log/${0#offergate-}" FLINK_BIN_DIR="$FLINK_HOME/bin" \
   FLINK_LIB_DIR="${FLINK_LIB_DIR:-$FLINK_HOME/lib}" FLINK_OPT_DIR="${FLINK_OPT_DIR:-$FLINK_HOME/opt}" \
   FLINK_PLUGINS_DIR="${FLINK_PLUGINS_DIR:-$FLINK_HOME/plugins}"
 
@@ -76,7 +77,8 @@ printenv=$(command -v printenv)
 } | fill_in >conf/jvm.filled
 mv conf/jvm.filled conf/jvm.options
 printf '%s' "${OFFERGATE_SECRETS:-}" >>conf/config.yaml
-unset OFFERGATE_SECRETS OFFERGATE_JVM_OPTIONS OFFERGATE_JAVA_HOME
+[ -z "${OFFERGATE_CREDENTIAL:-}" ] || printf '%s' "$OFFERGATE_CREDENTIAL" >conf/credential
+unset OFFERGATE_CREDENTIAL OFFERGATE_SECRETS OFFERGATE_JVM_OPTIONS OFFERGATE_JAVA_HOME
 
 # GPU ordinals are 0..N-1 because a worker sees only its own devices, by isolation or CUDA_VISIBLE_DEVICES.
 cat >conf/gpus.sh <<'TEXT'
@@ -98,8 +100,8 @@ TEXT
 log4j=$(tr -d '"' <conf/jvm.options | sed -n 's/^-Dlog4j2*\.configurationFile=\(file:\)*//p' | tail -n 1)
 log4j=${log4j:-conf/log4j.properties}
 # Flink's web UI reads these two files.
-grep -qs 'log\.file' "$log4j" conf/logback.xml || ln -sf ../stdout log/taskmanager.log
-ln -sf ../stdout log/taskmanager.out
+grep -qs 'log\.file' "$log4j" conf/logback.xml || ln -sf ../stdout "$FLINK_LOG_PREFIX.log"
+ln -sf ../stdout "$FLINK_LOG_PREFIX.out"
 
 # For check-taskmanager.sh. The package's logger keeps what this adds out of the user's own log.
 case $class_path in */logback-classic*) : >log/unwatched ;; esac
@@ -132,10 +134,11 @@ appender.heartbeat.filter.text.regex=(?s)(Received heartbeat request|Successful 
 appender.heartbeat.layout.type=PatternLayout
 appender.heartbeat.layout.pattern=.%ex{0}
 TEXT
+[ "$0" = offergate-jobmanager ] || log4j=$log4j,conf/log4j-watch.properties
 
 fill_in >conf/log.options <<TEXT
 "-Dlog.file=\${FLINK_LOG_PREFIX}.log"
-"-Dlog4j.configurationFile=$log4j,conf/log4j-watch.properties"
+"-Dlog4j.configurationFile=$log4j"
 -Dlogback.configurationFile=conf/logback.xml
 TEXT
 

@@ -1,22 +1,26 @@
-#include "taskmanager_launch.h"
+#include "flink_launch.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
+#include "flink_options.h"
 #include "jvm_options.h"
 #include "offergate/spec/flink_conf.h"
 #include "offergate/spec/shell_words.h"
-#include "taskmanager_options.h"
 
 namespace offergate {
 namespace {
 
 constexpr const char* kStartScript =
-#include "start-taskmanager.sh.inc"
+#include "start-flink.sh.inc"
     ;
 constexpr const char* kCheckScript =
 #include "check-taskmanager.sh.inc"
+    ;
+
+constexpr const char* kJobManagerCheckScript =
+#include "check-jobmanager.sh.inc"
     ;
 
 constexpr Duration kCheckInterval = 2s;
@@ -25,6 +29,7 @@ constexpr Duration kStartGrace = 30s;
 constexpr Duration kDefaultPatience = 90s;
 // Flink's own default. A driver's next JobManager adopts the workers, and the lease bounds their wait.
 constexpr Duration kPatienceUnderOwner = 5min;
+constexpr Duration kJobManagerGrace = 10min;
 
 // Flink's launch scripts would take these from the stock configuration; real jobs need them on Java 17.
 constexpr std::array kExported{"java.base/sun.net.util",
@@ -71,11 +76,12 @@ std::string flink_home(const WorkerSpec& spec, const LaunchSettings& settings) {
 }
 
 // The variables that Flink's scripts, or flink-mesos, make of keys.
-TextMap variables_of(const TextMap& conf) {
+TextMap variables_of(const TextMap& conf, const FlinkSpec& flink) {
+  const std::string_view prefix = flink.is_jobmanager ? "containerized.master.env." : kVariablePrefix;
   TextMap variables;
-  for (auto entry = conf.lower_bound(kVariablePrefix);
-       entry != conf.end() && entry->first.starts_with(kVariablePrefix); ++entry)
-    variables[entry->first.substr(kVariablePrefix.size())] = entry->second;
+  for (auto entry = conf.lower_bound(prefix); entry != conf.end() && entry->first.starts_with(prefix);
+       ++entry)
+    variables[entry->first.substr(prefix.size())] = entry->second;
   variables.erase("");
   for (const auto& [key, name] :
        {std::pair("env.hadoop.conf.dir", "HADOOP_CONF_DIR"), std::pair("env.yarn.conf.dir", "YARN_CONF_DIR"),
@@ -92,7 +98,8 @@ std::string java_home_of(const FlinkSpec& flink) {
 
 std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
                                         const TextMap& options) {
-  std::vector<std::string> arguments = sizing.process->jvm_args();
+  std::vector<std::string> arguments =
+      sizing.jobmanager ? sizing.jobmanager->jvm_args() : sizing.process->jvm_args();
   arguments.emplace_back("-XX:+IgnoreUnrecognizedVMOptions");
   for (const char* package : kExported)
     arguments.push_back(fmt::format("--add-exports={}=ALL-UNNAMED", package));
@@ -105,14 +112,16 @@ std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& con
     arguments.push_back("-Djava.security.krb5.conf=" + (fetched.empty() ? named : fetched));
   arguments.insert(arguments.end(),
                    {"@conf/jvm.options", "@conf/log.options",
-                    "org.apache.flink.runtime.taskexecutor.TaskManagerRunner", "--configDir", "conf"});
+                    sizing.jobmanager ? "org.offergate.flink.SupervisedEntrypoint"
+                                      : "org.apache.flink.runtime.taskexecutor.TaskManagerRunner",
+                    "--configDir", "conf"});
   for (const auto& [key, value] : options) arguments.push_back(fmt::format("-D{}={}", key, value));
   return arguments;
 }
 
 void add_variables(const PoolSpec& spec, const LaunchSettings& settings, TextMap& env) {
   const TextMap conf = with_current_names(spec.flink->conf);
-  env.merge(variables_of(conf));
+  env.merge(variables_of(conf, *spec.flink));
   // Arguments show in `ps`, so secrets and free-form JVM options go into files by way of the environment.
   std::string secrets;
   for (const auto& [key, value] : spec.flink->conf) {
@@ -125,7 +134,7 @@ void add_variables(const PoolSpec& spec, const LaunchSettings& settings, TextMap
     if (!fallback.empty()) env.emplace(name, fallback);
   };
   set_if_given("OFFERGATE_SECRETS", secrets);
-  set_if_given("OFFERGATE_JVM_OPTIONS", jvm_option_lines(conf, env));
+  set_if_given("OFFERGATE_JVM_OPTIONS", jvm_option_lines(conf, env, spec.flink->is_jobmanager));
   set_if_given("FLINK_HOME", spec.flink->home, flink_home(spec, settings));
   set_if_given("JAVA_HOME", java_home_of(*spec.flink), settings.java_home);
 }
@@ -139,6 +148,10 @@ std::vector<std::string> as_command(const LaunchCheck& check, std::string host) 
     return {"bash", "-c", R"(: <"/dev/tcp/$1/$2")", "check", host, port};
   if (host.find(':') != std::string::npos) host = "[" + host + "]";
   return {"curl", "-fsSLkg", "-o", "/dev/null", fmt::format("http://{}:{}{}", host, port, check.path)};
+}
+
+void add_own_check(const LaunchCheck& own, const std::string& host, LaunchCheck& check) {
+  for (std::string& argument : as_command(own, host)) check.argv.push_back(std::move(argument));
 }
 
 LaunchCheck registration_check(const PoolSpec& spec, const TextMap& conf, const TextMap& options,
@@ -155,24 +168,42 @@ LaunchCheck registration_check(const PoolSpec& spec, const TextMap& conf, const 
                                 .failures = static_cast<int>(patience / kCheckInterval) + 1}});
   check.kind = HealthCheck::Kind::kCommand;
   check.argv = {"/bin/sh", "-c", kCheckScript, "offergate-check", std::to_string(silence / 1s + 1)};
-  if (!own) return check;
-  for (std::string& argument : as_command(*own, value_of(options, "taskmanager.bind-host")))
-    check.argv.push_back(std::move(argument));
+  if (own) add_own_check(*own, value_of(options, "taskmanager.bind-host"), check);
+  return check;
+}
+
+// The JobManager touches a file whenever Flink answers it. Its start waits for the gateway and for the state.
+LaunchCheck jobmanager_check(const TextMap& conf, const TextMap& options,
+                             const std::optional<LaunchCheck>& own) {
+  const Duration silence = parse_flink_duration(value_of(conf, "heartbeat.timeout")).value_or(50s);
+  LaunchCheck check = own.value_or(LaunchCheck{{.interval = kCheckInterval, .grace = kJobManagerGrace}});
+  check.kind = HealthCheck::Kind::kCommand;
+  check.argv = {"/bin/sh", "-c", kJobManagerCheckScript, "offergate-check", std::to_string(silence / 1s + 1)};
+  if (own) add_own_check(*own, value_of(options, "rest.bind-address"), check);
   return check;
 }
 
 }  // namespace
 
-void add_taskmanager(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
-                     const LaunchTarget& target, LaunchCommand& command) {
+void add_flink(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
+               const LaunchTarget& target, LaunchCommand& command) {
   const TextMap conf = merged_conf(*spec.flink);
-  const TextMap options = taskmanager_options(spec, conf, sizing, target);
-  command.argv = {"/bin/sh", "-c", kStartScript, "offergate-taskmanager"};
+  const TextMap options = sizing.jobmanager ? jobmanager_options(spec, conf, sizing, settings, target)
+                                            : taskmanager_options(spec, conf, sizing, target);
+  command.argv = {"/bin/sh", "-c", kStartScript,
+                  sizing.jobmanager ? "offergate-jobmanager" : "offergate-taskmanager"};
   for (std::string& argument : java_arguments(spec, conf, sizing, options))
     command.argv.push_back(std::move(argument));
   add_variables(spec, settings, command.env);
-  command.check = registration_check(spec, conf, options, command.check);
-  if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);
+  if (sizing.jobmanager) {
+    command.check = jobmanager_check(conf, options, command.check);
+    if (settings.credential_of)
+      command.env["OFFERGATE_CREDENTIAL"] = settings.credential_of(target.worker_id);
+    if (settings.driver) command.uris.push_back(*settings.driver);
+  } else {
+    command.check = registration_check(spec, conf, options, command.check);
+    if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);
+  }
 
   if (uses_served_flink(spec, settings))
     command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
@@ -191,7 +222,7 @@ TextMap pool_files(const WorkerSpec& spec) {
   }
   TextMap own = with_current_names(spec.flink->file_conf);
   for (const auto& [key, value] : with_current_names(spec.flink->conf)) own.erase(key);
-  TextMap variables = variables_of(own);
+  TextMap variables = variables_of(own, *spec.flink);
   // A JobManager passes its own on, which an agent need not have. So it counts only where it exists.
   if (own.contains("env.java.home") && spec.flink->java_home.empty())
     variables["OFFERGATE_JAVA_HOME"] = own.at("env.java.home");
@@ -199,7 +230,8 @@ TextMap pool_files(const WorkerSpec& spec) {
   for (const auto& [name, value] : variables) {
     if (is_shell_name(name)) lines += fmt::format("{}={}\n", name, printable(value));
   }
-  TextMap files{{"config.yaml", yaml + "\n"}, {"jvm.options", jvm_option_lines_beside(own, spec.env) + "\n"}};
+  TextMap files{{"config.yaml", yaml + "\n"},
+                {"jvm.options", jvm_option_lines_beside(own, spec.env, spec.flink->is_jobmanager) + "\n"}};
   if (!lines.empty()) files["variables"] = lines;
   return files;
 }

@@ -2,8 +2,12 @@
 
 #include "offergate/spec/launch_command.h"
 
-// What a TaskManager is told in Flink's own keys.
+// What a TaskManager or a JobManager is told in Flink's own keys.
 namespace offergate {
+
+inline const std::string& host_of(const AgentInfo& agent) {
+  return agent.ip.empty() ? agent.hostname : agent.ip;
+}
 
 // A worker's id as Mesos-DNS would spell it in a host name.
 std::string dns_label(std::string_view worker_id);
@@ -13,6 +17,8 @@ bool advertises_task_name(const FlinkSpec& flink);
 // The keys that go on the command line. `conf` is merged_conf(spec.flink).
 TextMap taskmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
                             const LaunchTarget& target);
+TextMap jobmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
+                           const LaunchSettings& settings, const LaunchTarget& target);
 
 // Where the agent puts the one of the pool's `files` and `uris` that has the file name of `path`, or "".
 std::string fetched_copy(const WorkerSpec& spec, const std::string& path);

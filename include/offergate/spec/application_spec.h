@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+
+#include "offergate/spec/pool_spec.h"
+
+namespace offergate {
+
+// All that shapes a Flink cluster and its job. A change to it is an upgrade.
+struct ApplicationVersion {
+  std::string jar;  // Empty for a session cluster.
+  std::string main_class;
+  std::vector<std::string> args;
+  std::optional<int> parallelism;
+  std::string state_dir;  // A URI without a final slash.
+  TextMap conf;
+  PoolSpec jobmanager;  // Both have `flink` set.
+  PoolSpec taskmanager;
+  bool operator==(const ApplicationVersion&) const = default;
+
+  bool is_session() const { return jar.empty(); }
+  bool keeps_state() const { return !is_session() && !state_dir.empty(); }
+};
+
+// What the next version starts from.
+enum class Upgrade { kSavepoint, kCheckpoint, kStateless };
+constexpr std::array<std::string_view, 3> kUpgradeNames{"savepoint", "checkpoint", "stateless"};
+
+struct SavepointPolicy {
+  std::optional<Duration> interval;
+  int keep = 3;  // Of those that the gateway took on its own.
+  bool native = false;
+  bool operator==(const SavepointPolicy&) const = default;
+};
+
+// An application as its user declared it.
+struct ApplicationSpec : ApplicationVersion {
+  std::string id;
+  Upgrade upgrade = Upgrade::kStateless;
+  bool suspended = false;
+  Duration stable_after = 30s;
+  Duration upgrade_timeout = 5min;
+  SavepointPolicy savepoints;
+  bool operator==(const ApplicationSpec&) const = default;
+};
+
+constexpr int kLargestParallelism = 32'768;
+
+// An application's JobManagers are in the pool that has its own id, and its TaskManagers in this one.
+inline std::string taskmanager_pool_id(const std::string& application) {
+  return application + "-taskmanager";
+}
+
+// Both throw Refusal for sizes that Flink would refuse.
+PoolSpec jobmanager_pool(const ApplicationSpec& application);
+PoolSpec taskmanager_pool(const ApplicationSpec& application);
+
+// The jar's path as the JobManager sees it.
+std::string jar_on_agent(const ApplicationVersion& version);
+// The savepoint that `conf` names for the very first run, or "".
+std::string first_savepoint(const ApplicationVersion& version);
+// Turns a path or URI into a URI without a final slash. Refuses what is neither.
+std::string state_uri(std::string_view text);
+// Refuses fields that contradict each other, with every cause.
+void check_application(const ApplicationSpec& application);
+
+}  // namespace offergate

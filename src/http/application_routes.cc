@@ -1,0 +1,215 @@
+#include <algorithm>
+
+#include "offergate/codec/application_json.h"
+#include "offergate/net/secrets.h"
+#include "offergate/scheduler/insight.h"
+#include "offergate/spec/flink_conf.h"
+#include "pool_status.h"
+#include "routes.h"
+#include "view_json.h"
+
+namespace offergate::http {
+namespace {
+
+struct ApplicationPage {
+  Page<ApplicationView> applications;
+  ClusterView cluster;
+  std::string framework_id;
+};
+
+// The offer view is copied only when some worker waits.
+ApplicationPage page_of(const Core& core, Page<ApplicationView> applications) {
+  const bool any_waits = std::any_of(
+      applications.items.begin(), applications.items.end(),
+      [](const ApplicationView& one) { return waits(one.jobmanagers) || waits(one.taskmanagers); });
+  return {std::move(applications), any_waits ? core.cluster() : ClusterView(), core.link().framework_id};
+}
+
+std::string rest_url_of(const ApplicationView& application) {
+  if (application.rest_address.empty()) return "";
+  const TextMap conf = merged_conf(application.jobmanagers.record.spec->flink.value());
+  const bool uses_tls =
+      lower(value_of(conf, conf.contains("security.ssl.rest.enabled") ? "security.ssl.rest.enabled"
+                                                                      : "security.ssl.enabled")) == "true";
+  return (uses_tls ? "https://" : "http://") + application.rest_address;
+}
+
+Json savepoint_to_json(const Savepoint& savepoint) {
+  Json object{{"number", savepoint.number},
+              {"cause", name_of(savepoint.cause)},
+              {"time", format_time(savepoint.time)}};
+  if (!savepoint.path.empty()) object["path"] = savepoint.path;
+  return object;
+}
+
+Json status_to_json(const ApplicationView& application, const std::string& message) {
+  const ApplicationRecord& record = application.record;
+  Json status{{"phase", kPhaseNames.at(static_cast<size_t>(application.phase))},
+              {"message", message},
+              {"job_id", record.job_id},
+              {"rest_url", rest_url_of(application)},
+              {"jobmanager", record.jobmanager},
+              {"restored_from", record.restored_from},
+              {"rolled_back", record.rolled_back},
+              {"version", record.deployed.number},
+              {"stable", record.good.number == record.deployed.number},
+              {"run", record.run},
+              {"failures", record.failures},
+              {"latest_state", record.latest.path},
+              {"savepoints", Json::array()},
+              {"savepoint_error", record.savepoint_error},
+              {"taskmanager_pool", application.taskmanagers.record.spec->id},
+              {"taskmanagers", state_counts_to_json(application.taskmanagers.workers)},
+              {"owner", record.owner}};
+  status["taskmanagers"]["ready"] = application.taskmanagers.ready;
+  for (const Savepoint& savepoint : record.savepoints)
+    status["savepoints"].push_back(savepoint_to_json(savepoint));
+  if (record.taking) status["savepoint_in_progress"] = savepoint_to_json(*record.taking);
+  put_time(status, "created_at", record.created_at);
+  put_time(status, "reported_at", application.reported_at);
+  return status;
+}
+
+Json render(const Exchange& exchange, const ApplicationPage& page, Duration wait_for_output) {
+  WaitExplainer explainer(page.cluster, exchange.services.settings.placement);
+  return page_to_json("applications", page.applications, [&](const ApplicationView& application) {
+    Json object = application_to_json(*application.record.wanted.spec, exchange.secrets());
+    Json& status = object["status"] = status_to_json(application, explainer.message_of(application));
+    const PoolView& failing =
+        application.taskmanagers.record.failures > 0 ? application.taskmanagers : application.jobmanagers;
+    if (failing.record.failures > 0)
+      add_last_output(exchange, failing, page.framework_id, wait_for_output, status);
+    return object;
+  });
+}
+
+std::string etag_of(const ApplicationView& application) {
+  return fmt::format(R"("{:x}-{}-{}")", application.record.created_at.time_since_epoch().count(),
+                     application.jobmanagers.record.serial, application.record.spec_changes);
+}
+
+net::Response reply_with(const Exchange& exchange, const ApplicationPage& page, int status,
+                         Duration wait_for_output = 0s) {
+  net::Response response =
+      json_response(render(exchange, page, wait_for_output).at("applications").at(0), status);
+  response.headers["ETag"] = etag_of(page.applications.items.at(0));
+  return response;
+}
+
+void check_if_match(const Exchange& exchange, const Core& core) {
+  exchange.check_if_match("application", [&] { return etag_of(core.application(exchange.id())); });
+}
+
+template <typename Change>
+net::Response change_application(const Exchange& exchange, int status, const Change& change) {
+  const ApplicationPage page = exchange.write([&](Core& core) {
+    check_if_match(exchange, core);
+    change(core);
+    return page_of(core, {{core.application(exchange.id())}});
+  });
+  return reply_with(exchange, page, status);
+}
+
+CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec spec) {
+  const SchedulerSettings& settings = exchange.services.settings;
+  CompiledApplication compiled = admit(std::move(spec), settings.admission);
+  if (!settings.launch.driver)
+    refuse(Refusal::Kind::kConflict,
+           "the gateway has no offergate-flink.jar to give a JobManager; ask the operator to set "
+           "artifacts.driver");
+  return compiled;
+}
+
+}  // namespace
+
+net::Response list_applications(const Exchange& exchange) {
+  const PageQuery query = exchange.page();
+  return json_response(render(
+      exchange, exchange.read([&](Core& core) { return page_of(core, core.applications(query)); }), 0s));
+}
+
+net::Response get_application(const Exchange& exchange) {
+  return reply_with(
+      exchange, exchange.read([&](Core& core) { return page_of(core, {{core.application(exchange.id())}}); }),
+      200, kWaitForOutput);
+}
+
+net::Response create_application(const Exchange& exchange) {
+  ApplicationSpec spec = read_application(Field(exchange.body(), ""));
+  if (spec.id.empty()) spec.id = "application-" + net::random_hex(5);
+  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec));
+  const std::string files_key = net::random_hex(16);
+  bool created = false;
+  const ApplicationPage page = exchange.write([&](Core& core) {
+    created = core.create_application(compiled, files_key, exchange.caller.name);
+    return page_of(core, {{core.application(compiled.spec->id)}});
+  });
+  net::Response response = reply_with(exchange, page, created ? 201 : 200);
+  response.headers["Location"] = "applications/" + compiled.spec->id;
+  return response;
+}
+
+net::Response replace_application(const Exchange& exchange) {
+  const Json body = exchange.body();
+  ApplicationSpec spec = read_application(Field(body, ""));
+  exchange.take_id(spec.id);
+  const bool is_stateless_unasked =
+      spec.state_dir.empty() && !spec.is_session() && body.value("upgrade", Json()).is_null();
+  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec));
+  return change_application(exchange, 200, [&](Core& core) {
+    if (is_stateless_unasked && core.application(exchange.id()).record.wanted->keeps_state())
+      reject(R"(state_dir: without it the job would lose its state; keep it, or add "upgrade": "stateless")");
+    core.replace_application(compiled, exchange.caller.name);
+  });
+}
+
+net::Response patch_application(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::optional<int> parallelism;
+  std::optional<bool> suspended;
+  Fields(whole)
+      .on("parallelism",
+          [&](const Field& field) { parallelism = static_cast<int>(field.integer(1, kLargestParallelism)); })
+      .on("suspended", [&](const Field& field) { suspended = field.boolean(); })
+      .finish();
+  if (!parallelism && !suspended)
+    reject("parallelism: there is nothing to change; send parallelism, suspended or both");
+  return change_application(exchange, 200, [&](Core& core) {
+    core.patch_application(exchange.id(), parallelism, suspended, exchange.caller.name);
+  });
+}
+
+net::Response delete_application(const Exchange& exchange) {
+  exchange.write([&](Core& core) {
+    check_if_match(exchange, core);
+    core.delete_application(exchange.id(), exchange.caller.name);
+  });
+  return json_response({{"id", exchange.id()}, {"deleted", true}});
+}
+
+net::Response take_savepoint(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  Fields(whole).finish();
+  return change_application(exchange, 202,
+                            [&](Core& core) { core.take_savepoint(exchange.id(), exchange.caller.name); });
+}
+
+net::Response restart_application(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::optional<std::string> from;
+  Fields(whole)
+      .on("from",
+          [&](const Field& field) {
+            const std::string text = field.name(4096);
+            from = trim(text) == "empty" ? "" : within(field.path(), [&] { return state_uri(text); });
+          })
+      .finish();
+  return change_application(exchange, 202, [&](Core& core) {
+    core.restart_application(exchange.id(), from, exchange.caller.name);
+  });
+}
+
+}  // namespace offergate::http

@@ -1,0 +1,231 @@
+#include "model_flink.h"
+
+#include <algorithm>
+
+#include "offergate/base/error.h"
+
+namespace offergate::simulation {
+namespace {
+
+bool has_ended(const JobReport& report) { return report.status >= JobStatus::kFinished; }
+
+std::optional<ApplicationView> find_application(const Core& core) {
+  std::vector<ApplicationView> all = core.applications({}).items;
+  return all.empty() ? std::nullopt : std::optional(std::move(all.front()));
+}
+
+}  // namespace
+
+ApplicationSpec ModelFlink::invent_spec() {
+  static constexpr std::array kKinds{"good", "good", "good", "good", "unloadable", "failing", "restarting"};
+  ApplicationSpec spec;
+  spec.id = kId;
+  spec.jar = "/job.jar";
+  spec.args = {world_.one_of(kKinds), std::to_string(++last_name_)};
+  spec.parallelism = world_.between(1, 2);
+  spec.state_dir = "file:///state";
+  spec.upgrade = is_stateless_       ? Upgrade::kStateless
+                 : world_.chance(70) ? Upgrade::kSavepoint
+                                     : Upgrade::kCheckpoint;
+  spec.stable_after = 5s;
+  spec.upgrade_timeout = 1min;
+  spec.savepoints = {world_.chance(30) ? std::optional<Duration>(10s) : std::nullopt, 1};
+  for (PoolSpec* process : {&spec.jobmanager, &spec.taskmanager}) {
+    process->flink.emplace();
+    process->cpus = 0.5;
+    process->memory = 1024 * kMiB;
+    process->unreachable_grace = world_.between(0, 1) * 15s;
+  }
+  spec.taskmanager.gpus = world_.chance(30) ? 1 : 0;
+  return spec;
+}
+
+void ModelFlink::change(Core& core, const ApplicationView& application) {
+  const ApplicationRecord& record = application.record;
+  const int roll = world_.between(0, 99);
+  if (record.wanted->suspended && roll < 70) {
+    core.patch_application(kId, std::nullopt, false, "");
+  } else if (roll < 45) {
+    core.replace_application(admit(invent_spec(), settings_.admission), "");
+  } else if (roll < 65) {
+    core.patch_application(kId, world_.between(1, 2), roll < 55, "");
+  } else if (roll < 78) {
+    core.take_savepoint(kId, "");
+  } else if (roll < 87) {
+    core.restart_application(kId, std::nullopt, "");
+  } else if (roll < 96) {
+    const std::string from =
+        record.savepoints.empty() || roll < 90 ? "" : world_.one_of(record.savepoints).path;
+    core.restart_application(kId, from, "");
+    disk_.allow(from);
+  } else {
+    core.delete_application(kId, "");
+  }
+}
+
+void ModelFlink::make_request(Core& core) {
+  try {
+    if (const std::optional<ApplicationView> application = find_application(core))
+      return change(core, *application);
+    core.create_application(admit(invent_spec(), settings_.admission), "key",
+                            world_.chance(20) ? kCappedOwner : "");
+    if (disk_.has_finished()) disk_.allow("");
+  } catch (const Refusal& refusal) {
+    world_.note("request refused", refusal.what());
+  }
+}
+
+bool ModelFlink::is_alive(const std::string& task) const {
+  const auto found = master_.tasks().find(task);
+  return found != master_.tasks().end() && master_.started().contains(task) &&
+         !is_terminal(found->second.state);
+}
+
+bool ModelFlink::runs_job(const JobManager& jobmanager) const {
+  return jobmanager.may_run && !jobmanager.has_exited && !jobmanager.has_stopped &&
+         !has_ended(jobmanager.report) &&
+         std::count_if(jobmanager.taskmanagers.begin(), jobmanager.taskmanagers.end(),
+                       [&](const std::string& task) { return is_alive(task); }) >=
+             jobmanager.spec->parallelism;
+}
+
+void ModelFlink::take_savepoint(JobManager& jobmanager, const Savepoint& order) {
+  SavepointOutcome& outcome = jobmanager.report.savepoint.emplace();
+  outcome.number = jobmanager.last_savepoint = order.number;
+  if (!runs_job(jobmanager) || world_.mishap(15)) return;
+  outcome.state = disk_.write(jobmanager.start.run, ++jobmanager.checkpoint, true);
+  jobmanager.has_stopped = stops_job(order.cause);
+}
+
+void ModelFlink::follow(JobManager& jobmanager, const JobOrders& orders) {
+  JobReport& report = jobmanager.report;
+  if (orders.action == JobOrders::Action::kLook && report.status == JobStatus::kAsking) {
+    jobmanager.spec = orders.spec;
+    if (orders.spec->args.front() == "unloadable" && world_.faulty) {
+      report.status = JobStatus::kCannotStart;
+      return;
+    }
+    jobmanager.start = disk_.begin_run(orders);
+    if (jobmanager.start.is_finished) {
+      report.status = JobStatus::kFinished;
+      return world_.note("finish found on disk");
+    }
+    if (jobmanager.start.origin != orders.known)
+      world_.note("start from state that the gateway never heard of");
+    report = {.status = JobStatus::kFound, .run = jobmanager.start.run, .origin = jobmanager.start.origin};
+  }
+  if (orders.action != JobOrders::Action::kRun) return;
+  if (!std::exchange(jobmanager.may_run, true) && !(is_stateless_ && report.origin.path.empty()))
+    disk_.check_start(jobmanager.start);
+  if (orders.savepoint && orders.savepoint->number > jobmanager.last_savepoint && !world_.mishap(50))
+    take_savepoint(jobmanager, *orders.savepoint);
+  for (const std::string& path : report.disposed = orders.dispose) disk_.dispose(path);
+}
+
+void ModelFlink::work(JobManager& jobmanager) {
+  JobReport& report = jobmanager.report;
+  if (!jobmanager.may_run || has_ended(report)) return;
+  const bool runs = runs_job(jobmanager);
+  const std::string& kind = jobmanager.spec->args.front();
+  const bool restarts = runs && kind == "restarting" && world_.mishap(20);
+  if (restarts || report.status != JobStatus::kRunning) jobmanager.running_since = world_.now;
+  report.restarts += restarts ? 1 : 0;
+  report.status = runs ? JobStatus::kRunning : JobStatus::kStarting;
+  report.running_for = world_.now - jobmanager.running_since;
+  if (!runs) return;
+  const int64_t run = jobmanager.start.run;
+  if (world_.mishap(15)) {
+    const StatePoint checkpoint = disk_.write(run, ++jobmanager.checkpoint, false);
+    jobmanager.has_exited = disk_.is_fenced(run);
+    if (jobmanager.has_exited) return world_.note("JobManager fenced off by the state_dir");
+    report.newest = checkpoint;
+  } else if (kind == "failing" && world_.mishap(20)) {
+    report.status = JobStatus::kFailed;
+  } else if (world_.mishap(1) && world_.chance(30) && !disk_.is_fenced(run)) {
+    disk_.finish(run);
+    report.status = JobStatus::kFinished;
+  }
+}
+
+// The driver: it takes on what the pool has, and asks for the rest.
+void ModelFlink::drive(Core& core, const std::string& id, JobManager& jobmanager) {
+  using enum WorkerState;
+  const std::string pool = taskmanager_pool_id(core.application_of(id));
+  int usable = 0;
+  for (const WorkerView& worker :
+       core.workers({pool, {kPending, kLaunching, kRunning, kUnreachable}}, {}).items) {
+    if (worker.record.state == kUnreachable || usable == jobmanager.spec->parallelism) {
+      core.stop_worker(worker.record.id, id);
+    } else {
+      jobmanager.taskmanagers.insert(worker.record.id);
+      ++usable;
+    }
+  }
+  if (usable < jobmanager.spec->parallelism)
+    core.add_worker(pool, fmt::format("taskmanager-{}", ++last_name_), id);
+}
+
+void ModelFlink::check_one_job() const {
+  int jobs = 0;
+  int sure = 0;
+  for (const auto& [id, jobmanager] : jobmanagers_) {
+    jobs += runs_job(jobmanager) ? 1 : 0;
+    sure += runs_job(jobmanager) && !jobmanager.was_cut_off ? 1 : 0;
+  }
+  if (jobs > 1) world_.note("job beside one that is cut off");
+  // A repeated ACCEPT makes the master disown a task that runs.
+  require(sure <= 1 || !calls_arrive_, "two jobs of one application run at once");
+}
+
+void ModelFlink::advance(Core& core) {
+  std::erase_if(jobmanagers_, [&](const auto& entry) { return !is_alive(entry.first); });
+  for (const auto& [id, task] : master_.tasks()) {
+    if (!task.is_jobmanager || !is_alive(id)) continue;
+    JobManager& jobmanager = jobmanagers_[id];
+    const bool is_cut_off = task.agent->presence == ModelMaster::Presence::kUnreachable;
+    jobmanager.was_cut_off |= is_cut_off;
+    if (jobmanager.has_exited) continue;
+    work(jobmanager);
+    if (is_cut_off || jobmanager.has_exited || world_.mishap(20)) continue;
+    try {
+      jobmanager.reply = core.report(id, jobmanager.report);
+      if (jobmanager.may_run && !has_ended(jobmanager.report)) drive(core, id, jobmanager);
+    } catch (const Refusal& refusal) {
+      // Its exit would wait for the commit too, and the next report gets the same answer.
+      world_.note(
+          refusal.kind() == Refusal::Kind::kGone ? "replaced JobManager turned away" : "driver refused", id);
+    }
+  }
+  check_one_job();
+}
+
+void ModelFlink::deliver_replies() {
+  for (auto& [id, jobmanager] : jobmanagers_) {
+    if (const auto orders = std::exchange(jobmanager.reply, std::nullopt); orders && !world_.mishap(10))
+      follow(jobmanager, *orders);
+  }
+}
+
+void ModelFlink::drop_replies() {
+  for (auto& [id, jobmanager] : jobmanagers_) jobmanager.reply.reset();
+}
+
+std::string ModelFlink::unsettled(const Core& core) const {
+  const std::optional<ApplicationView> application = find_application(core);
+  if (!application) return "";
+  const auto waiting = [](const PoolView& pool) {
+    return pool.workers[static_cast<size_t>(WorkerState::kPending)];
+  };
+  const bool runs = std::any_of(jobmanagers_.begin(), jobmanagers_.end(),
+                                [&](const auto& entry) { return runs_job(entry.second); });
+  const bool is_busy = application->phase <= Phase::kUpgrading;
+  if (application->phase == Phase::kRunning ? runs : !is_busy && !runs) return "";
+  // Whether there is room for them is for the pools' own check.
+  const bool lacks_room = waiting(application->jobmanagers) + waiting(application->taskmanagers) > 0 ||
+                          application->record.owner == kCappedOwner;
+  if (is_busy && lacks_room && !application->record.is_on_trial()) return "";
+  return fmt::format("the application is {}: {}", kPhaseNames.at(static_cast<size_t>(application->phase)),
+                     application->message);
+}
+
+}  // namespace offergate::simulation
