@@ -2,13 +2,14 @@
 // MESOS_DOCKER_SOCKET a Docker engine that the test may load an image into.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync, statSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
+import { Counting, countingJar } from '../applications/counting.js';
 import { startChecked } from '../support/checked_gateway.js';
 import { FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
 import { makeFlinkImage } from '../support/image.js';
-import { atEnd } from '../support/lifetime.js';
+import { atEnd, temporaryFolder } from '../support/lifetime.js';
 import { startMesos, WITHOUT_MESOS } from '../support/mesos.js';
 import { AGENTS_WITH_REAL_PORTS, scripts, sleepers } from '../support/pools.js';
 
@@ -18,13 +19,16 @@ const IMAGE = 'offergate-test-flink';
 const NOBODY = 65534;
 
 async function start(t, agentFlags) {
+  const shared = temporaryFolder(t);
+  chmodSync(shared, 0o777);
   const cluster = await startMesos(t, [AGENTS_WITH_REAL_PORTS[0]], { agentFlags: { switch_user: true, cgroups_root, ...agentFlags } });
-  const gateway = await startChecked(t, { master: cluster.address, args: ['--mesos-user', 'nobody'] });
+  const gateway = await startChecked(t, { master: cluster.address, args: ['--mesos-user', 'nobody', '--allow-host-paths', shared] });
   atEnd(t, async () => {
+    for (const { id } of (await gateway.get('/v1/applications')).applications) await gateway.call('DELETE', `/v1/applications/${id}`);
     for (const { id } of (await gateway.get('/v1/pools')).pools) await gateway.call('DELETE', `/v1/pools/${id}`);
     await gateway.waitFor('/v1/status', ({ workers }) => workers.stopping === 0);
   });
-  return { cluster, gateway };
+  return { cluster, gateway, shared };
 }
 
 /** A TaskManager in the image turns ready, runs as the pool's user with its secrets, and its log is read. */
@@ -46,6 +50,20 @@ async function runTaskManager(t, { cluster, gateway }, type) {
   return execFileSync('ps', ['-eww', '-o', 'args'], { encoding: 'utf8' });
 }
 
+/** An application in the image gets its jar from the host, and keeps its state on a volume through an upgrade. */
+async function runApplication({ gateway, shared }, type) {
+  const job = new Counting(gateway, join(shared, 'job.jar'), shared);
+  copyFileSync(await countingJar(FLINK_2_2.home), job.jar);
+  await gateway.call('DELETE', '/v1/pools/tm');
+  const process = { cpus: 0.5, memory: '1g', container: { type, image: IMAGE, volumes: [`${shared}:${shared}`] } };
+  const inImage = { jobmanager: process, taskmanager: process };
+  await job.create('one', inImage);
+  await job.counts('one');
+  await job.put('two', inImage);
+  await job.counts('two');
+  await job.assertEachNumberOnce();
+}
+
 test('Mesos: under its own containerizer', { skip }, async (t) => {
   const docker_registry = makeFlinkImage(t, IMAGE, FLINK_2_2.home);
   const isolation = 'filesystem/linux,docker/runtime,cgroups/mem';
@@ -55,6 +73,8 @@ test('Mesos: under its own containerizer', { skip }, async (t) => {
   await t.test('a TaskManager runs in an image, and no secret stays in `ps`', async (t) => {
     assert.doesNotMatch(await runTaskManager(t, started, 'mesos'), /hush-/);
   });
+
+  await t.test('an application runs in an image', () => runApplication(started, 'mesos'));
 
   await t.test('a command in an image has a HOME, a volume and a health check', async () => {
     const fields = { container: { image: IMAGE, volumes: ['/scratch'] }, health_check: { argv: ['sh', '-c', 'test -e /scratch/up'], interval: '200ms' } };
@@ -69,10 +89,11 @@ test('Mesos: under its own containerizer', { skip }, async (t) => {
   });
 });
 
-test('Mesos: a TaskManager runs under Docker, whose `ps` shows variables', { skip: skip || (!docker_socket && 'set MESOS_DOCKER_SOCKET') }, async (t) => {
+test('Mesos: a TaskManager and an application run under Docker, whose `ps` shows variables', { skip: skip || (!docker_socket && 'set MESOS_DOCKER_SOCKET') }, async (t) => {
   const docker = (...args) => execFileSync('docker', ['-H', `unix://${docker_socket}`, ...args]);
   docker('load', '-i', join(makeFlinkImage(t, IMAGE, FLINK_2_2.home), `${IMAGE}.tar`));
   atEnd(t, () => docker('rmi', '--force', IMAGE));
   const started = await start(t, { containerizers: 'docker', docker_socket, docker_remove_delay: '0secs' });
   assert.deepEqual([...new Set((await runTaskManager(t, started, 'docker')).match(/hush-\w+/g))], ['hush-conf']);
+  await runApplication(started, 'docker');
 });

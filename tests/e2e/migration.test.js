@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { offergate } from '../cli/command.js';
 import { launch } from '../flink-driver/cluster.js';
 import { caseJson, caseText } from '../support/cases.js';
 import { startChecked } from '../support/checked_gateway.js';
-import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
+import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, sessionAt, startJobManager, TEST_CONF } from '../support/flink.js';
 import { ROOT } from '../support/gateway.js';
 import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
@@ -105,4 +105,14 @@ test("the JobManager's config.yaml that import writes runs a job through the dri
   assert.equal(new Set((await jobManager.runJob(4)).map(({ worker }) => worker)).size, 1, 'one TaskManager has all 4 slots');
   const [worker] = await gateway.workers('');
   assert.match(await logOf(gateway, worker), /^.* -Dteam=blue$/m);
+});
+
+test('the imported application runs a job as a session cluster', { skip: FLINK_2_2.skip }, async (t) => {
+  const text = readFileSync(join(ROOT, 'tests/data/production.flink-conf.yaml'), 'utf8');
+  const { settings } = importFor(t, text, { address: '127.0.0.1:5050' }, { rpc: ':6123' });
+  const gateway = await startChecked(t, { agents, args: ['--config', settings, '--flink-home', FLINK_2_2.home] });
+  const application = JSON.parse(readFileSync(join(dirname(settings), 'application.json'), 'utf8'));
+  await gateway.call('POST', '/v1/applications', { ...application, state_dir: temporaryFolder(t) });
+  const { status } = await gateway.waitFor('/v1/applications/flink', (one) => one.status.phase !== 'starting', JVM_SECONDS);
+  assert.equal((await sessionAt(t, status.rest_url, FLINK_2_2.home).runJob(1)).length, 1);
 });

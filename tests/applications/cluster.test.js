@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import test from 'node:test';
+import { FLINK_1_20, FLINK_2_2, sessionAt } from '../support/flink.js';
+import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
+import { onEachMaster } from '../support/mesos.js';
+import { sleepers } from '../support/pools.js';
+import { startZooKeeper } from '../support/zookeeper.js';
+import { agents, CONF, killJobManager, startCounting } from './counting.js';
+
+const { skip } = FLINK_2_2;
+const onGpus = { taskmanager: { cpus: 0.5, memory: '1g', gpus: 2 } };
+
+onEachMaster('an application keeps its room on a full cluster, and leaves an agent by savepoint', { agents, skip }, async (t, cluster) => {
+  const job = await startCounting(t, { master: cluster.address });
+  const { gateway } = job;
+  await job.create('one', onGpus);
+  await job.counts('one');
+
+  await t.test('waiting work of higher priority does not get its GPUs during an upgrade', async () => {
+    await gateway.call('POST', '/v1/pools', sleepers('rival', { gpus: 1, priority: 1000 }));
+    await job.put('two', onGpus);
+    const { status } = await gateway.waitFor('/v1/pools/rival', (pool) => pool.status.reasons[0].reason === 'reserved');
+    assert.match(status.reasons[0].message, /kept for an application/);
+    await job.counts('two');
+    assert.deepEqual((await gateway.workers('rival')).map(({ state }) => state), ['pending']);
+    await gateway.call('DELETE', '/v1/pools/rival');
+  });
+
+  await t.test('it moves ahead of maintenance', async () => {
+    const { hostname } = await gateway.get(`/v1/workers/${(await job.reaches('running')).jobmanager}`);
+    assert.equal(hostname, 'cpu-1');
+    const unavailability = { start: { nanoseconds: (Math.ceil(Date.now() / 1000) + 600) * 1e9 } };
+    await cluster.operate('UPDATE_MAINTENANCE_SCHEDULE', { schedule: { windows: [{ machine_ids: [{ hostname, ip: '127.0.0.1' }], unavailability }] } });
+    const status = await job.counts('two', ({ run }) => run === 3);
+    assert.deepEqual([status.savepoints.at(-1).cause, status.savepoints.at(-1).path], ['move', status.restored_from]);
+    assert.equal((await gateway.get(`/v1/workers/${status.jobmanager}`)).hostname, 'gpu-1');
+  });
+
+  await job.assertEachNumberOnce();
+});
+
+test("a job with the user's own high availability is recovered and upgraded, once each", { skip }, async (t) => {
+  const conf = {
+    'high-availability.type': 'zookeeper',
+    'high-availability.zookeeper.quorum': new URL(await startZooKeeper(t)).host,
+    'high-availability.storageDir': `file://${temporaryFolder(t)}`,
+  };
+  const job = await startCounting(t);
+  const runsAlone = async ({ rest_url, job_id }) => assert.deepEqual((await (await fetch(`${rest_url}/jobs`)).json()).jobs, [{ id: job_id, status: 'RUNNING' }]);
+  await job.create('one', { conf });
+  await job.counts('one');
+  killJobManager(job.gateway.dataDir);
+  await runsAlone(await job.counts('one', ({ run }) => run === 2));
+  await job.put('two', { conf });
+  await runsAlone(await job.counts('two'));
+  await job.assertEachNumberOnce();
+});
+
+test('a session cluster of Flink 1.20 gets TaskManagers with GPUs, on a gateway with tokens', { skip: FLINK_1_20.skip }, async (t) => {
+  const tokens = temporaryFile(t, 'tokens', 'ops write token-1234\n');
+  const job = await startCounting(t, { home: FLINK_1_20.home, token: 'token-1234', args: ['--token-file', tokens] });
+  await job.gateway.call('POST', '/v1/applications', { id: 'count', conf: CONF, ...onGpus });
+  const { rest_url: url, jobmanager } = await job.reaches('running');
+  const [{ worker, gpus }] = await sessionAt(t, url, FLINK_1_20.home).runJob(1);
+  assert.deepEqual([gpus, (await job.gateway.get(`/v1/workers/${worker}`)).owner], [['0', '1'], 'ops']);
+  assert.equal((await job.gateway.get(`/v1/workers/${jobmanager}`)).mem, 1600);
+});
