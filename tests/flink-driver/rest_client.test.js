@@ -13,8 +13,7 @@ import { makeCertificate } from './relay.js';
 
 const AGENTS = [agent('gpu-1', 1)];
 const SLEEPER = { cpus: 0.5, memory: '32m', command: { argv: ['sleep', '600'] } };
-/** These answer with something other than JSON. */
-// The driver's own routes are tried by the applications' tests.
+/** These answer with something other than JSON, or serve a JobManager and are tried with applications. */
 const NOT_JSON = /^\/(metrics$|driver\/|files\/|web\/|$)/;
 
 /** Calls, each with a check of its outcome, for one run of java/RestCalls.java. */
@@ -100,7 +99,7 @@ async function everydayRoutes(t, script) {
   gives('POST /v1/applications', member('id'), 'job', application);
   gives('GET /v1/applications', (reply) => idsOf(reply.applications), ['job']);
   gives('GET /v1/applications/job', (reply) => reply.status.phase, 'suspended');
-  gives('PUT /v1/applications/job', member('class'), 'Job', { ...application, class: 'Job' });
+  gives('PUT /v1/applications/job', member('parallelism'), 3, { ...application, parallelism: 3 });
   gives('PATCH /v1/applications/job', member('parallelism'), 2, { parallelism: 2 });
   gives('POST /v1/applications/job/restart', member('id'), 'job', { from: 'empty' });
   fails('POST /v1/applications/job/savepoints', 409, /take the savepoint when it is running/);

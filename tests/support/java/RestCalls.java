@@ -37,16 +37,22 @@ public final class RestCalls {
     public String state;
     public String stderr;
     public Long count;
+    public Long parallelism;
+    public Progress status;
     public Boolean deleted;
     public Boolean cordoned;
     public Size container;
     public List<Size> sizes;
     public List<Replies.Pool> pools;
+    public List<Item> applications;
+    public List<Item> reservations;
     public List<Item> agents;
     public List<Item> placements;
     public List<Item> orphans;
     public List<Item> events;
   }
+
+  static final class Progress { public String phase; }
 
   static final class Size {
     public double cpus;
