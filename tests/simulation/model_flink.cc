@@ -134,7 +134,7 @@ void ModelFlink::work(JobManager& jobmanager) {
   report.running_for = world_.now - jobmanager.running_since;
   if (!runs) return;
   const int64_t run = jobmanager.start.run;
-  if (world_.mishap(15)) {
+  if (world_.mishap(percent_checkpointing_)) {
     const StatePoint checkpoint = disk_.write(run, ++jobmanager.checkpoint, false);
     jobmanager.has_exited = disk_.is_fenced(run);
     if (jobmanager.has_exited) return world_.note("JobManager fenced off by the state_dir");

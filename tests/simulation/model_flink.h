@@ -16,7 +16,8 @@ class ModelFlink {
         settings_(settings),
         master_(master),
         calls_arrive_(calls_arrive),
-        is_stateless_(world.chance(10)) {}
+        is_stateless_(world.chance(10)),
+        percent_checkpointing_(world.chance(30) ? 3 : 15) {}
 
   void make_request(Core& core);
   // Each JobManager does some work, and reports if it can.
@@ -58,6 +59,7 @@ class ModelFlink {
   const ModelMaster& master_;
   const bool calls_arrive_;
   const bool is_stateless_;
+  const int percent_checkpointing_;  // Of the steps. Rare checkpoints leave an old job unfenced for long.
   ModelDisk disk_;
   std::map<std::string, JobManager> jobmanagers_;
   int last_name_ = 0;

@@ -19,6 +19,7 @@ ModelMaster::ModelMaster(World& world)
     : world_(world),
       hides_capacity_(world.chance(25)),
       percent_offered_(world.chance(50) ? 100 : 60),
+      percent_dying_slowly_(world.chance(20) ? 90 : 20),
       cpu_quota_(!hides_capacity_ && world.chance(30) ? world.between(4, 20) * kUnit : 0) {
   for (int host = world.between(2, 6); host > 0; --host) add_agent(fmt::format("host-{}", host));
 }
@@ -174,7 +175,7 @@ void ModelMaster::move_task(Task& task, TaskState state) {
     task.agent->unused.add(task.stock);
   } else if (state == TaskState::kKilling) {
     task.next = TaskState::kKilled;
-    task.next_at = world_.within(world_.mishap(20) ? 30s : 200ms);
+    task.next_at = world_.within(world_.mishap(percent_dying_slowly_) ? 1min : 200ms);
   } else if (state == TaskState::kStarting || (task.doomed && world_.faulty)) {
     const bool fails = state == TaskState::kRunning || (task.doomed && world_.mishap(50));
     task.next = fails ? TaskState::kFailed : TaskState::kRunning;

@@ -107,8 +107,9 @@ class ModelMaster {
 
   World& world_;
   const bool hides_capacity_;
-  const int percent_offered_;  // Of the agents, in one allocation round.
-  const Milli cpu_quota_;      // Of the first role, which then has no reservations. 0 for none.
+  const int percent_offered_;       // Of the agents, in one allocation round.
+  const int percent_dying_slowly_;  // Of the tasks that are killed.
+  const Milli cpu_quota_;           // Of the first role, which then has no reservations. 0 for none.
   std::set<std::string> started_;
   std::deque<Agent> agents_;
   std::map<std::string, Task> tasks_;
