@@ -58,6 +58,10 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cc PROPERTIES COMPILE
 
 add_executable(offergate src/app/main.cc)
 target_link_libraries(offergate PRIVATE offergate_app CLI11::CLI11)
+if(NOT OFFERGATE_SANITIZE)
+  # glibc's allocator keeps what a large request freed, once for each thread that served one.
+  target_link_libraries(offergate PRIVATE PkgConfig::JEMALLOC)
+endif()
 
 include(cmake/flink_driver.cmake)
 include(cmake/package.cmake)

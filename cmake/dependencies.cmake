@@ -8,6 +8,7 @@ find_package(SQLiteCpp REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 
 # Debian's cpp-httplib 0.11 bounds neither bodies nor headers, so the header comes from elsewhere.

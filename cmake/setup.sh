@@ -23,7 +23,7 @@ need_packages() {
 
 need_build_tools() {
   need_packages g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libssl-dev libspdlog-dev \
-    libcli11-dev libsqlitecpp-dev libsqlite3-dev libyaml-cpp-dev libre2-dev libzookeeper-mt-dev
+    libcli11-dev libsqlitecpp-dev libsqlite3-dev libyaml-cpp-dev libre2-dev libjemalloc-dev libzookeeper-mt-dev
 }
 
 # conda_package FOLDER ARGUMENT... leaves no half-made folder behind.
@@ -100,6 +100,17 @@ need_node() {
     hash -r
   fi
   [[ tests/node_modules/.package-lock.json -nt tests/package-lock.json ]] || (cd tests && npm ci --no-audit --no-fund)
+}
+
+# Debian's clang-tidy 14 also checks every library header, which takes it twice as long.
+need_clang_tidy() {
+  clang_tidy=$deps/clang-tidy/bin/clang-tidy
+  if ! command -v micromamba >/dev/null; then
+    need_packages clang-tidy
+    clang_tidy=clang-tidy
+  elif [[ ! -e $clang_tidy ]]; then
+    conda_package "$deps/clang-tidy" clang-22 clang-tools=22
+  fi
 }
 
 need_test_tools() {

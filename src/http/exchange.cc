@@ -65,7 +65,11 @@ PageQuery Exchange::page(int64_t default_limit) const {
 }
 
 net::Response json_response(const Json& body, int status) {
-  return {status, dump_json(body) + "\n", "application/json"};
+  return json_text_response(dump_json(body), status);
+}
+
+net::Response json_text_response(std::string body, int status) {
+  return {status, std::move(body) + "\n", "application/json"};
 }
 
 net::Response error_response(int status, const std::vector<std::string>& messages) {

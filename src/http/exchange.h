@@ -68,6 +68,7 @@ struct Exchange {
 };
 
 net::Response json_response(const Json& body, int status = 200);
+net::Response json_text_response(std::string body, int status = 200);
 
 // {name: [...]}, with `next` as the `after` of the following page when there is one.
 template <typename Item, typename Render>

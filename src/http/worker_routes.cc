@@ -1,47 +1,58 @@
 #include "exchange.h"
 #include "offergate/codec/fields.h"
+#include "offergate/codec/object_text.h"
 #include "routes.h"
 #include "view_json.h"
 
 namespace offergate::http {
 namespace {
 
-Json render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link) {
-  const WorkerRecord& worker = view.record;
-  Json object;
-  object["id"] = worker.id;
-  object["pool"] = worker.pool;
-  if (!view.application.empty()) object["application"] = view.application;
-  object["state"] = name_of(worker.state);
-  object["ready"] = worker.is_ready();
-  if (is_final(worker.state)) object["reason"] = name_of(worker.reason);
-  object["owner"] = worker.owner;
-  object["ip"] = worker.agent ? worker.agent->ip : "";
-  object["message"] = worker.message;
-  object["hostname"] = worker.agent ? worker.agent->hostname : "";
-  object["agent_id"] = worker.agent ? worker.agent->id : "";
-  object["revision"] = worker.revision;
-  object["cpus"] = json_number(from_milli(worker.cpus));
-  object["mem"] = json_number(from_milli(worker.mem));
-  object["gpus"] = json_number(from_milli(worker.gpus));
-  if (worker.rank >= 0) object["rank"] = worker.rank;
-  object["moving"] = worker.moving;
-  object["draining"] = view.draining;
-  Json& ports = object["ports"] = Json::object();
+std::string render_ports(const WorkerRecord& worker) {
+  ObjectText ports;
   for (size_t i = 0; i < worker.ports.size(); ++i) {
     const auto& [name, port] = worker.ports[i];
-    ports[name.empty() ? fmt::format("PORT{}", i) : name] = port;
+    ports.put_number(name.empty() ? fmt::format("PORT{}", i) : name, static_cast<double>(port));
   }
-  put_time(object, "created_at", worker.created_at);
-  put_time(object, "launched_at", worker.launched_at);
-  put_time(object, "changed_at", worker.changed_at);
-  if (view.maintenance) object["maintenance"] = window_to_json(*view.maintenance);
+  return std::move(ports).finish();
+}
+
+// As text, because every driver asks for its workers every second.
+std::string render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link) {
+  static const AgentInfo kNoAgent;
+  const WorkerRecord& worker = view.record;
+  const AgentInfo& agent = worker.agent ? *worker.agent : kNoAgent;
+  ObjectText object;
+  object.put("id", worker.id);
+  object.put("pool", worker.pool);
+  if (!view.application.empty()) object.put("application", view.application);
+  object.put("state", name_of(worker.state));
+  object.put_flag("ready", worker.is_ready());
+  if (is_final(worker.state)) object.put("reason", name_of(worker.reason));
+  object.put("owner", worker.owner);
+  object.put("ip", agent.ip);
+  object.put("message", worker.message);
+  object.put("hostname", agent.hostname);
+  object.put("agent_id", agent.id);
+  object.put_number("revision", worker.revision);
+  object.put_number("cpus", from_milli(worker.cpus));
+  object.put_number("mem", from_milli(worker.mem));
+  object.put_number("gpus", from_milli(worker.gpus));
+  if (worker.rank >= 0) object.put_number("rank", worker.rank);
+  object.put_flag("moving", worker.moving);
+  object.put_flag("draining", view.draining);
+  object.put_json("ports", render_ports(worker));
+  for (const auto& [key, time] : {std::pair("created_at", worker.created_at),
+                                  {"launched_at", worker.launched_at},
+                                  {"changed_at", worker.changed_at}}) {
+    if (time != Time()) object.put(key, format_time(time));
+  }
+  if (view.maintenance) object.put_json("maintenance", dump_json(window_to_json(*view.maintenance)));
   if (worker.agent && !exchange.services.has_built_in_master && !link.master_url.empty()) {
-    object["sandbox_url"] = fmt::format("{}/#/agents/{}/frameworks/{}/executors/{}/browse", link.master_url,
-                                        net::encode_path(worker.agent->id),
-                                        net::encode_path(link.framework_id), net::encode_path(worker.id));
+    object.put("sandbox_url", fmt::format("{}/#/agents/{}/frameworks/{}/executors/{}/browse", link.master_url,
+                                          net::encode_path(agent.id), net::encode_path(link.framework_id),
+                                          net::encode_path(worker.id)));
   }
-  return object;
+  return std::move(object).finish();
 }
 
 // `change` returns the id of the worker to reply with.
@@ -49,7 +60,7 @@ template <typename Change>
 net::Response change_worker(const Exchange& exchange, const Change& change) {
   const auto [worker, link] =
       exchange.write([&](Core& core) { return std::pair(core.worker(change(core)), core.link()); });
-  return json_response(render_worker(exchange, worker, link));
+  return json_text_response(render_worker(exchange, worker, link));
 }
 
 std::vector<WorkerState> states_of(const std::string& names) {
@@ -91,16 +102,20 @@ net::Response list_workers(const Exchange& exchange) {
   const WorkerFilter filter{exchange.query("pool"), states_of(exchange.query("state")),
                             exchange.query("agent_id")};
   const PageQuery query = exchange.page();
-  const auto found =
+  const auto [page, link] =
       exchange.read([&](Core& core) { return std::pair(core.workers(filter, query), core.link()); });
-  return json_response(page_to_json("workers", found.first, [&](const WorkerView& worker) {
-    return render_worker(exchange, worker, found.second);
-  }));
+  std::vector<std::string> workers;
+  workers.reserve(page.items.size());
+  for (const WorkerView& worker : page.items) workers.push_back(render_worker(exchange, worker, link));
+  ObjectText reply;
+  if (page.more) reply.put("next", page.items.back().record.id);
+  reply.put_json("workers", "[" + join(workers, ",") + "]");
+  return json_text_response(std::move(reply).finish());
 }
 
 net::Response get_worker(const Exchange& exchange) {
   const auto [worker, link] = exchange.worker();
-  return json_response(render_worker(exchange, worker, link));
+  return json_text_response(render_worker(exchange, worker, link));
 }
 
 net::Response stop_worker(const Exchange& exchange) {

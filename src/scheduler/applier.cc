@@ -92,7 +92,7 @@ void Applier::keep_room(const Application& application) {
 }
 
 void Applier::remove(const Application& application, EndReason reason, const std::string& why) {
-  const std::string id = application.id();
+  const std::string& id = application.id();
   for (const std::string& pool : {id, taskmanager_pool_id(id)})
     apply(step::RemovePool{state_.records.find_pool(pool), reason, why});
   state_.reservations.release(Purpose::kUpgrade, id);

@@ -11,6 +11,7 @@ import { cpuPercentOver, databaseMb } from './usage.js';
 /** @typedef {(busy: BusyGateway, report: Report) => Promise<void>} Row */
 
 const MOST_PLANNED_WORKERS = 50_000;
+const VIEWED_FOR_MS = 8000;
 const CROWD_SECONDS = scaled(15, 3);
 
 /**
@@ -90,11 +91,14 @@ async function timeouts(busy, report) {
   // A reason quotes each constraint that some agent fails first. A character class is long to quote but cheap to match.
   const padding = 'z'.repeat(4000);
   const constraints = [...Array.from({ length: 7 }, (_, i) => ['rack', 'UNLIKE', `r${i}|[${padding}]`]), ['rack', 'IS', padding]];
-  const answer = await busy.add({ ...pool('timeouts', scaled(20_000)), pending_timeout: '1s', placement: { constraints } });
-  reportAnswers(report, [answer], 201);
+  const ids = Array.from({ length: 20 }, (_, i) => `timeouts-${i}`);
+  const answers = [];
+  for (const id of ids) answers.push(await busy.add({ ...pool(id, scaled(1000)), pending_timeout: '1s', placement: { constraints } }));
+  reportAnswers(report, answers, 201);
   const haveTimedOut = (/** @type {any} */ { status }) => status.pending === 0 && Boolean(status.last_failure);
-  const { status } = await pollUntil(busy.gateway, '/v1/pools/timeouts', 'all workers to time out', haveTimedOut, 250);
-  report('length of the reason', status.last_failure.length / 1000, 'kB');
+  let reason = '';
+  for (const id of ids) reason = (await pollUntil(busy.gateway, `/v1/pools/${id}`, 'all workers to time out', haveTimedOut, 250)).status.last_failure;
+  report('length of the reason', reason.length / 1000, 'kB');
   report('size of the database', databaseMb(busy.gateway), 'MB', atMost(60));
 }
 
@@ -118,6 +122,8 @@ async function pinnedPools(busy, report) {
 
 /** @type {Row} */
 async function drivers({ gateway, driverPools }, report) {
+  // The scrape before each row keeps the gateway reading all agents for a while, which no driver does.
+  await pause(VIEWED_FOR_MS);
   const shareWithout = await cpuPercentOver(gateway, CROWD_SECONDS / 3);
   const polls = driverPools.map(async ({ id }, i) => {
     await pause((1000 * i) / driverPools.length);
