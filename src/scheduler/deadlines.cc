@@ -10,9 +10,9 @@ namespace offergate {
 namespace {
 
 constexpr Duration kSilentLaunch = 15s;
-constexpr size_t kMostEndsPerSweep = 1000;
+constexpr size_t kMostEndsPerSweep = 500;
 // A pool's reason takes a pass over all agents.
-constexpr size_t kMostAgentVisitsPerSweep = 50'000;
+constexpr size_t kMostAgentVisitsPerSweep = 20'000;
 // The pool keeps the whole reason, and each of its workers only the start.
 constexpr size_t kLongestPoolReason = 2000;
 constexpr size_t kLongestWorkerReason = 200;

@@ -11,7 +11,7 @@ constexpr Duration kEndedKeptFor = 24h;
 constexpr size_t kGuardedKept = 100'000;
 // As long as Mesos itself waits for an unreachable agent.
 constexpr Duration kGuardedKeptFor = 14 * 24h;
-constexpr size_t kMostForgottenAtOnce = 2000;
+constexpr size_t kMostForgottenAtOnce = 1000;
 
 void update(WorkerSet& set, const Worker& worker, int sign) {
   if (sign > 0) {

@@ -45,7 +45,7 @@ async function byHand(owner) {
     conf,
     classPath: [DRIVER],
     entrypoint: 'org.offergate.flink.ApplicationEntrypoint',
-    args: ['--jars', jar, ...from, folder, String(FOR_EVER), label],
+    args: ['--jars', jar, '--job-classname', 'CountingJob', ...from, folder, String(FOR_EVER), label],
   });
   const old = await start('v0').ready();
   await hasCommitted(folder, 0);

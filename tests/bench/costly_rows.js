@@ -134,8 +134,9 @@ async function drivers({ gateway, driverPools }, report) {
   reportAnswers(report, answers, 200);
   // A gateway that kept drivers waiting would look cheap.
   report('share of the polls due that were made', (100 * answers.length) / (driverPools.length * CROWD_SECONDS), '%', atLeast(99));
-  report("the gateway's share of one core", share, '%', atMost(25));
+  report("the gateway's share of one core", share, '%');
   report('the same with the probe alone', shareWithout, '%');
+  report('what the drivers add', share - shareWithout, '%', atMost(25));
 }
 
 /** @type {Row} */

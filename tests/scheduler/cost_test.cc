@@ -72,15 +72,15 @@ TEST_F(Cost, ARoundLaunchesAThousandAndTheNextGoesOn) {
 
 TEST_F(Cost, WorkersThatTimeOutKeepOnlyTheStartOfALongReason) {
   show_capacity({{"a", kLarge}});
-  PoolSpec wordy = spec("p", 1500);
+  PoolSpec wordy = spec("p", 800);
   wordy.placement.constraints = {{std::string(3000, 'f'), "IS", std::string(3000, 'v')}};
   wordy.pending_timeout = 1s;
   create(wordy);
   pass_until([&] { return pool("p").timed_out > 0; });
-  EXPECT_EQ(pool("p").timed_out, 1000);
+  EXPECT_EQ(pool("p").timed_out, 500);
   EXPECT_LE(worker(workers("p", kFailed).at(0)).message.size(), 200U);
   pass(100ms);
-  EXPECT_EQ(pool("p").timed_out, 1500);
+  EXPECT_EQ(pool("p").timed_out, 800);
 }
 
 TEST_F(Cost, StoppingWorkersHoldTheirPartOfAGpuCap) {
