@@ -90,7 +90,9 @@ net::Response take_report(const Exchange& exchange) {
   const JobOrders orders =
       exchange.write([&](Core& core) { return core.report(exchange.caller.name, report); });
   constexpr std::array kActions{"wait", "look", "run"};
-  Json reply{{"action", kActions.at(static_cast<size_t>(orders.action))}, {"dispose", orders.dispose}};
+  Json reply{{"action", kActions.at(static_cast<size_t>(orders.action))},
+             {"dispose", orders.dispose},
+             {"pool_changes", orders.pool_changes}};
   if (orders.spec) reply["start"] = start_to_json(orders);
   if (orders.savepoint) {
     reply["savepoint"] = {{"number", orders.savepoint->number},

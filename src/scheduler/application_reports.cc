@@ -187,7 +187,8 @@ JobOrders orders_for(const State& state, const Application& application) {
     return {.action = JobOrders::Action::kRun,
             .savepoint = application.taking,
             .native_savepoint = application.wanted->savepoints.native,
-            .dispose = application.to_dispose};
+            .dispose = application.to_dispose,
+            .pool_changes = state.records.find_pool(taskmanager_pool_id(application.id()))->changes};
   }
   if (has_predecessors(state, application)) return {};
   const ApplicationSpec& spec = *application.deployed.spec;

@@ -38,6 +38,7 @@ struct Pool : PoolState {
   int outdated = 0;
   std::map<Milli, int> placed_by_gpus;  // How many of those workers have so many.
   Milli charged_gpus = 0;               // Against its owner's cap.
+  uint64_t changes = 0;                 // How often it or a worker has changed since this core began.
   uint64_t peer_changes = 0;            // How often a worker has begun or ceased to count on an agent.
   std::vector<int> vacated_ranks;       // Since its count last changed, the latest last.
 

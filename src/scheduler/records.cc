@@ -136,6 +136,7 @@ void Records::save(const Pool& given, PoolState state) {
 }
 
 void Records::note_change(Pool& pool) {
+  ++pool.changes;
   to_count_.try_emplace(pool.serial, &pool);
   changed_.try_emplace(pool.serial, &pool);
   const Milli gpus = pool.gpus_at(pool.count, pool.compiled->sizing.request.scalars.gpus);

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { FLINK_1_20, FLINK_2_2 } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
+import { processesUnder } from '../support/processes.js';
 import { agents, committed, killJobManager, startCounting } from './counting.js';
 
 for (const flink of [FLINK_2_2, FLINK_1_20]) {
@@ -32,6 +33,14 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
       assert.match(status.restored_from, /\/run-1\/checkpoints\/\w+\/chk-\d+$/);
       assert.ok(readdirSync(fileURLToPath(status.restored_from)).length > 1, 'the TaskManager wrote its state there');
       assert.match((await gateway.events('application.started'))[1].message, new RegExp(`begins from ${status.restored_from}$`));
+    });
+
+    await t.test("across its TaskManager's SIGKILL", { skip }, async () => {
+      const [{ id }] = await gateway.waitForWorkers('count-taskmanager', 'running', 1);
+      const isIt = ({ argv }) => argv[0].endsWith('java') && argv.some((word) => word.endsWith(`resource-id=${id}`));
+      process.kill(processesUnder(cluster.folder).find(isIt).pid, 'SIGKILL');
+      status = await job.counts('one', ({ run }) => run === 3);
+      assert.match(status.restored_from, /\/run-2\/checkpoints\//);
     });
 
     await t.test('an upgrade', async () => {

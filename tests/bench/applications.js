@@ -71,16 +71,17 @@ async function upgrade() {
   printFigure(`pause through the gateway, median of ${ours.map((value) => value.toFixed(1))}`, percentile(ours, 0.5), 's', atMost(median));
 }
 
-/** Each second it reports and lists its TaskManagers, on new connections as Flink's client does. */
+/** Every 2 s it reports, and every 10 s it lists its TaskManagers, on new connections as Flink's client does. */
 async function standIn(gateway, { id, status }, index) {
   const options = { headers: asJobManager(gateway, status.jobmanager), agent: false };
   const began = performance.now();
   const answers = [];
-  for (let second = 0; second < SECONDS; second++) {
+  for (let second = 0; second < SECONDS; second += 2) {
     await pause(Math.max(0, began + second * 1000 - performance.now()));
     const checkpoint = Math.floor((second + index) / 10) + 1;
     const newest = { path: `file:///state/${id}/run-1/checkpoints/job/chk-${checkpoint}`, run: 1, checkpoint };
     answers.push(await send(gateway, 'POST', '/driver/v1/report', { status: 'running', run: 1, running_millis: second * 1000, newest }, options));
+    if ((second / 2 + index) % 5 > 0) continue;
     answers.push(await send(gateway, 'GET', `/driver/v1/workers?state=active&limit=1000&pool=${id}-taskmanager&after=`, undefined, options));
   }
   return answers;
@@ -99,7 +100,7 @@ const many = () => withOwner(async (owner) => {
   }
   await allRunning(gateway, 5 * count);
   const standIns = applications.map(async (application, i) => {
-    await pause((1000 * i) / count);
+    await pause((2000 * i) / count);
     return standIn(gateway, application, i);
   });
   const share = await cpuPercentOver(gateway, SECONDS);

@@ -89,6 +89,16 @@ TEST_F(Applications, AreRunningOnlyWhileTheJobManagerSaysSo) {
   EXPECT_EQ(view().phase, Phase::kStarting);
 }
 
+TEST_F(Applications, TheOrdersTellWhetherATaskManagerHasChanged) {
+  put(job());
+  start_and_run();
+  const uint64_t before = tell({JobStatus::kRunning}).pool_changes;
+  pass(5s);
+  EXPECT_EQ(tell({JobStatus::kRunning}).pool_changes, before);
+  report(workers("job-taskmanager", WorkerState::kRunning).at(0), TaskState::kFailed);
+  EXPECT_NE(tell({JobStatus::kRunning}).pool_changes, before);
+}
+
 TEST_F(Applications, ASuccessorLooksOnlyOnceTheLastRunsWorkersHaveEnded) {
   put(job());
   start_and_run();

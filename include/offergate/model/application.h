@@ -159,6 +159,7 @@ struct JobOrders {
   std::optional<Savepoint> savepoint;
   bool native_savepoint = false;
   std::vector<std::string> dispose;
+  uint64_t pool_changes = 0;  // While it stays the same, the driver need not list its TaskManagers.
 };
 
 }  // namespace offergate

@@ -39,6 +39,10 @@ final class Driver extends AbstractResourceManagerDriver<TaskManager> implements
     thread.setDaemon(true);
   }
 
+  void reconcileNow() {
+    reconciler.wake();
+  }
+
   /** Blocks on purpose: a surviving TaskManager that registered before this would be sent away. */
   @Override
   protected void initializeInternal() throws Exception {

@@ -33,6 +33,8 @@ final class DriverFactory extends ActiveResourceManagerFactory<TaskManager> {
   private final WorkerResourceSpec worker;
   private final Endpoint endpoint;
   private final Declaration.Keeper keeper;
+  private volatile Driver newest;
+  private long poolChanges;
 
   /** Finds the faults of the configuration that need no gateway, before anything has started. */
   DriverFactory(Configuration conf, Declaration.Keeper keeper) {
@@ -40,6 +42,14 @@ final class DriverFactory extends ActiveResourceManagerFactory<TaskManager> {
     Options.check(conf);
     endpoint = new Endpoint(conf);
     worker = specs.createDefaultWorkerResourceSpec(conf);
+  }
+
+  /** Called on the reporter's thread. */
+  void follow(Orders orders) {
+    if (newest != null && orders.pool_changes != poolChanges) {
+      poolChanges = orders.pool_changes;
+      newest.reconcileNow();
+    }
   }
 
   @Override
@@ -74,7 +84,8 @@ final class DriverFactory extends ActiveResourceManagerFactory<TaskManager> {
       Configuration conf, String webInterfaceUrl, String rpcAddress) throws Exception {
     Declaration pool = new Declaration(
         conf, TaskExecutorProcessUtils.processSpecFromWorkerResourceSpec(conf, worker), keeper);
-    return new Driver(conf, pool, new Gateway(endpoint));
+    newest = new Driver(conf, pool, new Gateway(endpoint));
+    return newest;
   }
 
   @Override

@@ -35,6 +35,8 @@ final class Orders implements Replies.Reply {
   public Start start;
   public Savepoint savepoint;
   public List<String> dispose = List.of();
+  /** Differs from the last when a TaskManager has changed. */
+  public long pool_changes;
 
   @Override
   public boolean isFromGateway() {

@@ -29,6 +29,8 @@ final class Reconciler implements Runnable {
 
   private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
   private static final long IDLE_MILLIS = 1000;
+  /** An application's pool has no lease, and the replies to its reports tell when it has changed. */
+  private static final long SUPERVISED_MILLIS = 10_000;
   private static final long WAITING_MILLIS = 400;
   private static final long LONGEST_RETRY_MILLIS = 10_000;
   /** A long batch of calls must not keep a launch from being noticed. */
@@ -147,7 +149,10 @@ final class Reconciler implements Runnable {
         return 0;
       }
     }
-    return explainWait() ? WAITING_MILLIS : Math.min(IDLE_MILLIS, pool.lease.toMillis() / 4);
+    if (explainWait()) {
+      return WAITING_MILLIS;
+    }
+    return pool.isOwn() ? Math.min(IDLE_MILLIS, pool.lease.toMillis() / 4) : SUPERVISED_MILLIS;
   }
 
   private void holdPool() throws Failure, FlinkException, InterruptedException {

@@ -7,10 +7,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Sends the report every second and after each change, and hands the orders on. The job never waits for it.
+ * Sends the report at intervals and after each change, and hands the orders on. The job never waits for it.
  */
 final class Reporter implements Runnable {
   private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
+  private static final long RUNNING_MILLIS = 2000;
   private static final long USUAL_MILLIS = 1000;
   private static final long WAITING_MILLIS = 100;
   private static final int GONE = 410;
@@ -60,6 +61,7 @@ final class Reporter implements Runnable {
       if (orders.action.equals("run") && follower != null) {
         permission.complete(null);
         follower.accept(orders);
+        return RUNNING_MILLIS;
       }
       return start.isDone() ? USUAL_MILLIS : WAITING_MILLIS;
     } catch (Gateway.Failure failure) {

@@ -61,7 +61,10 @@ public final class SupervisedEntrypoint {
         start.state_dir.isEmpty() ? Declaration.Keeper.GATEWAY : Declaration.Keeper.GATEWAY_THAT_MOVES_JOB);
     Run run = new Run(start);
     Supervisor supervisor = new Supervisor(start, run, report, !claimsState());
-    reporter.begin(run, supervisor.savepoints::follow);
+    reporter.begin(run, orders -> {
+      drivers.follow(orders);
+      supervisor.savepoints.follow(orders);
+    });
     reporter.permission.get();
     LOG.info(
         "Run {} begins from {}", run.number, run.origin.path.isEmpty() ? "empty state" : run.origin.path);
