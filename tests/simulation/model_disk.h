@@ -37,6 +37,8 @@ class ModelDisk {
   void check_start(const Start& start) const {
     const std::string& path = start.origin.path;
     if (start.run < last_run_ || asked_.contains(path)) return;
+    // That was a deleted application's job, which may have finished while it was being stopped.
+    if (path.empty() && has_finished() && finished_run_ <= last_inherited_run_) return;
     require(finished_run_ == 0 || finished_run_ < newest_.run, "a finished job runs again, from '{}'", path);
     require(!newest_.is_later_than(start.origin), "run {} starts from '{}', though {} exists", start.run,
             path, newest_.path);
@@ -64,9 +66,11 @@ class ModelDisk {
   void dispose(const std::string& path) { states_.erase(path); }
   // A run that begins from now on may start from this, until it has state of its own.
   void allow(const std::string& path) { asked_[path] = last_run_; }
-  bool has_finished() const { return finished_run_ != 0 && finished_run_ >= newest_.run; }
+  void pass_to_new_application() { last_inherited_run_ = last_run_; }
 
  private:
+  bool has_finished() const { return finished_run_ != 0 && finished_run_ >= newest_.run; }
+
   void drop_checkpoints(int64_t run) {
     std::erase_if(states_,
                   [&](const auto& entry) { return entry.second.run == run && !entry.second.is_savepoint; });
@@ -77,6 +81,7 @@ class ModelDisk {
   StatePoint newest_;
   int64_t last_run_ = 0;
   int64_t finished_run_ = 0;
+  int64_t last_inherited_run_ = 0;
 };
 
 }  // namespace offergate::simulation

@@ -69,7 +69,7 @@ void ModelFlink::make_request(Core& core) {
       return change(core, *application);
     core.create_application(admit(invent_spec(), settings_.admission), "key",
                             world_.chance(20) ? kCappedOwner : "");
-    if (disk_.has_finished()) disk_.allow("");
+    disk_.pass_to_new_application();
   } catch (const Refusal& refusal) {
     world_.note("request refused", refusal.what());
   }
