@@ -112,7 +112,7 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
     if (keeper.empty()) check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
-    if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus == 0) continue;
+    if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0) continue;
     world_.note("launch under a GPU cap", launch->id);
     require(gpus_of_capped_owner(store_) <= settings_.gpu_caps.at(kCappedOwner) * kUnit,
             "{} takes its owner past the GPU cap", launch->id);
