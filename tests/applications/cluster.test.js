@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'node:test';
 import { FLINK_1_20, FLINK_2_2, sessionAt } from '../support/flink.js';
-import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
+import { temporaryFile, temporaryFolder, until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { sleepers } from '../support/pools.js';
 import { startZooKeeper } from '../support/zookeeper.js';
@@ -39,12 +41,23 @@ onEachMaster('an application keeps its room on a full cluster, and leaves an age
   await job.assertEachNumberOnce();
 });
 
-test("a job with the user's own high availability is recovered and upgraded, once each", { skip }, async (t) => {
+/** With the results of two jobs whose JobManager was killed while Flink wrote them. */
+async function highAvailabilityAfterKills(t) {
+  const storage = temporaryFolder(t);
+  const results = join(storage, 'job-result-store', 'count');
+  mkdirSync(results, { recursive: true });
+  writeFileSync(join(results, `${'a'.repeat(32)}_DIRTY.json`), '');
+  writeFileSync(join(results, `${'b'.repeat(32)}_DIRTY.json`), '{"result":{"id":"bbbb');
   const conf = {
     'high-availability.type': 'zookeeper',
     'high-availability.zookeeper.quorum': new URL(await startZooKeeper(t)).host,
-    'high-availability.storageDir': `file://${temporaryFolder(t)}`,
+    'high-availability.storageDir': `file://${storage}`,
   };
+  return { conf, results };
+}
+
+test("a job with the user's own high availability is recovered and upgraded, once each", { skip }, async (t) => {
+  const { conf } = await highAvailabilityAfterKills(t);
   const job = await startCounting(t);
   const runsAlone = async ({ rest_url, job_id }) => assert.deepEqual((await (await fetch(`${rest_url}/jobs`)).json()).jobs, [{ id: job_id, status: 'RUNNING' }]);
   await job.create('one', { conf });
@@ -54,6 +67,18 @@ test("a job with the user's own high availability is recovered and upgraded, onc
   await job.put('two', { conf });
   await runsAlone(await job.counts('two'));
   await job.assertEachNumberOnce();
+});
+
+test('a session cluster of Flink 1.20 drops job results that are cut short, and keeps whole ones', { skip: FLINK_1_20.skip }, async (t) => {
+  const { conf, results } = await highAvailabilityAfterKills(t);
+  const id = 'c'.repeat(32);
+  const result = { id, 'application-status': 'SUCCEEDED', 'accumulator-results': {}, 'net-runtime': 1 };
+  writeFileSync(join(results, `${id}_DIRTY.json`), JSON.stringify({ result, version: 1 }));
+  const job = await startCounting(t, { home: FLINK_1_20.home });
+  await job.gateway.call('POST', '/v1/applications', { id: 'count', conf: { ...CONF, ...conf, 'job-result-store.delete-on-commit': 'false' } });
+  await job.reaches('running');
+  await until('Flink to clean the job up', () => existsSync(join(results, `${id}.json`)));
+  assert.deepEqual(readdirSync(results), [`${id}.json`]);
 });
 
 test('a session cluster of Flink 1.20 gets TaskManagers with GPUs, on a gateway with tokens', { skip: FLINK_1_20.skip }, async (t) => {

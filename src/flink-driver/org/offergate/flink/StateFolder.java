@@ -159,7 +159,7 @@ final class StateFolder {
   }
 
   /** None when the folder does not exist. One that cannot be listed must not pass for empty. */
-  private static List<Path> children(Path folder) throws IOException {
+  static List<Path> children(Path folder) throws IOException {
     List<Path> paths = new ArrayList<>();
     try {
       FileStatus[] entries = folder.getFileSystem().listStatus(folder);

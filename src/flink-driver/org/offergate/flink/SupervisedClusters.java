@@ -12,9 +12,7 @@ import org.apache.flink.runtime.entrypoint.SessionClusterEntrypoint;
 import org.apache.flink.runtime.entrypoint.component.DefaultDispatcherResourceManagerComponentFactory;
 import org.apache.flink.runtime.entrypoint.component.DispatcherResourceManagerComponentFactory;
 import org.apache.flink.runtime.highavailability.HighAvailabilityServices;
-import org.apache.flink.runtime.highavailability.JobResultStore;
 import org.apache.flink.runtime.jobmanager.HighAvailabilityMode;
-import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.runtime.rpc.RpcSystemUtils;
 import org.apache.flink.runtime.scheduler.ExecutionGraphInfo;
 import org.apache.flink.util.concurrent.ScheduledExecutor;
@@ -49,7 +47,7 @@ final class SupervisedClusters {
       protected HighAvailabilityServices createHaServices(Configuration own, Executor io, RpcSystemUtils rpc)
           throws Exception {
         if (forgetsJobs && HighAvailabilityMode.isHighAvailabilityModeActivated(own)) {
-          forgetJobs(super.createHaServices(own, io, rpc));
+          super.createHaServices(own, io, rpc).closeWithOptionalClean(true);
         }
         return supervisor.around(super.createHaServices(own, io, rpc));
       }
@@ -73,14 +71,5 @@ final class SupervisedClusters {
         closeAsync().whenComplete((closed, ignored) -> supervisor.clusterEnded(null, failure));
       }
     };
-  }
-
-  /** The result of a job whose clean-up was cut short lies apart, and Flink would take that job up again. */
-  private static void forgetJobs(HighAvailabilityServices services) throws Exception {
-    JobResultStore results = services.getJobResultStore();
-    for (JobResult result : results.getDirtyResults()) {
-      results.markResultAsCleanAsync(result.getJobId()).get();
-    }
-    services.closeWithOptionalClean(true);
   }
 }

@@ -69,6 +69,7 @@ public final class SupervisedEntrypoint {
     LOG.info(
         "Run {} begins from {}", run.number, run.origin.path.isEmpty() ? "empty state" : run.origin.path);
 
+    JobResults.discard(conf, start.forgets_jobs);
     ClusterEntrypoint cluster;
     if (program == null) {
       cluster = SupervisedClusters.session(conf, drivers, supervisor);
