@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { FLINK_1_20, FLINK_2_2, sessionAt } from '../support/flink.js';
+import { FLINK_1_20, FLINK_2_2, WITHOUT_FULL_MATRIX, sessionAt } from '../support/flink.js';
 import { temporaryFile, temporaryFolder, until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { sleepers } from '../support/pools.js';
 import { startZooKeeper } from '../support/zookeeper.js';
 import { agents, CONF, killJobManager, startCounting } from './counting.js';
 
-const { skip } = FLINK_2_2;
+const skip = FLINK_2_2.skip || WITHOUT_FULL_MATRIX;
 const onGpus = { taskmanager: { cpus: 0.5, memory: '1g', gpus: 2 } };
 
 onEachMaster('an application keeps its room on a full cluster, and leaves an agent by savepoint', { agents, skip }, async (t, cluster) => {

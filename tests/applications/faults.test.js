@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { assertRefused } from '../support/checked_gateway.js';
-import { FLINK_2_2 } from '../support/flink.js';
+import { FLINK_2_2, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
 import { processesUnder } from '../support/processes.js';
 import { assertEachNumberOnce, committed, killJobManager, startCounting } from './counting.js';
@@ -80,7 +80,7 @@ test('what cannot start names the cause, and loses no state', { skip }, async (t
   });
 });
 
-test('a job starts from the right state, and says which', { skip }, async (t) => {
+test('a job starts from the right state, and says which', { skip: skip || WITHOUT_FULL_MATRIX }, async (t) => {
   const job = await startCounting(t);
   await job.create();
   await job.counts('one');

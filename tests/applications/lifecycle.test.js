@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { FLINK_1_20, FLINK_2_2 } from '../support/flink.js';
+import { FLINK_1_20, FLINK_2_2, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { processesUnder } from '../support/processes.js';
 import { agents, committed, killJobManager, startCounting } from './counting.js';
 
 for (const flink of [FLINK_2_2, FLINK_1_20]) {
-  const skip = flink !== FLINK_2_2 && !process.env.FULL_MATRIX && 'set FULL_MATRIX to run it on this version too';
+  const skip = flink !== FLINK_2_2 && WITHOUT_FULL_MATRIX;
 
   onEachMaster(`Flink ${flink.version}: a job commits each number once`, { agents, skip: flink.skip }, async (t, cluster) => {
     const job = await startCounting(t, { home: flink.home, master: cluster.address, folder: temporaryFolder(t) });

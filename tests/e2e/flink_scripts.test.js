@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import test from 'node:test';
 import { startChecked } from '../support/checked_gateway.js';
 import { Child } from '../support/child.js';
-import { CHEAP_JVM, FLINK_1_20, FLINK_2_2, JVM_SECONDS, LOG_TO_CONSOLE } from '../support/flink.js';
+import { CHEAP_JVM, FLINK_1_20, FLINK_2_2, JVM_SECONDS, LOG_TO_CONSOLE, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { AGENTS_WITH_REAL_PORTS as agents } from '../support/pools.js';
 
@@ -86,7 +86,7 @@ const OWN_KEYS = /^(taskmanager\.(host|bind-host|resource-id|rpc\.port|data\.por
 
 for (const flink of [FLINK_2_2, FLINK_1_20]) {
   const skip = flink.skip || (!existsSync(join(flink.scripts, 'taskmanager.sh')) && `Flink ${flink.version} has no launch scripts here`);
-  test(`Flink ${flink.version} starts as under its own scripts`, { skip }, async (t) => {
+  test(`Flink ${flink.version} starts as under its own scripts`, { skip: skip || (flink !== FLINK_2_2 && WITHOUT_FULL_MATRIX) }, async (t) => {
     const home = assemble(t, flink);
     const gateway = await startChecked(t, { agents, args: ['--flink-home', home] });
     let pools = 0;

@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import { startChecked } from '../support/checked_gateway.js';
-import { FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF } from '../support/flink.js';
+import { FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { freePort, onEachMaster } from '../support/mesos.js';
 import { AGENTS_WITH_REAL_PORTS as agents } from '../support/pools.js';
 import { startZooKeeper } from '../support/zookeeper.js';
 
 const options = { agents, skip: FLINK_2_2.skip };
+const long = { agents, skip: FLINK_2_2.skip || WITHOUT_FULL_MATRIX };
 const startFor = (t, cluster) => startChecked(t, { master: cluster.address, args: ['--flink-home', FLINK_2_2.home] });
 
 onEachMaster('a TaskManager says that its JobManager is missing, and turns ready when it comes', options, async (t, cluster) => {
@@ -27,7 +28,7 @@ onEachMaster('a TaskManager says that its JobManager is missing, and turns ready
   assert.doesNotMatch((await gateway.get(`/v1/workers/${worker.id}/logs?bytes=1000000`)).stdout, / DEBUG (?!.*Could not resolve)/);
 });
 
-onEachMaster('under high availability it is ready while registered, and replaced when it hangs', options, async (t, cluster) => {
+onEachMaster('under high availability it is ready while registered, and replaced when it hangs', long, async (t, cluster) => {
   const quorum = (await startZooKeeper(t)).replace(/^zk:\/\/|\/.*$/g, '');
   const shared = {
     'high-availability.type': 'zookeeper',

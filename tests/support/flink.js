@@ -21,6 +21,9 @@ function installed(version, variable) {
 export const FLINK_2_2 = installed('2.2', 'FLINK_HOME');
 export const FLINK_1_20 = installed('1.20', 'FLINK_1_20_HOME');
 
+/** Pass it as the `skip` of a test that takes too long for every run. */
+export const WITHOUT_FULL_MATRIX = !process.env.FULL_MATRIX && 'set FULL_MATRIX to run the long tests too';
+
 /** A JVM that lives for seconds gains nothing from the optimising compiler or a parallel collector. */
 export const CHEAP_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto', '-XX:-UsePerfData'];
 
