@@ -24,6 +24,7 @@ tags:
   - {name: Applications, description: Flink clusters that the gateway runs.}
   - {name: JobManagers, description: What the gateway's own JobManagers call. Other programs have no use for it.}
   - {name: Workers, description: Single Mesos tasks.}
+  - {name: Teams, description: Who holds and has used what.}
   - {name: Cluster, description: Agents and their offers.}
   - {name: Dry runs, description: Answers that store nothing.}
   - {name: Gateway, description: The gateway and its Mesos framework as a whole.}
@@ -61,7 +62,7 @@ paths:
       tags: [Pools]
       summary: Create a pool
       description: Safe to repeat when the pool has an `id`. The same id with another spec is a conflict.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
         '200':
@@ -99,7 +100,7 @@ paths:
       description: >-
         A new worker spec rolls the workers a few at a time, and the rollout halts if the new ones fail.
         Without `count`, the count stays. A change of `managed_by` is a conflict.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
@@ -113,11 +114,11 @@ paths:
     patch:
       operationId: scalePool
       tags: [Pools]
-      summary: Change a pool's count
+      summary: Change a pool's count, or hand it to another owner
       description: >-
         Scaling down takes pending workers first, then those that free whole GPU agents. It is a conflict for a
         pool that an owner manages under a lease, such as the Flink driver's.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       requestBody:
@@ -136,7 +137,7 @@ paths:
       tags: [Pools]
       summary: Stop the workers and remove the pool
       description: The workers are `stopping` until their processes have ended.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       responses:
@@ -159,7 +160,7 @@ paths:
       description: >-
         Repeating an `id` adds no worker. Once that worker is stopping or has ended, the id is a conflict for
         14 days.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       requestBody:
         required: false
         content:
@@ -185,7 +186,7 @@ paths:
       tags: [Pools]
       summary: Renew a pool's lease
       description: A pool without a `lease` is a conflict.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       responses:
         '200': {$ref: '#/components/responses/Pool'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -200,9 +201,9 @@ paths:
       tags: [Pools]
       summary: Try a failing pool again now
       description: >-
-        Ends the back-off, resumes a halted rollout, opens the agents that the pool avoids, and lets the workers that
-        timed out wait again.
-      security: [{token: [write]}]
+        Ends the back-off, resumes a halted rollout, opens the agents that the pool avoids, lets the workers that
+        timed out wait again, and lets a pool whose claims failed pre-empt again.
+      security: [{token: [team]}]
       responses:
         '200': {$ref: '#/components/responses/Pool'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -246,7 +247,7 @@ paths:
       tags: [Workers]
       summary: Stop a worker and lower the count
       description: Repeating it changes nothing.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       responses:
         '200': {$ref: '#/components/responses/Worker'}
         '404': {$ref: '#/components/responses/NotFound'}
@@ -260,9 +261,9 @@ paths:
       tags: [Workers]
       summary: Read a worker's output from its agent
       description: >-
-        It needs the `write` scope, since a worker may print its secrets. Without `stream`, `offset` and `before`,
+        It is for the owner and the operator, since a worker may print its secrets. Without `stream`, `offset` and `before`,
         it gives the end of stdout and of stderr. With any of them, it gives one page of one stream.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/Bytes'}
         - name: stream
@@ -319,7 +320,7 @@ paths:
       summary: Create an application
       description: >-
         Safe to repeat when it has an `id`; the repeat gives 200. If `state_dir` holds state, the job starts from it.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       requestBody: {$ref: '#/components/requestBodies/Application'}
       responses:
         '200': {$ref: '#/components/responses/Application'}
@@ -346,7 +347,7 @@ paths:
       summary: Replace an application's spec
       description: >-
         A change to the job or its cluster is an upgrade. If the new version fails, the earlier spec is put back.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       requestBody: {$ref: '#/components/requestBodies/Application'}
@@ -361,7 +362,7 @@ paths:
       operationId: patchApplication
       tags: [Applications]
       summary: Rescale, suspend or resume an application
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       requestBody:
@@ -380,7 +381,7 @@ paths:
       summary: Stop the workers and remove the application
       description: >-
         Its state stays on disk. No savepoint is taken; suspend it first for one.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       responses:
@@ -401,7 +402,7 @@ paths:
       summary: Take a savepoint
       description: >-
         It is `status.savepoint_in_progress` until `status.savepoints` lists it or `status.savepoint_error` is set.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       responses:
@@ -420,7 +421,7 @@ paths:
       summary: Start the job again
       description: >-
         From its latest state, or this once from the state that the body names.
-      security: [{token: [write]}]
+      security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
       requestBody:
@@ -432,6 +433,46 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/teams:
+    get:
+      operationId: listTeams
+      tags: [Teams]
+      summary: List the teams with their GPUs, by name
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: The teams that the settings list.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Teams'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      tags: [Teams]
+      summary: Sum up what workers have held, by team or by pool
+      description: A worker counts from its launch to its end, or to `until`. A report has at most 100,000 rows.
+      security: [{token: [read]}]
+      parameters:
+        - name: since
+          in: query
+          description: A length of time before now such as `7d`, a day in UTC, or an RFC 3339 time. The default is 30 days before `until`.
+          schema: {type: string}
+        - {name: until, in: query, description: In the same forms. The default is now., schema: {type: string}}
+        - {name: team, in: query, description: Only this owner's., schema: {type: string}}
+        - {name: by, in: query, schema: {type: string, enum: [team, pool], default: team}}
+        - name: format
+          in: query
+          description: 'Without it, `Accept: text/csv` also gives CSV.'
+          schema: {type: string, enum: [json, csv], default: json}
+      responses:
+        '200':
+          description: The sums. The CSV has a row for each GPU model.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Usage'}}
+            text/csv: {schema: {type: string}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/offers:
@@ -885,7 +926,8 @@ components:
       type: http
       scheme: bearer
       description: >-
-        A token from the operator's `token_file`, with the scope `read` or `write`; `write` includes `read`.
+        A token from the operator's `token_file`, with the scope `read`, `team` or `write`; each includes those
+        before it. `team` opens a route only for the work of the team that the token is named after.
         A gateway without tokens needs none, and serves only loopback or a proxy that authenticates.
     jobManager:
       type: http
@@ -1099,11 +1141,18 @@ components:
               The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
               them out (`constraint`, `unchecked`, `cordoned`, `maintenance`, `deactivated`, `drained`, `region`,
               `avoided`, `earmarked`, `reserved`, `gpu_agent`); or `too_large`, `quota`, `gpu_cap`, `launch_size`,
-              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role` or `disconnected`.
+              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`, `disconnected`, `guarantee`, `max_gpus`,
+              `preemption`, `preemption_backoff`, `no_victims` or `preempted`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
         - [{reason: gpus, agents: 12, message: needs 8 GPUs; the most on one agent is 4 (gpu-7)}]
+
+    Owner:
+      type: string
+      description: >-
+        A team, or a token's name. Only in requests; replies have `status.owner`. New work belongs to the caller by
+        default. Only the operator names another team, or hands work over with a PATCH that has no other field.
 
     PoolSpec:
       type: object
@@ -1150,6 +1199,9 @@ components:
         placement: {$ref: '#/components/schemas/Placement'}
         role: {type: string, description: One of the gateway's roles. The default is its first.}
         priority: {type: integer, minimum: -1000000, maximum: 1000000, default: 0, description: Higher goes first.}
+        preemptible:
+          {type: boolean, default: false, description: 'It may borrow idle GPUs, and may be stopped to give them back.'}
+        owner: {$ref: '#/components/schemas/Owner'}
         env: {$ref: '#/components/schemas/TextMap'}
         labels: {$ref: '#/components/schemas/TextMap'}
         user: {type: string, description: The Unix user. Any but the framework's must be in `allow.users`.}
@@ -1311,7 +1363,7 @@ components:
       additionalProperties: false
       required: [pending, launching, running, unreachable, stopping, done, revision, outdated, moving,
                  rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at,
-                 ready, not_ready, last_failed_worker, timed_out]
+                 ready, not_ready, last_failed_worker, timed_out, failed_claims]
       properties:
         pending: {$ref: '#/components/schemas/Count'}
         launching: {$ref: '#/components/schemas/Count'}
@@ -1331,11 +1383,22 @@ components:
         last_output:
           type: string
           description: >-
-            The last telling lines of that worker's log and stderr. Only a GET with the `write` scope gives it, once
+            The last telling lines of that worker's log and stderr. Only a GET by its owner or the operator gives it, once
             the agent has answered.
         last_output_problem: {type: string, description: Why `last_output` cannot be read.}
         last_failure: {type: string}
-        owner: {type: string, description: The name of the token that made the pool.}
+        owner: {type: string, description: 'A team, or the name of the token that made the pool.'}
+        failed_claims: {type: integer, minimum: 0, description: Pre-emptions in a row whose room did not come.}
+        claim:
+          type: object
+          description: The room that its waiting workers have been promised. Absent when there is none.
+          additionalProperties: false
+          required: [workers, agents, awaited, until]
+          properties:
+            workers: {type: integer, minimum: 1}
+            agents: {type: array, items: {type: string}, description: Their ids.}
+            awaited: {type: array, items: {type: string}, description: The workers whose end frees that room.}
+            until: {$ref: '#/components/schemas/Time'}
         reasons: {$ref: '#/components/schemas/Reasons', description: Empty in the reply to a change.}
         container: {$ref: '#/components/schemas/ContainerSize'}
         scalars: {$ref: '#/components/schemas/Scalars', description: What each worker reserves.}
@@ -1361,9 +1424,11 @@ components:
     NewCount:
       type: object
       additionalProperties: false
-      required: [count]
+      minProperties: 1
+      maxProperties: 1
       properties:
         count: {type: integer, minimum: 0, maximum: 50000}
+        owner: {$ref: '#/components/schemas/Owner'}
       examples: [{count: 4}]
     DeletedPool:
       type: object
@@ -1391,6 +1456,11 @@ components:
           enum: [savepoint, checkpoint, stateless]
           description: What a new version starts from. The default is `savepoint` with a `state_dir`.
         suspended: {type: boolean, default: false}
+        preemptible:
+          type: boolean
+          default: false
+          description: It may borrow idle GPUs. To give them back it takes a savepoint, stops whole, and waits again.
+        owner: {$ref: '#/components/schemas/Owner'}
         stable_after:
           {$ref: '#/components/schemas/Duration', default: 30s, description: A job that runs this long is stable.}
         upgrade_timeout:
@@ -1419,6 +1489,7 @@ components:
         placement: {$ref: '#/components/schemas/PoolSpec/properties/placement'}
         role: {$ref: '#/components/schemas/PoolSpec/properties/role'}
         priority: {$ref: '#/components/schemas/PoolSpec/properties/priority'}
+        preemptible: {type: boolean, description: Only in requests. It makes the whole application preemptible.}
         env: {$ref: '#/components/schemas/PoolSpec/properties/env'}
         labels: {$ref: '#/components/schemas/PoolSpec/properties/labels'}
         user: {$ref: '#/components/schemas/PoolSpec/properties/user'}
@@ -1468,7 +1539,8 @@ components:
           additionalProperties: {$ref: '#/components/schemas/Count'}
         last_output: {$ref: '#/components/schemas/PoolStatus/properties/last_output'}
         last_output_problem: {$ref: '#/components/schemas/PoolStatus/properties/last_output_problem'}
-        owner: {type: string, description: The name of the token that made it.}
+        owner: {type: string, description: 'A team, or the name of the token that made it.'}
+        preempted: {type: boolean, description: 'It had to give its room back, and its job has not run since.'}
         created_at: {$ref: '#/components/schemas/Time'}
         reported_at: {$ref: '#/components/schemas/Time', description: When its JobManager last reported.}
     Savepoint:
@@ -1477,7 +1549,7 @@ components:
       required: [number, cause, time]
       properties:
         number: {type: integer, minimum: 1}
-        cause: {type: string, enum: [request, found, interval, upgrade, suspend, restart, move]}
+        cause: {type: string, enum: [request, found, interval, upgrade, suspend, restart, move, preemption]}
         time: {$ref: '#/components/schemas/Time'}
         path: {type: string, description: Absent while it is being taken.}
     ApplicationPage:
@@ -1494,6 +1566,7 @@ components:
       properties:
         parallelism: {type: integer, minimum: 1, maximum: 32768}
         suspended: {type: boolean}
+        owner: {$ref: '#/components/schemas/Owner'}
     Restart:
       type: object
       additionalProperties: false
@@ -1525,7 +1598,8 @@ components:
             It runs, its health check passes if it has one, and a TaskManager is registered with its JobManager.
             `message` says why a running worker is not.
         ip: {type: string, description: Of its agent. Empty until it is launched.}
-        owner: {type: string, description: The name of the token that made its pool.}
+        owner: {type: string, description: That of its pool.}
+        preemptible: {type: boolean, description: Absent unless it was launched and its pool is preemptible.}
         reason:
           type: string
           description: Why it ended. Absent until then. Later releases may add values.
@@ -1615,6 +1689,55 @@ components:
         pool: {$ref: '#/components/schemas/Id'}
       examples: [{pool: train}]
 
+    Teams:
+      type: object
+      additionalProperties: false
+      required: [teams, warnings]
+      properties:
+        teams:
+          type: array
+          items:
+            type: object
+            description: A limit that the team does not have is absent.
+            additionalProperties: false
+            required: [name, guaranteed_gpus, weight, used_gpus, borrowed_gpus, waiting_gpus]
+            properties:
+              name: {type: string}
+              guaranteed_gpus: {$ref: '#/components/schemas/Count'}
+              max_gpus: {$ref: '#/components/schemas/Count'}
+              weight: {type: number, exclusiveMinimum: 0}
+              max_priority: {type: integer}
+              roles: {type: array, items: {type: string}}
+              users: {type: array, items: {type: string}}
+              host_paths: {type: array, items: {type: string}}
+              used_gpus: {$ref: '#/components/schemas/Amount', description: Of workers that are launched and have not ended.}
+              borrowed_gpus: {$ref: '#/components/schemas/Amount', description: Those beyond the guarantee.}
+              waiting_gpus: {$ref: '#/components/schemas/Amount', description: Of pending workers.}
+        warnings: {type: array, items: {type: string}, description: Such as that the guarantees exceed the cluster.}
+    Usage:
+      type: object
+      additionalProperties: false
+      required: [since, until, usage]
+      properties:
+        since: {$ref: '#/components/schemas/Time'}
+        until: {$ref: '#/components/schemas/Time'}
+        usage:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [team, gpu_hours, cpu_hours, memory_gib_hours, gpu_hours_by_model]
+            properties:
+              team: {type: string, description: 'The owner, whether or not it is listed as a team.'}
+              pool: {type: string, description: With `by=pool`.}
+              gpu_hours: {$ref: '#/components/schemas/Amount'}
+              cpu_hours: {$ref: '#/components/schemas/Amount'}
+              memory_gib_hours: {$ref: '#/components/schemas/Amount'}
+              gpu_hours_by_model:
+                type: object
+                description: The name is empty for agents that name no model.
+                additionalProperties: {$ref: '#/components/schemas/Amount'}
+
     OfferView:
       type: object
       additionalProperties: false
@@ -1698,7 +1821,8 @@ components:
             required: [pool, purpose, priority, agents, since, until]
             properties:
               pool: {$ref: '#/components/schemas/Id'}
-              purpose: {type: string, enum: [patience, gang, starvation, upgrade], description: More may come.}
+              purpose:
+                {type: string, enum: [patience, gang, starvation, upgrade, preemption], description: More may come.}
               priority: {type: integer}
               agents: {type: array, items: {type: string}, description: Their ids.}
               since: {$ref: '#/components/schemas/Time'}
@@ -1804,6 +1928,19 @@ components:
               count: {type: integer, minimum: 1}
               reasons: {$ref: '#/components/schemas/Reasons'}
         match_ms: {$ref: '#/components/schemas/Amount'}
+        victims:
+          type: array
+          description: The workers that would be pre-empted for those that wait. Absent when there are none.
+          items:
+            type: object
+            additionalProperties: false
+            required: [worker, owner, agent_id, hostname, for_pool]
+            properties:
+              worker: {type: string}
+              owner: {type: string}
+              agent_id: {type: string}
+              hostname: {type: string}
+              for_pool: {type: string}
     ResolvedSpec:
       type: object
       additionalProperties: false
@@ -1926,7 +2063,8 @@ components:
           required: [name, scope]
           properties:
             name: {type: string, description: 'The token''s name, or the user that a proxy names. Else empty.'}
-            scope: {type: string, enum: [read, write]}
+            scope: {type: string, enum: [read, team, write]}
+            teams: {type: array, items: {type: string}, description: With the `team` scope. The first is the default.}
     Teardown:
       type: object
       additionalProperties: false
@@ -1963,7 +2101,9 @@ components:
                  application.restart_requested, application.savepoint_requested, application.deployed,
                  application.started, application.running, application.stable, application.restarting,
                  application.rolled_back, application.savepoint, application.savepoint_failed, application.moving,
-                 application.suspended, application.resumed, application.finished, application.failed]
+                 application.suspended, application.resumed, application.finished, application.failed,
+                 application.preempted, application.handed_over, pool.handed_over, pool.claimed, pool.claim_failed,
+                 teams.overcommitted]
         pool: {type: string}
         worker: {type: string}
         message: {type: string}

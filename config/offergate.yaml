@@ -21,12 +21,16 @@ role: ["*"]
 # Declared agents for the built-in master, in place of this machine.
 # agents: agents.json
 
-# Lines of NAME SCOPE TOKEN, where the scope is read or write. SIGHUP reloads it.
+# Lines of NAME SCOPE TOKEN, where the scope is read, team or write. SIGHUP reloads it.
 # token_file: /etc/offergate/tokens
 
 # The most GPUs that the pools of a token's name may ask for together.
 # gpu_caps:
 #   research: 16
+
+# Teams that share the GPUs; see docs/teams.md. Only this file can set them, and SIGHUP reloads them.
+# teams:
+#   fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}
 
 # Where agents reach the gateway to fetch files, and the link that Mesos shows. The default is the listen address.
 # advertise_url: https://gateway.example.org/offergate
@@ -95,6 +99,10 @@ proxy:
   trusted: []
   # The proxy admits only known users, so no token is needed. Needs proxy.trusted and allowed_hosts.
   authenticates: false
+  # The header in which that proxy lists a user's groups, with commas. A group that is a team gives the team
+  # scope, one of operator_groups gives the write scope, and any other user may only read.
+  # team_header: X-Forwarded-Groups
+  operator_groups: []
 
 offers:
   # How long a candidate offer is kept, and how long a gang may gather offers.
@@ -111,6 +119,19 @@ placement:
   gpu_model_attribute: gpu_model
   # Whether work without GPUs may go on GPU agents as a last resort.
   cpu_work_on_gpu_agents: true
+
+preemption:
+  # A preemptible worker gets its kill_grace, but at most this.
+  max_grace: 2m
+  # How long freed room is kept for the work that claimed it, once the victims should have ended.
+  offer_wait: 20s
+  # When that room does not come, the pool pauses, for twice as long each time. After so many tries it gives up.
+  backoff: 1m
+  tries: 3
+
+usage:
+  # How long the time of an ended worker stays in /v1/usage.
+  keep: 400d
 
 containers:
   # A reservation is raised to min and rounded up to a multiple of step, which defaults to min.

@@ -4,7 +4,7 @@ import { h } from './dom.js';
 import { amount, date, duration, number, partOf, windowLabel } from './format.js';
 import { act } from './store.js';
 import { Table } from './table.js';
-import { bar, link, tag, windowTag, writeButton } from './widgets.js';
+import { bar, link, tag, windowTag, operatorButton } from './widgets.js';
 
 /** @type {Record<string, [string, string?]>} What became of an offer, and why. */
 const FATES = {
@@ -104,18 +104,18 @@ export function portsOf({ ports }, most) {
 
 /** @param {string} agent Its id or host name. @param {string} hostname */
 export const uncordonButton = (agent, hostname) =>
-  writeButton('Uncordon', () => act(`${hostname} takes workers again.`, 'DELETE', path`v1/agents/${agent}/cordon`));
+  operatorButton('Uncordon', () => act(`${hostname} takes workers again.`, 'DELETE', path`v1/agents/${agent}/cordon`));
 
 /** @param {Agent} agent */
 export const cordonButton = ({ agent_id: id, hostname, cordoned }) =>
   cordoned
     ? uncordonButton(id, hostname)
-    : writeButton('Cordon', () => act(`${hostname} takes no new workers.`, 'PUT', path`v1/agents/${id}/cordon`));
+    : operatorButton('Cordon', () => act(`${hostname} takes no new workers.`, 'PUT', path`v1/agents/${id}/cordon`));
 
 /** @param {Agent} agent */
 export const clearAvoidanceButton = ({ agent_id: id, hostname, avoided }) =>
   avoided.length > 0 &&
-  writeButton('Clear avoidance', () =>
+  operatorButton('Clear avoidance', () =>
     act(`${hostname} is no longer avoided.`, 'DELETE', path`v1/agents/${id}/avoidance`),
   );
 

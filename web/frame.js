@@ -3,7 +3,7 @@ import { token } from './api.js';
 import { h, withField } from './dom.js';
 import { ago, number, sentence } from './format.js';
 import { act, dismissNotice, redraw, refresh, state } from './store.js';
-import { button, confirmed, writeButton } from './widgets.js';
+import { button, confirmed, operatorButton } from './widgets.js';
 
 const THEME_KEY = 'offergate-theme';
 const page = document.documentElement;
@@ -104,7 +104,7 @@ function banner() {
     'bad',
     'The gateway is no longer registered.',
     problem,
-    writeButton('Register again', () => registerAgain(linkState)),
+    operatorButton('Register again', () => registerAgain(linkState)),
   );
 }
 

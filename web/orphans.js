@@ -1,6 +1,6 @@
 import { path } from './api.js';
 import { h, withField } from './dom.js';
-import { act, canWrite } from './store.js';
+import { act, isOperator } from './store.js';
 import { Table } from './table.js';
 import { button, confirmed, link, panel, timeAgo } from './widgets.js';
 
@@ -47,7 +47,7 @@ const table = new Table({
       sortBy: (orphan) => orphan.hostname,
     },
     { label: 'Seen', kind: 'muted', cell: (orphan) => timeAgo(orphan.seen_at) },
-    { label: '', kind: 'actions', cell: (orphan) => canWrite() && actions(orphan) },
+    { label: '', kind: 'actions', cell: (orphan) => isOperator() && actions(orphan) },
   ],
 });
 

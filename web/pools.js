@@ -2,9 +2,9 @@
 import { path } from './api.js';
 import { h, withField } from './dom.js';
 import { duration, number, plural, resources, secondsSince } from './format.js';
-import { act, canWrite } from './store.js';
+import { act, actsFor } from './store.js';
 import { Table } from './table.js';
-import { bar, confirmed, link, reasonList, tag, writeButton } from './widgets.js';
+import { bar, button, confirmed, link, reasonList, tag } from './widgets.js';
 
 const MOST_WORKERS = 50_000;
 
@@ -87,11 +87,12 @@ async function stop({ id, status }) {
 /** @param {Pool} pool */
 export const clearBackoffButton = ({ id, status }) =>
   (status.failures > 0 || status.rollout_halted) &&
-  writeButton('Clear back-off', () => act(`${id} tries again now.`, 'DELETE', path`v1/pools/${id}/backoff`));
+  actsFor(status.owner) &&
+  button('Clear back-off', () => act(`${id} tries again now.`, 'DELETE', path`v1/pools/${id}/backoff`));
 
 /** @param {Pool} pool */
 export const poolActions = (pool) =>
-  canWrite() &&
+  actsFor(pool.status.owner) &&
   h(
     'form.row.scale',
     { onsubmit: withField('count', (text, form) => scale(pool, Number(text), form)) },
@@ -105,7 +106,7 @@ export const poolActions = (pool) =>
       'aria-label': `Count of ${pool.id}`,
     }),
     h('button', {}, 'Scale'),
-    writeButton('Stop', () => stop(pool), { class: 'danger', 'aria-label': `Stop pool ${pool.id}` }),
+    button('Stop', () => stop(pool), { class: 'danger', 'aria-label': `Stop pool ${pool.id}` }),
   );
 
 /** @type {Table<Pool>} */

@@ -107,7 +107,7 @@ function form(faults) {
     h('div', { role: 'alert' }, errorsAt(undefined)),
     canWrite()
       ? h('button.primary', { 'aria-disabled': String(sending) }, sending ? 'Requesting…' : 'Request')
-      : h('p.muted', {}, 'Your token can try a request out, but only a write token can send it.'),
+      : h('p.muted', {}, 'Your token can try a request out, but only a team or write token can send it.'),
   );
 }
 

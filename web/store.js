@@ -18,7 +18,16 @@ export const state = {
 
 export const changes = new EventTarget();
 export const redraw = () => void changes.dispatchEvent(new Event('change'));
-export const canWrite = () => state.status?.caller.scope === 'write';
+export const canWrite = () => state.status !== undefined && state.status.caller.scope !== 'read';
+
+export const isOperator = () => state.status?.caller.scope === 'write';
+
+/**
+ * Whether the caller may change that owner's work and read its logs.
+ * @param {string} owner @param {Status['caller'] | undefined} caller
+ */
+export const actsFor = (owner, caller = state.status?.caller) =>
+  caller?.scope === 'write' || Boolean(caller?.teams?.includes(owner));
 
 let newestRefresh = 0;
 let timer = 0;

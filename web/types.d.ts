@@ -38,7 +38,7 @@ interface GatewayStatus {
   pools: number;
   workers: StateCounts;
   orphans: number;
-  caller: { name: string; scope: 'read' | 'write' };
+  caller: { name: string; scope: 'read' | 'team' | 'write'; teams?: string[] };
 }
 
 interface Agent {
@@ -120,6 +120,7 @@ interface PoolWorker {
   state: string;
   ready: boolean;
   reason?: string;
+  owner: string;
   message: string;
   hostname: string;
   agent_id: string;

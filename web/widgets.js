@@ -1,7 +1,7 @@
 import { path } from './api.js';
 import { h, patch } from './dom.js';
 import { ago, number, plural, windowLabel, windowTimes } from './format.js';
-import { canWrite } from './store.js';
+import { canWrite, isOperator } from './store.js';
 
 /** @typedef {'good' | 'busy' | 'warn' | 'bad' | 'plain'} Tone */
 
@@ -20,8 +20,8 @@ export const link = (kind, id, text = id) => h('a.name', { href: path`#/${kind}/
 /** @param {string} label @param {() => unknown} onclick @param {Record<string, unknown>} [props] */
 export const button = (label, onclick, props = {}) => h('button', { type: 'button', onclick, ...props }, label);
 
-/** A button that a `read` token does not see. @param {Parameters<typeof button>} args */
-export const writeButton = (...args) => canWrite() && button(...args);
+/** A button that only the operator sees. @param {Parameters<typeof button>} args */
+export const operatorButton = (...args) => isOperator() && button(...args);
 
 /** @param {string} title @param {Content} aside Shown beside the title. @param {Content[]} body */
 export const panel = (title, aside, ...body) =>

@@ -3,7 +3,7 @@ import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
 import { plural, resources, windowTimes } from './format.js';
 import { orphanPanel } from './orphans.js';
-import { canWrite, state } from './store.js';
+import { actsFor, state } from './store.js';
 import { emptyState, facts, link, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
 import { agentOf, logPanel, sandboxLink, stateOf, stopButton, workerPanel } from './workers.js';
 
@@ -71,7 +71,7 @@ export const workerView = {
 
   async load(id, { caller }) {
     const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents({ worker: id })]);
-    const hasLogs = worker?.launched_at && caller.scope === 'write';
+    const hasLogs = worker?.launched_at && actsFor(worker.owner, caller);
     const logs = hasLogs ? await readLogs(id) : undefined;
     return { worker, logs, events };
   },
@@ -82,7 +82,8 @@ export const workerView = {
       pageHead(id, ['Worker', stateOf(worker)], sandboxLink(worker), stopButton(worker)),
       h('div.halves', {}, details(worker), eventPanel(events)),
       logs && logPanels(logs),
-      !canWrite() && h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token.'),
+      !actsFor(worker.owner) &&
+        h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token or that of its team.'),
     ];
   },
 };

@@ -1,9 +1,9 @@
 // How workers are shown, wherever they are listed.
 import { path } from './api.js';
 import { h } from './dom.js';
-import { act, state as shown } from './store.js';
+import { act, actsFor, state as shown } from './store.js';
 import { Table } from './table.js';
-import { confirmed, link, panel, tag, timeAgo, windowTag, writeButton } from './widgets.js';
+import { button, confirmed, link, panel, tag, timeAgo, windowTag } from './widgets.js';
 
 /** @type {Record<string, import('./widgets.js').Tone>} In the order of the table. */
 const TONES = {
@@ -48,7 +48,8 @@ async function stop({ id }) {
 /** @param {PoolWorker} worker */
 export const stopButton = (worker) =>
   isActive(worker) &&
-  writeButton('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
+  actsFor(worker.owner) &&
+  button('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
 
 /** @param {string} name @param {string} text */
 export const logPanel = (name, text) =>

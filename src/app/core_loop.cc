@@ -24,10 +24,11 @@ Duration reading_of() {
 }
 
 void log_event(const EventRecord& event) {
-  const bool is_trouble = contains({"worker.failed", "worker.lost", "worker.unreachable", "master.lost",
-                                    "pool.rollout_halted", "application.failed", "application.restarting",
-                                    "application.rolled_back", "application.savepoint_failed"},
-                                   event.type);
+  const bool is_trouble =
+      contains({"worker.failed", "worker.lost", "worker.unreachable", "master.lost", "pool.rollout_halted",
+                "application.failed", "application.restarting", "application.rolled_back",
+                "application.savepoint_failed", "pool.claim_failed", "teams.overcommitted"},
+               event.type);
   const bool is_routine = contains({"worker.pending", "worker.launching", "worker.stopping"}, event.type);
   const auto level = is_trouble   ? spdlog::level::warn
                      : is_routine ? spdlog::level::debug
@@ -65,6 +66,11 @@ void CoreLoop::stop() {
   }
   wake_.notify_one();
   if (thread_.joinable()) thread_.join();
+}
+
+// As a read, since it stores nothing and must also work while the disk does not.
+void CoreLoop::set_teams(std::shared_ptr<const Teams> teams) {
+  read([&](Core& core) { core.set_teams(teams_ = std::move(teams)); });
 }
 
 std::string CoreLoop::store_problem() const {
@@ -233,6 +239,7 @@ void CoreLoop::rebuild_core() {
   std::random_device random;
   core_.reset();
   core_ = std::make_unique<Core>(settings_, store_.load(), uint64_t{random()} << 32U | random(), now());
+  if (teams_) core_->set_teams(teams_);
   if (takeover_) core_->handle(*takeover_);
 }
 

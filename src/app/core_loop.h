@@ -28,6 +28,9 @@ class CoreLoop : public http::CoreAccess {
   std::string store_problem() const override;
   http::LoopStatistics statistics() const override;
 
+  // They outlast a core that is built again.
+  void set_teams(std::shared_ptr<const Teams> teams);
+
   // Returns held offers and ends the subscription. Later jobs are refused.
   void stop();
 
@@ -62,6 +65,7 @@ class CoreLoop : public http::CoreAccess {
   // Time is the wall clock at start plus the steady clock since, so that a clock step ends no lease.
   const Duration clock_offset_;
   std::unique_ptr<Core> core_;
+  std::shared_ptr<const Teams> teams_;  // Null until they are replaced.
   uint64_t subscription_ = 0;
   Time next_probe_;
   Time last_reading_;

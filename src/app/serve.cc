@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "core_loop.h"
@@ -38,13 +39,42 @@ std::vector<std::string> idle_caps(const Settings& settings, const std::vector<h
   return faults;
 }
 
-void reload_tokens(http::Guard& guard, const std::string& file) {
-  if (file.empty()) return spdlog::info("there is no token_file to reload");
+// Such a token's work has no guarantee, no limit and no narrowing, which a mistyped name would hide.
+void warn_of_unlisted_teams(const Teams& teams, const std::vector<http::Token>& tokens) {
+  std::vector<std::string> names;
+  for (const auto& [name, team] : teams) names.push_back(name);
+  for (const http::Token& token : tokens) {
+    if (token.scope == http::Scope::kTeam && !teams.empty() && !teams.contains(token.name))
+      spdlog::warn("teams: {} has a team token but is not listed, so it has no limits; {}", quote(token.name),
+                   suggest(token.name, names));
+  }
+}
+
+// All or nothing, or a new team's token could come into force without its limits.
+void reload(const Settings& settings, http::Guard& guard, CoreLoop& loop) {
   try {
-    guard.replace_tokens(read_tokens(file));
-    spdlog::info("reloaded the tokens");
+    std::vector<http::Token> tokens = read_tokens(settings.token_file);
+    const bool uses_teams =
+        !guard.teams()->empty() || std::any_of(tokens.begin(), tokens.end(), [](const http::Token& token) {
+          return token.scope == http::Scope::kTeam;
+        });
+    try {
+      const auto teams =
+          std::make_shared<const Teams>(load_settings(settings.file, settings.flags).scheduler.teams);
+      warn_of_unlisted_teams(*teams, tokens);
+      loop.set_teams(teams);
+      guard.replace_teams(teams);
+    } catch (const Refusal& refusal) {
+      if (uses_teams) throw;
+      spdlog::warn("no teams were read: {}", refusal.what());
+    }
+    if (!settings.token_file.empty()) guard.replace_tokens(std::move(tokens));
+    spdlog::info("{}{}",
+                 settings.token_file.empty() ? "there is no token_file to reload" : "reloaded the tokens",
+                 guard.teams()->empty() ? "" : "; reloaded the teams");
   } catch (const Refusal& refusal) {
-    spdlog::error("keeping the old tokens: {}", refusal.what());
+    spdlog::error("keeping the old tokens{}: {}", guard.teams()->empty() ? "" : " and teams",
+                  join(refusal.messages(), "; "));
   }
 }
 
@@ -143,6 +173,7 @@ void check_files(const Settings& settings) {
         settings.link.certificate_file, settings.link.key_file}) {
     if (!file.empty()) read_text_file(file);
   }
+  warn_of_unlisted_teams(settings.scheduler.teams, read_tokens(settings.token_file));
   if (!settings.agents_file.empty()) local::check_agents_file(settings.agents_file);
 }
 
@@ -160,7 +191,7 @@ void serve(Settings settings) {
   // Only a warning, because the token may come with the next reload.
   for (const std::string& fault : idle_caps(settings, read_tokens(settings.token_file)))
     spdlog::warn("{}", fault);
-  http::Guard guard(settings.guard, read_tokens(settings.token_file));
+  http::Guard guard(settings.guard, read_tokens(settings.token_file), settings.scheduler.teams);
   http::Artifacts artifacts(settings.served_flink, settings.served_files, driver_of(settings));
   Store store(settings.data_dir);
   settings.server.on_error = [](int status, const std::string& cause) {
@@ -194,6 +225,7 @@ void serve(Settings settings) {
 
   services.emplace(*loop, guard, artifacts, settings.scheduler);
   services->credential_key = secret;
+  services->usage = [&](const UsageQuery& query) { return store.usage(query); };
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
   services->openapi_json =
@@ -207,7 +239,7 @@ void serve(Settings settings) {
   server.start([&](const net::Request& request) { return http::answer(*services, request); });
   spdlog::info("offergate {} is listening on {}", OFFERGATE_VERSION, server.endpoint().url());
 
-  while (wait_for_signal() == Signal::kReload) reload_tokens(guard, settings.token_file);
+  while (wait_for_signal() == Signal::kReload) reload(settings, guard, *loop);
   spdlog::info("stopping");
   set_exit_deadline();
   loop->stop();

@@ -5,6 +5,7 @@
 #include "offergate/app/settings.h"
 #include "offergate/base/error.h"
 #include "offergate/mesos/masters.h"
+#include "setting_values.h"
 
 namespace offergate::app {
 namespace {
@@ -15,13 +16,6 @@ std::string path_from(const RawValue& raw, const std::string& text) {
   if (text.starts_with('~'))
     reject("{} begins with '~', which only a shell expands; write the whole path", quote(text));
   return text.empty() ? "" : std::filesystem::absolute(raw.base / text).lexically_normal().string();
-}
-
-int whole_number(const std::string& text, int least) {
-  const int64_t number = to_integer(text).value_or(-1);
-  if (number < least || number > 1'000'000'000)
-    reject("{} is out of range; use a whole number from {} up", quote(text), least);
-  return static_cast<int>(number);
 }
 
 Milli cpu_count(const std::string& text) {
@@ -176,6 +170,11 @@ void add_basics(Table& table, Settings& to) {
              "Addresses whose forwarded headers count");
   table.toggle("proxy.authenticates", to.guard.proxy_authenticates,
                "The proxy admits only known users, so no token is needed");
+  table.plain("proxy.team_header", to.guard.team_header, lower,
+              "The header in which the proxy lists a user's teams");
+  table.list("proxy.operator_groups", to.guard.operator_groups, as_is,
+             "Names in that header that give the write scope");
+  table.duration("usage.keep", to.scheduler.usage_kept_for, 1h, "How long usage is kept");
   table.plain(
       "log.level", to.log_level,
       [](const std::string& text) {
@@ -238,6 +237,13 @@ void add_scheduling(Table& table, SchedulerSettings& to) {
              "The attribute that names an agent's GPU model");
   table.toggle("placement.cpu_work_on_gpu_agents", to.placement.cpu_work_on_gpu_agents,
                "Allow it as a last resort");
+  table.duration("preemption.max_grace", to.preemption_grace, 0s,
+                 "The longest kill_grace of a preemptible worker");
+  table.duration("preemption.offer_wait", to.preemption_offer_wait, 1s,
+                 "How long freed room is kept for the work that claimed it");
+  table.duration("preemption.backoff", to.preemption_backoff, 0s,
+                 "The pause after a pre-emption whose room did not come");
+  table.count("preemption.tries", to.preemption_tries, "How many of those in a row a pool gets");
   table.duration("workers.backoff_initial", to.backoff_initial, 1ms,
                  "The pause after a pool's first failure");
   table.duration("workers.backoff_max", to.backoff_max, 1ms, "The longest such pause");

@@ -8,55 +8,13 @@
 #include <set>
 
 #include "offergate/base/error.h"
-#include "yaml.h"
+#include "setting_values.h"
+#include "team_settings.h"
 
 namespace offergate::app {
 namespace {
 
 using Shape = Setting::Shape;
-
-// Collects faults, so that one run shows them all.
-class Faults {
- public:
-  void attempt(const std::string& where, const std::function<void()>& step) {
-    try {
-      within(where, step);
-    } catch (const Refusal& refusal) {
-      messages_.insert(messages_.end(), refusal.messages().begin(), refusal.messages().end());
-    }
-  }
-
-  void finish() {
-    if (!messages_.empty()) throw Refusal(std::move(messages_));
-  }
-
- private:
-  std::vector<std::string> messages_;
-};
-
-std::string scalar_of(const YAML::Node& node) {
-  if (!node.IsScalar()) reject("this takes one plain value; remove the nesting, or put the value in quotes");
-  return node.Scalar();
-}
-
-RawValue raw_value_of(const YAML::Node& node, Shape shape, const std::filesystem::path& base) {
-  RawValue raw{.base = base};
-  if (shape == Shape::kMap) {
-    if (!node.IsMap()) reject("this takes indented lines of NAME: VALUE");
-    for (const auto& entry : node) {
-      const std::string name = scalar_of(entry.first);
-      if (!raw.entries.emplace(name, scalar_of(entry.second)).second)
-        reject("{} appears twice; keep one", quote(name));
-    }
-  } else if (shape != Shape::kList) {
-    raw.items.push_back(scalar_of(node));
-  } else if (node.IsSequence()) {
-    for (const auto& item : node) raw.items.push_back(scalar_of(item));
-  } else {
-    raw.items = split(scalar_of(node), ',');
-  }
-  return raw;
-}
 
 class FileReader {
  public:
@@ -70,14 +28,17 @@ class FileReader {
              prefix.empty() ? fmt::format("line {}: ", line_of(section)) : "");
     for (const auto& entry : section) {
       const std::string key = prefix + entry.first.Scalar();
-      faults_.attempt(fmt::format("{}: line {}: {}", file_.string(), line_of(entry.first), printable(key)),
-                      [&] { read_entry(key, entry.second); });
+      faults_.attempt_at(file_.string(), entry.first, key, [&] { read_entry(key, entry.second); });
     }
   }
 
  private:
   void read_entry(const std::string& key, const YAML::Node& value) {
-    std::vector<std::string> known;
+    if (key == kTeamsKey) {
+      if (!seen_.insert(key).second) reject("it is set twice; keep one");
+      return;
+    }
+    std::vector<std::string> known{kTeamsKey};
     for (const Setting& setting : table_) {
       if (setting.key.starts_with(key + ".")) return read_section(value, key + ".");
       known.push_back(setting.key);
@@ -86,6 +47,8 @@ class FileReader {
       if (!value.IsNull()) setting.apply(raw_value_of(value, setting.shape, file_.parent_path()));
       return;
     }
+    if (is_team_key(key))
+      reject("unknown setting; it belongs under a team's name in teams, so check the indentation");
     for (const std::string& name : known) {
       if (name.ends_with(key.substr(key.rfind('.') + 1)) && name.find('.') != std::string::npos)
         reject("unknown setting; did you mean {}? Check the indentation", name);
@@ -178,12 +141,14 @@ void Setting::apply_text(const std::string& text) const {
 }
 
 Settings load_settings(const std::string& file, const TextMap& flags) {
-  Settings settings;
+  Settings settings{.file = file, .flags = flags};
   const std::vector<Setting> table = setting_table(settings);
   Faults faults;
+  YAML::Node document;
   if (!file.empty()) {
     const std::string text = read_text_file(file);
-    faults.attempt(file, [&] { FileReader(file, table, faults).read_section(parse_yaml(text), ""); });
+    faults.attempt(file,
+                   [&] { FileReader(file, table, faults).read_section(document = parse_yaml(text), ""); });
   }
   for (const Setting& setting : table) {
     if (const auto flag = flags.find(setting.key); flag != flags.end()) {
@@ -195,6 +160,8 @@ Settings load_settings(const std::string& file, const TextMap& flags) {
   }
   faults.finish();
   complete(settings);
+  // Last, because a team narrows what the other settings allow.
+  if (document.IsMap()) settings.scheduler.teams = read_teams(file, document, settings.scheduler.admission);
   return settings;
 }
 

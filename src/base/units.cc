@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <span>
 
@@ -78,6 +79,23 @@ std::string format_time(Time time) {
   gmtime_r(&since_epoch, &utc);
   return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1,
                      utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, (time - seconds).count());
+}
+
+Time parse_time(std::string_view text) {
+  std::string whole(trim(text));
+  if (whole.find(':') == std::string::npos) whole += "T00:00:00Z";
+  std::tm parts{};
+  const char* rest = strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  const std::string fraction(rest == nullptr ? "" : rest,
+                             rest == nullptr || *rest != '.' ? 0 : 1 + std::strspn(rest + 1, "0123456789"));
+  if (rest != nullptr) rest = strptime(rest + fraction.size(), "%z", &parts);
+  const std::chrono::year_month_day day =
+      std::chrono::year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
+  if (rest == nullptr || *rest != '\0' || !day.ok())
+    reject("{} is not a time; write it like 2026-03-01 or 2026-03-01T12:00:00Z", quote(text));
+  return std::chrono::sys_days(day) + parts.tm_hour * 1h + parts.tm_min * 1min +
+         (parts.tm_sec - parts.tm_gmtoff) * 1s +
+         Duration(std::llround(1000 * to_number("0" + fraction).value_or(0)));
 }
 
 }  // namespace offergate

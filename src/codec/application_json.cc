@@ -12,13 +12,14 @@ constexpr size_t kLongestId = 80;
 constexpr const char* kUnreachableGrace = "15s";
 
 // A pool's fields that the application decides, and why.
-constexpr std::array<std::pair<const char*, const char*>, 9> kNotForProcess{
+constexpr std::array<std::pair<const char*, const char*>, 10> kNotForProcess{
     {{"id", "it follows from the application's id"},
      {"count", "Flink asks for as many TaskManagers as the parallelism needs"},
      {"command", "the gateway starts Flink"},
      {"restart", "the gateway restarts the whole application"},
      {"managed_by", "the application manages its workers"},
      {"application", "the gateway sets it"},
+     {"owner", "the application has one owner for all its workers"},
      {"lease", "the workers go with the application"},
      {"pending_timeout", "upgrade_timeout limits the wait of a new version"},
      {"rollout_batch", "an upgrade replaces all workers at once"}}};
@@ -79,6 +80,7 @@ ApplicationSpec read_application(const Field& application) {
   const Json nothing = Json::object();
   spec.jobmanager = spec.taskmanager = read_process(Field(nothing, ""), false);
   std::optional<Upgrade> upgrade;
+  std::optional<bool> preemptible;
   Fields(application)
       .instead_of("count", "use parallelism")
       .instead_of("savepoint",
@@ -116,8 +118,16 @@ ApplicationSpec read_application(const Field& application) {
       .on("stable_after", into_duration(spec.stable_after))
       .on("upgrade_timeout", into_duration(spec.upgrade_timeout, 1s))
       .on("savepoints", [&](const Field& field) { spec.savepoints = read_savepoints(field); })
+      .on("preemptible", [&](const Field& field) { preemptible = field.boolean(); })
+      .on("owner", [](const Field&) {})
       .on("status", [](const Field&) {})
       .finish();
+  // A job cannot go on with part of its workers, so it is pre-empted whole.
+  for (PoolSpec* process : {&spec.jobmanager, &spec.taskmanager})
+    spec.preemptible |= std::exchange(process->preemptible, false);
+  if (spec.preemptible && preemptible == false)
+    reject("preemptible: it is false here and true for some workers; set it here alone");
+  spec.preemptible |= preemptible.value_or(false);
   spec.upgrade = upgrade.value_or(spec.keeps_state() ? Upgrade::kSavepoint : Upgrade::kStateless);
   return spec;
 }
@@ -134,6 +144,7 @@ Json application_to_json(const ApplicationSpec& spec, Secrets secrets) {
       {"upgrade_timeout", format_duration(spec.upgrade_timeout)},
       {"savepoints",
        {{"keep", spec.savepoints.keep}, {"format", spec.savepoints.native ? "native" : "canonical"}}}};
+  if (spec.preemptible) object["preemptible"] = true;
   if (!spec.jar.empty()) object["jar"] = spec.jar;
   if (!spec.main_class.empty()) object["class"] = spec.main_class;
   if (!spec.args.empty()) object["args"] = spec.args;

@@ -283,6 +283,7 @@ PoolSpec read_pool(const Field& pool) {
       .on("placement", [&](const Field& field) { spec.placement = read_placement(field); })
       .on("role", into_name(spec.role))
       .on("priority", into_int(spec.priority, -1'000'000, 1'000'000))
+      .on("preemptible", into_bool(spec.preemptible))
       .on("env", into_text_map(spec.env))
       .on("labels", into_text_map(spec.labels))
       .on("user", into_name(spec.user))
@@ -308,6 +309,7 @@ PoolSpec read_pool(const Field& pool) {
       .on("lease", into_duration(spec.lease, 1s))
       .on("rollout_batch", into_int(spec.rollout_batch, 0, kMostWorkersPerPool))
       .on("application", into_name(spec.application))
+      .on("owner", ignore)
       .on("status", ignore)
       .finish();
   if (spec.flink) spec.flink->is_jobmanager = !spec.application.empty() && spec.application == spec.id;
@@ -342,6 +344,7 @@ Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
             {"env", text_map_to_json(spec.env, secrets == Secrets::kForRead ? always : never)},
             {"unreachable_grace", format_duration(spec.unreachable_grace)},
             {"kill_grace", format_duration(spec.kill_grace)}};
+  if (spec.preemptible) pool["preemptible"] = true;
   if (spec.count) pool["count"] = *spec.count;
   if (spec.cpus) pool["cpus"] = json_number(*spec.cpus);
   if (spec.gpus) pool["gpus"] = *spec.gpus;

@@ -7,40 +7,54 @@
 namespace offergate::http {
 namespace {
 
+// Who may call a route.
+struct Access {
+  Access(Scope needed, Subject owned = Subject::kNone) : scope(needed), subject(owned) {}
+
+  Scope scope;
+  Subject subject;
+};
+
+// The operator, and the team that owns what the path names.
+Access own(Subject subject) { return {Scope::kTeam, subject}; }
+
 struct Route {
   std::string method;
   std::string path;  // A part in braces matches any one part.
-  Scope scope;
+  Access access;
   Handler* handler;
   std::vector<std::string> query;
 };
 
 const std::vector<Route>& routes() {
   using enum Scope;
+  using Subject::kApplication, Subject::kPool, Subject::kWorker;
   static const std::vector<Route> table{
       {"GET", "/v1/status", kRead, get_status},
       {"GET", "/v1/pools", kRead, list_pools, {"limit", "after"}},
-      {"POST", "/v1/pools", kWrite, create_pool},
+      {"POST", "/v1/pools", kTeam, create_pool},
       {"GET", "/v1/pools/{id}", kRead, get_pool},
-      {"PUT", "/v1/pools/{id}", kWrite, replace_pool},
-      {"PATCH", "/v1/pools/{id}", kWrite, scale_pool},
-      {"DELETE", "/v1/pools/{id}", kWrite, delete_pool},
-      {"POST", "/v1/pools/{id}/workers", kWrite, add_worker},
-      {"POST", "/v1/pools/{id}/lease", kWrite, renew_lease},
-      {"DELETE", "/v1/pools/{id}/backoff", kWrite, clear_backoff},
+      {"PUT", "/v1/pools/{id}", own(kPool), replace_pool},
+      {"PATCH", "/v1/pools/{id}", own(kPool), scale_pool},
+      {"DELETE", "/v1/pools/{id}", own(kPool), delete_pool},
+      {"POST", "/v1/pools/{id}/workers", own(kPool), add_worker},
+      {"POST", "/v1/pools/{id}/lease", own(kPool), renew_lease},
+      {"DELETE", "/v1/pools/{id}/backoff", own(kPool), clear_backoff},
       {"GET", "/v1/workers", kRead, list_workers, {"pool", "state", "agent_id", "limit", "after"}},
       {"GET", "/v1/workers/{id}", kRead, get_worker},
-      {"DELETE", "/v1/workers/{id}", kWrite, stop_worker},
+      {"DELETE", "/v1/workers/{id}", own(kWorker), stop_worker},
       // A worker may print its secrets.
-      {"GET", "/v1/workers/{id}/logs", kWrite, get_logs, {"bytes", "stream", "offset", "before"}},
+      {"GET", "/v1/workers/{id}/logs", own(kWorker), get_logs, {"bytes", "stream", "offset", "before"}},
       {"GET", "/v1/applications", kRead, list_applications, {"limit", "after"}},
-      {"POST", "/v1/applications", kWrite, create_application},
+      {"POST", "/v1/applications", kTeam, create_application},
       {"GET", "/v1/applications/{id}", kRead, get_application},
-      {"PUT", "/v1/applications/{id}", kWrite, replace_application},
-      {"PATCH", "/v1/applications/{id}", kWrite, patch_application},
-      {"DELETE", "/v1/applications/{id}", kWrite, delete_application},
-      {"POST", "/v1/applications/{id}/savepoints", kWrite, take_savepoint},
-      {"POST", "/v1/applications/{id}/restart", kWrite, restart_application},
+      {"PUT", "/v1/applications/{id}", own(kApplication), replace_application},
+      {"PATCH", "/v1/applications/{id}", own(kApplication), patch_application},
+      {"DELETE", "/v1/applications/{id}", own(kApplication), delete_application},
+      {"POST", "/v1/applications/{id}/savepoints", own(kApplication), take_savepoint},
+      {"POST", "/v1/applications/{id}/restart", own(kApplication), restart_application},
+      {"GET", "/v1/teams", kRead, list_teams},
+      {"GET", "/v1/usage", kRead, get_usage, {"since", "until", "team", "by", "format"}},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
       {"GET", "/v1/reservations", kRead, list_reservations},
       {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
@@ -103,13 +117,15 @@ int status_of(Refusal::Kind kind) {
 }
 
 net::Response follow(const Route& route, const Exchange& exchange) {
+  // Every job checks the owner again. This check comes before any answer about the request's form.
+  if (exchange.is_held_to_owner()) exchange.read([](Core&) {});
   for (const auto& [name, value] : exchange.request.query) {
     if (!route.path.starts_with("/v1/") || contains(route.query, name)) continue;
     reject("{}: unknown query parameter; {}", quote(name),
            route.query.empty() ? "this route takes none" : suggest(name, route.query));
   }
   net::Response response = route.handler(exchange);
-  if (route.scope == Scope::kWrite && route.method != "GET") {
+  if ((route.access.scope == Scope::kWrite || route.access.scope == Scope::kTeam) && route.method != "GET") {
     const Caller& caller = exchange.caller;
     spdlog::log(route.handler == renew_lease ? spdlog::level::debug : spdlog::level::info,
                 "{} {} by {} from {}", route.method, printable(exchange.request.path),
@@ -129,10 +145,11 @@ net::Response dispatch(const Services& services, const net::Request& request) {
     auto parameters = parameters_of(route.path, path);
     if (!parameters) continue;
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
-      Caller caller = route.scope == Scope::kJobManager
+      Caller caller = route.access.scope == Scope::kJobManager
                           ? identify_jobmanager(services.credential_key, request)
-                          : services.guard.identify(request, route.scope);
-      return follow(route, {services, request, std::move(caller), std::move(*parameters)});
+                          : services.guard.identify(request, route.access.scope);
+      return follow(route,
+                    {services, request, std::move(caller), std::move(*parameters), route.access.subject});
     }
     methods.push_back(route.method);
   }

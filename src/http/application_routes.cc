@@ -4,6 +4,7 @@
 #include "offergate/net/secrets.h"
 #include "offergate/scheduler/insight.h"
 #include "offergate/spec/flink_conf.h"
+#include "ownership.h"
 #include "pool_status.h"
 #include "routes.h"
 #include "view_json.h"
@@ -51,6 +52,7 @@ Json status_to_json(const ApplicationView& application, const std::string& messa
               {"jobmanager", record.jobmanager},
               {"restored_from", record.restored_from},
               {"rolled_back", record.rolled_back},
+              {"preempted", !record.preempted.empty()},
               {"version", record.deployed.number},
               {"stable", record.good.number == record.deployed.number},
               {"run", record.run},
@@ -73,7 +75,8 @@ Json status_to_json(const ApplicationView& application, const std::string& messa
 Json render(const Exchange& exchange, const ApplicationPage& page, Duration wait_for_output) {
   WaitExplainer explainer(page.cluster, exchange.services.settings.placement);
   return page_to_json("applications", page.applications, [&](const ApplicationView& application) {
-    Json object = application_to_json(*application.record.wanted.spec, exchange.secrets());
+    Json object =
+        application_to_json(*application.record.wanted.spec, exchange.secrets(application.record.owner));
     Json& status = object["status"] = status_to_json(application, explainer.message_of(application));
     const PoolView& failing =
         application.taskmanagers.record.failures > 0 ? application.taskmanagers : application.jobmanagers;
@@ -110,7 +113,9 @@ net::Response change_application(const Exchange& exchange, int status, const Cha
   return reply_with(exchange, page, status);
 }
 
-CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec spec) {
+CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec spec,
+                                     const Ownership& ownership) {
+  ownership.apply_to(spec);
   const SchedulerSettings& settings = exchange.services.settings;
   CompiledApplication compiled = admit(std::move(spec), settings.admission);
   if (!settings.launch.driver)
@@ -135,13 +140,16 @@ net::Response get_application(const Exchange& exchange) {
 }
 
 net::Response create_application(const Exchange& exchange) {
-  ApplicationSpec spec = read_application(Field(exchange.body(), ""));
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  const Ownership ownership(exchange, whole);
+  ApplicationSpec spec = read_application(whole);
   if (spec.id.empty()) spec.id = "application-" + net::random_hex(5);
-  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec));
+  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const ApplicationPage page = exchange.write([&](Core& core) {
-    created = core.create_application(compiled, files_key, exchange.caller.name);
+    created = core.create_application(compiled, files_key, exchange.caller.name, ownership.demanded());
     return page_of(core, {{core.application(compiled.spec->id)}});
   });
   net::Response response = reply_with(exchange, page, created ? 201 : 200);
@@ -151,11 +159,14 @@ net::Response create_application(const Exchange& exchange) {
 
 net::Response replace_application(const Exchange& exchange) {
   const Json body = exchange.body();
-  ApplicationSpec spec = read_application(Field(body, ""));
+  const Field whole(body, "");
+  ApplicationSpec spec = read_application(whole);
   exchange.take_id(spec.id);
+  const Ownership ownership(
+      exchange, whole, exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); }));
   const bool is_stateless_unasked =
       spec.state_dir.empty() && !spec.is_session() && body.value("upgrade", Json()).is_null();
-  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec));
+  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
   return change_application(exchange, 200, [&](Core& core) {
     if (is_stateless_unasked && core.application(exchange.id()).record.wanted->keeps_state())
       reject(R"(state_dir: without it the job would lose its state; keep it, or add "upgrade": "stateless")");
@@ -166,6 +177,10 @@ net::Response replace_application(const Exchange& exchange) {
 net::Response patch_application(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
+  if (const std::optional<std::string> owner = read_next_owner(exchange, whole))
+    return change_application(exchange, 200, [&](Core& core) {
+      core.hand_over_application(exchange.id(), *owner, exchange.caller.name);
+    });
   std::optional<int> parallelism;
   std::optional<bool> suspended;
   Fields(whole)

@@ -23,12 +23,21 @@ Json waiting_to_json(const Plan::Waiting& waiting) {
   return {{"pool", waiting.pool}, {"count", waiting.count}, {"reasons", reasons_to_json(waiting.reasons)}};
 }
 
+Json victim_to_json(const Plan::Victim& victim) {
+  return {{"worker", victim.worker},
+          {"owner", victim.owner},
+          {"agent_id", victim.agent->id},
+          {"hostname", victim.agent->hostname},
+          {"for_pool", victim.for_pool}};
+}
+
 double milliseconds_of(const Plan& plan) { return static_cast<double>(plan.match_microseconds) / 1000; }
 
 }  // namespace
 
 std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admission& admission,
-                                                size_t most_workers) {
+                                                size_t most_workers,
+                                                const std::function<void(const Field&, PoolSpec&)>& prepare) {
   std::vector<CompiledSpecPtr> pools;
   std::set<std::string> ids;
   size_t workers = 0;
@@ -40,6 +49,7 @@ std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admi
     workers += static_cast<size_t>(spec.count.value_or(1));
     if (workers > most_workers)
       field.fail(fmt::format("count: a plan has at most {} workers; plan fewer", most_workers));
+    if (prepare) prepare(field, spec);
     const auto admitted = [&] { return admit(std::move(spec), admission); };
     pools.push_back(field.path().empty() ? admitted() : within(field.path(), admitted));
   };
@@ -66,6 +76,7 @@ Json plan_to_json(const Plan& plan) {
   Json reply{{"placements", Json::array()}, {"waiting", Json::array()}, {"match_ms", milliseconds_of(plan)}};
   for (const Plan::Placed& placed : plan.placements) reply["placements"].push_back(placement_to_json(placed));
   for (const Plan::Waiting& waiting : plan.waiting) reply["waiting"].push_back(waiting_to_json(waiting));
+  for (const Plan::Victim& victim : plan.victims) reply["victims"].push_back(victim_to_json(victim));
   return reply;
 }
 
@@ -80,6 +91,8 @@ std::string plan_to_text(const Plan& plan) {
   }
   text += R"(],"waiting":[)";
   for (const Plan::Waiting& waiting : plan.waiting) append(waiting_to_json(waiting));
+  if (!plan.victims.empty()) text += R"(],"victims":[)";
+  for (const Plan::Victim& victim : plan.victims) append(victim_to_json(victim));
   text += "]}\n";
   return text;
 }

@@ -30,6 +30,15 @@ std::pair<WorkerView, LinkView> Exchange::worker() const {
 }
 
 void Exchange::confine(const Core& core) const {
+  if (is_held_to_owner()) {
+    const std::string& owner = subject == Subject::kPool     ? core.owner_of_pool(id())
+                               : subject == Subject::kWorker ? core.owner_of_worker(id())
+                                                             : core.owner_of_application(id());
+    if (!caller.acts_for(owner))
+      refuse(Refusal::Kind::kForbidden,
+             "Authorization: {} belongs to {}, and not to team {}; ask its owner or the operator",
+             quote(id()), owner.empty() ? "no team" : quote(owner), quote(caller.teams.at(0)));
+  }
   if (caller.scope != Scope::kJobManager) return;
   const std::string own = taskmanager_pool_id(core.application_of(caller.name));
   std::string pool = own;

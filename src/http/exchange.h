@@ -12,12 +12,16 @@
 
 namespace offergate::http {
 
+// What the id in a route's path names, where only its owner may call the route.
+enum class Subject { kNone, kPool, kWorker, kApplication };
+
 // A request that has found its route and passed the guard.
 struct Exchange {
   const Services& services;
   const net::Request& request;
   Caller caller;
   std::vector<std::string> parameters;  // The path's {parts}, in order.
+  Subject subject = Subject::kNone;
 
   const std::string& id() const { return parameters.at(0); }
   // An empty body counts as {}.
@@ -32,7 +36,10 @@ struct Exchange {
   void check_if_match(std::string_view kind, const std::function<std::string()>& etag) const;
   // The id in a PUT's body, which may be left out, must be the path's.
   void take_id(std::string& given) const;
-  Secrets secrets() const { return caller.scope == Scope::kWrite ? Secrets::kForWrite : Secrets::kForRead; }
+  Secrets secrets(std::string_view owner) const {
+    return caller.acts_for(owner) ? Secrets::kForWrite : Secrets::kForRead;
+  }
+  bool is_held_to_owner() const { return caller.scope == Scope::kTeam && subject != Subject::kNone; }
   PageQuery page(int64_t default_limit = 1000) const;
 
   template <typename Job>
@@ -45,7 +52,8 @@ struct Exchange {
   }
 
  private:
-  // Refuses a JobManager that has been replaced, or that reaches beyond its own TaskManagers.
+  // Refuses a JobManager that has been replaced, or that reaches beyond its own TaskManagers, and a team
+  // that reaches for another's work.
   void confine(const Core& core) const;
 
   template <typename Job>

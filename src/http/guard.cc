@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <map>
+#include <set>
 #include <sstream>
 
 #include "offergate/base/error.h"
@@ -32,22 +34,29 @@ Token parse_token(const std::string& line) {
     reject("it has {} words; write NAME SCOPE TOKEN, with spaces between them", words.size());
   }
   const std::string scope = lower(words[1]);
-  if (scope != "read" && scope != "write") reject("the second word is the scope; use read or write");
+  static const std::map<std::string, Scope> scopes{
+      {"read", Scope::kRead}, {"team", Scope::kTeam}, {"write", Scope::kWrite}};
+  if (!scopes.contains(scope)) reject("the second word is the scope; use read, team or write");
   const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
   // The HTTP library percent-decodes headers, so a token with '%' could never match.
   if (!std::all_of(words[2].begin(), words[2].end(), is_visible) || words[2].find('%') != std::string::npos) {
     reject("a token is visible ASCII without '%'; make one with `openssl rand -hex 24`");
   }
-  return {printable(words[0]), scope == "read" ? Scope::kRead : Scope::kWrite, words[2]};
+  return {printable(words[0]), scopes.at(scope), words[2]};
+}
+
+constexpr std::string_view kBearer = "bearer ";
+
+bool has_bearer_token(const net::Request& request) {
+  return lower(request.header("authorization")).starts_with(kBearer);
 }
 
 std::string bearer_token(const net::Request& request) {
   const std::string header = request.header("authorization");
-  constexpr std::string_view kScheme = "bearer ";
-  if (!lower(header).starts_with(kScheme)) {
+  if (!has_bearer_token(request)) {
     refuse(Kind::kUnauthenticated, "Authorization: a token is needed; send \"Authorization: Bearer TOKEN\"");
   }
-  return std::string(trim(std::string_view(header).substr(kScheme.size())));
+  return std::string(trim(std::string_view(header).substr(kBearer.size())));
 }
 
 }  // namespace
@@ -83,8 +92,15 @@ std::vector<Token> parse_tokens(std::string_view text) {
   return tokens;
 }
 
-Guard::Guard(GuardSettings settings, std::vector<Token> tokens)
-    : settings_(std::move(settings)), has_tokens_(!tokens.empty()) {
+Guard::Guard(GuardSettings settings, std::vector<Token> tokens, Teams teams)
+    : settings_(std::move(settings)),
+      has_tokens_(!tokens.empty()),
+      teams_(std::make_shared<const Teams>(std::move(teams))) {
+  if (!settings_.team_header.empty() && !settings_.proxy_authenticates)
+    reject(
+        "proxy.team_header: only a proxy that signs users in can name their teams; set proxy.authenticates");
+  if (!settings_.operator_groups.empty() && settings_.team_header.empty())
+    reject("proxy.operator_groups: also set proxy.team_header, which names a user's groups");
   if (settings_.proxy_authenticates &&
       (settings_.trusted_proxies.empty() || settings_.allowed_hosts.empty())) {
     reject(
@@ -107,6 +123,25 @@ void Guard::replace_tokens(std::vector<Token> tokens) {
 std::shared_ptr<const std::vector<Token>> Guard::tokens() const {
   const std::lock_guard lock(mutex_);
   return tokens_;
+}
+
+void Guard::replace_teams(std::shared_ptr<const Teams> teams) {
+  const std::lock_guard lock(mutex_);
+  teams_ = std::move(teams);
+}
+
+std::shared_ptr<const Teams> Guard::teams() const {
+  const std::lock_guard lock(mutex_);
+  return teams_;
+}
+
+std::vector<std::string> Guard::owners() const {
+  std::set<std::string> names;
+  const auto listed = teams();
+  for (const auto& [name, team] : *listed) names.insert(name);
+  const auto known = tokens();
+  for (const Token& token : *known) names.insert(token.name);
+  return {names.begin(), names.end()};
 }
 
 // The last value is the one that our own proxy added.
@@ -145,29 +180,51 @@ void Guard::check_source(const net::Request& request, bool is_probe) const {
   }
 }
 
-Caller Guard::identify(const net::Request& request, Scope needed) const {
-  Caller caller{.address = forwarded(request, "x-forwarded-for")};
-  if (caller.address.empty()) caller.address = request.peer;
-  if (needed == Scope::kNone) return caller;
-  if (!has_tokens_) {
-    caller.name = forwarded(request, "x-forwarded-user");
-    caller.scope = Scope::kWrite;
-    return caller;
+Caller Guard::identify_by_proxy(const net::Request& request) const {
+  Caller caller{forwarded(request, "x-forwarded-user"), Scope::kRead};
+  const auto listed = teams();
+  for (const std::string& group : split(request.header(settings_.team_header), ',')) {
+    if (contains(settings_.operator_groups, group)) return {caller.name, Scope::kWrite};
+    if (listed->contains(group)) caller.teams.push_back(group);
   }
+  if (!caller.teams.empty()) caller.scope = Scope::kTeam;
+  return caller;
+}
+
+Caller Guard::identify_by_token(const net::Request& request) const {
   const std::string given = bearer_token(request);
   const auto known = tokens();
+  Caller caller;
   for (const Token& token : *known) {
-    if (!net::same_secret(given, token.secret)) continue;
-    caller.name = token.name;
-    caller.scope = token.scope;
+    if (net::same_secret(given, token.secret)) caller = {token.name, token.scope};
   }
   if (caller.scope == Scope::kNone)
     refuse(Kind::kUnauthenticated, "Authorization: this token is not known; ask the operator for one");
-  if (caller.scope < needed) {
-    refuse(Kind::kForbidden, "Authorization: the token of {} may only read; use one with the write scope",
-           quote(caller.name));
-  }
+  if (caller.scope == Scope::kTeam) caller.teams = {caller.name};
   return caller;
+}
+
+Caller Guard::identify(const net::Request& request, Scope needed) const {
+  // Without tokens, a proxy that forgets its headers must not make everyone an operator.
+  const bool is_signed_in =
+      !settings_.team_header.empty() && contains(settings_.trusted_proxies, request.peer) &&
+      (!has_tokens_ || (!has_bearer_token(request) && !forwarded(request, "x-forwarded-user").empty()));
+  Caller caller = needed == Scope::kNone ? Caller{}
+                  : is_signed_in         ? identify_by_proxy(request)
+                  : has_tokens_          ? identify_by_token(request)
+                                         : Caller{forwarded(request, "x-forwarded-user"), Scope::kWrite};
+  caller.address = forwarded(request, "x-forwarded-for");
+  if (caller.address.empty()) caller.address = request.peer;
+  if (needed <= Scope::kRead || caller.scope == Scope::kWrite || caller.scope == needed) return caller;
+  if (caller.scope == Scope::kTeam)
+    refuse(Kind::kForbidden,
+           "Authorization: this route is the operator's, and {} acts for a team; ask the operator",
+           quote(caller.name));
+  if (is_signed_in)
+    refuse(Kind::kForbidden, "Authorization: {} is in no team, and may only read; ask the operator",
+           quote(caller.name));
+  refuse(Kind::kForbidden, "Authorization: the token of {} may only read; use one with the {} scope",
+         quote(caller.name), needed == Scope::kTeam ? "team or the write" : "write");
 }
 
 }  // namespace offergate::http

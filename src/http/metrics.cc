@@ -96,6 +96,31 @@ void add_applications(MetricsText& out, const PhaseCounts& phases, const Counter
   for (const auto& [type, count] : counters.application_events) out.sample(count, "type", type);
 }
 
+void add_teams(MetricsText& out, const Allowances& allowances, const Counters& counters) {
+  const auto by_team = [&](std::string_view name, std::string_view help, const auto& gpus_of) {
+    out.family(name, "gauge", help);
+    for (const auto& [owner, team] : *allowances.teams)
+      out.sample(from_milli(gpus_of(team, allowances.account_of(owner))), "team", owner);
+  };
+  by_team("team_gpus_guaranteed", "Each team's guarantee.",
+          [](const Team& team, const Account&) { return team.guaranteed_gpus * kUnit; });
+  by_team("team_gpus_used", "GPUs that each team's workers hold.",
+          [](const Team&, const Account& account) { return account.used; });
+  by_team("team_gpus_borrowed", "Those beyond its guarantee.",
+          [](const Team& team, const Account& account) { return account.borrowed_by(team); });
+  by_team("team_gpus_waiting", "GPUs that its pending workers ask for.",
+          [](const Team&, const Account& account) { return account.waiting.all; });
+  const auto count = [&](std::string_view name, std::string_view help,
+                         std::map<std::string, uint64_t> counts) {
+    out.family(name, "counter", help);
+    for (const auto& [owner, team] : *allowances.teams) counts.emplace(owner, 0);
+    for (const auto& [owner, number] : counts) out.sample(number, "team", owner);
+  };
+  count("team_workers_preempted_total", "Workers that were pre-empted, by their owner.", counters.preempted);
+  count("team_claims_failed_total", "Pre-emptions whose room did not come, by the owner that claimed it.",
+        counters.failed_claims);
+}
+
 }  // namespace
 
 net::Response get_metrics(const Exchange& exchange) {
@@ -123,6 +148,7 @@ net::Response get_metrics(const Exchange& exchange) {
   add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
   add_workers(out, status);
   add_applications(out, phases, status.counters);
+  add_teams(out, cluster.allowances, status.counters);
   return {200, out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 

@@ -5,12 +5,19 @@
 #include "offergate/http/dry_run.h"
 #include "offergate/net/secrets.h"
 #include "offergate/scheduler/insight.h"
+#include "ownership.h"
 #include "pool_status.h"
 #include "routes.h"
 #include "view_json.h"
 
 namespace offergate::http {
 namespace {
+
+Json claim_to_json(const Claim& claim) {
+  Json object{{"workers", claim.workers()}, {"awaited", claim.awaited}, {"until", format_time(claim.until)}};
+  for (const Claim::Place& place : claim.places) object["agents"].push_back(place.agent_id);
+  return object;
+}
 
 Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vector<Reason>& reasons = {}) {
   const PoolRecord& record = pool.record;
@@ -27,6 +34,8 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   status["failures"] = record.failures;
   status["last_failure"] = record.last_failure;
   status["owner"] = record.owner;
+  status["failed_claims"] = record.failed_claims;
+  if (!record.claim.places.empty()) status["claim"] = claim_to_json(record.claim);
   status["reasons"] = reasons_to_json(reasons);
   status["container"] = container_size_to_json(pool.blueprint->sizing.container);
   status["scalars"] = amounts_to_json(pool.blueprint->sizing.request.scalars);
@@ -34,7 +43,7 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   put_time(status, "waiting_since", pool.waiting_since);
   put_time(status, "backoff_until", record.backoff_until);
   put_time(status, "lease_until", pool.lease_until.value_or(Time()));
-  Json object = pool_to_json(*record.spec, exchange.secrets());
+  Json object = pool_to_json(*record.spec, exchange.secrets(record.owner));
   object["count"] = record.count;
   object["status"] = std::move(status);
   return object;
@@ -80,11 +89,12 @@ void check_if_match(const Exchange& exchange, const Core& core) {
   exchange.check_if_match("pool", [&] { return etag_of(core.pool(exchange.id()).record); });
 }
 
-CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec) {
+CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec, const Ownership& ownership) {
   if (!spec.application.empty())
     reject(
         "application: the gateway makes an application's pools itself; use /v1/applications, or remove this "
         "field");
+  ownership.apply_to(spec);
   CompiledSpecPtr compiled = admit(std::move(spec), exchange.services.settings.admission);
   check_jobmanager(*compiled->spec);
   return compiled;
@@ -116,13 +126,16 @@ net::Response get_pool(const Exchange& exchange) {
 }
 
 net::Response create_pool(const Exchange& exchange) {
-  PoolSpec spec = read_pool(Field(exchange.body(), ""));
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  const Ownership ownership(exchange, whole);
+  PoolSpec spec = read_pool(whole);
   if (spec.id.empty()) spec.id = "pool-" + net::random_hex(5);
-  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec));
+  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const PoolView pool = exchange.write([&](Core& core) {
-    created = core.create_pool(compiled, files_key, exchange.caller.name);
+    created = core.create_pool(compiled, files_key, exchange.caller.name, ownership.demanded());
     return core.pool(compiled->spec->id);
   });
   net::Response response = with_etag(json_response(render_pool(exchange, pool), created ? 201 : 200), pool);
@@ -132,15 +145,22 @@ net::Response create_pool(const Exchange& exchange) {
 }
 
 net::Response replace_pool(const Exchange& exchange) {
-  PoolSpec spec = read_pool(Field(exchange.body(), ""));
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  PoolSpec spec = read_pool(whole);
   exchange.take_id(spec.id);
-  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec));
+  const Ownership ownership(exchange, whole,
+                            exchange.read([&](Core& core) { return core.owner_of_pool(exchange.id()); }));
+  const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
   return change_pool(exchange, [&](Core& core) { core.replace_pool(compiled, exchange.caller.name); });
 }
 
 net::Response scale_pool(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
+  if (const std::optional<std::string> owner = read_next_owner(exchange, whole))
+    return change_pool(exchange,
+                       [&](Core& core) { core.hand_over_pool(exchange.id(), *owner, exchange.caller.name); });
   int count = 0;
   Fields(whole)
       .require("count",

@@ -14,7 +14,7 @@ inline bool waits(const PoolView& pool) {
 inline void add_last_output(const Exchange& exchange, const PoolView& pool, const std::string& framework_id,
                             Duration wait, Json& status) {
   // As for logs: a worker may print its secrets.
-  if (!pool.last_failed || exchange.caller.scope != Scope::kWrite ||
+  if (!pool.last_failed || !exchange.caller.acts_for(pool.last_failed->record.owner) ||
       exchange.services.last_outputs == nullptr)
     return;
   const auto output = exchange.services.last_outputs->get(pool.last_failed->record, framework_id, wait);

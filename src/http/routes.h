@@ -14,6 +14,7 @@ Handler list_applications, create_application, get_application, replace_applicat
     delete_application, take_savepoint, restart_application;
 Handler take_report;
 Handler get_logs;
+Handler list_teams, get_usage;
 Handler list_offers, list_reservations, cordon_agent, uncordon_agent, clear_avoidance;
 Handler plan_pools, resolve_spec, list_container_sizes;
 Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;

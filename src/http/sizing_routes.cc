@@ -3,7 +3,9 @@
 #include "exchange.h"
 #include "offergate/codec/pool_json.h"
 #include "offergate/http/dry_run.h"
+#include "ownership.h"
 #include "routes.h"
+#include "turn.h"
 #include "view_json.h"
 
 // Routes that work sizes and placements out, and store nothing.
@@ -12,22 +14,6 @@ namespace {
 
 constexpr size_t kLargePlanBytes = 256 << 10;
 constexpr int kLargePlanWorkers = 2000;
-constexpr Duration kLongestWaitForTurn = 2s;
-
-// A plan takes memory and a core, so only a few run at once.
-class PlanTurn {
- public:
-  explicit PlanTurn(std::counting_semaphore<>& turns) : turns_(turns) {
-    if (!turns.try_acquire_for(kLongestWaitForTurn))
-      refuse(Refusal::Kind::kUnavailable, "the gateway is busy with other plans; try again in a moment");
-  }
-  ~PlanTurn() { turns_.release(); }
-  PlanTurn(const PlanTurn&) = delete;
-  PlanTurn& operator=(const PlanTurn&) = delete;
-
- private:
-  std::counting_semaphore<>& turns_;
-};
 
 Json render_process(const ProcessSpec& process) {
   const Json bytes{{"framework_heap", process.framework_heap},
@@ -67,16 +53,22 @@ net::Response plan_pools(const Exchange& exchange) {
   const Services& services = exchange.services;
   // An idle gateway knows no agent until it looks.
   exchange.offer_view();
-  const PlanTurn turn(services.plans);
-  std::optional<PlanTurn> large_turn;
-  if (exchange.request.body.size() > kLargePlanBytes) large_turn.emplace(services.large_plans);
+  const Turn turn(services.plans, "plans");
+  std::optional<Turn> large_turn;
+  if (exchange.request.body.size() > kLargePlanBytes) large_turn.emplace(services.large_plans, "plans");
+  std::vector<std::string> owners;
   const std::vector<CompiledSpecPtr> pools =
-      read_pools_to_plan(exchange.body(), services.settings.admission, kMostWorkersPerPool);
+      read_pools_to_plan(exchange.body(), services.settings.admission, kMostWorkersPerPool,
+                         [&](const Field& field, PoolSpec& spec) {
+                           const Ownership ownership = Ownership::for_plan(exchange, field);
+                           ownership.apply_to(spec, field.path().empty() ? "" : field.path() + ".");
+                           owners.push_back(ownership.owner());
+                         });
   int workers = 0;
   for (const CompiledSpecPtr& pool : pools) workers += pool->spec->count.value_or(1);
-  if (workers > kLargePlanWorkers && !large_turn) large_turn.emplace(services.large_plans);
+  if (workers > kLargePlanWorkers && !large_turn) large_turn.emplace(services.large_plans, "plans");
   const Plan plan = dry_run(exchange.read([](Core& core) { return core.planning_view(); }), pools,
-                            services.settings.placement, steady_microseconds);
+                            services.settings.placement, steady_microseconds, owners);
   return {200, plan_to_text(plan), "application/json"};
 }
 

@@ -36,8 +36,12 @@ net::Response get_status(const Exchange& exchange) {
                     {"since", format_time(link.since)},
                     {"connected", link.state == LinkState::kSubscribed},
                     {"built_in", services.has_built_in_master}};
-  const Json caller{{"name", exchange.caller.name},
-                    {"scope", exchange.caller.scope == Scope::kWrite ? "write" : "read"}};
+  const Scope scope = exchange.caller.scope;
+  Json caller{{"name", exchange.caller.name},
+              {"scope", scope == Scope::kWrite  ? "write"
+                        : scope == Scope::kTeam ? "team"
+                                                : "read"}};
+  if (scope == Scope::kTeam) caller["teams"] = exchange.caller.teams;
   return json_response({{"version", services.version},
                         {"framework_id", link.framework_id},
                         {"master", master},

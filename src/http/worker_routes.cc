@@ -29,6 +29,7 @@ std::string render_worker(const Exchange& exchange, const WorkerView& view, cons
   object.put_flag("ready", worker.is_ready());
   if (is_final(worker.state)) object.put("reason", name_of(worker.reason));
   object.put("owner", worker.owner);
+  if (worker.preemptible) object.put_flag("preemptible", true);
   object.put("ip", agent.ip);
   object.put("message", worker.message);
   object.put("hostname", agent.hostname);

@@ -98,7 +98,10 @@ Reason describe_one(const Obstacle& obstacle, const Request& request, const Rule
       return ruled_out("avoided", "avoided because this pool's workers keep failing there");
     case Test::kEarmark: return ruled_out("earmarked", "kept for older work that has waited too long");
     case Test::kReserved: return ruled_out("reserved", "kept for work of higher priority");
-    case Test::kHeld: return ruled_out("reserved", "kept for an application that is starting again");
+    case Test::kHeld:
+      return ruled_out(
+          "reserved",
+          "kept for an application that is starting again, or for work that has claimed the room");
     case Test::kNamedPort:
       return ruled_out("ports", fmt::format("port {} is not free", request.ports[obstacle.which]));
     // An agent that failed another test may well have more.

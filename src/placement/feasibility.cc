@@ -57,7 +57,6 @@ Feasibility::Feasibility(std::span<const Node> nodes, std::span<const PortUse> p
   }
 }
 
-// Those that could take a worker now, or once a GROUP_BY has evened out.
 std::vector<size_t> Feasibility::open_nodes() const {
   std::vector<size_t> open;
   for (size_t node = 0; node < nodes_.size(); ++node) {
@@ -74,6 +73,11 @@ std::vector<size_t> Feasibility::open_nodes() const {
 void Feasibility::add_peer(const AgentInfo& agent) {
   for (PeerTally& tally : tallies_) tally.add(agent);
   in_roomy_cluster_.clear();
+}
+
+void Feasibility::add_worker(size_t node) {
+  add_peer(*nodes_[node].agent);
+  if (nodes_[node].holders != nullptr) ++placed_on_held_[node];
 }
 
 bool Feasibility::verdicts_last() const {
@@ -196,11 +200,19 @@ Verdict Feasibility::judge_peers(size_t node) const {
   return {};
 }
 
+bool Feasibility::is_holder_of(size_t node) const {
+  const std::vector<Holder>& holders = *nodes_[node].holders;
+  const auto placed = placed_on_held_.find(node);
+  return std::any_of(holders.begin(), holders.end(), [&](const Holder& holder) {
+    return holder.name == demand_.holder &&
+           (holders.size() == 1 || placed == placed_on_held_.end() || placed->second < holder.places);
+  });
+}
+
 Verdict Feasibility::judge_claims(size_t node) const {
   const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
-  if (subject.holders != nullptr)
-    return contains(*subject.holders, demand_.holder) ? Verdict{} : Verdict{Test::kHeld};
+  if (subject.holders != nullptr) return is_holder_of(node) ? Verdict{} : Verdict{Test::kHeld};
   const bool is_kept =
       (subject.kept_for && *subject.kept_for < demand_.rank) || (subject.earmarked && demand_.yields_earmark);
   return is_kept ? Verdict{subject.earmarked ? Test::kEarmark : Test::kReserved} : Verdict{};

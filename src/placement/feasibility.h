@@ -50,11 +50,14 @@ class Feasibility {
 
   Verdict judge(size_t node) const;
   // Counts a worker that has just been placed.
-  void add_peer(const AgentInfo& agent);
+  void add_worker(size_t node);
   // False when a node that fails now may pass after a worker is placed elsewhere.
   bool verdicts_last() const;
   // The first worker of a CLUSTER decides for all, so it is kept to the values with room for the most.
   void prefer_roomy_cluster();
+
+  // Those that could take a worker now, or once a GROUP_BY has evened out.
+  std::vector<size_t> open_nodes() const;
 
   // How often judge() has run.
   int64_t steps() const { return steps_; }
@@ -64,6 +67,7 @@ class Feasibility {
   Diagnosis diagnose(const Screening& screening) const;
 
  private:
+  void add_peer(const AgentInfo& agent);
   Verdict judge_filters(size_t node) const;
   Verdict judge_agent(size_t node) const;
   Verdict judge_size(size_t node) const;
@@ -71,7 +75,7 @@ class Feasibility {
   Verdict judge_peers(size_t node) const;
   Verdict judge_claims(size_t node) const;
   Verdict judge_room(size_t node) const;
-  std::vector<size_t> open_nodes() const;
+  bool is_holder_of(size_t node) const;
   int64_t free_ports(size_t node) const;
   int64_t workers_fitting(size_t node) const;
   int64_t workers_fitting(std::span<const size_t> nodes, bool offered_only) const;
@@ -83,7 +87,8 @@ class Feasibility {
   const PlacementPolicy& policy_;
   std::vector<uint8_t>* filter_verdicts_;
   std::vector<PeerTally> tallies_;
-  std::vector<bool> in_roomy_cluster_;  // By node. Empty when there is no such preference.
+  std::vector<bool> in_roomy_cluster_;              // By node. Empty when there is no such preference.
+  std::unordered_map<size_t, int> placed_on_held_;  // By node.
   mutable int64_t steps_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "offergate/placement/matcher.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <queue>
 #include <set>
@@ -36,9 +37,14 @@ class Matcher {
   }
 
   Match run() && {
-    while (match_.served < demands_.size() && steps_ < options_.most_steps && places_left() > 0 &&
-           serve(match_.served))
+    while (match_.served < demands_.size() && may_go_on()) {
+      if (!options_.shares.empty() && demands_[match_.served].rank.preemptible) {
+        serve_by_shares();
+        break;
+      }
+      if (!serve(match_.served)) break;
       ++match_.served;
+    }
     if (options_.finds_obstacles) explain_shortfalls();
     return std::move(match_);
   }
@@ -54,7 +60,14 @@ class Matcher {
     std::vector<size_t> fallbacks;
   };
 
-  int64_t places_left() const { return options_.most_placements - std::ssize(match_.placements); }
+  // One owner's preemptible demands. The first may be in the middle of its turn.
+  struct Line {
+    std::deque<size_t> demands;
+    std::optional<Turn> turn;
+  };
+
+  int64_t places_left() const { return options_.most_placements - placed_; }
+  bool may_go_on() const { return steps_ < options_.most_steps && places_left() > 0; }
   bool explains(const Demand& demand) const { return options_.finds_obstacles && demand.is_explained; }
 
   // True when its filters pass few agents, and none of those has room. That needs no search.
@@ -129,15 +142,16 @@ class Matcher {
 
   void place(Turn& turn, size_t node) {
     take(node, *turn.demand.request);
-    turn.feasibility.add_peer(*nodes_[node].agent);
+    turn.feasibility.add_worker(node);
     turn.taken.push_back(node);
+    ++placed_;
   }
 
   void place_by_cost(Turn& turn) {
     const Demand& demand = turn.demand;
     const GpuOutlook::ModelSet& models = outlook_.models_for(*demand.rules);
     std::vector<size_t> set_aside;
-    for (int worker = 0; worker < turn.count; ++worker) {
+    for (int worker = static_cast<int>(turn.taken.size()); worker < turn.count; ++worker) {
       outlook_.retire(demand, 1);
       rejected_.clear();
       const auto choice = offered_.best(demand, models, turn.feasibility, rejected_);
@@ -154,7 +168,7 @@ class Matcher {
         booked_.emplace_back(better->node, demand.request);
         turn.fallbacks.push_back(choice->node);
         match_.awaited.push_back({turn.index, better->node});
-        nodes_[better->node].keep_for(Rank::last_of(demand.rank.priority));
+        nodes_[better->node].keep_for(demand.rank.last_alike());
       } else {
         place(turn, choice->node);
       }
@@ -169,6 +183,7 @@ class Matcher {
   void place_round_robin(Turn& turn) {
     std::unordered_map<std::string_view, int> peers_on;
     for (const AgentInfo* peer : turn.demand.peers) ++peers_on[peer->id];
+    for (size_t node : turn.taken) ++peers_on[nodes_[node].agent->id];
     // The pool's workers there, then everyone's in this match, then the order of the agents.
     using Order = std::tuple<int, int, size_t>;
     std::vector<Order> ranks;
@@ -200,6 +215,7 @@ class Matcher {
   void fail_gang(Turn& turn) {
     Shortfall shortfall{
         .demand = turn.index, .count = turn.demand.count, .room_for = static_cast<int>(turn.taken.size())};
+    placed_ -= shortfall.room_for;
     shortfall.agents_with_room = static_cast<int>(std::set(turn.taken.begin(), turn.taken.end()).size());
     if (explains(turn.demand))
       shortfall.obstacles = obstacles_of(turn.feasibility, turn.feasibility.screen());
@@ -238,18 +254,18 @@ class Matcher {
         const auto choice = offered_.best(demand, outlook_.models_for(*demand.rules), feasibility, rejected_);
         if (!choice) break;
         take(choice->node, *demand.request);
-        feasibility.add_peer(*nodes_[choice->node].agent);
-        nodes_[choice->node].keep_for(Rank::last_of(demand.rank.priority));
+        feasibility.add_worker(choice->node);
+        nodes_[choice->node].keep_for(demand.rank.last_alike());
         match_.kept.push_back({index, choice->node});
       }
       steps_ += feasibility.steps();
     }
   }
 
-  // False when the limit on placements cut its turn short.
-  bool serve(size_t index) {
+  // Null for a demand that is known to find no room, which then waits.
+  std::optional<Turn> begin_turn(size_t index) {
     const Demand& demand = demands_[index];
-    if (!patient_.empty() && demand.rank.priority < demands_[patient_.back().first].rank.priority)
+    if (!patient_.empty() && demands_[patient_.back().first].rank.last_alike() < demand.rank)
       secure_fallbacks();
     const bool has_shape = Shape::exists_for(demand);
     // Room only shrinks during a match, so a shape that found none never will.
@@ -257,20 +273,37 @@ class Matcher {
         (!exhausted_.empty() && has_shape && exhausted_.contains({&demand}))) {
       outlook_.retire(demand, demand.count);
       match_.waiting.push_back({index, demand.count});
-      return true;
+      return std::nullopt;
     }
-    const int64_t count = demand.rules->gang ? demand.count : std::min<int64_t>(demand.count, places_left());
-    Turn turn{index, demand, feasibility_for(demand), static_cast<int>(count)};
-    turn.feasibility.prefer_roomy_cluster();
+    std::optional<Turn> turn(Turn{index, demand, feasibility_for(demand), 0});
+    turn->feasibility.prefer_roomy_cluster();
+    if (!demand.rules->counters.empty())
+      steps_ += std::ssize(demand.rules->counters) * kStepsPerTally * std::ssize(nodes_) + std::ssize(nodes_);
+    return turn;
+  }
+
+  // Tries to place up to `workers` more, or a whole gang.
+  void play_turn(Turn& turn, int64_t workers) {
+    const Demand& demand = turn.demand;
+    const int before = turn.count;
+    const int64_t steps_before = before == 0 ? 0 : turn.feasibility.steps();
+    turn.count = demand.rules->gang
+                     ? demand.count
+                     : static_cast<int>(before + std::min<int64_t>(demand.count - before, workers));
     if (demand.rules->strategy == Strategy::kSpread) {
       place_round_robin(turn);
-      outlook_.retire(demand, demand.count);
+      outlook_.retire(demand, (std::ssize(turn.taken) < turn.count ? demand.count : turn.count) - before);
+      steps_ += std::ssize(nodes_);
     } else {
       place_by_cost(turn);
     }
-    steps_ += turn.feasibility.steps();
-    if (demand.rules->needs_peers())
-      steps_ += std::ssize(demand.rules->counters) * kStepsPerTally * std::ssize(nodes_) + std::ssize(nodes_);
+    steps_ += turn.feasibility.steps() - steps_before;
+  }
+
+  // False when a limit cut the turn short.
+  bool end_turn(Turn& turn) {
+    const Demand& demand = turn.demand;
+    const size_t index = turn.index;
     const int missing = demand.count - static_cast<int>(turn.taken.size());
     if (missing > 0 && demand.rules->gang) {
       fail_gang(turn);
@@ -278,14 +311,14 @@ class Matcher {
     }
     for (size_t node : turn.taken) match_.placements.push_back({index, node});
     for (size_t node : turn.fallbacks) match_.kept.push_back({index, node});
-    if (missing == 0 || std::ssize(turn.taken) == count) return missing == 0;
+    if (missing == 0 || std::ssize(turn.taken) == turn.count) return missing == 0;
 
     Shortfall& shortfall = match_.waiting.emplace_back(Shortfall{index, missing});
     if (!turn.fallbacks.empty()) {
       shortfall.cause = Shortfall::Cause::kPatience;
       patient_.emplace_back(index, missing);
     }
-    if (turn.fallbacks.empty() && has_shape) {
+    if (turn.fallbacks.empty() && Shape::exists_for(demand)) {
       exhausted_.emplace(Shape{&demand}, nullptr);
     } else if (explains(demand)) {
       shortfall.obstacles = obstacles_of(turn.feasibility, turn.feasibility.screen());
@@ -293,11 +326,69 @@ class Matcher {
     return true;
   }
 
+  bool serve(size_t index) {
+    std::optional<Turn> turn = begin_turn(index);
+    if (!turn) return true;
+    play_turn(*turn, places_left());
+    return end_turn(*turn);
+  }
+
+  // Gives the line's first demand one worker, or its gang, and returns the GPUs that it took.
+  Milli serve_next(Line& line) {
+    const size_t index = line.demands.front();
+    const Demand& demand = demands_[index];
+    if (!line.turn) {
+      if (std::optional<Turn> turn = begin_turn(index)) line.turn.emplace(std::move(*turn));
+    }
+    const int64_t placed_before = placed_;
+    if (line.turn) {
+      play_turn(*line.turn, demand.request->scalars.gpus == 0 ? places_left() : 1);
+      if (std::ssize(line.turn->taken) == line.turn->count && line.turn->count < demand.count)
+        return demand.request->scalars.gpus;
+      end_turn(*line.turn);
+    }
+    line.turn.reset();
+    line.demands.pop_front();
+    return (placed_ - placed_before) * demand.request->scalars.gpus;
+  }
+
+  // Serves all demands that are left.
+  void serve_by_shares() {
+    const size_t first = match_.served;
+    std::vector<Share> shares(options_.shares.begin(), options_.shares.end());
+    std::vector<Line> lines(shares.size());
+    for (size_t index = first; index < demands_.size(); ++index)
+      lines.at(demands_[index].share).demands.push_back(index);
+    std::set<std::pair<double, size_t>> order;  // With the first demand of each line.
+    const auto enter = [&](size_t owner) {
+      if (lines[owner].demands.empty()) return;
+      order.emplace(from_milli(shares[owner].borrowed) / shares[owner].weight, lines[owner].demands.front());
+    };
+    for (size_t owner = 0; owner < lines.size(); ++owner) enter(owner);
+    while (!order.empty() && may_go_on()) {
+      const size_t owner = demands_[order.extract(order.begin()).value().second].share;
+      shares[owner].borrowed += serve_next(lines[owner]);
+      enter(owner);
+    }
+    // A match that neither placed nor served anything would be repeated for ever.
+    Line& oldest = lines[demands_[first].share];
+    if (placed_ == 0 && !oldest.demands.empty() && oldest.demands.front() == first) serve_next(oldest);
+
+    match_.served = demands_.size();
+    for (Line& line : lines) {
+      if (line.turn) end_turn(*line.turn);
+      if (!line.demands.empty()) match_.served = std::min(match_.served, line.demands.front());
+    }
+    const auto by_demand = [](const auto& a, const auto& b) { return a.demand < b.demand; };
+    std::stable_sort(match_.placements.begin(), match_.placements.end(), by_demand);
+    std::stable_sort(match_.waiting.begin(), match_.waiting.end(), by_demand);
+  }
+
   // Once for each shape, against what is left at the end. Shapes past the limit on steps stay unexplained.
   void explain_shortfalls() {
     const bool knows_capacity =
         std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.capacity != nullptr; });
-    std::map<std::tuple<std::string_view, bool, int, Milli, std::string_view>, Screening> screenings;
+    std::map<std::tuple<std::string_view, bool, Rank, Milli, std::string_view>, Screening> screenings;
     for (Shortfall& shortfall : match_.waiting) {
       const Demand& demand = demands_[shortfall.demand];
       if (shortfall.obstacles || !demand.is_explained) continue;
@@ -306,7 +397,7 @@ class Matcher {
         if (knows_capacity || screenings.size() == kMostScreenings) screenings.clear();
         const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
         const auto [entry, added] =
-            screenings.try_emplace({demand.rules->filter_key, demand.yields_earmark, demand.rank.priority,
+            screenings.try_emplace({demand.rules->filter_key, demand.yields_earmark, demand.rank.last_alike(),
                                     demand.request->scalars.gpus, demand.holder});
         if (added) entry->second = feasibility.screen();
         steps_ += std::ssize(nodes_);
@@ -321,6 +412,7 @@ class Matcher {
   const PlacementPolicy& policy_;
   const MatchOptions& options_;
   int64_t steps_ = 0;
+  int64_t placed_ = 0;
   std::vector<const Node*> by_slot_;
   std::vector<PortUse> ports_;
   std::vector<int> placed_on_;

@@ -17,7 +17,8 @@ struct Shape {
   bool operator==(const Shape& other) const {
     return *demand->request == *other.demand->request &&
            demand->yields_earmark == other.demand->yields_earmark &&
-           demand->rank.priority == other.demand->rank.priority && demand->holder == other.demand->holder &&
+           demand->rank.last_alike() == other.demand->rank.last_alike() &&
+           demand->holder == other.demand->holder &&
            demand->rules->filter_key == other.demand->rules->filter_key;
   }
 };

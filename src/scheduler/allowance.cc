@@ -18,6 +18,15 @@ Allowance::Grant Allowance::grant(const Work& work, int workers) const {
   const Amounts& wanted = work.request().scalars;
   for (size_t i = 0; i < limits_.size(); ++i)
     limit_to(quota_left_[i], wanted.get(limits_[i].resource), Wait::Cause::kQuota, &limits_[i]);
+  if (const Team* team = find_team(*left_.teams, work.owner)) {
+    const Account account = left_.account_of(work.owner);
+    const Milli own = work.claimed * wanted.gpus;
+    if (!work.compiled->spec->preemptible)
+      limit_to(left_.guarantee_left(work.owner, false) + own, wanted.gpus, Wait::Cause::kGuarantee);
+    if (team->max_gpus)
+      limit_to(*team->max_gpus * kUnit - account.launched.all - account.claimed.all + own, wanted.gpus,
+               Wait::Cause::kMaxGpus);
+  }
   // A pool that is only planned has yet to meet these.
   if (work.waiting_since == Time()) return grant;
   if (const auto cap = left_.gpus_by_owner.find(work.owner); cap != left_.gpus_by_owner.end())
@@ -29,9 +38,30 @@ Allowance::Grant Allowance::grant(const Work& work, int workers) const {
 void Allowance::take(const Work& work, int workers) {
   const Amounts& wanted = work.request().scalars;
   for (size_t i = 0; i < limits_.size(); ++i) quota_left_[i] -= workers * wanted.get(limits_[i].resource);
-  if (const auto cap = left_.gpus_by_owner.find(work.owner); cap != left_.gpus_by_owner.end())
-    cap->second -= workers * wanted.gpus;
-  left_.launch_weight -= workers * work.compiled->launch_weight();
+  left_.note_launches(work, workers);
+}
+
+void Allowances::note_launches(const Work& work, int workers) {
+  const Milli each = work.compiled->gpus();
+  launch_weight -= workers * work.compiled->launch_weight();
+  if (workers * each == 0) return;
+  if (const auto cap = gpus_by_owner.find(work.owner); cap != gpus_by_owner.end())
+    cap->second -= workers * each;
+  Account& account = accounts[work.owner];
+  account.launched.add(workers * each, work.compiled->spec->preemptible);
+  account.claimed.add(-std::min(workers, work.claimed) * each, work.compiled->spec->preemptible);
+}
+
+int Allowance::guaranteed(const Work& work) const {
+  const Milli left = left_.guarantee_left(work.owner, work.compiled->spec->preemptible);
+  const Milli each = work.compiled->gpus();
+  const int workers = work.count - work.claimed;
+  // A job that gets only some of its workers does nothing with them.
+  if (work.compiled->rules.gang || !work.compiled->spec->application.empty()) {
+    const Milli needed = std::max(work.application_lacks - work.claimed * each, workers * each);
+    return needed > 0 && needed <= left ? workers : 0;
+  }
+  return each == 0 ? 0 : static_cast<int>(std::clamp<Milli>(left / each, 0, workers));
 }
 
 }  // namespace offergate

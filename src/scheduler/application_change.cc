@@ -10,6 +10,8 @@ namespace offergate {
 namespace {
 
 constexpr int kMostSetbacks = 3;
+// For workers whose savepoint has used up all their time.
+constexpr Duration kShortestGrace = 1s;
 
 // What was admitted once must deploy, even if this release would refuse it. Its pool then says why it waits.
 CompiledSpecPtr compile_pool(const State& state, const ApplicationSpec& spec, const Pool& present,
@@ -70,13 +72,19 @@ void ApplicationChange::start_run() {
 
 void ApplicationChange::end_run(Stage stage, const std::string& why) {
   const Pool& taskmanagers = taskmanagers_of(state_, next);
+  const bool is_preempted = next.leaves_by != Time();
   std::set<std::string> agents(next.kept_agents.begin(), next.kept_agents.end());
   // A job that keeps failing would otherwise close agents for ever.
   const bool ran =
       std::exchange(next.holds_room, false) && (next.failures < kMostSetbacks || pending_change(next));
   for (const Pool* pool : {&jobmanagers_of(state_, next), &taskmanagers}) {
     stop_all(pool->pending, EndReason::kApplication, why, steps);
-    stop_all(pool->placed, EndReason::kApplication, why, steps);
+    if (is_preempted) {
+      stop_all(pool->placed, EndReason::kPreempted, next.preempted, steps,
+               std::max(next.leaves_by - state_.now, kShortestGrace));
+    } else {
+      stop_all(pool->placed, EndReason::kApplication, why, steps);
+    }
     for (const auto& [serial, worker] : pool->placed) {
       if (ran) agents.insert(worker->agent->id);
     }
@@ -85,14 +93,16 @@ void ApplicationChange::end_run(Stage stage, const std::string& why) {
       ran && ended != nullptr && ended->agent)
     agents.insert(ended->agent->id);
   if (ran) std::tie(next.taskmanagers, next.kept_since) = std::tuple(taskmanagers.active(), state_.now);
-  if (stage != Stage::kDue) agents.clear();
+  if (stage != Stage::kDue || is_preempted) agents.clear();
+  if (stage != Stage::kDue) next.preempted.clear();
+  next.leaves_by = {};
   next.kept_agents.assign(agents.begin(), agents.end());
 
   if (next.taking && !stops_job(next.taking->cause))
     next.savepoint_error = "the JobManager ended before it answered";
   next.taking.reset();
   next.stage = stage;
-  next.is_upgrading = next.is_upgrading && stage == Stage::kDue;
+  next.is_upgrading = next.is_upgrading && stage == Stage::kDue && !is_preempted;
   next.jobmanager.clear();
   next.may_run = next.taskmanagers_due = false;
   next.status = JobStatus::kAsking;
@@ -104,6 +114,13 @@ void ApplicationChange::end_run_as_planned() {
   next.is_upgrading = next.is_upgrading || next.has_run;
   next.retry_at = {};
   end_run(Stage::kDue, fmt::format("its application was stopped ({})", name_of(cause)));
+}
+
+void ApplicationChange::preempt(const std::string& why) {
+  next.leaves_by =
+      state_.now + std::min(next.deployed->taskmanager.kill_grace, state_.settings.preemption_grace);
+  next.preempted = why;
+  log("application.preempted", why);
 }
 
 void ApplicationChange::suffer(Setback setback, const std::string& cause) {

@@ -26,6 +26,8 @@ class ApplicationChange {
   void end_run(Stage stage, const std::string& why);
   // Ends the run for the pending change, whose savepoint, if it needs one, has been taken.
   void end_run_as_planned();
+  // Gives it a time in which to take a savepoint. Then the run ends, and the next waits for room.
+  void preempt(const std::string& why);
   // Ends the run, and then rolls back, fails, or tries again after a back-off.
   void suffer(Setback setback, const std::string& cause);
   // Counts failures that Flink has recovered from. Too many of them end a trial.

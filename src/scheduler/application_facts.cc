@@ -66,7 +66,8 @@ std::string describe_stage(const State& state, const Application& application) {
 }
 
 std::string message_of(const State& state, const Application& application) {
-  std::vector<std::string> parts{application.rollback_cause, "", describe_stage(state, application)};
+  std::vector<std::string> parts{application.rollback_cause, "", application.preempted,
+                                 describe_stage(state, application)};
   if (!is_running(state, application)) parts[1] = application.last_failure;
   std::erase(parts, "");
   return join(parts, "; ");
@@ -97,6 +98,16 @@ int taskmanagers_needed(const ApplicationSpec& spec, const CompiledSpec& taskman
   return (spec.parallelism.value_or(1) - 1) / taskmanager.sizing.process->slots + 1;
 }
 
+Milli gpus_lacking(const State& state, const Application& application) {
+  const Pool& pool = taskmanagers_of(state, application);
+  const int64_t needed = application.taskmanagers > 0
+                             ? application.taskmanagers
+                             : std::max(1, taskmanagers_needed(*application.deployed.spec, *pool.compiled));
+  const Pool& jobmanagers = jobmanagers_of(state, application);
+  return std::max(std::ssize(pool.pending), needed - std::ssize(pool.placed)) * pool.compiled->gpus() +
+         std::ssize(jobmanagers.pending) * jobmanagers.compiled->gpus();
+}
+
 bool is_heard(const State& state, const Application& application) {
   return application.stage == Stage::kStarted && state.now - application.reported_at <= kLongestSilence;
 }
@@ -119,6 +130,7 @@ bool has_predecessors(const State& state, const Application& application) {
 std::optional<SavepointCause> pending_change(const Application& application) {
   if (application.wanted->suspended) return SavepointCause::kSuspend;
   if (application.wanted.number != application.deployed.number) return SavepointCause::kUpgrade;
+  if (application.leaves_by != Time()) return SavepointCause::kPreemption;
   return application.restart_for;
 }
 

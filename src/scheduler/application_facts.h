@@ -12,6 +12,9 @@ std::string address_of_jobmanager(const State& state, const std::string& applica
 // As many as the parallelism takes, if that is the job's own.
 int taskmanagers_needed(const ApplicationSpec& spec, const CompiledSpec& taskmanager);
 
+// The GPUs that it needs on top of what it has, as far as is known.
+Milli gpus_lacking(const State& state, const Application& application);
+
 // False when the JobManager has been silent for too long to go by what it said.
 bool is_heard(const State& state, const Application& application);
 bool is_running(const State& state, const Application& application);

@@ -83,7 +83,8 @@ void follow_failed_savepoint(SavepointCause cause, const std::string& error, App
   change.log("application.savepoint_failed", error, next.jobmanager);
   if (!stops_job(cause)) return;
   // Who asks for a restart wants one, and the latest checkpoint will do.
-  if (std::exchange(next.restart_for, std::nullopt) == SavepointCause::kRestart)
+  if (std::exchange(next.restart_for, std::nullopt) == SavepointCause::kRestart ||
+      cause == SavepointCause::kPreemption)
     return change.end_run_as_planned();
   if (cause <= SavepointCause::kSuspend && pending_change(next)) {
     change.take_back(
@@ -129,6 +130,7 @@ void follow_running(const State& state, const Application& before, const JobRepo
   next.has_run = next.holds_room = true;
   next.is_upgrading = false;
   next.kept_agents.clear();
+  if (next.leaves_by == Time() && !std::exchange(next.preempted, "").empty()) next.trial_began = state.now;
   if (report.running_for >= next.wanted->stable_after) {
     if (next.is_on_trial()) change.log("application.stable", fmt::format("version {}", next.deployed.number));
     next.good = next.deployed;

@@ -18,9 +18,11 @@ Steps change(const State& state, const Application& application, const Edit& edi
   return std::move(change).finish();
 }
 
-// One that has run without a setback so far may finish its time. The time without a master does not count.
+// One that has run without a setback so far may finish its time. The time without a master does not count,
+// nor that for which it is pre-empted.
 bool has_failed_trial(const State& state, const Application& application) {
-  return application.is_on_trial() && !pending_change(application) && state.subscribed() &&
+  return application.is_on_trial() && !pending_change(application) && application.preempted.empty() &&
+         state.subscribed() &&
          state.now - std::max(application.trial_began, state.link.since) >=
              application.wanted->upgrade_timeout &&
          !(is_running(state, application) && application.setbacks == 0);
@@ -54,12 +56,13 @@ bool needs_savepoint(const Application& application, SavepointCause cause) {
   const Upgrade mode = application.wanted->upgrade;
   if (mode == Upgrade::kStateless && cause <= SavepointCause::kSuspend) return false;
   // A run without a checkpoint has nothing else to hand over.
-  return mode != Upgrade::kCheckpoint || cause == SavepointCause::kMove ||
+  return mode != Upgrade::kCheckpoint || cause >= SavepointCause::kMove ||
          application.latest.run < application.run || application.latest.checkpoint == 0;
 }
 
 Steps make_change(const State& state, const Application& application, SavepointCause cause) {
-  if (application.may_run && needs_savepoint(application, cause)) {
+  const bool is_out_of_time = application.leaves_by != Time() && state.now >= application.leaves_by;
+  if (application.may_run && needs_savepoint(application, cause) && !is_out_of_time) {
     // A silent JobManager's job may well run. Only a restart gives up on it.
     if (is_heard(state, application) ? application.taking.has_value()
                                      : application.restart_for != SavepointCause::kRestart)

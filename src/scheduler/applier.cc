@@ -42,7 +42,13 @@ void Applier::apply(const step::Stop& stop) {
   if (worker.state == WorkerState::kPending)
     return apply(step::End{&worker, {WorkerState::kStopped, stop.reason, stop.why}});
   if (!is_active(worker.state)) return;
+  const Pool* pool = state_.records.pool_of(worker);
+  const Duration grace =
+      stop.grace.value_or(pool == nullptr ? WorkerSpec().kill_grace : pool->spec->kill_grace);
+  if (stop.reason == EndReason::kPreempted) ++state_.counters.preempted[worker.owner];
   state_.records.change(worker, [&](Worker& edited) {
+    // Whatever stops it, or its owner could keep borrowed GPUs by stopping it first.
+    edited.grace = worker.preemptible ? std::min(grace, state_.settings.preemption_grace) : grace;
     edited.state = WorkerState::kStopping;
     edited.reason = stop.reason;
     edited.message = stop.why;
@@ -64,6 +70,30 @@ void Applier::apply(const step::End& end) {
   });
   ++state_.counters.ended[static_cast<size_t>(ending.state)];
   state_.reconciler.answered(worker.id);
+}
+
+void Applier::apply(step::SavePool& save) {
+  const bool changes_claim = save.state.claim != save.pool->claim;
+  state_.records.save(*save.pool, std::move(save.state));
+  if (changes_claim) keep_room(*save.pool);
+}
+
+void Applier::keep_room(const Pool& pool) {
+  const Claim& claim = pool.claim;
+  if (claim.places.empty() || claim.until <= state_.now)
+    return state_.reservations.release(Purpose::kClaim, pool.id());
+  Reservation reservation{pool.id(), Purpose::kClaim, pool.spec->role, pool.compiled->rank(0),
+                          {},        claim.since,     claim.until,     pool.compiled};
+  for (const Claim::Place& place : claim.places) {
+    reservation.agents.push_back(place.agent_id);
+    reservation.places.push_back(place.workers);
+  }
+  state_.reservations.set(std::move(reservation));
+}
+
+void Applier::apply(const step::FailClaim& fail) {
+  ++state_.counters.failed_claims[fail.pool->owner];
+  state_.events.add("pool.claim_failed", fail.pool->id(), fail.why);
 }
 
 void Applier::apply(const step::SetSpec& set) {
@@ -106,6 +136,7 @@ void Applier::apply(const step::RemovePool& remove) {
   }
   state_.book.forgive_pool(pool.id());
   state_.reservations.release_all_of(pool.id());
+  state_.reservations.release(Purpose::kClaim, pool.id());
   state_.queue.remove(pool);
   state_.records.remove_pool(pool);
 }

@@ -15,6 +15,8 @@ class Applier {
   std::vector<UnaskedEnd> take_unasked_ends() { return std::exchange(unasked_ends_, {}); }
   // Makes the reservation agree with what the application keeps.
   void keep_room(const Application& application);
+  // The same for a pool's claim.
+  void keep_room(const Pool& pool);
   void remove(const Application& application, EndReason reason, const std::string& why);
 
   // In applier_decision.cc.
@@ -28,10 +30,11 @@ class Applier {
   void apply(step::SaveWorker& save);
   void apply(const step::Stop& stop);
   void apply(const step::End& end);
-  void apply(step::SavePool& save) { state_.records.save(*save.pool, std::move(save.state)); }
+  void apply(step::SavePool& save);
   void apply(const step::SetSpec& set);
   void apply(const step::SaveApplication& save);
   void apply(const step::RemovePool& remove);
+  void apply(const step::FailClaim& fail);
   void apply(const step::BlameAgent& blame);
   void apply(const step::Kill& kill);
   void apply(const step::Ask& ask) { state_.reconciler.ask(ask.task); }

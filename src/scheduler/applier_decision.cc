@@ -4,6 +4,7 @@
 
 #include "application_facts.h"
 #include "applier.h"
+#include "claims.h"
 #include "gang_ranks.h"
 
 namespace offergate {
@@ -38,6 +39,7 @@ void record_launch(Worker& worker, const Pool& pool, const AgentRow& row, const 
   worker.agent = row.agent;
   worker.health = pool.spec->health_check || pool.spec->flink ? Health::kAwaited : Health::kUnchecked;
   worker.launched_at = now;
+  worker.preemptible = pool.spec->preemptible;
   worker.set_size(sizing.request.scalars);
   for (size_t port = 0; port < cut.ports.size(); ++port)
     worker.ports.emplace_back(sizing.port_names[port], cut.ports[port]);
@@ -48,7 +50,7 @@ void record_launch(Worker& worker, const Pool& pool, const AgentRow& row, const 
 void Applier::apply(const Decision& decision, const Snapshot& snapshot) {
   for (const Decision::Resting& resting : decision.rests) {
     const Pool& pool = *state_.records.find_pool(snapshot.queue[resting.work].pool());
-    state_.reservations.release(resting.purpose, pool.id());
+    if (!terms_of(resting.purpose).is_exclusive) state_.reservations.release(resting.purpose, pool.id());
     set_rest(pool, resting.purpose, resting.rest);
   }
   for (const Reservation& reservation : decision.reservations) {
@@ -93,6 +95,7 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
         edited.rank = rank;
       });
     }
+    if (!pool.claim.places.empty()) apply({redeem_claim(pool, workers)});
     TextMap variables = is_gang ? gang_variables(pool) : TextMap();
     const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
     const std::string jobmanager =
@@ -162,7 +165,7 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
 std::vector<Reservation> Applier::end_stale_reservations(bool checks_agents) {
   std::vector<Reservation> lapsed = state_.reservations.take_lapsed();
   for (const Reservation& reservation : lapsed) {
-    if (terms_of(reservation.purpose).is_for_application) continue;
+    if (terms_of(reservation.purpose).is_exclusive) continue;
     const Pool& pool = *state_.records.find_pool(reservation.pool);
     set_rest(pool, reservation.purpose,
              rest_after(reservation, state_.queue.waiter(pool).rests[reservation.purpose]));

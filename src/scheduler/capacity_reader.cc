@@ -41,17 +41,22 @@ void CapacityReader::end_reading() {
 void CapacityReader::receive(event::Capacity capacity, const Records& records, const Spacers& spacers) {
   end_reading();
   // The master may have answered before it saw our latest launches. Their room would look free, and a
-  // patient worker would wait for it in vain.
+  // patient worker would wait for it in vain. Room that has just come free would look taken, and cost an
+  // eviction.
   const auto is_news = [&](const auto& entry) {
     const Worker& worker = *entry.second;
     return worker.state == WorkerState::kLaunching ||
            (worker.state == WorkerState::kRunning && worker.changed_at > asked_at_);
   };
   for (AgentCapacity& agent : capacity.agents) {
-    const WorkerSet& ours = records.on_agent(agent.agent->id);
-    if (std::none_of(ours.begin(), ours.end(), is_news)) continue;
     const BookRow* row = book_.find(agent.agent->id);
-    if (row != nullptr && agent.free->scalars().covers(row->free->scalars())) agent.free = row->free;
+    if (row == nullptr) continue;
+    const WorkerSet& ours = records.on_agent(agent.agent->id);
+    const bool misses_launch =
+        std::any_of(ours.begin(), ours.end(), is_news) && agent.free->scalars().covers(row->free->scalars());
+    const bool misses_end =
+        row->credited_at > asked_at_ && row->free->scalars().covers(agent.free->scalars());
+    if (misses_launch || misses_end) agent.free = row->free;
   }
   book_.set_capacity(std::move(capacity.agents), std::move(capacity.withdrawn));
   if (!spacers.ran_since(asked_at_)) book_.set_quotas(std::move(capacity.quotas));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "claims.h"
 #include "core_parts.h"
 #include "news.h"
 
@@ -58,7 +59,7 @@ void Core::Parts::sweep() {
   }
   for (auto next = state.records.pools().begin(); next != state.records.pools().end();) {
     const Pool& each = (next++)->second;
-    for (const auto controller : {forget_old_failures, finish_moves, roll_out, end_lease}) {
+    for (const auto controller : {forget_old_failures, follow_claim, finish_moves, roll_out, end_lease}) {
       if (!state.subscribed() && controller != end_lease) continue;
       if (Steps steps = controller(state, each); !steps.empty()) carry_out(std::move(steps));
     }
@@ -103,13 +104,18 @@ Output Core::settle() {
   if (state.subscribed()) state.reader.add_due_calls(!state.queue.waiters().empty(), state.calls);
   core.catch_up();
   if (state.subscribed()) {
-    if (sweeps) core.rounds.review();
+    if (sweeps) {
+      core.claim_rounds.run();
+      core.carry_out({});
+      core.catch_up();
+      core.rounds.review();
+    }
     core.catch_up();
     core.rounds.run(lapsed);
     core.catch_up();
     core.applier.end_needless_spacers();
     if (state.flow.add_due_calls(state.reader.is_looking(), state.calls)) ++state.counters.revives;
-    state.reconciler.add_due_calls(state.calls);
+    state.reconciler.add_due_calls(state.records, state.calls);
   } else {
     state.calls.clear();
   }

@@ -23,12 +23,13 @@ void check_state_dir(const State& state, const ApplicationSpec& spec) {
          quote(other->id()));
 }
 
-void check_room(const State& state, const CompiledApplication& compiled, const std::string& actor) {
+void check_room(const State& state, const CompiledApplication& compiled, const std::string& actor,
+                const std::optional<std::string>& owner = {}) {
   const ApplicationSpec& spec = *compiled.spec;
   check_spec_bytes(state, bytes_to_keep(spec));
-  check_growth(state, state.records.find_pool(spec.id), *compiled.jobmanager, 1, actor);
+  check_growth(state, state.records.find_pool(spec.id), *compiled.jobmanager, 1, actor, 0, owner);
   check_growth(state, state.records.find_pool(taskmanager_pool_id(spec.id)), *compiled.taskmanager,
-               std::max(1, taskmanagers_needed(spec, *compiled.taskmanager)), actor);
+               std::max(1, taskmanagers_needed(spec, *compiled.taskmanager)), actor, 0, owner);
 }
 
 void forget_trouble(Application& next) {
@@ -81,10 +82,11 @@ const Application& present_application_of(const State& state, const std::string&
 }  // namespace
 
 bool Core::create_application(const CompiledApplication& compiled, const std::string& files_key,
-                              const std::string& actor) {
+                              const std::string& actor, const std::optional<std::string>& owner) {
   State& state = parts_->state;
   const ApplicationSpec& spec = *compiled.spec;
   if (const Application* existing = state.applications.find(spec.id)) {
+    refuse_other_owner("application", spec.id, existing->owner, owner);
     if (spec == *existing->wanted.spec) return false;
     refuse(Kind::kConflict,
            "id: application {} exists with another spec; change it with PUT /v1/applications/{}, or choose "
@@ -98,12 +100,12 @@ bool Core::create_application(const CompiledApplication& compiled, const std::st
              quote(pool));
   }
   check_state_dir(state, spec);
-  check_room(state, compiled, actor);
-  state.records.add_pool(compiled.jobmanager, actor, files_key);
-  state.records.add_pool(compiled.taskmanager, actor, files_key);
+  check_room(state, compiled, actor, owner);
   Application application;
+  application.owner = owner.value_or(actor);
+  state.records.add_pool(compiled.jobmanager, application.owner, files_key);
+  state.records.add_pool(compiled.taskmanager, application.owner, files_key);
   application.wanted = application.deployed = {1, compiled.spec};
-  application.owner = actor;
   application.created_at = state.now;
   state.events.add("application.created", spec.id, "", actor);
   parts_->advance(state.applications.save(std::move(application)));

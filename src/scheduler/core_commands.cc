@@ -15,12 +15,6 @@ bool repeats(const PoolSpec& given, const Pool& pool) {
   return same_count == *pool.spec && (count == pool.count || count == pool.spec->count.value_or(1));
 }
 
-void refuse_part_of_application(const Pool& pool) {
-  if (pool.spec->application.empty()) return;
-  refuse(Kind::kConflict, "pool {} is part of an application; change or delete that at /v1/applications/{}",
-         quote(pool.id()), pool.spec->application);
-}
-
 // The owner would put its own count back within seconds.
 void refuse_count_under_owner(const Pool& pool, int count) {
   if (!pool.spec->owner_managed || !pool.spec->lease || count == pool.count) return;
@@ -64,7 +58,8 @@ const Worker& take_in(State& state, const Orphan& orphan, const Pool* pool, cons
   Worker draft{.state = WorkerState::kRunning,
                .revision = pool == nullptr ? 0 : pool->revision,
                .agent = agent_of(state, orphan),
-               .launched_at = state.now};
+               .launched_at = state.now,
+               .preemptible = pool != nullptr && pool->spec->preemptible};
   draft.set_size(size);
   const Worker& adopted = state.records.add_worker(pool, orphan.id, draft);
   state.orphans.erase(adopted.id);
@@ -75,10 +70,11 @@ const Worker& take_in(State& state, const Orphan& orphan, const Pool* pool, cons
 }  // namespace
 
 bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files_key,
-                       const std::string& actor) {
+                       const std::string& actor, const std::optional<std::string>& owner) {
   State& state = parts_->state;
   const PoolSpec& spec = *compiled->spec;
   if (const Pool* existing = state.records.find_pool(spec.id)) {
+    refuse_other_owner("pool", spec.id, existing->owner, owner);
     refuse_part_of_application(*existing);
     if (repeats(spec, *existing)) return false;
     refuse(Kind::kConflict,
@@ -86,8 +82,8 @@ bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files
            quote(spec.id), spec.id);
   }
   const int count = spec.count.value_or(1);
-  check_growth(state, nullptr, *compiled, count, actor);
-  const Pool& pool = state.records.add_pool(compiled, actor, files_key);
+  check_growth(state, nullptr, *compiled, count, actor, 0, owner);
+  const Pool& pool = state.records.add_pool(compiled, owner.value_or(actor), files_key);
   state.events.add("pool.created", spec.id, fmt::format("count {}", count), actor);
   parts_->carry_out(resize(state, pool, count));
   return true;
@@ -104,6 +100,7 @@ void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& acto
   const int count = spec.count.value_or(pool.count);
   refuse_count_under_owner(pool, count);
   check_growth(state, &pool, *compiled, count, actor);
+  if (pool.spec->preemptible && !spec.preemptible) check_firm_within_guarantee(state, pool);
   const int short_before =
       pool.outdated == 0 ? static_cast<int>(pool.pending.size()) + pool.done : pool.short_before_rollout;
   const bool is_new_revision = state.records.set_spec(pool, compiled);

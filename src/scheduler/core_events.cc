@@ -1,3 +1,4 @@
+#include "claims.h"
 #include "core_parts.h"
 #include "offergate/base/overloaded.h"
 
@@ -37,6 +38,7 @@ void set_link(State& state, LinkState link_state, std::string problem) {
 // Takes up what an earlier run left unfinished.
 void Core::Parts::resume_tasks() {
   for (const auto& [id, application] : state.applications.all()) applier.keep_room(application);
+  for (const auto& [id, pool] : state.records.pools()) applier.keep_room(pool);
   for (const Worker* stored : launched_workers(state.records)) {
     if (stored->state == WorkerState::kStopping) state.reconciler.kill(task_of(*stored));
     // Windows are not stored. This one stands in until the master repeats the real one, or does not.
@@ -63,6 +65,8 @@ void Core::Parts::receive(const event::Subscribed& subscribed) {
   state.book.set_master_region(subscribed.region);
   set_link(state, LinkState::kSubscribed, "");
   for (const auto& [id, application] : state.applications.all()) carry_out(renew_room(state, application));
+  for (const auto& [id, pool] : state.records.pools()) applier.apply(renew_claim(state, pool));
+  if (!state.records.teams().empty()) state.reader.note_viewer();
   ++state.counters.subscriptions;
   state.flow.start_subscription();
   state.reader.start_subscription();
@@ -120,6 +124,7 @@ void Core::Parts::receive(event::Capacity& capacity) {
       carry_out({edit(*adopted, [&](Worker& edited) { edited.set_size(task.scalars); })});
   }
   state.reader.receive(std::move(capacity), state.records, state.spacers);
+  weigh_guarantees();
 }
 
 void Core::handle(Event event) {

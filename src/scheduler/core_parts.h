@@ -1,11 +1,27 @@
 #pragma once
 
+#include "claim_rounds.h"
 #include "controllers.h"
 #include "offergate/base/error.h"
 #include "offergate/scheduler/core.h"
 #include "rounds.h"
 
 namespace offergate {
+
+inline void refuse_part_of_application(const Pool& pool) {
+  if (pool.spec->application.empty()) return;
+  refuse(Refusal::Kind::kConflict,
+         "pool {} is part of an application; change or delete that at /v1/applications/{}", quote(pool.id()),
+         pool.spec->application);
+}
+
+// It comes before any comparison of specs, whose outcome would tell of hidden values.
+inline void refuse_other_owner(std::string_view kind, const std::string& id, const std::string& present,
+                               const std::optional<std::string>& wanted) {
+  if (wanted.value_or(present) == present) return;
+  refuse(Refusal::Kind::kConflict, "id: {} {} exists, and does not belong to {}; choose another id", kind,
+         quote(id), quote(*wanted));
+}
 
 struct Core::Parts {
   Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)
@@ -42,6 +58,7 @@ struct Core::Parts {
   // In core_events.cc.
   void resume_tasks();
   void reconcile_all();
+  void weigh_guarantees();
   void receive(const event::Subscribed& subscribed);
   void receive(const event::Update& update);
   void receive(const event::Error& error);
@@ -50,6 +67,7 @@ struct Core::Parts {
   State state;
   Applier applier{state};
   Rounds rounds{state, applier};
+  ClaimRounds claim_rounds{state, applier};
   Time last_sweep;
   Time last_silence_check;
   std::optional<std::string> subscribe_as;

@@ -2,6 +2,7 @@
 
 #include "core_parts.h"
 #include "snapshots.h"
+#include "tenancy_survey.h"
 
 namespace offergate {
 namespace {
@@ -118,6 +119,8 @@ PlanningView Core::planning_view() const {
     for (auto entry = line.begin(); entry != line.end() && taken++ < kMostWaitingInPlan; ++entry)
       view.waiting.push_back(work_of(state, *entry->second));
   }
+  if (state.records.has_preemptible_workers())
+    view.tenancy = std::make_shared<const Tenancy>(survey_tenancy(state));
   return view;
 }
 

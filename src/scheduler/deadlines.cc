@@ -62,7 +62,7 @@ bool lacks_only_room(const State& state, const Allowances& allowances, const Wai
   const Milli gpus = at_once * pool.compiled->sizing.request.scalars.gpus;
   return (gpus == 0 || cap == allowances.gpus_by_owner.end() || gpus <= cap->second) &&
          at_once * pool.compiled->launch_weight() <= std::max<int64_t>(0, allowances.launch_weight) &&
-         !(waiter.filters && waiter.filters->is_behind) &&
+         pool.claim.places.empty() && !(waiter.filters && waiter.filters->is_behind) &&
          find_reservation(state.reservations.all(), Purpose::kPatience, pool.id()) == nullptr;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "decide_parts.h"
 
@@ -8,6 +9,9 @@ namespace {
 // Each of these keeps a live round to some 20 ms. The next round goes on where it stopped.
 constexpr MatchOptions kLiveRound{.most_placements = 1000, .most_steps = 500'000};
 constexpr int kMostMatchesPerRound = 3;
+constexpr int64_t kStepsForClaims = 500'000;
+// Their victims are stopped and stored in the same round.
+constexpr int kMostClaimedPerRound = 250;
 // A few seconds.
 constexpr MatchOptions kPlan{.finds_obstacles = true, .most_steps = 200'000'000};
 
@@ -19,8 +23,32 @@ std::vector<Demand> allowed_demands(const Snapshot& snapshot, const Allowance& a
   return demands;
 }
 
-Match match_on(const Snapshot& snapshot, std::span<const Demand> demands, const MatchOptions& options) {
+// Numbers the owners of the preemptible demands. None where there is only one, who has nobody to share with.
+std::vector<Share> assign_shares(const Snapshot& snapshot, std::span<Demand> demands) {
+  std::vector<Share> shares;
+  std::map<std::string_view, size_t> numbers;
+  std::set<size_t> contenders;
+  for (size_t work = 0; work < demands.size(); ++work) {
+    if (!demands[work].rank.preemptible) continue;
+    const std::string& owner = snapshot.queue[work].owner;
+    const auto [entry, is_new] = numbers.try_emplace(owner, shares.size());
+    const Team* team = find_team(*snapshot.allowances.teams, owner);
+    if (is_new)
+      shares.push_back(
+          {-snapshot.allowances.guarantee_left(owner, true), team == nullptr ? 1 : team->weight});
+    demands[work].share = entry->second;
+    if (demands[work].count > 0) contenders.insert(entry->second);
+  }
+  if (contenders.size() < 2) return {};
+  // While one waited for a better agent, the others would take its share.
+  for (Demand& demand : demands) demand.patient &= !demand.rank.preemptible;
+  return shares;
+}
+
+Match match_on(const Snapshot& snapshot, std::span<Demand> demands, MatchOptions options) {
   if (demands.empty()) return {};
+  const std::vector<Share> shares = assign_shares(snapshot, demands);
+  options.shares = shares;
   return match(snapshot.agents.nodes, demands, snapshot.settings.placement, snapshot.history, options);
 }
 
@@ -92,7 +120,7 @@ Decision decide_launches(const Snapshot& snapshot) {
     const int workers = static_cast<int>(placements.size());
     // Earlier work has used up the allowance, and later work may want the room that this would have had.
     if (allowance.grant(work, workers).workers < workers) {
-      decision.served = index;
+      decision.served = std::min(decision.served, index);
       return false;
     }
     allowance.take(work, workers);
@@ -106,14 +134,30 @@ Decision decide_launches(const Snapshot& snapshot) {
   return decision;
 }
 
+// Room that a demand may not use after all, as earlier ones have used up its allowance, goes to later ones.
+Match match_within_allowance(const Snapshot& snapshot, std::vector<Demand>& demands) {
+  for (int tries = 1;; ++tries) {
+    Match result = match_on(snapshot, demands, kPlan);
+    Allowance allowance(snapshot, true);
+    bool is_cut = false;
+    each_placed(result.placements, [&](size_t work, std::span<const Placement> placements) {
+      const int granted = allowance.grant(snapshot.queue[work], static_cast<int>(placements.size())).workers;
+      allowance.take(snapshot.queue[work], granted);
+      if (granted < std::ssize(placements)) std::tie(demands[work].count, is_cut) = std::pair(granted, true);
+      return true;
+    });
+    if (!is_cut || result.waiting.empty() || tries == kMostMatchesPerRound) return result;
+  }
+}
+
 Decision decide_plan(const Snapshot& snapshot) {
   Allowance allowance(snapshot, true);
   std::vector<Demand> demands = allowed_demands(snapshot, allowance);
   // Being too large for any agent comes before any quota.
-  for (size_t work = 0; work < demands.size(); ++work) {
-    if (demands[work].count == 0 && !demands[work].rules->gang) demands[work].count = 1;
+  for (Demand& demand : demands) {
+    if (demand.count == 0 && !demand.rules->gang && demand.is_explained) demand.count = 1;
   }
-  Match result = match_on(snapshot, demands, kPlan);
+  Match result = match_within_allowance(snapshot, demands);
   Decision decision{.served = result.served};
   std::vector<int> placed(snapshot.queue.size());
   each_placed(result.placements, [&](size_t work, std::span<const Placement> placements) {
@@ -153,6 +197,8 @@ Decision decide(Question question, const Snapshot& snapshot) {
     case Question::kLaunch: return decide_launches(snapshot);
     case Question::kPlan: return decide_plan(snapshot);
     case Question::kReasons: return decide_reasons(snapshot);
+    case Question::kClaim: return decide_claims(snapshot, kStepsForClaims, kMostClaimedPerRound);
+    case Question::kPlanClaims: return decide_claims(snapshot, kPlan.most_steps, INT32_MAX);
     case Question::kReview: break;
   }
   return review_waits(snapshot);

@@ -6,10 +6,12 @@ namespace offergate {
 
 // What is asked of decide().
 enum class Question {
-  kLaunch,   // What to do with the offers that are held.
-  kPlan,     // Where the work would go if all free room were offered.
-  kReasons,  // Why each entry of the queue waits, taken by itself.
-  kReview    // Which long waits call for a reservation, or for another try.
+  kLaunch,     // What to do with the offers that are held.
+  kPlan,       // Where the work would go if all free room were offered.
+  kReasons,    // Why each entry of the queue waits, taken by itself.
+  kReview,     // Which long waits call for a reservation, or for another try.
+  kClaim,      // Which workers must stop, so that work with a right to their room can start.
+  kPlanClaims  // The same for a dry run, which may take longer.
 };
 
 // What only the running gateway knows.
@@ -39,6 +41,7 @@ struct Snapshot {
   bool is_capacity = false;
   Time last_offer_at;
   LiveFacts live;
+  const Tenancy* tenancy = nullptr;  // For the questions about claims.
 };
 
 // Why an offer, or what a launch leaves of it, goes back.
@@ -65,11 +68,17 @@ struct Decision {
     size_t work = 0;
     Amounts size;
   };
-  // Also ends the pool's reservation of that purpose.
+  // Also ends the pool's reservation of that purpose, unless that is exclusive.
   struct Resting {
     size_t work = 0;
     Purpose purpose = Purpose::kGang;
     Rest rest;
+  };
+
+  struct Claiming {
+    size_t work = 0;
+    std::vector<size_t> nodes;  // One for each worker.
+    std::vector<size_t> units;  // The victims, in the snapshot's tenancy.
   };
 
   std::vector<Placement> placements;  // A placement's `demand` is its index in the queue.
@@ -78,6 +87,7 @@ struct Decision {
   std::vector<Reservation> reservations;
   std::vector<Resting> rests;
   std::vector<Spacer> spacers;
+  std::vector<Claiming> claims;
   bool ends_spacers = false;
   bool awaits_view = false;  // Nothing is decided until `wake_at`, or until capacity has been read.
   size_t served = 0;         // The entries of the queue from this one on must be asked about again.

@@ -5,7 +5,7 @@
 // The parts of decide(), each in a file of its name.
 namespace offergate {
 
-// allowance.cc: counts placements against GPU caps, the launch budget and, if asked, quotas.
+// allowance.cc: counts placements against GPU caps, teams' limits, the launch budget and, if asked, quotas.
 class Allowance {
  public:
   Allowance(const Snapshot& snapshot, bool with_quota);
@@ -18,6 +18,9 @@ class Allowance {
   // A gang gets all or none.
   Grant grant(const Work& work, int workers) const;
   void take(const Work& work, int workers);
+  // How many more of the workers, beyond those that have a place promised, are within their team's guarantee.
+  int guaranteed(const Work& work) const;
+  const Allowances& left() const { return left_; }
 
  private:
   Allowances left_;
@@ -42,6 +45,9 @@ bool fit_into_quota(const Snapshot& snapshot, const Match& match, Decision& deci
 // The limit that offers of these agents, all their room, would use up before the last has come. Or null.
 const QuotaLimit* limit_cutting(const NodeList& agents, const Work& gang,
                                 std::span<const Placement> placements);
+
+// decide_claims.cc
+Decision decide_claims(const Snapshot& snapshot, int64_t most_steps, int most_workers);
 
 // find_cause.cc
 Wait cause_of(const Snapshot& snapshot, const Shortfall& shortfall, const Allowance& allowance);

@@ -35,7 +35,9 @@ Wait cause_of(const Snapshot& snapshot, const Shortfall& shortfall, const Allowa
       return {kGangTooLarge, wait.work, wait.count, wait.agents, room, {}, nullptr, wait.obstacles};
   }
   const Allowance::Grant grant = allowance.grant(work, is_gang ? wait.count : 1);
-  if (grant.workers == 0) std::tie(wait.cause, wait.limit) = std::tie(grant.cause, grant.limit);
+  if (grant.workers > 0) return wait;
+  std::tie(wait.cause, wait.limit, wait.owner) = std::tie(grant.cause, grant.limit, work.owner);
+  wait.account = allowance.left().account_of(work.owner);
   return wait;
 }
 

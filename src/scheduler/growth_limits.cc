@@ -40,9 +40,8 @@ void check_gang(const Pool* pool, const CompiledSpec& compiled, int count) {
   }
 }
 
-void check_gpu_cap(const State& state, const Pool* pool, Milli more, const std::string& actor) {
+void check_gpu_cap(const State& state, const std::string& owner, Milli more, const std::string& actor) {
   if (more <= 0) return;
-  const std::string& owner = pool == nullptr ? actor : pool->owner;
   if (owner != actor && state.settings.gpu_caps.contains(actor))
     refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
            quote(actor));
@@ -65,6 +64,21 @@ void check_spec_bytes(const State& state, int64_t more) {
       format_size(state.settings.most_spec_bytes));
 }
 
+void check_hand_over(const State& state, Milli gpus, const std::string& owner, const std::string& actor) {
+  check_gpu_cap(state, owner, gpus, actor);
+}
+
+void check_firm_within_guarantee(const State& state, const Pool& pool) {
+  Milli gpus = pool.booked.claimed.all;
+  for (const auto& [size, workers] : pool.placed_by_gpus) gpus += size * workers;
+  const Milli left = state.records.allowances().guarantee_left(pool.owner, false);
+  if (gpus == 0 || gpus <= left || find_team(state.records.teams(), pool.owner) == nullptr) return;
+  refuse(Kind::kConflict,
+         "preemptible: the pool holds {} GPUs, and team {} has {} of its guarantee left; scale the pool down "
+         "first",
+         format_milli(gpus), quote(pool.owner), format_milli(std::max<Milli>(0, left)));
+}
+
 int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec& compiled, int count) {
   const auto cap = state.settings.gpu_caps.find(pool.owner);
   const Milli each = compiled.sizing.request.scalars.gpus;
@@ -74,7 +88,7 @@ int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec&
 }
 
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
-                  const std::string& actor, Milli extra_gpus) {
+                  const std::string& actor, Milli extra_gpus, const std::optional<std::string>& owner) {
   if (pool == nullptr && std::ssize(state.records.pools()) >= state.settings.most_pools)
     reject("id: there are {} pools, which is limits.pools; delete one", state.settings.most_pools);
   check_spec_bytes(state, compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes));
@@ -82,7 +96,7 @@ void check_growth(const State& state, const Pool* pool, const CompiledSpec& comp
   check_gang(pool, compiled, count);
   const Milli each = compiled.sizing.request.scalars.gpus;
   check_gpu_cap(
-      state, pool,
+      state, pool == nullptr ? owner.value_or(actor) : pool->owner,
       extra_gpus + (pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus), actor);
 }
 

@@ -7,7 +7,11 @@ namespace offergate {
 // Refuses a pool that would pass a limit with this spec and count. `pool` is null for a new one. `extra_gpus`
 // are those by which an orphan that it adopts is larger than its own workers.
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
-                  const std::string& actor, Milli extra_gpus = 0);
+                  const std::string& actor, Milli extra_gpus = 0,
+                  const std::optional<std::string>& owner = {});
+void check_hand_over(const State& state, Milli gpus, const std::string& owner, const std::string& actor);
+// For a pool that is to be preemptible no longer: borrowed GPUs would be kept for good.
+void check_firm_within_guarantee(const State& state, const Pool& pool);
 
 void check_spec_bytes(const State& state, int64_t more);
 

@@ -33,8 +33,7 @@ void check_pool(const State& state, const Pool& pool) {
   const Waiter* waiter = state.queue.find(pool);
   require((waiter != nullptr) == !pool.pending.empty(), "the queue is wrong about", pool.id());
   if (waiter == nullptr) return;
-  require(waiter->wish.rank == Rank{pool.spec->priority, pool.oldest_pending().serial}, "a wrong rank for",
-          pool.id());
+  require(waiter->wish.rank == pool.rank(), "a wrong rank for", pool.id());
   require(!waiter->wish.may_launch || pool.backoff_until <= state.now, "the queue ignores the back-off of",
           pool.id());
 }
@@ -44,9 +43,11 @@ void check_reservations(const State& state) {
   for (const auto& [key, reservation] : state.reservations.all()) {
     const Pool* pool = state.records.find_pool(reservation.pool);
     const Waiter* waiter = pool == nullptr ? nullptr : state.queue.find(*pool);
-    require(terms_of(key.first).is_for_application ? state.applications.find(reservation.pool) != nullptr
-                                                   : waiter != nullptr && waiter->wish.may_launch,
-            "a reservation without waiting work, of", reservation.pool);
+    const bool has_work = key.first == Purpose::kUpgrade
+                              ? state.applications.find(reservation.pool) != nullptr
+                          : key.first == Purpose::kClaim ? pool != nullptr && !pool->claim.places.empty()
+                                                         : waiter != nullptr && waiter->wish.may_launch;
+    require(has_work, "a reservation without waiting work, of", reservation.pool);
     require(reservation.until >= state.now, "a reservation past its deadline, of", reservation.pool);
     require(++counts[key.first] == 1 || !terms_of(key.first).one_at_a_time, "two reservations at once for",
             terms_of(key.first).name);
@@ -70,6 +71,7 @@ void Core::check_invariants() const {
   const State& state = parts_->state;
   StateCounts counts{};
   Milli gpus = 0;
+  std::map<std::string, Account, std::less<>> accounts;
   for (const auto& [id, worker] : state.records.workers()) {
     ++counts[static_cast<size_t>(worker.state)];
     const Pool* pool = state.records.pool_of(worker);
@@ -78,10 +80,23 @@ void Core::check_invariants() const {
             "its pool does not list", id);
     if (is_final(worker.state) || !worker.agent) continue;
     gpus += worker.gpus;
+    require(!is_active(worker.state) ||
+                (worker.preemptible == pool->spec->preemptible && worker.owner == pool->owner),
+            "its pool is of another kind or owner than", id);
+    accounts[worker.owner].used += worker.gpus;
+    if (!worker.moving || !is_active(worker.state))
+      accounts[worker.owner].launched.add(worker.gpus, worker.preemptible);
     require(state.records.on_agent(worker.agent->id).contains(worker.serial), "its agent does not list", id);
   }
   require(counts == state.records.counts() && gpus == state.records.gpus_in_use(), "wrong totals");
-  for (const auto& [id, pool] : state.records.pools()) check_pool(state, pool);
+  for (const auto& [id, pool] : state.records.pools()) {
+    check_pool(state, pool);
+    accounts[pool.owner].waiting.add(std::ssize(pool.pending) * pool.compiled->gpus(),
+                                     pool.spec->preemptible);
+    accounts[pool.owner].claimed.add(pool.claimed() * pool.compiled->gpus(), pool.spec->preemptible);
+  }
+  std::erase_if(accounts, [](const auto& entry) { return entry.second == Account{}; });
+  require(accounts == state.records.allowances().accounts, "wrong accounts");
   for (const auto& [id, application] : state.applications.all()) check_application(state, application);
   check_reservations(state);
   std::map<std::string, size_t> offers;

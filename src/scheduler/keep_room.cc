@@ -109,7 +109,8 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
              holder->rules.filter_key == work.compiled->rules.filter_key;
     });
     std::set<size_t> nodes;
-    if (!follows_equal && reserved < kMostStarving && allowance.grant(work, work.count).workers > 0) {
+    if (!follows_equal && work.claimed == 0 && reserved < kMostStarving &&
+        allowance.grant(work, work.count).workers > 0) {
       if (!emptied) emptied = emptied_for_review(snapshot);
       nodes = nearest_to_room(snapshot, index, *emptied, steps);
     }
@@ -168,7 +169,7 @@ void review_gangs(const Snapshot& snapshot, Decision& decision) {
 
 // Each worker gets one spell of patience.
 bool is_patient(const Snapshot& snapshot, size_t work) {
-  return snapshot.settings.patience > 0s &&
+  return snapshot.settings.patience > 0s && snapshot.queue[work].claimed == 0 &&
          snapshot.queue[work].waiting_since >= rest_of(snapshot, work, Purpose::kPatience).until;
 }
 

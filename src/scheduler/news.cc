@@ -1,5 +1,7 @@
 #include "news.h"
 
+#include "claims.h"
+
 namespace offergate {
 namespace {
 
@@ -9,30 +11,31 @@ constexpr Duration kBurstAfterDeadline = 1s;
 bool may_launch(const State& state, const Pool& pool) {
   // Two workers with one rank must never run side by side.
   const bool awaits_last_run = pool.restarts_together() && pool.live.size() > pool.pending.size();
-  return pool.backoff_until <= state.now && pool.compiled->fault.empty() && !awaits_last_run;
+  return pool.backoff_until <= state.now && pool.compiled->fault.empty() && !awaits_last_run &&
+         victims_given_up_at(state, pool) <= state.now;
 }
 
 // Whether an offer that was of no use to `before` could be of use to `after`.
 bool widens(const Wish& before, const Wish& after, const Rules& rules) {
   if (!after.may_launch) return false;
   return !before.may_launch || after.newest > before.newest || after.revision != before.revision ||
-         after.rank.priority > before.rank.priority ||
+         after.rank.last_alike() < before.rank.last_alike() ||
          (!rules.counters.empty() && after.peer_changes != before.peer_changes) ||
          (rules.gang && (after.count < before.count || after.may_gather > before.may_gather ||
                          after.had_room > before.had_room));
 }
 
 // Reservations and rests are for the workers that waited then, with the spec and the priority of then.
-void drop_outdated_claims(State& state, const Pool& pool, const Wish& wish) {
+void drop_outdated_reservations(State& state, const Pool& pool, const Wish& wish) {
   if (state.queue.find(pool) == nullptr) return;
   Waiter& waiter = state.queue.waiter(pool);
   const Wish& before = waiter.wish;
   const bool is_other_spec = wish.revision != before.revision;
-  if (!wish.may_launch || is_other_spec || wish.rank.priority != before.rank.priority)
+  if (!wish.may_launch || is_other_spec || wish.rank.last_alike() != before.rank.last_alike())
     state.reservations.release_all_of(pool.id());
   if (is_other_spec || wish.rank.serial != before.rank.serial) {
     state.reservations.release(Purpose::kStarvation, pool.id());
-    waiter.rests[Purpose::kStarvation] = waiter.rests[Purpose::kGang] = {};
+    waiter.rests[Purpose::kStarvation] = waiter.rests[Purpose::kGang] = waiter.rests[Purpose::kClaim] = {};
   }
   if (wish.count < before.count && waiter.rests[Purpose::kGang].hopeless) waiter.rests[Purpose::kGang] = {};
 }
@@ -47,12 +50,12 @@ bool follow_pool(State& state, const Pool& pool) {
   }
   Wish wish{.may_launch = may_launch(state, pool),
             .role = pool.spec->role,
-            .rank = {pool.spec->priority, pool.pending.begin()->first},
+            .rank = pool.rank(),
             .revision = pool.revision,
             .count = pool.pending.size(),
             .newest = pool.pending.rbegin()->first,
             .peer_changes = pool.peer_changes};
-  drop_outdated_claims(state, pool, wish);
+  drop_outdated_reservations(state, pool, wish);
   const Waiter* known = state.queue.find(pool);
   const Rest rest = known == nullptr ? Rest{} : known->rests[Purpose::kGang];
   const Time gathers_from = pool.compiled->rules.gang
@@ -63,7 +66,8 @@ bool follow_pool(State& state, const Pool& pool) {
 
   const Wish before = state.queue.update(pool, wish);
   if (wish.revision != before.revision) state.queue.waiter(pool).filters = state.screen.watch(pool.compiled);
-  const Time next_change = pool.backoff_until > state.now ? pool.backoff_until : gathers_from;
+  const Time launches_from = std::max(pool.backoff_until, victims_given_up_at(state, pool));
+  const Time next_change = launches_from > state.now ? launches_from : gathers_from;
   if (next_change > state.now) state.queue.wake(pool, next_change);
   if (!widens(before, wish, pool.compiled->rules))
     return before.may_launch && (!wish.may_launch || wish.count < before.count);

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace offergate {
+namespace {
+
+const std::string& holder_name(const PoolSpec& spec) {
+  return spec.application.empty() ? spec.id : spec.application;
+}
+
+}  // namespace
 
 const Aggregate& NodeList::narrowed(const Aggregate& stock) {
   return stock.has_reservations() ? narrowed_.emplace_back(stock.open_to({&role, 1})) : stock;
@@ -36,11 +43,13 @@ std::optional<size_t> NodeList::find(const std::string& agent_id) const {
 
 void NodeList::mark(const Reservations& reservations) {
   for (const auto& [key, reservation] : reservations) {
-    for (const std::string& agent_id : reservation.agents) {
-      const std::optional<size_t> node = find(agent_id);
+    for (size_t i = 0; i < reservation.agents.size(); ++i) {
+      const std::optional<size_t> node = find(reservation.agents[i]);
       if (!node) continue;
-      if (terms_of(reservation.purpose).is_for_application) {
-        holders_[*node].push_back(reservation.pool);
+      if (terms_of(reservation.purpose).is_exclusive) {
+        holders_[*node].push_back(
+            reservation.claimant ? Holder{holder_name(*reservation.claimant->spec), reservation.places.at(i)}
+                                 : Holder{reservation.pool});
         nodes[*node].holders = &holders_[*node];
         continue;
       }
@@ -87,14 +96,15 @@ NodeList free_room(const ClusterView& cluster, const std::string& role) {
 }
 
 Demand demand_of(const Work& work) {
-  Demand demand{.request = &work.request(),
-                .rules = &work.compiled->rules,
-                .count = work.count,
-                .avoided = work.avoided,
-                .rank = work.rank,
-                .verdicts = work.verdicts.get(),
-                .is_explained = work.is_explained,
-                .holder = work.compiled->spec->application};
+  Demand demand{
+      .request = &work.request(),
+      .rules = &work.compiled->rules,
+      .count = work.count,
+      .avoided = work.avoided,
+      .rank = work.rank,
+      .verdicts = work.verdicts.get(),
+      .is_explained = work.is_explained,
+      .holder = work.claimed > 0 ? holder_name(*work.compiled->spec) : work.compiled->spec->application};
   for (const auto& peer : work.peers) demand.peers.push_back(peer.get());
   return demand;
 }

@@ -47,7 +47,7 @@ class NodeList {
   const Aggregate& narrowed(const Aggregate& stock);
 
   std::deque<Aggregate> narrowed_;
-  std::map<size_t, std::vector<std::string>> holders_;  // By node.
+  std::map<size_t, std::vector<Holder>> holders_;  // By node.
 };
 
 // What an agent could hold if it were empty: its capacity, or else the most that we know of.

@@ -149,6 +149,7 @@ void OfferBook::lose_agent(const std::string& agent_id) {
 void OfferBook::credit(const WorkerRecord& ended) {
   BookRow* row = ended.agent ? edit(ended.agent->id) : nullptr;
   if (row == nullptr || !row->total) return;
+  row->credited_at = now_;
   Resources freed{{"cpus", Value::of_scalar(ended.cpus)},
                   {"mem", Value::of_scalar(ended.mem)},
                   {"gpus", Value::of_scalar(ended.gpus)}};

@@ -24,6 +24,7 @@ struct HeldOffers {
 struct BookRow : AgentRow {
   std::vector<HeldOffers> holdings;
   Block withdrawal = Block::kNone;
+  Time credited_at;  // When a worker of ours last ended there.
 
   const HeldOffers* holding(std::string_view role) const;
 };

@@ -24,8 +24,10 @@ size_t position_of(const Work& planned) { return planned.rank.serial - kFirstPla
 class Planner {
  public:
   Planner(const ClusterView& cluster, std::vector<Work> waiting, std::span<const CompiledSpecPtr> pools,
-          const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch)
+          const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch,
+          std::span<const std::string> owners = {})
       : cluster_(cluster),
+        allowances_(cluster.allowances),
         settings_{.placement = policy},
         history_(history),
         stopwatch_(stopwatch),
@@ -36,7 +38,8 @@ class Planner {
     for (size_t i = 0; i < pools.size(); ++i) {
       const PoolSpec& spec = *pools[i]->spec;
       if (spec.count != 0)
-        queue_.push_back({pools[i], {spec.priority, kFirstPlannedSerial + i}, spec.count.value_or(1)});
+        queue_.push_back({pools[i], pools[i]->rank(kFirstPlannedSerial + i), spec.count.value_or(1),
+                          owners.empty() ? "" : owners[i]});
     }
     const auto by_rank = [](const Work& a, const Work& b) { return a.rank < b.rank; };
     if (!std::is_sorted(queue_.begin(), queue_.end(), by_rank))
@@ -86,7 +89,7 @@ class Planner {
     const NodeList agents = list_agents();
     const Decision decision =
         decide(Question::kPlan, {settings_, cluster_.now, agents, queue, history_, cluster_.reservations,
-                                 cluster_.allowances, cluster_.is_capacity});
+                                 allowances_, cluster_.is_capacity});
     plan_.match_microseconds += stopwatch_() - began;
     if (decision.served < queue.size()) refuse_as_costly();
 
@@ -100,7 +103,8 @@ class Planner {
       Work& work = queue[decision.placements[i].demand];
       const AgentRow& row = *agents.rows[decision.placements[i].node];
       note_taken(row, cuts[i].pieces);
-      --work.count;
+      allowances_.note_launches(work, 1);
+      work.claimed = std::min(std::max(0, work.claimed - 1), --work.count);
       if (work.compiled->rules.needs_peers()) work.peers.push_back(row.agent);
       if (work.is_explained)
         plan_.placements.push_back({work.pool(), role, row.agent, std::move(cuts[i].pieces)});
@@ -108,6 +112,44 @@ class Planner {
     std::inplace_merge(queue_.begin(), others, queue_.end(),
                        [](const Work& a, const Work& b) { return a.rank < b.rank; });
     std::erase_if(queue_, [](const Work& work) { return work.count == 0; });
+  }
+
+  // Names the workers that would be stopped for the role's planned pools. `agents` is what the plan has left.
+  void plan_claims(const NodeList& agents, const Tenancy& tenancy) {
+    std::vector<Work> queue;
+    std::copy_if(queue_.begin(), queue_.end(), std::back_inserter(queue),
+                 [&](const Work& work) { return work.compiled->spec->role == agents.role; });
+    while (!queue.empty() && !queue.back().is_explained) queue.pop_back();
+    if (queue.empty()) return;
+    const Decision decision = decide(Question::kPlanClaims, {settings_,
+                                                             cluster_.now,
+                                                             agents,
+                                                             queue,
+                                                             history_,
+                                                             cluster_.reservations,
+                                                             allowances_,
+                                                             cluster_.is_capacity,
+                                                             {},
+                                                             {},
+                                                             &tenancy});
+    if (decision.served < queue.size()) refuse_as_costly();
+    for (const Decision::Claiming& claiming : decision.claims) {
+      const Work& work = queue[claiming.work];
+      if (!work.is_explained) continue;
+      const size_t before = plan_.victims.size();
+      for (size_t index : claiming.units) {
+        const Tenancy::Unit& unit = tenancy.units[index];
+        for (const Tenancy::Tenant& tenant : tenancy.tenants_of(unit))
+          plan_.victims.push_back(
+              {tenant.id, tenancy.leases[unit.lease].owner, tenancy.agents[tenant.agent].info, work.pool()});
+      }
+      std::vector<Reason>& reasons = reasons_[position_of(work)];
+      reasons.insert(
+          reasons.begin(),
+          {"preemption", static_cast<int>(std::set(claiming.nodes.begin(), claiming.nodes.end()).size()),
+           fmt::format("it would claim room for {} of its workers, by pre-empting {}", claiming.nodes.size(),
+                       plan_.victims.size() - before)});
+    }
   }
 
   Plan finish() && {
@@ -125,6 +167,7 @@ class Planner {
 
  private:
   const ClusterView& cluster_;
+  Allowances allowances_;
   const SchedulerSettings settings_;
   const DemandHistory& history_;
   const Stopwatch& stopwatch_;
@@ -133,7 +176,7 @@ class Planner {
   Plan plan_;
 };
 
-Plan plan_free_room(Planner planner, const ClusterView& cluster) {
+Plan plan_free_room(Planner planner, const ClusterView& cluster, const Tenancy* tenancy = nullptr) {
   const std::vector<std::string> roles = planner.roles_by_urgency();
   std::map<const AgentRow*, Resources> taken;
   for (const std::string& role : roles) {
@@ -150,8 +193,10 @@ Plan plan_free_room(Planner planner, const ClusterView& cluster) {
       return list;
     };
     planner.plan_role(role, list_agents, [&](const AgentRow& row, const Resources& pieces) {
-      if (role != roles.back()) taken[&row].insert(taken[&row].end(), pieces.begin(), pieces.end());
+      if (role != roles.back() || tenancy != nullptr)
+        taken[&row].insert(taken[&row].end(), pieces.begin(), pieces.end());
     });
+    if (tenancy != nullptr) planner.plan_claims(list_agents(), *tenancy);
   }
   return std::move(planner).finish();
 }
@@ -159,7 +204,7 @@ Plan plan_free_room(Planner planner, const ClusterView& cluster) {
 }  // namespace
 
 Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const PlacementPolicy& policy,
-             const Stopwatch& stopwatch) {
+             const Stopwatch& stopwatch, std::span<const std::string> owners) {
   std::set<std::string_view> ids;
   for (const CompiledSpecPtr& pool : pools) {
     ids.insert(pool->spec->id);
@@ -169,9 +214,9 @@ Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const Pl
   std::erase_if(view.waiting, [&](const Work& work) { return ids.contains(work.pool()); });
   std::erase_if(view.cluster.reservations,
                 [&](const auto& entry) { return ids.contains(entry.second.pool); });
-  Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch);
+  Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch, owners);
   planner.screen();
-  Plan plan = plan_free_room(std::move(planner), view.cluster);
+  Plan plan = plan_free_room(std::move(planner), view.cluster, view.tenancy.get());
   if (view.cluster.link.state == LinkState::kSubscribed) return plan;
   for (Plan::Waiting& waiting : plan.waiting)
     waiting.reasons.insert(

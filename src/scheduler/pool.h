@@ -33,11 +33,13 @@ struct Pool : PoolState {
   WorkerSet unready;                               // Running, but not ready.
   std::map<std::string_view, const Worker*> live;  // By id: all that have not ended.
   std::map<std::string_view, const Worker*> ended;
+  WorkerSet preempted;  // Still stopping.
   StateCounts states{};
   int moving = 0;
   int outdated = 0;
   std::map<Milli, int> placed_by_gpus;  // How many of those workers have so many.
   Milli charged_gpus = 0;               // Against its owner's cap.
+  Account booked;                       // What it adds to its owner's `waiting` and `claimed`.
   uint64_t changes = 0;                 // How often it or a worker has changed since this core began.
   uint64_t peer_changes = 0;            // How often a worker has begun or ceased to count on an agent.
   std::vector<int> vacated_ranks;       // Since its count last changed, the latest last.
@@ -46,8 +48,10 @@ struct Pool : PoolState {
   int in_state(WorkerState state) const { return states[static_cast<size_t>(state)]; }
   int active() const { return static_cast<int>(pending.size() + placed.size()) - moving; }
   int ready() const { return in_state(WorkerState::kRunning) - static_cast<int>(unready.size()); }
+  int claimed() const { return std::min(claim.workers(), static_cast<int>(pending.size())); }
   bool restarts_together() const { return spec->placement.restart_together; }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
+  Rank rank() const { return compiled->rank(pending.begin()->first); }
   // The most that it comes to hold with `workers` workers of `each` GPUs, in whichever order a rollout goes.
   Milli gpus_at(int workers, Milli each) const {
     Milli gpus = workers * each;

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
-// The framework and the pools. records_workers.cc has the workers.
+// The framework and the pools. records_workers.cc has the workers, and records_owners.cc their owners.
 namespace offergate {
 namespace {
 
 bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
 
 void bring_to_present(Worker& worker, Time now) {
-  for (Time* time : {&worker.created_at, &worker.launched_at, &worker.changed_at, &worker.ready_at})
+  for (Time* time :
+       {&worker.created_at, &worker.launched_at, &worker.changed_at, &worker.ready_at, &worker.owned_since})
     *time = std::min(*time, now);
 }
 
@@ -22,7 +23,8 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
       now_(now),
       random_(seed),
       framework_(std::move(stored.framework)),
-      cordons_(stored.cordons.begin(), stored.cordons.end()) {
+      cordons_(stored.cordons.begin(), stored.cordons.end()),
+      teams_(std::make_shared<const Teams>(settings.teams)) {
   // The machine's clock may have been set back since the last event.
   const Duration set_back = events.last_time() - now;
   for (PoolRecord& record : stored.pools) {
@@ -32,8 +34,9 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     spec_bytes_ += pool.compiled->bytes;
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
-    if (set_back > 0s && pool.backoff_until > now) {
-      pool.backoff_until -= set_back;
+    for (Time* until : {&pool.backoff_until, &pool.claims_rest_until}) {
+      if (set_back <= 0s || *until <= now) continue;
+      *until -= set_back;
       unstored_pools_.insert(pool.id());
     }
     note_change(pool);
@@ -95,7 +98,7 @@ const Pool& Records::add_pool(const CompiledSpecPtr& compiled, const std::string
 }
 
 void Records::remove_pool(const Pool& pool) {
-  gpus_by_owner_[pool.owner].asked -= pool.charged_gpus;
+  book(const_cast<Pool&>(pool), 0);
   spec_bytes_ -= pool.compiled->bytes;
   to_count_.erase(pool.serial);
   changed_.erase(pool.serial);
@@ -112,6 +115,11 @@ bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
   spec_bytes_ += compiled->bytes - std::exchange(pool.compiled, compiled)->bytes;
   unstored_pools_.insert(pool.id());
   note_change(pool);
+  if (replaced->preemptible != pool.spec->preemptible) {
+    for (const auto& [serial, worker] : WorkerSet(pool.placed))
+      change(*worker, [&](Worker& edited) { edited.preemptible = pool.spec->preemptible; });
+    allowance_grown_ = true;
+  }
   if (same_workers(*replaced, *pool.spec)) return false;
 
   ++pool.revision;
@@ -139,26 +147,7 @@ void Records::note_change(Pool& pool) {
   ++pool.changes;
   to_count_.try_emplace(pool.serial, &pool);
   changed_.try_emplace(pool.serial, &pool);
-  const Milli gpus = pool.gpus_at(pool.count, pool.compiled->sizing.request.scalars.gpus);
-  if (gpus != pool.charged_gpus)
-    gpus_by_owner_[pool.owner].asked += gpus - std::exchange(pool.charged_gpus, gpus);
-}
-
-Milli Records::gpus_of_owner(const std::string& owner) const {
-  const auto found = gpus_by_owner_.find(owner);
-  return found == gpus_by_owner_.end() ? 0 : found->second.asked;
-}
-
-Allowances Records::allowances() const {
-  Allowances left;
-  for (const auto& [serial, weight] : heavy_launches_) left.launch_weight -= weight;
-  for (const auto& [owner, cap] : settings_.gpu_caps) {
-    const auto found = gpus_by_owner_.find(owner);
-    const OwnerGpus gpus = found == gpus_by_owner_.end() ? OwnerGpus{} : found->second;
-    // Pools that were admitted under a higher cap keep their workers.
-    left.gpus_by_owner[owner] = std::max(cap * kUnit, gpus.asked) - gpus.launched;
-  }
-  return left;
+  book(pool, 1);
 }
 
 Changes Records::take_changes() {

@@ -31,6 +31,7 @@ class Records {
   // True when that changes the workers, and so begins a new revision.
   bool set_spec(const Pool& pool, const CompiledSpecPtr& compiled);
   void save(const Pool& pool, PoolState state);
+  void hand_over(const Pool& pool, const std::string& owner);
 
   const std::map<std::string, Worker>& workers() const { return workers_; }
   const Worker* find_worker(const std::string& id) const;
@@ -54,6 +55,10 @@ class Records {
   // What the owner's pools ask for.
   Milli gpus_of_owner(const std::string& owner) const;
   Allowances allowances() const;
+  Account account_of(std::string_view owner) const;
+  const Teams& teams() const { return *teams_; }
+  void set_teams(std::shared_ptr<const Teams> teams);
+  bool has_preemptible_workers() const { return preemptible_workers_ > 0; }
 
   // Forgets old history. No pointer to an ended worker survives it.
   void prune();
@@ -69,10 +74,7 @@ class Records {
     bool ready;
     bool counted;
     Pool* pool;
-  };
-  struct OwnerGpus {
-    Milli asked = 0;
-    Milli launched = 0;  // Until the worker has ended, unless it is moving.
+    bool was_held_back;  // Its owner, and it has GPUs.
   };
   using PoolSet = std::map<uint64_t, const Pool*>;
 
@@ -83,6 +85,10 @@ class Records {
   void enrol(const Worker& worker, Pool* pool);
   void note_state(Worker& worker);
   void note_change(Pool& pool);
+  // Brings what its owner is charged for the pool up to date. With `times` 0, that is nothing.
+  void book(Pool& pool, int times);
+  bool is_held_back(const std::string& owner) const;
+  void end_stint(const Worker& worker);
   void weigh_launch(const Worker& worker, const Pool* pool);
 
   const SchedulerSettings& settings_;
@@ -101,7 +107,10 @@ class Records {
   StateCounts counts_{};
   Milli gpus_in_use_ = 0;
   int64_t spec_bytes_ = 0;
-  std::map<std::string, OwnerGpus> gpus_by_owner_;
+  std::shared_ptr<const Teams> teams_;
+  std::map<std::string, Milli> gpus_asked_;  // By owner.
+  std::map<std::string, Account, std::less<>> accounts_;
+  int preemptible_workers_ = 0;                 // Launched and active.
   std::map<uint64_t, int64_t> heavy_launches_;  // Weights by serial.
   std::deque<const Worker*> ended_;
   // Their ids still matter: a client may repeat one, or the task return.

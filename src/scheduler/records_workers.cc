@@ -73,8 +73,13 @@ void Records::index(const Worker& worker, Pool* pool, int sign) {
   update(by_state_[state], worker, sign);
   if (worker.agent) {
     gpus_in_use_ += sign * worker.gpus;
-    if (worker.gpus > 0 && !(worker.moving && is_active(worker.state)))
-      gpus_by_owner_[worker.owner].launched += sign * worker.gpus;
+    if (worker.preemptible && is_active(worker.state)) preemptible_workers_ += sign;
+    if (worker.gpus > 0) {
+      Account& account = accounts_[worker.owner];
+      account.used += sign * worker.gpus;
+      if (!worker.moving || !is_active(worker.state))
+        account.launched.add(sign * worker.gpus, worker.preemptible);
+    }
     update(by_agent_[worker.agent->id], worker, sign);
   }
   if (pool == nullptr) return;
@@ -87,12 +92,14 @@ void Records::index(const Worker& worker, Pool* pool, int sign) {
     if (worker.moving) pool->moving += sign;
     pool->placed_by_gpus[worker.gpus] += sign;
     if (worker.revision != pool->revision) pool->outdated += sign;
+  } else if (worker.reason == EndReason::kPreempted) {
+    update(pool->preempted, worker, sign);
   }
 }
 
 Records::Before Records::unindex(const Worker& worker) {
   const Before before{worker.state, worker.is_ready(), counts_for_pool(worker),
-                      const_cast<Pool*>(pool_of(worker))};
+                      const_cast<Pool*>(pool_of(worker)), worker.gpus > 0 && is_held_back(worker.owner)};
   index(worker, before.pool, -1);
   return before;
 }
@@ -105,7 +112,8 @@ void Records::reindex(Worker& worker, const Before& before) {
   if (is_final(worker.state) && !is_final(before.state)) {
     enrol(worker, before.pool);
     if (worker.agent && on_agent(worker.agent->id).empty()) by_agent_.erase(worker.agent->id);
-    allowance_grown_ |= worker.gpus > 0 && settings_.gpu_caps.contains(worker.owner);
+    allowance_grown_ |= before.was_held_back;
+    end_stint(worker);
   } else {
     index(worker, before.pool, +1);
   }

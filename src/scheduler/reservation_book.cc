@@ -26,7 +26,9 @@ bool ReservationBook::set(Reservation reservation) {
   const std::vector<std::string>& before = entry->second.agents;
   changes_.released_agents |=
       !std::includes(reservation.agents.begin(), reservation.agents.end(), before.begin(), before.end());
-  if (added) changes_.made.push_back(reservation);
+  // The offers of a claim's further agents may be behind a filter too.
+  if (added || (reservation.claimant && reservation.until > entry->second.until))
+    changes_.made.push_back(reservation);
   entry->second = std::move(reservation);
   return added;
 }
@@ -45,7 +47,7 @@ void ReservationBook::release(Purpose purpose, const std::string& pool) {
 
 void ReservationBook::release_all_of(const std::string& pool) {
   for (size_t purpose = 0; purpose < kReservationTerms.size(); ++purpose) {
-    if (!kReservationTerms.at(purpose).is_for_application) release(static_cast<Purpose>(purpose), pool);
+    if (!kReservationTerms.at(purpose).is_exclusive) release(static_cast<Purpose>(purpose), pool);
   }
 }
 

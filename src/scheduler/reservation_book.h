@@ -30,7 +30,7 @@ class ReservationBook {
   // bound, an agent has only one, so that no row of them closes it for ever.
   bool set(Reservation reservation);
   void release(Purpose purpose, const std::string& pool);
-  // Those that are for the pool's waiting workers.
+  // Those that follow the queue.
   void release_all_of(const std::string& pool);
   // Ends and returns those whose deadline has come.
   std::vector<Reservation> take_lapsed();

@@ -134,8 +134,8 @@ void halt_rollout(const Pool& pool, PoolState& next, Steps& steps) {
 
 // Workers that timed out wait again, and until they run they hold a rollout up as before.
 void forgive(PoolState& pool) {
-  pool.failures = pool.losses = 0;
-  pool.backoff_until = pool.backoff_began = {};
+  pool.failures = pool.losses = pool.failed_claims = 0;
+  pool.backoff_until = pool.backoff_began = pool.claims_rest_until = {};
   pool.rollout_halted = false;
   pool.done -= std::exchange(pool.timed_out, 0);
 }

@@ -47,6 +47,17 @@ Rounds::Window Rounds::window(const std::string& role, std::optional<Rank> from,
   return window;
 }
 
+// Each owner's next few, so that one with a long line does not get the others' shares too.
+void Rounds::add_other_borrowers(const std::string& role, Window& work) const {
+  std::map<std::string_view, size_t> taken;
+  for (const Work& entry : work.queue) taken[entry.owner] += entry.rank.preemptible ? 1 : 0;
+  const size_t most = work.queue.size();
+  Window more = window(role, work.next, kLongestWindow,
+                       [&](const Waiter& waiter) { return ++taken[waiter.pool->owner] <= most; });
+  std::move(more.queue.begin(), more.queue.end(), std::back_inserter(work.queue));
+  work.rests.insert(work.rests.end(), more.rests.begin(), more.rests.end());
+}
+
 NodeList Rounds::offered_room(const std::string& role, const Pass& pass, bool with_unoffered) const {
   // What a gang ahead of this window has gathered is not on offer to the rest.
   std::set<std::string_view> gathered;
@@ -109,7 +120,9 @@ void Rounds::run(const std::string& role, Pass& pass, std::span<const Reservatio
     most =
         std::clamp(kWindowPerOffer * state_.book.offers_by_role().at(role), kShortestWindow, kLongestWindow);
   }
-  const Window work = window(role, pass.goes_on_at, most, [](const Waiter&) { return true; });
+  Window work = window(role, pass.goes_on_at, most, [](const Waiter&) { return true; });
+  const size_t in_order = work.queue.size();
+  if (work.next && work.next->preemptible) add_other_borrowers(role, work);
   const Decision decision =
       decide_and_apply(Question::kLaunch, offered_room(role, pass, !work.queue.empty()), work,
                        {.lapsed = lapsed,
@@ -118,7 +131,7 @@ void Rounds::run(const std::string& role, Pass& pass, std::span<const Reservatio
                         .spacers = state_.spacers.size_in(role),
                         .closing = closing_});
   pass.wake_at = std::min(pass.wake_at, decision.wake_at);
-  pass.goes_on_at = decision.served < work.queue.size() ? work.queue[decision.served].rank : work.next;
+  pass.goes_on_at = decision.served < in_order ? work.queue[decision.served].rank : work.next;
   if (decision.awaits_view) pass.goes_on_at.reset();
 }
 

@@ -38,6 +38,7 @@ class Rounds {
   bool review(const std::string& role);
   template <typename Select>
   Window window(const std::string& role, std::optional<Rank> from, size_t most, const Select& select) const;
+  void add_other_borrowers(const std::string& role, Window& work) const;
   NodeList offered_room(const std::string& role, const Pass& pass, bool with_unoffered) const;
   Decision decide_and_apply(Question question, const NodeList& agents, const Window& window, LiveFacts live);
 

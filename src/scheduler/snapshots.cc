@@ -1,5 +1,8 @@
 #include "snapshots.h"
 
+#include "application_facts.h"
+#include "claims.h"
+
 namespace offergate {
 namespace {
 
@@ -14,11 +17,15 @@ const Reservation* first_earmark(const Reservations& reservations) {
 
 Work work_of(const State& state, const Pool& pool, const Waiter* waiter) {
   Work work{.compiled = pool.compiled,
-            .rank = {pool.spec->priority, pool.pending.begin()->first},
+            .rank = pool.rank(),
             .count = static_cast<int>(pool.pending.size()),
             .owner = pool.owner,
             .waiting_since = pool.oldest_pending().created_at,
-            .avoided = state.book.avoided_by(pool.id())};
+            .avoided = state.book.avoided_by(pool.id()),
+            .claimed = pool.claimed(),
+            .may_claim = may_claim(state, pool)};
+  if (const Application* application = state.applications.find(pool.spec->application))
+    work.application_lacks = gpus_lacking(state, *application);
   if (waiter != nullptr && waiter->filters && waiter->wish.revision == pool.revision)
     work.verdicts = waiter->filters->verdicts;
   if (!pool.compiled->rules.needs_peers()) return work;
@@ -45,7 +52,13 @@ PoolView view_of(const State& state, const Pool& pool) {
   if (pool.spec->lease) view.lease_until = pool.lease_until;
   if (pool.pending.empty()) return view;
 
-  Work work = work_of(state, pool, state.queue.find(pool));
+  const Waiter* waiter = state.queue.find(pool);
+  Work work = work_of(state, pool, waiter);
+  view.awaits_victims = victims_given_up_at(state, pool) > state.now;
+  view.finds_no_victims =
+      waiter != nullptr && waiter->rests[Purpose::kClaim].hopeless && state.records.has_preemptible_workers();
+  view.may_claim_again = pool.failed_claims < state.settings.preemption_tries;
+  view.claim_awaits = count_awaited(state, pool.claim);
   view.waiting_since = work.waiting_since;
   view.rank = work.rank;
   view.peers = std::move(work.peers);

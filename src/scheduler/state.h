@@ -36,6 +36,7 @@ struct State {
   Spacers spacers;
   DemandHistory history;
   std::map<std::string, Orphan> orphans;
+  std::string teams_warning;
 
   OfferFlow flow{settings, now};
   CapacityReader reader{book, now};

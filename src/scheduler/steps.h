@@ -26,6 +26,7 @@ struct Stop {
   const Worker* worker;
   EndReason reason;
   std::string why;
+  std::optional<Duration> grace;  // In place of its pool's.
 };
 struct End {
   const Worker* worker;
@@ -47,6 +48,10 @@ struct SaveApplication {
 struct RemovePool {
   const Pool* pool;
   EndReason reason;
+  std::string why;
+};
+struct FailClaim {
+  const Pool* pool;
   std::string why;
 };
 struct BlameAgent {
@@ -74,8 +79,8 @@ struct Log {
 }  // namespace step
 
 using Step = std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool,
-                          step::SetSpec, step::SaveApplication, step::RemovePool, step::BlameAgent,
-                          step::Kill, step::Ask, step::AddOrphan, step::Log>;
+                          step::SetSpec, step::SaveApplication, step::RemovePool, step::FailClaim,
+                          step::BlameAgent, step::Kill, step::Ask, step::AddOrphan, step::Log>;
 using Steps = std::vector<Step>;
 
 template <typename Edit>
@@ -92,8 +97,9 @@ step::SavePool edit(const Pool& pool, const Edit& change) {
   return save;
 }
 
-inline void stop_all(const WorkerSet& workers, EndReason reason, const std::string& why, Steps& steps) {
-  for (const auto& [serial, worker] : workers) steps.emplace_back(step::Stop{worker, reason, why});
+inline void stop_all(const WorkerSet& workers, EndReason reason, const std::string& why, Steps& steps,
+                     std::optional<Duration> grace = {}) {
+  for (const auto& [serial, worker] : workers) steps.emplace_back(step::Stop{worker, reason, why, grace});
 }
 
 // A worker that ended without being asked to.

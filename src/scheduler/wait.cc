@@ -27,6 +27,23 @@ std::string describe_quota(const Wait& wait, const CompiledSpec& compiled) {
                      amount_of(limit.resource, limit.left));
 }
 
+std::string describe_team_limit(const Wait& wait, const CompiledSpec& compiled, const Teams& teams) {
+  const Team& team = teams.at(wait.owner);
+  const Milli gpus = compiled.gpus() * (compiled.rules.gang ? wait.count : 1);
+  const std::string need =
+      fmt::format("{} needs {} GPU{}, and team {}", compiled.rules.gang ? "the gang" : "a worker",
+                  format_milli(gpus), gpus == kUnit ? "" : "s", quote(wait.owner));
+  const Account& account = wait.account;
+  if (wait.cause == kMaxGpus) {
+    return fmt::format("{} holds {} of its max_gpus of {}; stop other work of the team, or ask the operator",
+                       need, format_milli(account.launched.all + account.claimed.all),
+                       team.max_gpus.value_or(0));
+  }
+  return fmt::format(
+      R"({} holds {} of its guarantee of {} for work that is not preemptible; set "preemptible": true to borrow idle GPUs, or stop other work of the team)",
+      need, format_milli(account.launched.firm + account.claimed.firm), team.guaranteed_gpus);
+}
+
 std::string describe_no_offers(const Wait& wait, const std::string& role, const ClusterView& cluster) {
   const auto last = cluster.last_offer_by_role.find(role);
   if (last == cluster.last_offer_by_role.end())
@@ -58,6 +75,11 @@ Reason headline(const Wait& wait, const CompiledSpec& compiled, const ClusterVie
                                 rounded_up(wait.until - cluster.now), pool->failures, pool->last_failure));
     case kLastRunStopping:
       return reason("gang", "the gang restarts together, once all its last workers have stopped");
+    case kVictimsStopping:
+      return reason("preempted", "its workers were pre-empted, and are replaced once they have stopped");
+    case kGuarantee:
+      return reason("guarantee", describe_team_limit(wait, compiled, *cluster.allowances.teams));
+    case kMaxGpus: return reason("max_gpus", describe_team_limit(wait, compiled, *cluster.allowances.teams));
     case kGpuCap:
       return reason("gpu_cap",
                     fmt::format("workers that are still stopping hold the rest of the GPU cap of {}",
@@ -102,6 +124,33 @@ std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, con
   std::vector<Reason> reasons = describe(obstacles, request, compiled.rules);
   if (wait.cause != kNoRoom) reasons.insert(reasons.begin(), headline(wait, compiled, cluster, pool));
   return reasons;
+}
+
+void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reasons) {
+  const PoolRecord& record = pool.record;
+  const auto lead_with = [&](const char* name, std::string message) {
+    reasons.insert(reasons.begin(), {name, static_cast<int>(record.claim.places.size()), std::move(message)});
+  };
+  const std::string failures = fmt::format(
+      "workers were pre-empted for it, and their room did not come ({} in a row); another framework may have "
+      "taken it",
+      record.failed_claims);
+  if (!record.claim.places.empty()) {
+    lead_with("preemption",
+              fmt::format("it has claimed room for {} of its workers, and waits {}", record.claim.workers(),
+                          pool.claim_awaits > 0 ? fmt::format("for {} to stop", pool.claim_awaits)
+                                                : "for Mesos to offer that room"));
+  } else if (!pool.may_claim_again) {
+    lead_with("preemption_backoff", fmt::format("{}; it pre-empts no more until DELETE /v1/pools/{}/backoff",
+                                                failures, record.spec->id));
+  } else if (record.failed_claims > 0 && record.claims_rest_until > now) {
+    lead_with("preemption_backoff", fmt::format("{}; it pre-empts again in {}", failures,
+                                                rounded_up(record.claims_rest_until - now)));
+  } else if (pool.finds_no_victims) {
+    reasons.push_back({"no_victims", 0,
+                       "it is within its team's guarantee, but no set of borrowers would make room for it, "
+                       "so none is stopped"});
+  }
 }
 
 }  // namespace offergate

@@ -13,8 +13,11 @@ struct Wait {
     kRole,
     kBackoff,
     kLastRunStopping,
+    kVictimsStopping,
     // It may not have more.
     kGpuCap,
+    kGuarantee,
+    kMaxGpus,
     kLaunchSize,
     kQuota,
     // It finds no room.
@@ -38,10 +41,14 @@ struct Wait {
   Time until;        // Of a back-off or of patience.
   const QuotaLimit* limit = nullptr;
   std::shared_ptr<const std::vector<Obstacle>> obstacles;  // May be null.
+  std::string owner;                                       // Both are set where it may not have more.
+  Account account;
 };
 
 // The wait in words, the one to act on first. `pool` is null for one that is only planned.
 std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, const ClusterView& cluster,
                              const PoolRecord* pool);
+// Adds what has come of the pool's claims.
+void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reasons);
 
 }  // namespace offergate

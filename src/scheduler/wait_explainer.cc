@@ -13,6 +13,7 @@ std::optional<Wait> cause_before_queue(const PoolView& pool, const ClusterView& 
   if (cluster.link.state != LinkState::kSubscribed) return Wait{kDisconnected};
   if (!cluster.last_offer_by_role.contains(record.spec->role)) return Wait{kRole};
   if (record.backoff_until > cluster.now) return Wait{.cause = kBackoff, .until = record.backoff_until};
+  if (pool.awaits_victims) return Wait{kVictimsStopping};
   if (record.spec->placement.restart_together &&
       pool.workers[static_cast<size_t>(WorkerState::kStopping)] > 0)
     return Wait{kLastRunStopping};
@@ -35,26 +36,27 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
   const int pending = pool.workers[static_cast<size_t>(WorkerState::kPending)];
   if (pending == 0) return {};
   const ClusterView& cluster = parts_->cluster;
-  std::optional<Wait> wait = cause_before_queue(pool, cluster);
-  if (!wait) {
-    const std::string& role = pool.record.spec->role;
-    auto room = parts_->room_by_role.find(role);
-    if (room == parts_->room_by_role.end())
-      room = parts_->room_by_role.emplace(role, free_room(cluster, role)).first;
-    const Work work{pool.blueprint,     pool.rank,  pending,      pool.record.owner,
-                    pool.waiting_since, pool.peers, pool.avoided, pool.verdicts};
-    wait = decide(Question::kReasons, {parts_->settings,
-                                       cluster.now,
-                                       room->second,
-                                       {&work, 1},
-                                       {},
-                                       cluster.reservations,
-                                       cluster.allowances,
-                                       cluster.is_capacity,
-                                       cluster.last_offer_by_role.at(role)})
-               .waits.at(0);
-  }
-  return describe(*wait, *pool.blueprint, cluster, &pool.record);
+  if (const std::optional<Wait> wait = cause_before_queue(pool, cluster))
+    return describe(*wait, *pool.blueprint, cluster, &pool.record);
+  const std::string& role = pool.record.spec->role;
+  auto room = parts_->room_by_role.find(role);
+  if (room == parts_->room_by_role.end())
+    room = parts_->room_by_role.emplace(role, free_room(cluster, role)).first;
+  Work work{pool.blueprint,     pool.rank,  pending,      pool.record.owner,
+            pool.waiting_since, pool.peers, pool.avoided, pool.verdicts};
+  work.claimed = std::min(pool.record.claim.workers(), pending);
+  const Decision decision = decide(Question::kReasons, {parts_->settings,
+                                                        cluster.now,
+                                                        room->second,
+                                                        {&work, 1},
+                                                        {},
+                                                        cluster.reservations,
+                                                        cluster.allowances,
+                                                        cluster.is_capacity,
+                                                        cluster.last_offer_by_role.at(role)});
+  std::vector<Reason> reasons = describe(decision.waits.at(0), *pool.blueprint, cluster, &pool.record);
+  describe_claims(pool, cluster.now, reasons);
+  return reasons;
 }
 
 std::string WaitExplainer::message_of(const ApplicationView& application) {

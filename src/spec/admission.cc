@@ -16,13 +16,6 @@ bool climbs(const std::filesystem::path& path) {
   return std::find(path.begin(), path.end(), "..") != path.end();
 }
 
-bool is_beneath(const std::string& path, const std::vector<std::string>& roots) {
-  return !climbs(path) && std::any_of(roots.begin(), roots.end(), [&](const std::string& root) {
-    const auto relative = std::filesystem::path(path).lexically_relative(root);
-    return !relative.empty() && !climbs(relative);
-  });
-}
-
 std::string host_path_fault(std::string_view field, const std::string& path) {
   return fmt::format("{}: the host path {} is not allowed; ask the operator to list it in allow.host_paths",
                      field, quote(path));
@@ -49,8 +42,7 @@ void check_container(const Admission& admission, const Container& container, con
         quote(key)));
   }
   for (const Volume& volume : container.volumes) {
-    const bool leaves_sandbox = volume.host_path.starts_with('/') || climbs(volume.host_path);
-    if (leaves_sandbox && !is_beneath(volume.host_path, admission.host_paths)) {
+    if (leaves_sandbox(volume) && !is_beneath(volume.host_path, admission.host_paths)) {
       faults.push_back(host_path_fault("container.volumes", volume.host_path));
     }
     if (volume.container_path.empty() || climbs(volume.container_path)) {
@@ -119,6 +111,17 @@ void check_health_check(const HealthCheck& check, const Sizing& sizing, Faults& 
 }
 
 }  // namespace
+
+bool is_beneath(const std::string& path, const std::vector<std::string>& roots) {
+  return !climbs(path) && std::any_of(roots.begin(), roots.end(), [&](const std::string& root) {
+    const auto relative = std::filesystem::path(path).lexically_relative(root);
+    return !relative.empty() && !climbs(relative);
+  });
+}
+
+bool leaves_sandbox(const Volume& volume) {
+  return volume.host_path.starts_with('/') || climbs(volume.host_path);
+}
 
 void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
   Faults faults;

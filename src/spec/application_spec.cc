@@ -33,6 +33,7 @@ bool has_key_of(const TextMap& conf, std::initializer_list<const char*> keys) {
 PoolSpec pool_of(const ApplicationSpec& application, PoolSpec pool, TextMap defaults) {
   pool.application = application.id;
   pool.owner_managed = true;
+  pool.preemptible = application.preemptible;
   FlinkSpec& flink = pool.flink.value();
   for (const auto& [key, value] : application.conf) {
     if (!flink.file_conf.contains(key)) flink.conf.emplace(key, value);
@@ -93,6 +94,8 @@ PoolSpec jobmanager_pool(const ApplicationSpec& application) {
   TextMap defaults;
   if (!application.is_session()) defaults["web.cancel.enable"] = "false";
   if (application.keeps_state()) defaults["execution.checkpointing.interval"] = "1 min";
+  // Flink would fail a job that has waited five minutes to get its GPUs back.
+  if (application.preemptible) defaults["slot.request.timeout"] = "30 d";
   PoolSpec pool = pool_of(application, application.jobmanager, std::move(defaults));
   pool.id = application.id;
   FlinkSpec& flink = pool.flink.value();

@@ -61,6 +61,21 @@ UPDATE workers SET reason = 'completed' WHERE state = 'finished';
                                                                      R"sql(
 CREATE TABLE applications (id TEXT PRIMARY KEY, progress TEXT NOT NULL);
 CREATE TABLE application_specs (id TEXT PRIMARY KEY, wanted TEXT NOT NULL, deployed TEXT NOT NULL, good TEXT NOT NULL);
+)sql",
+                                                                     R"sql(
+ALTER TABLE pools ADD COLUMN claim TEXT NOT NULL DEFAULT '';
+ALTER TABLE pools ADD COLUMN failed_claims INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pools ADD COLUMN claims_rest_until INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN preemptible INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN grace INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN owned_since INTEGER NOT NULL DEFAULT 0;
+UPDATE applications SET progress = json_set(progress, '$.leaves_by', 0, '$.preempted', '');
+CREATE TABLE stints (
+  owner TEXT NOT NULL, pool TEXT NOT NULL, gpu_model TEXT NOT NULL, began INTEGER NOT NULL, ended INTEGER NOT NULL,
+  cpus INTEGER NOT NULL, mem INTEGER NOT NULL, gpus INTEGER NOT NULL);
+CREATE INDEX stints_by_end ON stints (ended);
+INSERT INTO stints SELECT owner, pool, '', launched_at, changed_at, cpus, mem, gpus FROM workers
+  WHERE agent_id != '' AND changed_at > launched_at AND state IN ('finished', 'failed', 'stopped', 'lost');
 )sql"};
 
 int open_private(const std::filesystem::path& file) {

@@ -7,17 +7,19 @@
 #include <span>
 #include <utility>
 
-#include "application_rows.h"
 #include "database.h"
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
 #include "offergate/codec/pool_json.h"
+#include "record_text.h"
+#include "usage_report.h"
 
 namespace offergate {
 namespace {
 
 constexpr const char* kFileName = "offergate.db";
 constexpr size_t kRemovalsPerAgentSweep = 1000;
+constexpr size_t kStintsPrunedAtOnce = 1000;
 
 // Each `columns` lists a record's members in the order of its table, for both reading and writing.
 template <typename Record, typename Visit>
@@ -28,14 +30,15 @@ template <typename Record, typename Visit>
 void pool_columns(Record& pool, std::string& id, Visit&& visit) {
   visit(id, pool.serial, pool.count, pool.done, pool.revision, pool.owner, pool.files_key, pool.created_at,
         pool.failures, pool.backoff_until, pool.last_failure, pool.rollout_halted, pool.last_failed_worker,
-        pool.timed_out, pool.spec_version);
+        pool.timed_out, pool.spec_version, pool.claim, pool.failed_claims, pool.claims_rest_until);
 }
 template <typename Record, typename Visit>
 void worker_columns(Record& worker, std::string& agent_id, std::string& ports, Visit&& visit) {
   visit(worker.serial, worker.id, worker.pool, worker.state, worker.revision, agent_id, ports, worker.cpus,
         worker.mem, worker.gpus, worker.message, worker.created_at, worker.launched_at, worker.changed_at,
         worker.named_by_client, worker.moving, worker.may_return, worker.owner, worker.health,
-        worker.ready_at, worker.proven, worker.reason, worker.rank);
+        worker.ready_at, worker.proven, worker.reason, worker.rank, worker.preemptible, worker.grace,
+        worker.owned_since);
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
@@ -52,6 +55,12 @@ void bind_value(SQLite::Statement& statement, int index, Named value) {
 }
 void bind_value(SQLite::Statement& statement, int index, Time time) {
   statement.bind(index, time.time_since_epoch().count());
+}
+void bind_value(SQLite::Statement& statement, int index, Duration duration) {
+  statement.bind(index, duration.count());
+}
+void bind_value(SQLite::Statement& statement, int index, const Claim& claim) {
+  statement.bind(index, claim_to_text(claim));
 }
 void bind_value(SQLite::Statement& statement, int index, std::integral auto number) {
   statement.bind(index, static_cast<int64_t>(number));
@@ -74,6 +83,8 @@ void read_value(const SQLite::Column& column, EndReason& reason) {
   reason = named<EndReason>(column, kEndReasonNames);
 }
 void read_value(const SQLite::Column& column, Time& time) { time = Time(Duration(column.getInt64())); }
+void read_value(const SQLite::Column& column, Duration& duration) { duration = Duration(column.getInt64()); }
+void read_value(const SQLite::Column& column, Claim& claim) { claim = claim_from_text(column.getString()); }
 template <std::integral Number>
 void read_value(const SQLite::Column& column, Number& number) {
   number = static_cast<Number>(column.getInt64());
@@ -113,7 +124,8 @@ struct Store::Parts {
     }
     worker_columns(
         worker, agent_id, ports,
-        writing("INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+        writing(
+            "INSERT OR REPLACE INTO workers VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
   }
 
   // A spec can be large and seldom changes, so it has a table of its own.
@@ -124,7 +136,8 @@ struct Store::Parts {
       writing("INSERT OR REPLACE INTO specs VALUES (?,?)")(
           pool.serial, dump_json(pool_to_json(*pool.spec, Secrets::kStored)));
     }
-    pool_columns(pool, id, writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+    pool_columns(pool, id,
+                 writing("INSERT OR REPLACE INTO pools VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
   }
 
   void remove_pool(const std::string& id) {
@@ -164,6 +177,16 @@ struct Store::Parts {
     for (const ApplicationRecord& application : changes.applications) write(application);
     for (const std::string& id : changes.removed_workers) writing("DELETE FROM workers WHERE id = ?")(id);
     for (const WorkerRecord& worker : changes.workers) write(worker);
+    for (const Stint& stint : changes.stints) {
+      writing("INSERT INTO stints VALUES (?,?,?,?,?,?,?,?)")(stint.owner, stint.pool, stint.gpu_model,
+                                                             stint.began, stint.ended, stint.cpus, stint.mem,
+                                                             stint.gpus);
+    }
+    // A few at a time, so that a shorter usage.keep does not hold the core up.
+    if (!changes.stints.empty()) {
+      writing("DELETE FROM stints WHERE rowid IN (SELECT rowid FROM stints WHERE ended < ? LIMIT ?)")(
+          changes.oldest_stint, kStintsPrunedAtOnce + changes.stints.size());
+    }
     removals += changes.removed_workers.size();
     if (!changes.removed_workers.empty() && removals >= kRemovalsPerAgentSweep) {
       database->exec("DELETE FROM agents WHERE id NOT IN (SELECT agent_id FROM workers)");
@@ -277,6 +300,8 @@ void Store::commit(const Changes& changes) {
 
 // As large as a modest commit, so that a disk with a few bytes left does not pass.
 void Store::probe() { parts_->database->exec("INSERT OR REPLACE INTO probe VALUES (1, randomblob(65536))"); }
+
+Usage Store::usage(const UsageQuery& query) const { return report_usage(parts_->file, query); }
 
 void Store::back_up(const std::filesystem::path& data_dir, const std::filesystem::path& target) {
   if (std::filesystem::exists(target)) reject("{} exists; name a new file", target.string());

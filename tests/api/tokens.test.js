@@ -28,7 +28,7 @@ test('every route, with no token, a wrong one, a read one and a write one', asyn
         verdicts.push(status === 401 || status === 403 ? status : 'in');
         if (status === 401) assert.match(headers.get('www-authenticate'), /^Bearer /);
       }
-      const expected = { none: ['in', 'in', 'in', 'in'], read: [401, 401, 'in', 'in'], write: [401, 401, 403, 'in'], jobmanager: [401, 401, 401, 401] };
+      const expected = { none: ['in', 'in', 'in', 'in'], read: [401, 401, 'in', 'in'], team: [401, 401, 403, 'in'], write: [401, 401, 403, 'in'], jobmanager: [401, 401, 401, 401] };
       assert.deepEqual(verdicts, expected[scope]);
     });
   }

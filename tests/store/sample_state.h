@@ -9,7 +9,7 @@
 
 namespace offergate {
 
-inline std::shared_ptr<const PoolSpec> sample_spec(int version = 3) {
+inline std::shared_ptr<const PoolSpec> sample_spec(int version = 4) {
   WorkerSpec worker{
       .role = "flink",
       .cpus = 1.5,
@@ -36,7 +36,7 @@ inline std::shared_ptr<const PoolSpec> sample_spec(int version = 3) {
   if (version >= 2) worker.health_check = {HealthCheck::Kind::kHttp, "debug", "/ping", {}, 1s, 2s, 3s, 4};
   worker.placement.restart_together = version >= 2;
   return std::make_shared<const PoolSpec>(
-      PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3});
+      PoolSpec{worker, "train", 2, -5, Restart::kNever, true, 10min, 90s, 1h, 3, "", version >= 4});
 }
 
 inline ApplicationRecord sample_application(Time time) {
@@ -96,8 +96,23 @@ inline ApplicationRecord sample_application(Time time) {
           true};
 }
 
+inline void add_teams_fields(Changes& state, Time time) {
+  PoolRecord& pool = state.pools[0];
+  pool.claim = {{{"S1", 2}, {"S2", 1}}, {"victim-1"}, true, 4, time + 6s, time + 7s};
+  std::tie(pool.failed_claims, pool.claims_rest_until) = std::tuple(2, time + 8s);
+  for (WorkerRecord& worker : state.workers) {
+    std::tie(worker.preemptible, worker.grace, worker.owned_since) =
+        std::tuple(worker.serial % 2 == 0, 9s, time + 3500ms);
+    if (is_final(worker.state))
+      state.stints.push_back(
+          {"ci", "train", "T4", worker.launched_at, worker.changed_at, worker.cpus, worker.mem, worker.gpus});
+  }
+  std::tie(state.applications[0].leaves_by, state.applications[0].preempted) =
+      std::tuple(time + 9s, "for train");
+}
+
 // Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
-inline Changes sample_state(int version = 3) {
+inline Changes sample_state(int version = 4) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =
@@ -156,18 +171,19 @@ inline Changes sample_state(int version = 3) {
     worker.reason = static_cast<EndReason>(static_cast<size_t>(EndReason::kGang) - i);
   }
   if (version >= 3) state.applications.push_back(sample_application(time));
+  if (version >= 4) add_teams_fields(state, time);
   return state;
 }
 
 // The bindings stop compiling when a record gains a field, which then needs a column and a migration.
 inline auto fields_of(const PoolRecord& pool) {
-  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n] = pool;
-  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n);
+  const auto& [spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q] = pool;
+  return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q);
 }
 inline auto fields_of(const WorkerRecord& worker) {
-  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v] = worker;
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y] = worker;
   return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
-                    p, q, r, s, t, u, v);
+                    p, q, r, s, t, u, v, w, x, y);
 }
 inline auto fields_of(const EventRecord& event) {
   const auto& [a, b, c, d, e, f, g] = event;

@@ -85,6 +85,49 @@ TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
   }
 }
 
+TEST_F(Storing, TheEndedWorkersOfEveryFormatCountAsUsage) {
+  const Time launch(1'700'000'003'000ms);
+  for (int version = 1; version <= Store::kSchemaVersion; ++version) {
+    fs::remove_all(data_);
+    fs::create_directory(data_);
+    fs::copy(OFFERGATE_TEST_DATA "/store-v" + std::to_string(version) + ".db", file_);
+    double gpu_seconds = 0;
+    for (const auto& [key, hours] : Store(data_).usage({launch - 1h, launch + 10s, "ci"}))
+      gpu_seconds += hours.gpus * 3600;
+    // Four that ran for a second, and four that still do.
+    EXPECT_NEAR(gpu_seconds, 4 + 4 * (version < 4 ? 10 : 9.5), 1e-6) << version;
+  }
+}
+
+TEST_F(Storing, UsageIsClippedToItsPeriodAndOutlivesTheWorkers) {
+  const Time start(1'700'000'000'000ms);
+  Changes changes = sample_state();
+  changes.workers.resize(3);
+  changes.workers[1].launched_at = changes.workers[2].launched_at = start + 3h;
+  changes.workers[2].gpus = 0;
+  changes.stints = {{"ci", "old", "A100", start, start + 2h, 1000, 1'024'000, 8000},
+                    {"lab", "old", "", start, start + 1h, 4000}};
+  Store store(data_);
+  store.commit(changes);
+  const auto report = [&](UsageQuery query) {
+    query.gpu_model_attribute = "gpu_model";
+    std::vector<std::string> rows;
+    for (const auto& [key, hours] : store.usage(query))
+      rows.push_back(fmt::format("{}/{}/{} {:.2f} {:.2f} {:.2f}", key.owner, key.pool, key.gpu_model,
+                                 hours.gpus, hours.cpus, hours.memory_gib));
+    return join(rows, ", ");
+  };
+  EXPECT_EQ(report({start + 30min, start + 5h}),
+            "ci// 0.00 3.00 4.00, ci//A100 12.00 1.50 1.50, ci//T4 2.00 3.00 4.00, lab// 0.00 2.00 0.00");
+  EXPECT_EQ(report({start, start + 1h, "ci", true}), "ci/old/A100 8.00 1.00 1.00");
+  EXPECT_EQ(report({start + 2h, start + 3h}), "");
+
+  store.commit({.workers = {changes.workers[0]},
+                .stints = {{"lab", "new", "", start + 2h, start + 3h, 1000}},
+                .oldest_stint = start + 90min});
+  EXPECT_EQ(report({start, start + 3h}), "ci//A100 16.00 2.00 2.00, lab// 0.00 1.00 0.00");
+}
+
 TEST_F(Storing, AnEmptiedFileIsNoFirstStart) {
   store_sample();
   fs::resize_file(file_, 0);

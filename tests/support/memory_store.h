@@ -23,6 +23,7 @@ struct MemoryStore {
     for (const ApplicationRecord& application : changes.applications)
       applications[application.id()] = application;
     if (changes.cordons) cordons = *changes.cordons;
+    stints.insert(stints.end(), changes.stints.begin(), changes.stints.end());
   }
 
   StoredState load() const {
@@ -39,6 +40,7 @@ struct MemoryStore {
   std::deque<EventRecord> events;
   std::vector<std::string> cordons;
   std::map<std::string, ApplicationRecord> applications;
+  std::vector<Stint> stints;
 };
 
 }  // namespace offergate

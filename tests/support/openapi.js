@@ -10,7 +10,7 @@ import { ROOT } from './gateway.js';
 
 export const DESCRIPTION = parse(readFileSync(`${ROOT}/api/openapi.yaml`, 'utf8'));
 
-/** @type {Operation[]} `scope` is read, write, jobmanager or none. */
+/** @type {Operation[]} `scope` is read, team, write, jobmanager or none. */
 export const OPERATIONS = Object.entries(DESCRIPTION.paths).flatMap(([path, item]) =>
   Object.entries(item)
     .filter(([key]) => key !== 'parameters')

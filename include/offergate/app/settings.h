@@ -38,6 +38,9 @@ struct Settings {
   http::GuardSettings guard;
   mesos::LinkSettings link;
   SchedulerSettings scheduler;
+  // What load_settings was given, so that the teams can be read again.
+  std::string file;
+  TextMap flags;
 
   bool has_built_in_master() const { return master == "local"; }
 };

@@ -26,6 +26,8 @@ std::string format_duration(Duration duration);
 
 // RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
+// RFC 3339, or a day such as 2026-03-01, which begins at midnight in UTC.
+Time parse_time(std::string_view text);
 
 constexpr double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 

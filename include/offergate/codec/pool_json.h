@@ -6,7 +6,7 @@
 namespace offergate {
 
 // Refuses with every faulty field. A missing id stays empty. What only replies carry, such as `status`,
-// is ignored, so that a pool can be read, edited and sent back.
+// is ignored, so that a pool can be read, edited and sent back. So is `owner`, which is no part of a spec.
 PoolSpec read_pool(const Field& pool);
 
 enum class Secrets {

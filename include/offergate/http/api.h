@@ -12,6 +12,7 @@
 #include "offergate/http/guard.h"
 #include "offergate/http/offer_views.h"
 #include "offergate/logs/last_output.h"
+#include "offergate/model/usage.h"
 #include "offergate/net/message.h"
 #include "offergate/scheduler/settings.h"
 
@@ -37,10 +38,12 @@ struct Services {
   logs::LastOutputs* last_outputs = nullptr;
   // For a program that sets no `logs`, and has the sandboxes on its own disk.
   std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
+  std::function<Usage(const UsageQuery&)> usage;
   mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
   mutable std::counting_semaphore<> plans{4};
   mutable std::counting_semaphore<> large_plans{1};
+  mutable std::counting_semaphore<> usage_reports{2};
 };
 
 // Answers one request. Many threads may call it at once.

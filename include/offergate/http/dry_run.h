@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "offergate/codec/json.h"
+#include "offergate/codec/fields.h"
 #include "offergate/scheduler/blueprint.h"
 #include "offergate/scheduler/plan.h"
 
@@ -10,8 +11,10 @@
 namespace offergate::http {
 
 // One pool, a list of pools, or {"pools": [...]}. A pool without an id is named after its position.
-std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admission& admission,
-                                                size_t most_workers = 200'000);
+// `prepare` sees each before it is admitted.
+std::vector<CompiledSpecPtr> read_pools_to_plan(
+    const Json& document, const Admission& admission, size_t most_workers = 200'000,
+    const std::function<void(const Field&, PoolSpec&)>& prepare = {});
 Json plan_to_json(const Plan& plan);
 // The same as text, which takes a tenth of the memory. Each piece also names its role, as an offer's does.
 std::string plan_to_text(const Plan& plan);

@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "offergate/net/message.h"
+#include "offergate/spec/team.h"
 
 namespace offergate::http {
 
-// No token has the last, which is that of a JobManager's credential.
-enum class Scope { kNone, kRead, kWrite, kJobManager };
+// No token has kJobManager, which is the scope of a JobManager's credential.
+enum class Scope { kNone, kRead, kWrite, kJobManager, kTeam };
 
 struct Token {
   std::string name;
@@ -28,12 +29,18 @@ struct GuardSettings {
   std::vector<std::string> allowed_hosts;    // Further names that clients use.
   std::vector<std::string> trusted_proxies;  // IP addresses.
   bool proxy_authenticates = false;
+  std::string team_header;                   // In lower case. The proxy lists the user's groups in it.
+  std::vector<std::string> operator_groups;  // Those that get the write scope.
 };
 
 struct Caller {
   std::string name;  // Empty when the gateway has no tokens and no proxy names the user.
   Scope scope = Scope::kNone;
   std::string address;
+  std::vector<std::string> teams;  // Those that it acts for, with the team scope. The first is the default.
+
+  // Whether it may change that owner's work, and see its logs and hidden values.
+  bool acts_for(std::string_view owner) const { return scope == Scope::kWrite || contains(teams, owner); }
 };
 
 // The credential of an application's JobManager. It opens only the routes under /driver/.
@@ -45,22 +52,29 @@ Caller identify_jobmanager(std::string_view key, const net::Request& request);
 class Guard {
  public:
   // Refuses settings that would leave the gateway open to the network.
-  Guard(GuardSettings settings, std::vector<Token> tokens);
+  Guard(GuardSettings settings, std::vector<Token> tokens, Teams teams = {});
 
   void replace_tokens(std::vector<Token> tokens);
+  void replace_teams(std::shared_ptr<const Teams> teams);
+  std::shared_ptr<const Teams> teams() const;
+  // The names of the teams and the tokens.
+  std::vector<std::string> owners() const;
   // Refuses a request that a foreign web page or an unannounced proxy may have sent.
   void check_source(const net::Request& request, bool is_probe) const;
-  // Refuses a caller with less than `needed`.
+  // Refuses a caller with less than `needed`. The write scope includes the team scope.
   Caller identify(const net::Request& request, Scope needed) const;
 
  private:
   std::shared_ptr<const std::vector<Token>> tokens() const;
+  Caller identify_by_proxy(const net::Request& request) const;
+  Caller identify_by_token(const net::Request& request) const;
   std::string forwarded(const net::Request& request, std::string_view header) const;
 
   GuardSettings settings_;
   bool has_tokens_;
   mutable std::mutex mutex_;
   std::shared_ptr<const std::vector<Token>> tokens_;
+  std::shared_ptr<const Teams> teams_;
 };
 
 }  // namespace offergate::http

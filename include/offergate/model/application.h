@@ -20,9 +20,9 @@ struct StatePoint {
   bool operator==(const StatePoint&) const = default;
 };
 
-enum class SavepointCause { kRequest, kFound, kInterval, kUpgrade, kSuspend, kRestart, kMove };
-constexpr std::array<std::string_view, 7> kSavepointCauseNames{"request", "found",   "interval", "upgrade",
-                                                               "suspend", "restart", "move"};
+enum class SavepointCause { kRequest, kFound, kInterval, kUpgrade, kSuspend, kRestart, kMove, kPreemption };
+constexpr std::array<std::string_view, 8> kSavepointCauseNames{
+    "request", "found", "interval", "upgrade", "suspend", "restart", "move", "preemption"};
 constexpr std::string_view name_of(SavepointCause cause) {
   return kSavepointCauseNames.at(static_cast<size_t>(cause));
 }
@@ -101,6 +101,9 @@ struct ApplicationRecord {
   Time kept_since;
   int taskmanagers = 0;  // How many its job had.
   bool taskmanagers_due = false;
+
+  Time leaves_by;         // Set while it is being pre-empted. Its savepoint has until then.
+  std::string preempted;  // Why it had to leave, until its job runs again.
 
   const std::string& id() const { return wanted->id; }
   // A little longer than a trial, so that the room is still there for a rollback.

@@ -169,6 +169,7 @@ struct Suppress {
 };
 struct Kill {
   TaskRef task;
+  std::optional<Duration> grace;  // In place of the one that it was launched with.
 };
 struct Acknowledge {
   TaskRef task;

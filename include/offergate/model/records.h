@@ -78,13 +78,36 @@ constexpr std::string_view name_of(EndReason reason) {
   return kEndReasonNames.at(static_cast<size_t>(reason));
 }
 
+// The room that a pool's waiting workers have been promised, which other workers are stopping to free.
+struct Claim {
+  struct Place {
+    std::string agent_id;
+    int workers = 0;
+    bool operator==(const Place&) const = default;
+  };
+
+  std::vector<Place> places;         // Sorted by agent. Empty when there is no claim.
+  std::vector<std::string> awaited;  // The workers whose end frees that room.
+  bool has_evicted = false;          // Some of those were stopped for it.
+  int revision = 0;                  // Of the pool.
+  Time since;
+  Time until;
+
+  int workers() const {
+    int sum = 0;
+    for (const Place& place : places) sum += place.workers;
+    return sum;
+  }
+  bool operator==(const Claim&) const = default;
+};
+
 struct PoolRecord {
   std::shared_ptr<const PoolSpec> spec;  // Its role is always set.
   uint64_t serial = 0;                   // Pools and workers are numbered in the order of their making.
   int count = 0;
   int done = 0;  // Workers that ended and, by the pool's rules, are not replaced.
   int revision = 1;
-  std::string owner;      // The name of the token that made it.
+  std::string owner;      // A team, or the name of the token that made it.
   std::string files_key;  // Random; part of the URL of the pool's own files.
   Time created_at;
   int failures = 0;  // In a row.
@@ -95,6 +118,9 @@ struct PoolRecord {
   int timed_out = 0;               // Those of `done` that met the pending timeout.
   int spec_version =
       1;  // Counts every change to the spec, where `revision` counts those that replace workers.
+  Claim claim;
+  int failed_claims = 0;  // In a row: workers were stopped for it, and the room did not come.
+  Time claims_rest_until;
   bool operator==(const PoolRecord&) const = default;
 };
 
@@ -122,7 +148,10 @@ struct WorkerRecord {
   // It stayed ready for long enough to count as stable, before `ready_at` or up to its end.
   bool proven = false;
   EndReason reason = EndReason::kUnknown;
-  int rank = -1;  // In its gang, from 0.
+  int rank = -1;             // In its gang, from 0.
+  bool preemptible = false;  // As its pool was while it was active.
+  Duration grace{};          // What it was given to end, once it is stopping.
+  Time owned_since;          // Set when it was handed to its owner after its launch.
 
   void set_size(const Amounts& size) { std::tie(cpus, mem, gpus) = std::tie(size.cpus, size.mem, size.gpus); }
   bool has_run() const {
@@ -131,6 +160,19 @@ struct WorkerRecord {
   bool is_ready() const {
     return state == WorkerState::kRunning && (health == Health::kUnchecked || health == Health::kPassing);
   }
+};
+
+// A time for which a worker held its resources for one owner. It is stored once it is over.
+struct Stint {
+  std::string owner;
+  std::string pool;
+  std::string gpu_model;
+  Time began;
+  Time ended;
+  Milli cpus = 0;
+  Milli mem = 0;
+  Milli gpus = 0;
+  bool operator==(const Stint&) const = default;
 };
 
 struct EventRecord {
@@ -173,6 +215,8 @@ struct Changes {
   std::optional<std::vector<std::string>> cordons;
   std::vector<ApplicationRecord> applications;
   std::vector<std::string> removed_applications;
+  std::vector<Stint> stints;  // Each comes with its worker's row, so that no time counts twice.
+  Time oldest_stint;          // Those that ended before this go.
 
   bool empty() const {
     return !framework && !cordons && pools.empty() && removed_pools.empty() && workers.empty() &&

@@ -13,16 +13,26 @@ namespace offergate {
 // Why an agent takes no new work, whatever its room.
 enum class Block { kNone, kCordoned, kMaintenance, kDeactivated, kDrained };
 
-// A place in the order of waiting work: higher priority first, then the older.
+// A place in the order of waiting work: what is not preemptible first, then higher priority, then the older.
 struct Rank {
   int priority = 0;
   uint64_t serial = 0;
+  bool preemptible = false;
 
   static constexpr Rank last_of(int priority) { return {priority, UINT64_MAX}; }
+  // After all that differ from it only in age.
+  constexpr Rank last_alike() const { return {priority, UINT64_MAX, preemptible}; }
   bool operator==(const Rank&) const = default;
   bool operator<(const Rank& other) const {
+    if (preemptible != other.preemptible) return other.preemptible;
     return priority != other.priority ? priority > other.priority : serial < other.serial;
   }
+};
+
+// An application or a pool for which a node is held.
+struct Holder {
+  std::string name;
+  int places = INT32_MAX;  // Beside other holders, it takes no more than this.
 };
 
 // An agent as the matcher sees it. What the pointers refer to must outlive the match.
@@ -37,9 +47,9 @@ struct Node {
   Block block = Block::kNone;
   bool has_special_disks = false;
   std::optional<Rank> kept_for;  // Work that ranks after this stays off. `earmarked` then names the cause.
-  const Aggregate* capacity = nullptr;                // What it has when empty, if that is known.
-  size_t slot = 0;                                    // Its number in FilterVerdicts.
-  const std::vector<std::string>* holders = nullptr;  // If set, only their work may come, whatever its rank.
+  const Aggregate* capacity = nullptr;           // What it has when empty, if that is known.
+  size_t slot = 0;                               // Its number in FilterVerdicts.
+  const std::vector<Holder>* holders = nullptr;  // If set, only their work may come, whatever its rank.
 
   void keep_for(Rank rank) { kept_for = std::min(kept_for.value_or(rank), rank); }
 };
@@ -58,7 +68,8 @@ struct Demand {
   Rank rank;
   const FilterVerdicts* verdicts = nullptr;  // Without them, the filters are run on the spot.
   bool is_explained = true;                  // When the match explains at all.
-  std::string_view holder;                   // The application that it belongs to.
+  std::string_view holder;                   // Its name as a Holder, if it may be one.
+  size_t share = 0;  // For preemptible work, its owner's index in MatchOptions::shares.
 };
 
 struct PlacementPolicy {

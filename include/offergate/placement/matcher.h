@@ -40,11 +40,20 @@ struct Match {
   size_t served = 0;               // The demands from this one on did not get their whole turn.
 };
 
+// What one owner borrows. Below its guarantee that is negative.
+struct Share {
+  Milli borrowed = 0;
+  double weight = 1;
+};
+
 struct MatchOptions {
   bool finds_obstacles = false;
   // The match ends early once it has done this much. A gang is never cut short.
   int64_t most_placements = INT64_MAX;
   int64_t most_steps = INT64_MAX;  // A step is about one test of one node.
+  // With these, preemptible demands take turns: each worker goes to the owner that borrows least for its
+  // weight. One that is not yet `served` may then have placements.
+  std::span<const Share> shares;
 };
 
 // Places `demands` in the order given on the offered `nodes`, which all belong to one role. What cannot be

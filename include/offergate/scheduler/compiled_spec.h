@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "offergate/placement/rules.h"
+#include "offergate/placement/demand.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/application_spec.h"
 #include "offergate/spec/sizing.h"
@@ -18,6 +18,8 @@ struct CompiledSpec {
   int64_t launch_bytes = 0;  // Of the user's text that every launch repeats.
   int64_t bytes = 0;         // Roughly what it takes to keep.
 
+  Milli gpus() const { return sizing.request.scalars.gpus; }
+  Rank rank(uint64_t serial) const { return {spec->priority, serial, spec->preemptible}; }
   // What a launch counts for against kLaunchBudget. An ordinary one counts for nothing.
   int64_t launch_weight() const { return std::max<int64_t>(0, launch_bytes - (int64_t{8} << 10)); }
 };

@@ -42,14 +42,21 @@ class Core {
   // Throws std::logic_error unless every index agrees with the records. For use after settle().
   void check_invariants() const;
 
-  // False when the same pool already exists.
-  bool create_pool(const CompiledSpecPtr& compiled, const std::string& files_key, const std::string& actor);
+  // Workers that run are left alone, even where they are now past a guarantee or a limit.
+  void set_teams(std::shared_ptr<const Teams> teams);
+
+  // False when the same pool already exists. Without `owner` it belongs to `actor`.
+  bool create_pool(const CompiledSpecPtr& compiled, const std::string& files_key, const std::string& actor,
+                   const std::optional<std::string>& owner = {});
+  // Both take the workers along. Their usage so far stays with the earlier owner.
+  void hand_over_pool(const std::string& id, const std::string& owner, const std::string& actor);
+  void hand_over_application(const std::string& id, const std::string& owner, const std::string& actor);
   // Keeps the current count when the spec names none.
   void replace_pool(const CompiledSpecPtr& compiled, const std::string& actor);
   void scale_pool(const std::string& id, int count, const std::string& actor);
   void delete_pool(const std::string& id, const std::string& actor);
   void renew_lease(const std::string& id);
-  // Also resumes a halted rollout.
+  // Also resumes a halted rollout, and lets the pool pre-empt again.
   void clear_backoff(const std::string& id, const std::string& actor);
   // An empty `id` is generated. Returns the id, and false when that worker already exists.
   std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id,
@@ -58,7 +65,7 @@ class Core {
 
   // False when the same application already exists.
   bool create_application(const CompiledApplication& compiled, const std::string& files_key,
-                          const std::string& actor);
+                          const std::string& actor, const std::optional<std::string>& owner = {});
   void replace_application(const CompiledApplication& compiled, const std::string& actor);
   void patch_application(const std::string& id, std::optional<int> parallelism, std::optional<bool> suspended,
                          const std::string& actor);
@@ -100,6 +107,11 @@ class Core {
   std::vector<std::string> cordons() const;
   ClusterView cluster() const;
   PlanningView planning_view() const;
+  const std::string& owner_of_pool(const std::string& id) const;
+  const std::string& owner_of_worker(const std::string& id) const;
+  const std::string& owner_of_application(const std::string& id) const;
+  TeamsView teams() const;
+  Time now() const;
   const LinkView& link() const;
   StatusView status() const;
   const DemandHistory& history() const;

@@ -27,18 +27,28 @@ struct Plan {
     std::vector<Reason> reasons;
   };
 
+  // A worker that would be stopped, so that workers of `for_pool` can start.
+  struct Victim {
+    std::string worker;
+    std::string owner;
+    std::shared_ptr<const AgentInfo> agent;
+    std::string for_pool;
+  };
+
   std::vector<Placed> placements;
   std::vector<Waiting> waiting;
   Duration::rep match_microseconds = 0;
+  std::vector<Victim> victims;
 };
 
 // Reads a clock, in microseconds. The scheduler has none of its own.
 using Stopwatch = std::function<int64_t()>;
 
 // What the next round would do with `pools` if they were created now, and all free room were offered. They
-// come oldest first, each with its role. Refuses a plan that takes too long.
+// come oldest first, each with its role, and with its owner if `owners` has any. Refuses a plan that takes
+// too long.
 Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const PlacementPolicy& policy,
-             const Stopwatch& stopwatch);
+             const Stopwatch& stopwatch, std::span<const std::string> owners = {});
 
 // The same with no other work waiting, and with `history` as it is.
 Plan plan_on_view(const ClusterView& cluster, std::span<const CompiledSpecPtr> pools,

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "offergate/scheduler/compiled_spec.h"
 #include "offergate/scheduler/settings.h"
 
 namespace offergate {
 
-enum class Purpose { kPatience, kGang, kStarvation, kUpgrade };
+enum class Purpose { kPatience, kGang, kStarvation, kUpgrade, kClaim };
 
 // How the reservations of one purpose behave.
 struct ReservationTerms {
@@ -21,7 +22,8 @@ struct ReservationTerms {
   int most_doublings = 0;  // and doubles with each one in a row that runs out.
   std::string_view event;  // Logged when one is made, with `news` after the host name.
   std::string_view news;
-  bool is_for_application = false;  // It binds all other work, and lasts whether or not a worker waits.
+  // It binds all other work, and follows the stored record of its application or pool, not the queue.
+  bool is_exclusive = false;
 };
 
 inline constexpr std::array kReservationTerms{
@@ -37,7 +39,8 @@ inline constexpr std::array kReservationTerms{
                      .rest_factor = 1,
                      .event = "agent.earmarked",
                      .news = "is kept for work that has waited too long"},
-    ReservationTerms{.name = "upgrade", .hold = &SchedulerSettings::hold, .is_for_application = true}};
+    ReservationTerms{.name = "upgrade", .hold = &SchedulerSettings::hold, .is_exclusive = true},
+    ReservationTerms{.name = "preemption", .hold = &SchedulerSettings::gang_hold, .is_exclusive = true}};
 constexpr const ReservationTerms& terms_of(Purpose purpose) {
   return kReservationTerms.at(static_cast<size_t>(purpose));
 }
@@ -52,9 +55,12 @@ struct Reservation {
   std::vector<std::string> agents;  // Sorted ids.
   Time since;
   Time until;
+  // For a claim: its pool's spec, and how many workers it has a place for on each agent.
+  CompiledSpecPtr claimant;
+  std::vector<int> places;
 
   // Work that ranks after this stays off the agents.
-  Rank binding() const { return terms_of(purpose).binds_same_priority ? rank : Rank::last_of(rank.priority); }
+  Rank binding() const { return terms_of(purpose).binds_same_priority ? rank : rank.last_alike(); }
 };
 using Reservations = std::map<std::pair<Purpose, std::string>, Reservation>;  // By purpose and pool.
 
@@ -71,7 +77,7 @@ struct Rest {
   Time until;
   int lapses = 0;          // Reservations in a row that ran out.
   std::string last_agent;  // Of the last of those.
-  bool hopeless = false;   // Not even the empty cluster would hold the work.
+  bool hopeless = false;   // Not even the empty cluster would hold the work, or no victims would make room.
   bool had_room = false;   // When it was last reviewed.
 };
 

@@ -8,6 +8,7 @@
 #include "offergate/placement/demand.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/launch_command.h"
+#include "offergate/spec/team.h"
 
 namespace offergate {
 
@@ -37,6 +38,13 @@ struct SchedulerSettings {
   int most_workers = 200'000;
   std::map<std::string, int> gpu_caps;  // By token name.
   int64_t most_spec_bytes = 128 * kMiB;
+
+  Teams teams;  // At the start. Core::set_teams replaces them.
+  Duration preemption_grace = 2min;
+  Duration preemption_offer_wait = 20s;
+  Duration preemption_backoff = 1min;
+  int preemption_tries = 3;
+  Duration usage_kept_for = 400 * 24h;
 
   // The pause after so many failures in a row.
   Duration backoff_after(int failures) const {

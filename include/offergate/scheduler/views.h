@@ -12,6 +12,7 @@
 #include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/blueprint.h"
 #include "offergate/scheduler/reservation.h"
+#include "offergate/scheduler/tenancy.h"
 
 // Copies of the core's state. They own what they show, so a reader can take its time on another thread.
 namespace offergate {
@@ -45,10 +46,53 @@ struct AgentRow {
   bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
 
+// GPUs, with the part that is firm, which is to say not preemptible.
+struct Gpus {
+  Milli all = 0;
+  Milli firm = 0;
+
+  void add(Milli gpus, bool preemptible) {
+    all += gpus;
+    firm += preemptible ? 0 : gpus;
+  }
+  bool operator==(const Gpus&) const = default;
+};
+
+// The GPUs of one owner's workers.
+struct Account {
+  Milli used = 0;  // Launched, and not yet ended.
+  Gpus launched;   // The same without those that are moving.
+  Gpus waiting;
+  Gpus claimed;  // Of the waiting ones, those that have a place promised.
+
+  Milli borrowed_by(const Team& team) const {
+    return std::max<Milli>(0, used - team.guaranteed_gpus * kUnit);
+  }
+  bool operator==(const Account&) const = default;
+};
+
+struct Work;
+
 // What may still be launched, whatever room there is.
 struct Allowances {
   std::map<std::string, Milli> gpus_by_owner;  // Has the owners with a cap.
   int64_t launch_weight = kLaunchBudget;
+  std::shared_ptr<const Teams> teams = std::make_shared<const Teams>();
+  std::map<std::string, Account, std::less<>> accounts;  // Has the owners that hold or want GPUs.
+
+  void note_launches(const Work& work, int workers);
+  Account account_of(std::string_view owner) const {
+    const auto found = accounts.find(owner);
+    return found == accounts.end() ? Account{} : found->second;
+  }
+  // For more work of that kind. A team's preemptible work takes nothing from its firm work.
+  Milli guarantee_left(std::string_view owner, bool preemptible) const {
+    const Team* team = find_team(*teams, owner);
+    const Account account = account_of(owner);
+    const auto part = preemptible ? &Gpus::all : &Gpus::firm;
+    return (team == nullptr ? 0 : team->guaranteed_gpus * kUnit) - account.launched.*part -
+           account.claimed.*part;
+  }
 };
 
 // The waiting workers of one pool.
@@ -62,6 +106,9 @@ struct Work {
   std::vector<std::string> avoided;
   std::shared_ptr<const FilterVerdicts> verdicts;
   bool is_explained = true;
+  int claimed = 0;  // How many of the workers have a place promised.
+  bool may_claim = true;
+  Milli application_lacks = 0;  // The GPUs that its application needs before its job can run.
 
   const std::string& pool() const { return compiled->spec->id; }
   const Request& request() const { return compiled->sizing.request; }
@@ -102,6 +149,7 @@ struct PlanningView {
   ClusterView cluster;
   std::vector<Work> waiting;  // The front of each role's queue.
   DemandHistory history;
+  std::shared_ptr<const Tenancy> tenancy;  // Null when no worker is preemptible.
 };
 
 struct WorkerView {
@@ -131,6 +179,10 @@ struct PoolView {
   std::shared_ptr<const WorkerView> last_failed;  // Null once that worker is forgotten.
   Rank rank;                                      // Both are set while workers wait.
   std::shared_ptr<const FilterVerdicts> verdicts;
+  bool awaits_victims = false;    // Its own pre-empted workers are still stopping.
+  bool finds_no_victims = false;  // It is within its guarantee, and the last search found no set.
+  bool may_claim_again = true;
+  int claim_awaits = 0;  // Workers that have yet to end for its claim.
 };
 
 enum class Phase { kStarting, kRunning, kUpgrading, kSuspended, kFinished, kFailed };
@@ -169,6 +221,8 @@ struct Counters {
   std::array<uint64_t, kLatencyBounds.size() + 1> latency_buckets{};
   double latency_sum = 0;
   std::map<std::string, uint64_t> application_events;  // By type.
+  std::map<std::string, uint64_t> preempted;           // Workers, by owner.
+  std::map<std::string, uint64_t> failed_claims;       // Likewise.
 };
 
 struct StatusView {
@@ -178,6 +232,11 @@ struct StatusView {
   size_t orphans = 0;
   Milli gpus_in_use = 0;
   Counters counters;
+};
+
+struct TeamsView {
+  Allowances allowances;
+  std::string warning;  // Set while the guarantees exceed the cluster.
 };
 
 using PhaseCounts = std::array<int, kPhaseNames.size()>;

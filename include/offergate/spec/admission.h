@@ -20,6 +20,10 @@ struct Admission {
   void check(const WorkerSpec& spec, const Sizing& sizing) const;
 };
 
+// Whether the path is one of the folders, or within one.
+bool is_beneath(const std::string& path, const std::vector<std::string>& roots);
+bool leaves_sandbox(const Volume& volume);
+
 // Refuses a TaskManager that would not find its JobManager. A dry run does without this check.
 void check_jobmanager(const WorkerSpec& spec);
 

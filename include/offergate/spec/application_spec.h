@@ -16,6 +16,7 @@ struct ApplicationVersion {
   TextMap conf;
   PoolSpec jobmanager;  // Both have `flink` set.
   PoolSpec taskmanager;
+  bool preemptible = false;  // For both, whose own field stays false.
   bool operator==(const ApplicationVersion&) const = default;
 
   bool is_session() const { return jar.empty(); }

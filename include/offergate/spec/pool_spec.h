@@ -114,8 +114,9 @@ struct PoolSpec : WorkerSpec {
   std::optional<Duration> pending_timeout;
   Duration unreachable_grace = 5min;
   std::optional<Duration> lease;
-  int rollout_batch = 0;    // 0 is a quarter of the count, at least one and at most ten.
-  std::string application;  // The one that this pool is part of, if any.
+  int rollout_batch = 0;     // 0 is a quarter of the count, at least one and at most ten.
+  std::string application;   // The one that this pool is part of, if any.
+  bool preemptible = false;  // It may borrow idle GPUs, and may be stopped to give them back.
   bool operator==(const PoolSpec&) const = default;
 };
 

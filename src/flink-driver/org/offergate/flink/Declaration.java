@@ -84,6 +84,7 @@ final class Declaration {
                .with("labels", Map.of(LEADER_LABEL, leader))
                .with("role", Options.text(conf, Options.ROLE))
                .with("priority", Options.wholeNumber(conf, Options.PRIORITY))
+               .with("preemptible", Options.flag(conf, Options.PREEMPTIBLE))
                .with("disk", Options.text(conf, Options.DISK))
                .with("files", list(conf, Options.FILES))
                .with("env", env(conf))

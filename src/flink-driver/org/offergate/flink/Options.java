@@ -18,6 +18,7 @@ final class Options {
   static final String CONSTRAINTS = "offergate.constraints";
   static final String STRATEGY = "offergate.strategy";
   static final String PRIORITY = "offergate.priority";
+  static final String PREEMPTIBLE = "offergate.preemptible";
   static final String DISK = "offergate.disk";
   static final String FILES = "offergate.files";
   static final String FLINK_HOME = "offergate.flink-home";
@@ -30,8 +31,8 @@ final class Options {
   static final String LEGACY_TASKS = "mesos.resourcemanager.tasks.";
 
   private static final List<String> KEYS =
-      List.of(URL, TOKEN_FILE, CA_FILE, CLUSTER_ID, LEASE, ROLE, CONSTRAINTS, STRATEGY, PRIORITY, DISK, FILES,
-          FLINK_HOME, JAVA_HOME, CONTAINER_TYPE, CONTAINER_IMAGE, CONTAINER_VOLUMES);
+      List.of(URL, TOKEN_FILE, CA_FILE, CLUSTER_ID, LEASE, ROLE, CONSTRAINTS, STRATEGY, PRIORITY, PREEMPTIBLE,
+          DISK, FILES, FLINK_HOME, JAVA_HOME, CONTAINER_TYPE, CONTAINER_IMAGE, CONTAINER_VOLUMES);
 
   private Options() {}
 
@@ -83,6 +84,14 @@ final class Options {
     } catch (NumberFormatException e) {
       throw fault(key, "'" + text + "' is not a whole number");
     }
+  }
+
+  static Boolean flag(Configuration conf, String key) {
+    String text = text(conf, key);
+    if (text != null && !text.equalsIgnoreCase("true") && !text.equalsIgnoreCase("false")) {
+      throw fault(key, "'" + text + "' is neither true nor false");
+    }
+    return text == null ? null : Boolean.valueOf(text);
   }
 
   static IllegalConfigurationException fault(String key, String causeAndCure) {

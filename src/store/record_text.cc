@@ -1,4 +1,4 @@
-#include "application_rows.h"
+#include "record_text.h"
 
 #include <algorithm>
 
@@ -65,6 +65,20 @@ void members(Is<ApplicationRecord> auto& application, const auto& visit) {
   visit("kept_since", application.kept_since);
   visit("taskmanagers", application.taskmanagers);
   visit("taskmanagers_due", application.taskmanagers_due);
+  visit("leaves_by", application.leaves_by);
+  visit("preempted", application.preempted);
+}
+void members(Is<Claim::Place> auto& place, const auto& visit) {
+  visit("agent_id", place.agent_id);
+  visit("workers", place.workers);
+}
+void members(Is<Claim> auto& claim, const auto& visit) {
+  visit("places", claim.places);
+  visit("awaited", claim.awaited);
+  visit("has_evicted", claim.has_evicted);
+  visit("revision", claim.revision);
+  visit("since", claim.since);
+  visit("until", claim.until);
 }
 
 constexpr const auto& names_of(Stage /*kind*/) { return kStageNames; }
@@ -120,6 +134,14 @@ ApplicationRecord progress_from_text(const std::string& text) {
   ApplicationRecord application;
   read(parse_json(text), application);
   return application;
+}
+
+std::string claim_to_text(const Claim& claim) { return claim == Claim() ? "" : dump_json(written(claim)); }
+
+Claim claim_from_text(const std::string& text) {
+  Claim claim;
+  if (!text.empty()) read(parse_json(text), claim);
+  return claim;
 }
 
 std::string spec_to_text(const NumberedSpec& numbered) {

@@ -1,0 +1,110 @@
+#include "team_settings.h"
+
+#include <set>
+
+#include "setting_values.h"
+
+namespace offergate::app {
+namespace {
+
+constexpr double kLeastWeight = 0.001;
+constexpr double kMostWeight = 1'000'000;
+
+const std::vector<std::string>& team_keys() {
+  static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus", "weight",    "max_priority",
+                                             "roles",           "users",    "host_paths"};
+  return keys;
+}
+
+// As a token's NAME, or a group in a header, could carry it.
+void check_name(const std::string& name) {
+  if (name.empty() || name.find_first_of(" ,") != std::string::npos || name != printable(name) ||
+      name.find(kNoBreakSpace) != std::string::npos)
+    reject("a team's name is one word without commas, like a token's NAME");
+  if (is_team_key(name)) reject("this is a setting, and not a team; indent it under a team's name");
+}
+
+double read_weight(const std::string& text) {
+  const double weight = to_number(text).value_or(0);
+  if (weight < kLeastWeight || weight > kMostWeight)
+    reject("{} is out of range; use a number from {} to {}, like 2", quote(text), kLeastWeight, kMostWeight);
+  return weight;
+}
+
+// `setting` has the gateway's own list.
+template <typename IsAllowed>
+std::vector<std::string> read_narrowing(const YAML::Node& value, const char* setting,
+                                        const IsAllowed& is_allowed) {
+  std::vector<std::string> items = raw_value_of(value, Setting::Shape::kList, {}).items;
+  for (const std::string& item : items) {
+    if (!is_allowed(item))
+      reject("a team can only narrow what the gateway allows; add {} to {}", quote(item), setting);
+  }
+  return items;
+}
+
+void read_value(const std::string& key, const YAML::Node& value, const Admission& admission, Team& team) {
+  if (!is_team_key(key)) reject("unknown setting; {}", suggest(key, team_keys()));
+  // To take it for "no limit" would give the team more than was meant.
+  if (value.IsNull()) reject("it has no value; give one, or remove the line");
+  if (key == "guaranteed_gpus") team.guaranteed_gpus = whole_number(scalar_of(value), 0);
+  if (key == "max_gpus") team.max_gpus = whole_number(scalar_of(value), 0);
+  if (key == "max_priority") team.max_priority = whole_number(scalar_of(value), -1'000'000);
+  if (key == "weight") team.weight = read_weight(scalar_of(value));
+  if (key == "roles")
+    team.roles = read_narrowing(value, "role",
+                                [&](const std::string& role) { return contains(admission.roles, role); });
+  if (key == "users")
+    team.users = read_narrowing(value, "allow.users",
+                                [&](const std::string& user) { return contains(admission.users, user); });
+  if (key == "host_paths")
+    team.host_paths = read_narrowing(value, "allow.host_paths", [&](const std::string& path) {
+      return is_beneath(path, admission.host_paths);
+    });
+  if ((key == "roles" && team.roles->empty()) || (key == "users" && team.users->empty()))
+    reject("the team could run nothing; list at least one, or remove the line");
+  if ((key == "max_gpus" || key == "guaranteed_gpus") &&
+      team.max_gpus.value_or(INT32_MAX) < team.guaranteed_gpus)
+    reject("max_gpus is {}, and guaranteed_gpus is {}; raise the first or lower the second", *team.max_gpus,
+           team.guaranteed_gpus);
+}
+
+}  // namespace
+
+bool is_team_key(const std::string& key) { return contains(team_keys(), key); }
+
+Teams read_teams(const std::string& file, const YAML::Node& document, const Admission& admission) {
+  Teams teams;
+  Faults faults;
+  const auto read_team = [&](const std::string& name, const YAML::Node& settings) {
+    check_name(name);
+    if (teams.contains(name)) reject("it appears twice; keep one");
+    Team& team = teams[name];
+    if (!settings.IsNull() && !settings.IsMap())
+      reject("a team takes indented lines, like guaranteed_gpus: 4");
+    std::set<std::string> seen;
+    for (const auto& entry : settings) {
+      const std::string key = entry.first.Scalar();
+      faults.attempt_at(file, entry.first, fmt::format("{}.{}.{}", kTeamsKey, name, key), [&] {
+        if (!seen.insert(key).second) reject("it is set twice; keep one");
+        read_value(key, entry.second, admission, team);
+      });
+    }
+  };
+  for (const auto& section : document) {
+    if (section.first.Scalar() != kTeamsKey || section.second.IsNull()) continue;
+    faults.attempt_at(file, section.first, kTeamsKey, [&] {
+      if (!section.second.IsMap())
+        reject("this takes one indented line for each team, like fraud: {{guaranteed_gpus: 4}}");
+      for (const auto& entry : section.second) {
+        const std::string name = entry.first.Scalar();
+        faults.attempt_at(file, entry.first, fmt::format("{}.{}", kTeamsKey, name),
+                          [&] { read_team(name, entry.second); });
+      }
+    });
+  }
+  faults.finish();
+  return teams;
+}
+
+}  // namespace offergate::app

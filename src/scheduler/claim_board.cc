@@ -1,0 +1,240 @@
+#include "claim_board.h"
+
+#include <algorithm>
+
+namespace offergate {
+namespace {
+
+constexpr std::array kPlainScalars{&Amounts::cpus, &Amounts::mem, &Amounts::gpus};
+
+// What is reserved on the agent for roles other than this one. Launches take reserved resources first.
+Amounts reserved_for_others(const AgentRow& row, const std::string& role) {
+  Amounts reserved;
+  if (!row.total || !row.total->has_reservations()) return reserved;
+  for (const auto& [stock, sign] : {std::pair(row.total.get(), 1), {row.free.get(), -1}}) {
+    for (const Resource& entry : stock->entries()) {
+      if (entry.origin->plain && !entry.origin->open_to(role))
+        reserved.add(entry.name, sign * entry.value.scalar);
+    }
+  }
+  return reserved;
+}
+
+}  // namespace
+
+ClaimBoard::ClaimBoard(const Snapshot& snapshot)
+    : snapshot_(snapshot),
+      tenancy_(*snapshot.tenancy),
+      nodes_(snapshot.agents.nodes),
+      is_victim_(tenancy_.units.size()) {
+  for (const QuotaLimit& limit : snapshot.agents.limits) quota_left_.push_back(limit.left);
+  for (const Tenancy::Agent& agent : tenancy_.agents)
+    node_of_agent_.push_back(snapshot.agents.find(agent.info->id));
+  place_tenants();
+  count_leavers();
+  count_claims();
+}
+
+size_t ClaimBoard::team_of(std::string_view owner) {
+  const auto [entry, is_new] = team_numbers_.try_emplace(owner, teams_.size());
+  if (!is_new) return entry->second;
+  const Team* team = find_team(*snapshot_.allowances.teams, owner);
+  const Account account = snapshot_.allowances.account_of(owner);
+  const auto departing = tenancy_.departing.find(owner);
+  Books& books = teams_.emplace_back(Books{account.launched.all, account.claimed.all});
+  if (departing != tenancy_.departing.end()) books.borrowed -= departing->second;
+  if (team != nullptr) books.borrowed -= team->guaranteed_gpus * kUnit;
+  if (team != nullptr && team->max_gpus)
+    books.below_max = *team->max_gpus * kUnit - account.launched.all - account.claimed.all;
+  return entry->second;
+}
+
+void ClaimBoard::place_tenants() {
+  std::map<size_t, Amounts> reserved;
+  const auto usable_size = [&](const Tenancy::Tenant& tenant, size_t node, const std::string& role) {
+    const AgentRow& row = *snapshot_.agents.rows[node];
+    if (role == snapshot_.agents.role || !row.total || !row.total->has_reservations()) return &tenant.size;
+    if (!reserved.contains(node)) reserved[node] = reserved_for_others(row, snapshot_.agents.role);
+    Request& size = trimmed_sizes_.emplace_back(tenant.size);
+    for (const auto scalar : kPlainScalars) {
+      const Milli theirs = std::clamp<Milli>(reserved[node].*scalar, 0, size.scalars.*scalar);
+      reserved[node].*scalar -= theirs;
+      size.scalars.*scalar -= theirs;
+    }
+    return static_cast<const Request*>(&size);
+  };
+  footprints_.reserve(tenancy_.tenants.size());
+  candidates_.reserve(tenancy_.units.size());
+  for (const Tenancy::Unit& unit : tenancy_.units) {
+    const Tenancy::Lease& lease = tenancy_.leases[unit.lease];
+    Candidate candidate{.team = team_of(lease.owner), .priority = lease.priority, .is_group = lease.is_group};
+    const size_t first = footprints_.size();
+    for (const Tenancy::Tenant& tenant : tenancy_.tenants_of(unit)) {
+      const Milli gpus = tenant.size.scalars.gpus;
+      candidate.gpus += gpus;
+      if (!lease.keeps_state)
+        candidate.work_lost += std::max(gpus, kUnit) * ((snapshot_.now - tenant.launched_at) / 1s);
+      if (const std::optional<size_t> node = node_of_agent_[tenant.agent]; node && tenant.is_reachable)
+        footprints_.push_back({*node, usable_size(tenant, *node, lease.role)});
+    }
+    candidate.footprints = std::span(footprints_).subspan(first);
+    candidates_.push_back(candidate);
+  }
+}
+
+void ClaimBoard::count_leavers() {
+  for (const Tenancy::Leaver& leaver : tenancy_.leavers) {
+    if (const std::optional<size_t> node = node_of_agent_[leaver.tenant.agent])
+      give(*node, leaver.tenant.size);
+    ease_limits(team_of(leaver.owner), leaver.role, leaver.tenant.size.scalars);
+  }
+  for (size_t agent = 0; agent < tenancy_.agents.size(); ++agent) {
+    if (!node_of_agent_[agent]) continue;
+    Node& node = nodes_[*node_of_agent_[agent]];
+    if (tenancy_.agents[agent].is_stuck) node.block = Block::kDeactivated;
+    // The view may already show the room of a worker whose end we have yet to hear of.
+    const AgentRow& row = *snapshot_.agents.rows[*node_of_agent_[agent]];
+    for (const auto scalar : kPlainScalars) {
+      if (row.total)
+        node.free.*scalar = std::min(node.free.*scalar,
+                                     row.total->scalars().*scalar - tenancy_.agents[agent].staying.*scalar);
+    }
+  }
+}
+
+void ClaimBoard::count_claims() {
+  for (const auto& [key, reservation] : snapshot_.reservations) {
+    for (size_t i = 0; i < reservation.places.size(); ++i) {
+      const Request& size = reservation.claimant->sizing.request;
+      const std::optional<size_t> node = snapshot_.agents.find(reservation.agents[i]);
+      for (int worker = 0; node && worker < reservation.places[i]; ++worker) take(*node, size);
+      for (size_t limit = 0; limit < quota_left_.size() && reservation.role == snapshot_.agents.role; ++limit)
+        quota_left_[limit] -=
+            reservation.places[i] * size.scalars.get(snapshot_.agents.limits[limit].resource);
+    }
+  }
+}
+
+Ranges& ClaimBoard::ports_of(size_t node) {
+  Ranges& ports = ports_.try_emplace(node, *nodes_[node].ports).first->second;
+  nodes_[node].ports = &ports;
+  return ports;
+}
+
+void ClaimBoard::give(size_t node, const Request& size) {
+  nodes_[node].free += size.scalars;
+  for (int port : size.ports) ports_of(node).add({port, port});
+}
+
+void ClaimBoard::take(size_t node, const Request& size) {
+  nodes_[node].free -= size.scalars;
+  for (int port : size.ports) {
+    Ranges& ports = ports_of(node);
+    const int64_t number = port != 0 || ports.empty() ? port : ports.list().back().end;
+    ports.remove({number, number});
+  }
+}
+
+void ClaimBoard::ease_limits(size_t team, const std::string& role, const Amounts& size) {
+  if (teams_[team].below_max) *teams_[team].below_max += size.gpus;
+  for (size_t limit = 0; limit < quota_left_.size() && role == snapshot_.agents.role; ++limit)
+    quota_left_[limit] += size.get(snapshot_.agents.limits[limit].resource);
+}
+
+void ClaimBoard::book(const Work& work, size_t node) {
+  take(node, work.request());
+  const size_t team = team_of(work.owner);
+  teams_[team].promised += work.compiled->gpus();
+  Amounts taken;
+  ease_limits(team, snapshot_.agents.role, taken -= work.request().scalars);
+}
+
+// Those that the workers would pass.
+std::vector<Limit> ClaimBoard::limits_of(const Work& work, int workers, std::span<const size_t> units) {
+  std::vector<Limit> limits;
+  const auto add = [&](Milli left, const std::string& resource, const auto& counts) {
+    const Milli each = work.request().scalars.get(resource);
+    if (each == 0 || left >= workers * each) return;
+    Limit& limit = limits.emplace_back(Limit{left, each, std::vector<Milli>(units.size())});
+    for (size_t i = 0; i < units.size(); ++i) {
+      const Tenancy::Unit& unit = tenancy_.units[units[i]];
+      if (!counts(tenancy_.leases[unit.lease])) continue;
+      for (const Tenancy::Tenant& tenant : tenancy_.tenants_of(unit))
+        limit.relief[i] += tenant.size.scalars.get(resource);
+    }
+    steps_ += std::ssize(units);
+  };
+  if (const std::optional<Milli> left = teams_[team_of(work.owner)].below_max)
+    add(*left, "gpus", [&](const Tenancy::Lease& lease) { return lease.owner == work.owner; });
+  for (size_t i = 0; i < quota_left_.size(); ++i) {
+    add(quota_left_[i], snapshot_.agents.limits[i].resource,
+        [&](const Tenancy::Lease& lease) { return lease.role == snapshot_.agents.role; });
+  }
+  return limits;
+}
+
+// A guarantee gives way only to an application between two versions, and to firm work that starves.
+std::vector<Node> ClaimBoard::open_to_guarantee() const {
+  std::vector<Node> nodes = nodes_;
+  for (Node& node : nodes) std::tie(node.holders, node.kept_for) = std::tuple(nullptr, std::nullopt);
+  for (const auto& [key, reservation] : snapshot_.reservations) {
+    const bool starves = reservation.purpose == Purpose::kStarvation && !reservation.rank.preemptible;
+    if (!starves && reservation.purpose != Purpose::kUpgrade) continue;
+    for (const std::string& agent_id : reservation.agents) {
+      const std::optional<size_t> node = snapshot_.agents.find(agent_id);
+      if (node && starves) nodes[*node].keep_for(reservation.binding());
+      if (node && !starves) nodes[*node].holders = nodes_[*node].holders;
+    }
+  }
+  return nodes;
+}
+
+std::optional<Decision::Claiming> ClaimBoard::claim(size_t index, int workers, bool is_guaranteed,
+                                                    int64_t most_steps) {
+  const Work& work = snapshot_.queue[index];
+  const PoolSpec& spec = *work.compiled->spec;
+  const size_t own = team_of(work.owner);
+  std::vector<size_t> units;
+  std::vector<Candidate> candidates;
+  for (size_t unit = 0; unit < candidates_.size(); ++unit) {
+    const Candidate& candidate = candidates_[unit];
+    const bool is_outranked = candidate.team == own && candidate.priority < spec.priority;
+    const bool may_be_borrower = is_guaranteed && (candidate.team != own || !spec.preemptible);
+    if (is_victim_[unit] || (!is_outranked && !may_be_borrower)) continue;
+    units.push_back(unit);
+    candidates.emplace_back(candidate).is_outranked = is_outranked;
+  }
+  const std::vector<Node> nodes = is_guaranteed ? open_to_guarantee() : nodes_;
+  Contest contest{nodes, demand_of(work), candidates, {}, own, limits_of(work, workers, units)};
+  contest.demand.count = workers;
+  for (const Books& books : teams_) contest.borrowed.push_back(books.borrowed);
+  contest.borrowed[own] += teams_[own].promised;
+  if (const Reservation* earlier = find_reservation(snapshot_.reservations, Purpose::kClaim, work.pool())) {
+    for (size_t i = 0; i < earlier->places.size(); ++i) {
+      if (const std::optional<size_t> node = snapshot_.agents.find(earlier->agents[i]))
+        contest.demand.peers.insert(contest.demand.peers.end(), static_cast<size_t>(earlier->places[i]),
+                                    nodes[*node].agent);
+    }
+  }
+  const Eviction eviction = choose_victims(contest, snapshot_.settings.placement, most_steps);
+  steps_ += eviction.steps + std::ssize(candidates_);
+  // Room that needs no victim is shared out by weight, unless it is guaranteed.
+  if (eviction.places.empty() || (!is_guaranteed && eviction.victims.empty())) return std::nullopt;
+
+  Decision::Claiming claiming{index, eviction.places};
+  for (size_t victim : eviction.victims) evict(claiming.units.emplace_back(units[victim]));
+  for (size_t node : eviction.places) book(work, node);
+  return claiming;
+}
+
+void ClaimBoard::evict(size_t unit) {
+  const Candidate& victim = candidates_[unit];
+  is_victim_[unit] = true;
+  teams_[victim.team].borrowed -= victim.gpus;
+  for (const Footprint& footprint : victim.footprints) give(footprint.node, *footprint.size);
+  const Tenancy::Unit& members = tenancy_.units[unit];
+  for (const Tenancy::Tenant& tenant : tenancy_.tenants_of(members))
+    ease_limits(victim.team, tenancy_.leases[members.lease].role, tenant.size.scalars);
+}
+
+}  // namespace offergate

@@ -1,0 +1,207 @@
+#include "claims.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "application_change.h"
+#include "application_facts.h"
+
+namespace offergate {
+namespace {
+
+constexpr int kMostDoublings = 10;
+
+void add_places(Claim& claim, const std::string& agent_id, int workers) {
+  auto place = std::partition_point(claim.places.begin(), claim.places.end(),
+                                    [&](const Claim::Place& known) { return known.agent_id < agent_id; });
+  if (place == claim.places.end() || place->agent_id != agent_id)
+    place = claim.places.insert(place, {agent_id});
+  place->workers += workers;
+  if (place->workers <= 0) claim.places.erase(place);
+}
+
+void shrink_to(Claim& claim, size_t workers) {
+  for (auto excess = claim.workers() - static_cast<int64_t>(workers); excess > 0; --excess)
+    add_places(claim, std::string(claim.places.back().agent_id), -1);
+  if (claim.places.empty()) claim = {};
+}
+
+void forget_failures(PoolState& pool) {
+  pool.failed_claims = 0;
+  pool.claims_rest_until = {};
+}
+
+void evict(const State& state, const Tenancy& tenancy, const Tenancy::Unit& unit, const std::string& why,
+           Steps& steps) {
+  const Tenancy::Lease& lease = tenancy.leases[unit.lease];
+  if (lease.is_application) {
+    ApplicationChange change(state, *state.applications.find(lease.id));
+    change.preempt(why);
+    for (Step& step : std::move(change).finish()) steps.push_back(std::move(step));
+    return;
+  }
+  for (const Tenancy::Tenant& tenant : tenancy.tenants_of(unit))
+    steps.emplace_back(step::Stop{state.records.find_worker(tenant.id), EndReason::kPreempted, why});
+  const Pool& pool = *state.records.find_pool(lease.id);
+  if (pool.restarts_together()) steps.emplace_back(edit(pool, [](PoolState& next) { next.done = 0; }));
+}
+
+// The last moment at which a worker that the claim waits for should end, or the present.
+Time last_due(const State& state, const Claim& claim) {
+  Time last = state.now;
+  for (const std::string& id : claim.awaited) {
+    const Worker* worker = state.records.find_worker(id);
+    if (worker == nullptr || is_final(worker->state)) continue;
+    if (worker->state == WorkerState::kStopping) {
+      last = std::max(last, due_to_end(state, *worker));
+    } else if (const Application* application =
+                   state.applications.find(state.records.pool_of(*worker)->spec->application)) {
+      last = std::max(last, application->leaves_by);
+    }
+  }
+  return last;
+}
+
+const Claim::Place* closed_place(const State& state, const Claim& claim) {
+  const auto found = std::find_if(claim.places.begin(), claim.places.end(), [&](const Claim::Place& place) {
+    const BookRow* row = state.book.find(place.agent_id);
+    if (row == nullptr) return state.book.is_capacity();
+    return row->block != Block::kNone || (state.book.is_capacity() && !row->confirmed);
+  });
+  return found == claim.places.end() ? nullptr : &*found;
+}
+
+// `rests` is false where another agent may well do better at once.
+Steps give_up(const State& state, const Pool& pool, const std::string& cause, bool rests) {
+  const SchedulerSettings& settings = state.settings;
+  PoolState next = pool;
+  next.claim = {};
+  if (!pool.claim.has_evicted) {
+    if (rests) next.claims_rest_until = state.now + settings.preemption_offer_wait;
+    return {step::SavePool{&pool, std::move(next)}};
+  }
+  const Duration rest =
+      rests ? settings.preemption_backoff * (1 << std::min(pool.failed_claims, kMostDoublings)) : 0s;
+  next.claims_rest_until = state.now + rest;
+  std::string sequel =
+      rests ? "it pre-empts again in " + format_duration(rest) : "it looks for other victims";
+  if (++next.failed_claims >= settings.preemption_tries)
+    sequel = "it pre-empts no more until its back-off is cleared";
+  return {step::FailClaim{&pool, cause + "; " + sequel}, step::SavePool{&pool, std::move(next)}};
+}
+
+}  // namespace
+
+Steps make_claim(const State& state, const Snapshot& snapshot, const Decision::Claiming& claiming) {
+  const Tenancy& tenancy = *snapshot.tenancy;
+  const Pool& pool = *state.records.find_pool(snapshot.queue[claiming.work].pool());
+  PoolState next = pool;
+  Claim& claim = next.claim;
+  if (claim.places.empty()) claim = {.revision = pool.revision, .since = state.now};
+  // follow_claim brings this forward once the victims' own times are known.
+  claim.until = state.now + state.settings.preemption_grace + state.settings.preemption_offer_wait;
+  std::set<std::string> awaited(claim.awaited.begin(), claim.awaited.end());
+  for (size_t node : claiming.nodes) {
+    const std::string& agent_id = snapshot.agents.nodes[node].agent->id;
+    add_places(claim, agent_id, 1);
+    for (const auto& [serial, worker] : state.records.on_agent(agent_id)) {
+      if (is_leaving(state, *worker)) awaited.insert(worker->id);
+    }
+  }
+  Steps steps;
+  const std::string why =
+      fmt::format("pre-empted for pool {}{}", pool.id(), pool.owner.empty() ? "" : " of " + pool.owner);
+  size_t victims = 0;
+  for (size_t index : claiming.units) {
+    const Tenancy::Unit& unit = tenancy.units[index];
+    evict(state, tenancy, unit, why, steps);
+    for (const Tenancy::Tenant& tenant : tenancy.tenants_of(unit)) awaited.insert(tenant.id);
+    victims += unit.count;
+  }
+  claim.awaited.assign(awaited.begin(), awaited.end());
+  claim.has_evicted |= victims > 0;
+  steps.emplace_back(step::Log{
+      "pool.claimed", pool.id(),
+      fmt::format("room for {} of its workers, by pre-empting {}", claiming.nodes.size(), victims)});
+  steps.emplace_back(step::SavePool{&pool, std::move(next)});
+  return steps;
+}
+
+step::SavePool redeem_claim(const Pool& pool, std::span<const Worker* const> launched) {
+  return edit(pool, [&](PoolState& next) {
+    for (const Worker* worker : launched) add_places(next.claim, worker->agent->id, -1);
+    shrink_to(next.claim, pool.pending.size());
+    if (next.claim.places.empty()) forget_failures(next);
+  });
+}
+
+Steps follow_claim(const State& state, const Pool& pool) {
+  const Claim& claim = pool.claim;
+  if (claim.places.empty()) {
+    if (pool.failed_claims == 0 || !pool.pending.empty()) return {};
+    return {edit(pool, forget_failures)};
+  }
+  if (claim.revision != pool.revision) return {edit(pool, [](PoolState& next) { next.claim = {}; })};
+  if (claim.workers() > std::ssize(pool.pending))
+    return {edit(pool, [&](PoolState& next) { shrink_to(next.claim, pool.pending.size()); })};
+  if (const Claim::Place* place = closed_place(state, claim))
+    return give_up(state, pool, fmt::format("agent {} is gone or closed", place->agent_id), false);
+  if (state.now >= claim.until) {
+    if (count_awaited(state, claim) > 0)
+      return give_up(state, pool, "a worker that it waited for has not ended in time", false);
+    return give_up(state, pool, "the freed room was not offered, so another framework may have taken it",
+                   true);
+  }
+  const Time until = last_due(state, claim) + state.settings.preemption_offer_wait;
+  if (until >= claim.until) return {};
+  return {edit(pool, [&](PoolState& next) { next.claim.until = until; })};
+}
+
+Steps renew_claim(const State& state, const Pool& pool) {
+  if (pool.claim.places.empty()) return {};
+  return {edit(pool, [&](PoolState& next) {
+    next.claim.until = last_due(state, pool.claim) + state.settings.preemption_offer_wait;
+  })};
+}
+
+bool may_claim(const State& state, const Pool& pool) {
+  return pool.failed_claims < state.settings.preemption_tries && state.now >= pool.claims_rest_until;
+}
+
+// Its KILL may not have gone out before the present subscription.
+Time due_to_end(const State& state, const Worker& worker) {
+  return std::max(worker.changed_at, state.link.since) + worker.grace;
+}
+
+bool is_overdue(const State& state, const Worker& worker) {
+  return state.now >= due_to_end(state, worker) + state.settings.preemption_offer_wait;
+}
+
+// To wait for it is no slower than to evict another.
+bool is_leaving(const State& state, const Worker& worker) {
+  if (worker.state == WorkerState::kStopping)
+    return !is_overdue(state, worker) &&
+           due_to_end(state, worker) <= state.now + state.settings.preemption_grace;
+  const Application* application =
+      worker.preemptible ? state.applications.find(state.records.pool_of(worker)->spec->application)
+                         : nullptr;
+  return application != nullptr && application->leaves_by != Time();
+}
+
+Time victims_given_up_at(const State& state, const Pool& pool) {
+  Time last;
+  for (const auto& [serial, worker] : pool.preempted)
+    last = std::max(last, due_to_end(state, *worker) + state.settings.preemption_offer_wait);
+  return last;
+}
+
+int count_awaited(const State& state, const Claim& claim) {
+  return static_cast<int>(
+      std::count_if(claim.awaited.begin(), claim.awaited.end(), [&](const std::string& id) {
+        const Worker* worker = state.records.find_worker(id);
+        return worker != nullptr && !is_final(worker->state);
+      }));
+}
+
+}  // namespace offergate
