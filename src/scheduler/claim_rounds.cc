@@ -104,7 +104,7 @@ void ClaimRounds::run(const std::string& role, std::vector<Work> queue) {
   if (state_.book.is_capacity()) {
     agents.nodes.reserve(state_.book.rows().size());
     for (const BookRow* row : state_.book.sorted_rows()) {
-      if (row->confirmed) agents.add(*row, *row->free);
+      if (row->confirmed && row->total) agents.add(*row, *row->free);
     }
   } else {
     offered = offered_rows(state_, tenancy);

@@ -127,6 +127,12 @@ Decision decide_launches(const Snapshot& snapshot) {
     decision.placements.insert(decision.placements.end(), placements.begin(), placements.end());
     return true;
   });
+  // Work that may no longer launch lets go of the offers that it has gathered.
+  for (size_t work = 0; work < demands.size(); ++work) {
+    if (demands[work].count == 0 && demands[work].rules->gang &&
+        find_reservation(snapshot.reservations, Purpose::kGang, snapshot.queue[work].pool()) != nullptr)
+      result.waiting.push_back({work});
+  }
   std::erase_if(result.waiting,
                 [&](const Shortfall& shortfall) { return shortfall.demand >= decision.served; });
   reserve_for_waits(snapshot, result, decision);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "claim_board.h"
 #include "decide_parts.h"
@@ -57,12 +58,15 @@ Decision decide_claims(const Snapshot& snapshot, int64_t most_steps, int most_wo
   ClaimBoard board(snapshot);
   const std::vector<bool> has_room = book_free_room(snapshot, most_steps, allowance, board);
   Decision decision;
+  // These may not launch until their own victims have stopped.
+  std::set<std::string_view> evicted;
   for (; decision.served < snapshot.queue.size(); ++decision.served) {
     const size_t index = decision.served;
     Work work = snapshot.queue[index];
     const int guaranteed = allowance.guaranteed(work);
-    int workers =
-        has_room[index] || !work.may_claim ? 0 : workers_to_claim_for(work, guaranteed, allowance.left());
+    int workers = has_room[index] || !work.may_claim || evicted.contains(holder_name(*work.compiled->spec))
+                      ? 0
+                      : workers_to_claim_for(work, guaranteed, allowance.left());
     if (workers == 0) {
       decision.rests.push_back({index, Purpose::kClaim, {.until = snapshot.now + kRestWithRoom}});
       continue;
@@ -76,6 +80,8 @@ Decision decide_claims(const Snapshot& snapshot, int64_t most_steps, int most_wo
     work.claimed = 0;
     allowance.take(work, static_cast<int>(claiming->nodes.size()));
     most_workers -= static_cast<int>(claiming->nodes.size());
+    for (size_t unit : claiming->units)
+      evicted.insert(snapshot.tenancy->leases[snapshot.tenancy->units[unit].lease].id);
     decision.claims.push_back(std::move(*claiming));
   }
   return decision;

@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace offergate {
-namespace {
-
-const std::string& holder_name(const PoolSpec& spec) {
-  return spec.application.empty() ? spec.id : spec.application;
-}
-
-}  // namespace
 
 const Aggregate& NodeList::narrowed(const Aggregate& stock) {
   return stock.has_reservations() ? narrowed_.emplace_back(stock.open_to({&role, 1})) : stock;

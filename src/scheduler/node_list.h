@@ -59,6 +59,11 @@ inline const Aggregate& whole_of(const AgentRow& row) {
 // The room that the view shows, as if it were all on offer.
 NodeList free_room(const ClusterView& cluster, const std::string& role);
 
+// An application's two pools hold room under one name.
+inline const std::string& holder_name(const PoolSpec& spec) {
+  return spec.application.empty() ? spec.id : spec.application;
+}
+
 // Points into `work`.
 Demand demand_of(const Work& work);
 

@@ -11,6 +11,8 @@ class Survey {
   explicit Survey(const State& state) : state_(state) {}
 
   Tenancy run() && {
+    agents_.reserve(state_.records.by_agent().size());
+    for (const auto& [id, workers] : state_.records.by_agent()) add_agent(id, workers);
     for (const auto& [serial, worker] : state_.records.in_state(WorkerState::kStopping))
       add_stopping(*worker);
     for (const auto& [id, pool] : state_.records.pools()) {
@@ -25,13 +27,12 @@ class Survey {
  private:
   static Amounts size_of(const Worker& worker) { return {worker.cpus, worker.mem, 0, worker.gpus}; }
 
-  size_t agent_of(const Worker& worker) {
-    const auto [entry, is_new] = agents_.try_emplace(worker.agent->id, tenancy_.agents.size());
-    if (!is_new) return entry->second;
-    Tenancy::Agent& agent = tenancy_.agents.emplace_back(Tenancy::Agent{worker.agent});
-    for (const auto& [serial, neighbour] : state_.records.on_agent(worker.agent->id))
-      agent.staying += size_of(*neighbour);
-    return entry->second;
+  size_t agent_of(const Worker& worker) const { return agents_.at(worker.agent->id); }
+
+  void add_agent(const std::string& id, const WorkerSet& workers) {
+    agents_.emplace(id, tenancy_.agents.size());
+    Tenancy::Agent& agent = tenancy_.agents.emplace_back(Tenancy::Agent{workers.begin()->second->agent});
+    for (const auto& [serial, worker] : workers) agent.staying += size_of(*worker);
   }
 
   // A worker's record has no disk and no custom resource, so those count only while its spec is known.
@@ -58,8 +59,8 @@ class Survey {
   void add_stopping(const Worker& worker) {
     tenancy_.departing[worker.owner] += worker.gpus;
     if (is_leaving(state_, worker)) add_leaver(worker, state_.records.pool_of(worker));
-    const size_t agent = agent_of(worker);
-    tenancy_.agents[agent].is_stuck |= worker.reason == EndReason::kPreempted && is_overdue(state_, worker);
+    tenancy_.agents[agent_of(worker)].is_stuck |=
+        worker.reason == EndReason::kPreempted && is_overdue(state_, worker);
   }
 
   void begin_unit() { tenancy_.units.push_back({tenancy_.leases.size() - 1, tenancy_.tenants.size()}); }

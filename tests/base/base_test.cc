@@ -106,5 +106,14 @@ TEST(Refusals, GainThePlaceInEveryMessage) {
             "pool: a\npool: b");
 }
 
+TEST(Times, AreReadAsDaysOrWithAZone) {
+  for (const char* text :
+       {"2026-03-01", " 2026-03-01T00:00:00Z", "2026-03-01T02:00:00+02:00", "2026-02-28T23:30:00.000-00:30"})
+    EXPECT_EQ(format_time(parse_time(text)), "2026-03-01T00:00:00.000Z") << text;
+  EXPECT_EQ(format_time(parse_time("2026-03-01T12:00:01.25Z")), "2026-03-01T12:00:01.250Z");
+  for (const char* text : {"2026-02-30", "2026-03-01T12:00:00", "01-03-2026", "2026-03", "2026-03-01Z", ""})
+    EXPECT_REFUSAL("is not a time", parse_time(text));
+}
+
 }  // namespace
 }  // namespace offergate

@@ -68,7 +68,8 @@ void Scenario::pass(Duration duration) {
 }
 
 Offer Scenario::make_offer(const std::string& agent, const std::string& resources, const std::string& role) {
-  return {"O" + std::to_string(++last_number_), role, agent_named(agent), aggregate_of(resources)};
+  return {offer_ids_[agent].emplace_back("O" + std::to_string(++last_number_)), role, agent_named(agent),
+          aggregate_of(resources)};
 }
 
 std::string Scenario::offer(const std::string& agent, const std::string& resources, const std::string& role,

@@ -104,7 +104,8 @@ class Scenario : public testing::Test {
   MemoryStore store_;
   std::unique_ptr<Core> core_;
   std::vector<Call> calls_;
-  Ids subscriptions_;  // The framework ids that the core asked to subscribe with.
+  Ids subscriptions_;                     // The framework ids that the core asked to subscribe with.
+  std::map<std::string, Ids> offer_ids_;  // All that were made, by agent.
 
  private:
   std::shared_ptr<const AgentInfo> agent_named(const std::string& id);

@@ -50,6 +50,7 @@ void Auditor::check_changes(const Changes& changes) {
     }
   }
   framework_removed_ = false;
+  fairness_.note_claims(changes);
   for (const EventRecord& event : changes.events) {
     fairness_.note_event(event);
     world_.note(event.type,
@@ -147,6 +148,8 @@ void Auditor::check_output(const Output& output, const Core& core) {
   }
   require(inverse_offers_.empty(), "an inverse offer was not answered");
   for (const auto& [accept, used] : accepts) fairness_.check_accept(*accept, used, offered);
+  for (const auto& [key, kept] : world_.tracing ? core.cluster().reservations : Reservations())
+    world_.trace("= {} kept for {} ({})", join(kept.agents, ", "), kept.pool, terms_of(kept.purpose).name);
   if (!output.has_more) fairness_.check_holds(holdings());
   fairness_.check_reservations(core.cluster().reservations);
   if (output.changes.empty()) return;

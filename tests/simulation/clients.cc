@@ -9,7 +9,9 @@ void Clients::vary_workers(PoolSpec& spec) {
   static constexpr std::array kStrategies{"gpu-aware", "gpu-aware", "pack", "spread"};
   spec.role = world_.one_of(settings_.admission.roles);
   spec.cpus = world_.between(1, 8) * 0.5;
-  spec.gpus = world_.chance(50) ? 0 : world_.between(1, world_.chance(15) ? 5 : 2);
+  spec.preemptible = !settings_.teams.empty() && world_.chance(60);
+  spec.gpus =
+      world_.chance(settings_.teams.empty() ? 50 : 15) ? 0 : world_.between(1, world_.chance(15) ? 5 : 2);
   spec.memory = world_.between(1, 6) * kMiB * 512;
   spec.argv = {world_.chance(12) ? "false" : "sleep"};
   spec.ports.assign(static_cast<size_t>(world_.between(0, 2)), {});
@@ -18,6 +20,11 @@ void Clients::vary_workers(PoolSpec& spec) {
   spec.placement.restart_together = spec.placement.gang && !spec.owner_managed && world_.chance(50);
   if (world_.chance(15)) spec.placement.constraints.push_back({"@hostname", "UNIQUE"});
   if (world_.chance(15)) spec.placement.constraints.push_back({"gpu_model", "IS", "T4"});
+}
+
+std::string Clients::invent_owner() {
+  if (!settings_.teams.empty() && world_.chance(90)) return world_.one_of(kTeams);
+  return world_.chance(40) ? kCappedOwner : "";
 }
 
 PoolSpec Clients::invent_spec(const std::string& id) {
@@ -109,6 +116,8 @@ void Clients::change_pool(Core& core, const std::string& id, PoolPromise& pool) 
     adopt_orphan(core, id, pool);
   } else if (roll < 96) {
     toggle_cordon(core);
+  } else if (roll < 98 && !settings_.teams.empty()) {
+    core.hand_over_pool(id, world_.one_of(kTeams), "");
   } else {
     core.note_viewer();
   }
@@ -128,8 +137,7 @@ void Clients::make_request(Core& core) {
   }
   const CompiledSpecPtr blueprint = admit(invent_spec(id), settings_.admission);
   try {
-    require(core.create_pool(blueprint, "key", world_.chance(40) ? kCappedOwner : ""), "pool {} came back",
-            id);
+    require(core.create_pool(blueprint, "key", invent_owner()), "pool {} came back", id);
   } catch (const Refusal& refusal) {
     return world_.note("request refused", refusal.what());
   }
@@ -186,7 +194,8 @@ void Clients::check_runs(const MemoryStore& store, const std::set<std::string>& 
     int runs = 0;
     for (const auto& [name, worker] : store.workers)
       runs += worker.pool == id && worker.serial > store.pools.at(id).serial &&
-                      worker.launched_at != Time() && !name.starts_with("stranger-") && started.contains(name)
+                      worker.launched_at != Time() && worker.reason != EndReason::kPreempted &&
+                      !name.starts_with("stranger-") && started.contains(name)
                   ? 1
                   : 0;
     require(runs <= pool.runs_asked, "pool {} never restarts, and has run {} commands for {}", id, runs,

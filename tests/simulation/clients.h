@@ -43,6 +43,7 @@ class Clients {
   };
 
   PoolSpec invent_spec(const std::string& id);
+  std::string invent_owner();
   void vary_workers(PoolSpec& spec);
   void change_pool(Core& core, const std::string& id, PoolPromise& pool);
   void add_worker(Core& core, const std::string& id, PoolPromise& pool);

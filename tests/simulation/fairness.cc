@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sharing.h"
+
 namespace offergate::simulation {
 
 std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now) {
@@ -46,12 +48,33 @@ void Fairness::note_event(const EventRecord& event) {
   if (event.type == "agent.avoided") avoids_until_[event.pool] = event.time + settings_.avoid_for + 1s;
 }
 
+void Fairness::note_claims(const Changes& changes) {
+  claimed_.clear();
+  const bool has_new_claim =
+      std::any_of(changes.events.begin(), changes.events.end(),
+                  [](const EventRecord& event) { return event.type == "pool.claimed"; });
+  for (const auto& [id, pool] : store_.pools) {
+    for (const Claim::Place& place : pool.claim.places) claimed_.insert(place.agent_id);
+  }
+  // A claim can be redeemed before it is ever stored.
+  for (size_t i = 0; has_new_claim && i < changes.workers.size(); ++i) {
+    if (changes.workers[i].agent) claimed_.insert(changes.workers[i].agent->id);
+  }
+}
+
 void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
                               const std::vector<Holding>& offered) const {
-  const std::vector<Waiting> all = waiting_pools(store_, world_.now);
+  std::vector<Waiting> all = waiting_pools(store_, world_.now);
+  // Firm work goes first, and borrowers of different owners go by their shares.
+  std::erase_if(all, [&](const Waiting& waiting) {
+    const PoolSpec& spec = waiting.spec();
+    if (spec.preemptible != launch.spec->preemptible) return spec.preemptible;
+    return spec.priority <= launch.spec->priority ||
+           (spec.preemptible && waiting.pool->owner != store_.workers.at(launch.id).owner);
+  });
   for (const Waiting& waiting : all) {
     const PoolSpec& spec = waiting.spec();
-    if (spec.role != left.role || spec.priority <= launch.spec->priority) continue;
+    if (spec.role != left.role) continue;
     // It may have gathered part of this offer.
     if (spec.placement.gang) return;
   }
@@ -61,7 +84,9 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
       return holding.role == spec.role && passes_filters(spec, *holding.agent) &&
              holding.stock.places_for(spec) > 0;
     };
-    if (spec.priority <= launch.spec->priority || !fits(left)) continue;
+    if (!fits(left) || team_allows(store_, settings_, *waiting.pool) == 0 ||
+        has_stopping_victims(store_, spec.id))
+      continue;
     const bool is_unique = std::any_of(spec.placement.constraints.begin(), spec.placement.constraints.end(),
                                        [](const auto& words) { return words[1] == "UNIQUE"; });
     const auto avoids = avoids_until_.find(spec.id);
@@ -103,13 +128,23 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
   for (const TaskLaunch& launch : accept.tasks) {
     if (!is_spacer(launch.id)) launches.push_back(&launch);
   }
-  std::stable_sort(launches.begin(), launches.end(),
-                   [](const auto* a, const auto* b) { return a->spec->priority > b->spec->priority; });
+  std::stable_sort(launches.begin(), launches.end(), [](const auto* a, const auto* b) {
+    return std::pair(a->spec->preemptible, -a->spec->priority) <
+           std::pair(b->spec->preemptible, -b->spec->priority);
+  });
   for (const TaskLaunch* launch : launches) {
     const std::string keeper = keeper_of(store_, used.agent->id, world_.now);
-    require(keeper.empty() || keeper == launch->spec->application, "{} took the room of application {}",
-            launch->id, keeper);
-    if (keeper.empty()) check_priority(*launch, used, offered);
+    const bool was_claimed = claimed_.contains(used.agent->id);
+    require(keeper.empty() || keeper == launch->spec->application || was_claimed,
+            "{} took the room of application {}", launch->id, keeper);
+    // Another borrower's turn may have come earlier, whatever its priority.
+    Holding left = used;
+    for (auto later = std::find(launches.begin(), launches.end(), launch); later != launches.end(); ++later) {
+      if (launch->spec->preemptible &&
+          store_.workers.at((*later)->id).owner != store_.workers.at(launch->id).owner)
+        left.stock.remove(Stock::of((*later)->resources));
+    }
+    if (keeper.empty() && !was_claimed) check_priority(*launch, left, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
     if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0) continue;
@@ -126,6 +161,7 @@ void Fairness::check_holds(const std::vector<Holding>& held) const {
     Duration longest = settings_.idle_hold;
     if (!keeper_of(store_, holding.agent->id, world_.now).empty())
       longest = std::max(longest, settings_.hold);
+    if (!claimants_of(store_, holding.agent->id).empty()) longest = std::max(longest, settings_.gang_hold);
     for (const Waiting& waiting : all) {
       const PoolSpec& spec = waiting.spec();
       if (spec.role != holding.role) continue;

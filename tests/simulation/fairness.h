@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,16 +19,16 @@ struct Waiting {
 
   const PoolSpec& spec() const { return *pool->spec; }
   bool outranks(const Waiting& other) const {
-    return std::pair(-spec().priority, oldest->serial) <
-           std::pair(-other.spec().priority, other.oldest->serial);
+    return std::tuple(spec().preemptible, -spec().priority, oldest->serial) <
+           std::tuple(other.spec().preemptible, -other.spec().priority, other.oldest->serial);
   }
 };
 // Those that do not back off.
 std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now);
 bool passes_filters(const PoolSpec& spec, const AgentInfo& agent);
-// Of workers that are launched and have not ended, leaving out those that are moving.
 // The application that the agent is kept for, or "".
 std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now);
+// Of workers that are launched and have not ended, leaving out those that are moving.
 Milli gpus_of_capped_owner(const MemoryStore& store);
 
 // The offers of one agent and role that the gateway holds.
@@ -45,6 +46,8 @@ class Fairness {
       : world_(world), settings_(settings), store_(store) {}
 
   void note_event(const EventRecord& event);
+  // Before the commit.
+  void note_claims(const Changes& changes);
   // `used` is what the ACCEPT was made on, and `offered` all that was held in its round.
   void check_accept(const call::Accept& accept, Holding used, const std::vector<Holding>& offered) const;
   void check_holds(const std::vector<Holding>& held) const;
@@ -59,6 +62,7 @@ class Fairness {
   const SchedulerSettings& settings_;
   const MemoryStore& store_;
   std::map<std::string, Time> avoids_until_;  // By pool.
+  std::set<std::string> claimed_;             // Agents, in the round that is being checked.
 };
 
 }  // namespace offergate::simulation

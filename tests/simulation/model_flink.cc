@@ -36,7 +36,8 @@ ApplicationSpec ModelFlink::invent_spec() {
     process->memory = 1024 * kMiB;
     process->unreachable_grace = world_.between(0, 1) * 15s;
   }
-  spec.taskmanager.gpus = world_.chance(30) ? 1 : 0;
+  spec.taskmanager.gpus = world_.chance(settings_.teams.empty() ? 30 : 90) ? 1 : 0;
+  spec.preemptible = !settings_.teams.empty() && world_.chance(70);
   return spec;
 }
 
@@ -68,7 +69,9 @@ void ModelFlink::make_request(Core& core) {
     if (const std::optional<ApplicationView> application = find_application(core))
       return change(core, *application);
     core.create_application(admit(invent_spec(), settings_.admission), "key",
-                            world_.chance(20) ? kCappedOwner : "");
+                            !settings_.teams.empty() ? world_.one_of(kTeams)
+                            : world_.chance(20)      ? kCappedOwner
+                                                     : "");
     disk_.pass_to_new_application();
   } catch (const Refusal& refusal) {
     world_.note("request refused", refusal.what());
@@ -223,7 +226,8 @@ std::string ModelFlink::unsettled(const Core& core) const {
   // Whether there is room for them is for the pools' own check.
   const bool lacks_room = waiting(application->jobmanagers) + waiting(application->taskmanagers) > 0 ||
                           application->record.owner == kCappedOwner;
-  if (is_busy && lacks_room && !application->record.is_on_trial()) return "";
+  if (is_busy && lacks_room && (!application->record.is_on_trial() || !application->record.preempted.empty()))
+    return "";
   return fmt::format("the application is {}: {}", kPhaseNames.at(static_cast<size_t>(application->phase)),
                      application->message);
 }

@@ -65,6 +65,7 @@ class ModelMaster {
   void heal();
 
   bool is_suppressed(const std::string& role) const { return !revived_.contains(role); }
+  bool hides_capacity() const { return hides_capacity_; }
   bool has_offers_out() const { return !offers_.empty(); }
   const std::deque<Agent>& agents() const { return agents_; }
   const std::map<std::string, Task>& tasks() const { return tasks_; }

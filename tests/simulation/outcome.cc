@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fairness.h"
+#include "sharing.h"
 
 namespace offergate::simulation {
 namespace {
@@ -20,7 +21,7 @@ bool Outcome::has_room(const PoolView& pool) const {
   for (const ModelMaster::Agent& agent : master_.agents()) {
     const AgentInfo& info = *agent.info;
     if (agent.presence != ModelMaster::Presence::kUp || contains(store_.cordons, info.hostname) ||
-        contains(pool.avoided, info.id) ||
+        contains(pool.avoided, info.id) || !claimants_of(store_, info.id).empty() ||
         !contains({"", spec.application}, keeper_of(store_, info.id, world_.now)))
       continue;
     int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
@@ -34,7 +35,8 @@ bool Outcome::has_room(const PoolView& pool) const {
     }
     places += here;
   }
-  places = std::min(places, master_.quota_left(spec.role) / to_milli(*spec.cpus));
+  places = std::min({places, master_.quota_left(spec.role) / to_milli(*spec.cpus),
+                     team_allows(store_, settings_, pool.record)});
   return places >= (spec.placement.gang ? pending_of(pool) : 1);
 }
 

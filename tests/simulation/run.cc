@@ -4,6 +4,7 @@
 #include "clients.h"
 #include "model_flink.h"
 #include "outcome.h"
+#include "sharing.h"
 
 namespace offergate::simulation {
 namespace {
@@ -23,6 +24,13 @@ SchedulerSettings invent_settings(World& world) {
   settings.avoid_for = 2min;
   settings.gpu_caps[kCappedOwner] = world.between(2, 8);
   if (world.chance(10)) settings.idle_hold = 20s;
+  if (world.chance(50)) return settings;
+  for (const std::string& name : kTeams) {
+    Team& team = settings.teams[name] = {.guaranteed_gpus = world.between(0, 3) * 2,
+                                         .weight = 1.0 * world.between(1, 3)};
+    if (world.chance(30)) team.max_gpus = team.guaranteed_gpus + world.between(0, 4);
+  }
+  settings.preemption_grace = 20s;
   return settings;
 }
 
@@ -64,11 +72,13 @@ class Run {
         require(world_.now < deadline, "long after the last fault, {}", problem);
     }
     auditor_.check_mirror(*core_);
+    sharing_.check_usage();
   }
 
  private:
   std::string unsettled(Outcome& outcome) const {
-    const std::string problem = outcome.unsettled(*core_);
+    std::string problem = outcome.unsettled(*core_);
+    if (problem.empty()) problem = sharing_.unsettled();
     return problem.empty() && flink_ ? flink_->unsettled(*core_) : problem;
   }
 
@@ -178,10 +188,12 @@ class Run {
     const bool writes = !output.changes.empty();
     if (writes && world_.mishap(1)) return lose_core("commit failed");
     auditor_.check_changes(output.changes);
+    sharing_.note_changes(output.changes);
     store_.commit(output.changes);
     clients_.confirm();
     clients_.check(store_);
     auditor_.check_output(output, *core_);
+    if (writes) sharing_.check_output(output);
     // A repeated ACCEPT is refused under the id of the task that it has started.
     if (writes && calls_arrive_) clients_.check_runs(store_, master_.started());
     if (writes && world_.mishap(2)) {
@@ -213,6 +225,7 @@ class Run {
   MemoryStore store_;
   Clients clients_{world_, settings_};
   Auditor auditor_{world_, settings_, store_};
+  Sharing sharing_{world_, settings_, store_, master_};
   std::optional<ModelFlink> flink_;
   std::unique_ptr<Core> core_;
 

@@ -15,6 +15,8 @@ inline const std::array<std::string, 2> kRoles{"flink", "batch"};
 
 // The owner whose pools have a GPU cap.
 constexpr const char* kCappedOwner = "team";
+// Listed in half of the seeds.
+inline const std::array<std::string, 3> kTeams{"red", "green", "blue"};
 
 inline bool is_spacer(const std::string& task_id) { return task_id.starts_with("offergate-spacer~"); }
 
