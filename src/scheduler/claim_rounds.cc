@@ -20,6 +20,19 @@ constexpr Duration kWaitForOffers = 5s;
 // What is still free is offered again once our filter has run out.
 constexpr Duration kOldestOffer = 2min + kWaitForOffers;
 
+using Priorities = std::map<std::string_view, int>;
+
+// Of each owner's preemptible workers.
+Priorities lowest_priorities(const Records& records) {
+  Priorities lowest;
+  for (const auto& [id, pool] : records.pools()) {
+    if (pool.placed.empty() || !pool.spec->preemptible) continue;
+    int& known = lowest.try_emplace(pool.owner, INT32_MAX).first->second;
+    known = std::min(known, pool.spec->priority);
+  }
+  return lowest;
+}
+
 // The rows of a master that hides its capacity: what was offered lately, and each agent of ours.
 std::deque<AgentRow> offered_rows(const State& state, const Tenancy& tenancy) {
   static const auto kNothing = std::make_shared<const Aggregate>();
@@ -55,12 +68,7 @@ bool ClaimRounds::has_fresh_view(const std::string& role) const {
 
 // Those whose team has some of its guarantee left, or has preemptible workers of lower priority.
 std::vector<Work> ClaimRounds::claimants(const LaunchQueue::Line& line) const {
-  std::map<std::string_view, int> lowest_priority;
-  for (const auto& [id, pool] : state_.records.pools()) {
-    if (!pool.spec->preemptible || pool.placed.empty()) continue;
-    int& lowest = lowest_priority.try_emplace(pool.owner, INT32_MAX).first->second;
-    lowest = std::min(lowest, pool.spec->priority);
-  }
+  std::optional<Priorities> lowest;
   const Allowances allowances = state_.records.allowances();
   std::vector<Work> queue;
   for (const auto& [rank, waiter] : line) {
@@ -71,11 +79,11 @@ std::vector<Work> ClaimRounds::claimants(const LaunchQueue::Line& line) const {
     if (state_.reader.is_forbidden() && state_.now - pool.oldest_pending().created_at < kWaitForOffers)
       continue;
     if (waiter->filters && waiter->filters->is_behind) continue;
-    const auto lowest = lowest_priority.find(pool.owner);
     const bool needs_gpus = pool.compiled->gpus() > 0 || !pool.spec->application.empty();
-    if ((needs_gpus &&
-         allowances.guarantee_left(pool.owner, rank.preemptible) >= std::max(pool.compiled->gpus(), kUnit)) ||
-        (lowest != lowest_priority.end() && lowest->second < rank.priority))
+    const bool may_be_guaranteed = needs_gpus && allowances.guarantee_left(pool.owner, rank.preemptible) >=
+                                                     std::max(pool.compiled->gpus(), kUnit);
+    if (!may_be_guaranteed && !lowest) lowest = lowest_priorities(state_.records);
+    if (may_be_guaranteed || (lowest->contains(pool.owner) && lowest->at(pool.owner) < rank.priority))
       queue.push_back(work_of(state_, *waiter));
     if (queue.size() == kLongestQueue) break;
   }
@@ -83,7 +91,7 @@ std::vector<Work> ClaimRounds::claimants(const LaunchQueue::Line& line) const {
 }
 
 void ClaimRounds::run() {
-  if (state_.now < next_round_ || !state_.records.has_preemptible_workers()) return;
+  if (state_.now < next_round_ || state_.records.preemptible_workers() == 0) return;
   const auto& lines = state_.queue.lines();
   auto line = lines.upper_bound(last_role_);
   for (size_t tried = 0; tried < lines.size(); ++tried, ++line) {

@@ -119,7 +119,7 @@ PlanningView Core::planning_view() const {
     for (auto entry = line.begin(); entry != line.end() && taken++ < kMostWaitingInPlan; ++entry)
       view.waiting.push_back(work_of(state, *entry->second));
   }
-  if (state.records.has_preemptible_workers())
+  if (state.records.preemptible_workers() > 0)
     view.tenancy = std::make_shared<const Tenancy>(survey_tenancy(state));
   return view;
 }

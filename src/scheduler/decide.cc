@@ -9,7 +9,7 @@ namespace {
 // Each of these keeps a live round to some 20 ms. The next round goes on where it stopped.
 constexpr MatchOptions kLiveRound{.most_placements = 1000, .most_steps = 500'000};
 constexpr int kMostMatchesPerRound = 3;
-constexpr int64_t kStepsForClaims = 500'000;
+constexpr int64_t kStepsForClaims = 300'000;
 // Their victims are stopped and stored in the same round.
 constexpr int kMostClaimedPerRound = 250;
 // A few seconds.
@@ -121,6 +121,7 @@ Decision decide_launches(const Snapshot& snapshot) {
     // Earlier work has used up the allowance, and later work may want the room that this would have had.
     if (allowance.grant(work, workers).workers < workers) {
       decision.served = std::min(decision.served, index);
+      decision.begins_again = true;
       return false;
     }
     allowance.take(work, workers);

@@ -89,6 +89,8 @@ struct Decision {
   std::vector<Spacer> spacers;
   std::vector<Claiming> claims;
   bool ends_spacers = false;
+  // Some work found its allowance used up by other work of this round, so the room must be shared out anew.
+  bool begins_again = false;
   bool awaits_view = false;  // Nothing is decided until `wake_at`, or until capacity has been read.
   size_t served = 0;         // The entries of the queue from this one on must be asked about again.
   Time wake_at = Time::max();

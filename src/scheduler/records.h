@@ -59,7 +59,8 @@ class Records {
   Account account_of(std::string_view owner) const;
   const Teams& teams() const { return *teams_; }
   void set_teams(std::shared_ptr<const Teams> teams);
-  bool has_preemptible_workers() const { return preemptible_workers_ > 0; }
+  // Those that are launched and active.
+  int preemptible_workers() const { return preemptible_workers_; }
 
   // Forgets old history. No pointer to an ended worker survives it.
   void prune();
@@ -111,7 +112,7 @@ class Records {
   std::shared_ptr<const Teams> teams_;
   std::map<std::string, Milli> gpus_asked_;  // By owner.
   std::map<std::string, Account, std::less<>> accounts_;
-  int preemptible_workers_ = 0;                 // Launched and active.
+  int preemptible_workers_ = 0;
   std::map<uint64_t, int64_t> heavy_launches_;  // Weights by serial.
   std::deque<const Worker*> ended_;
   // Their ids still matter: a client may repeat one, or the task return.

@@ -133,6 +133,7 @@ void Rounds::run(const std::string& role, Pass& pass, std::span<const Reservatio
   pass.wake_at = std::min(pass.wake_at, decision.wake_at);
   pass.goes_on_at = decision.served < in_order ? work.queue[decision.served].rank : work.next;
   if (decision.awaits_view) pass.goes_on_at.reset();
+  if (decision.begins_again) pass = {};
 }
 
 void Rounds::review() {

@@ -56,7 +56,7 @@ PoolView view_of(const State& state, const Pool& pool) {
   Work work = work_of(state, pool, waiter);
   view.awaits_victims = victims_given_up_at(state, pool) > state.now;
   view.finds_no_victims =
-      waiter != nullptr && waiter->rests[Purpose::kClaim].hopeless && state.records.has_preemptible_workers();
+      waiter != nullptr && waiter->rests[Purpose::kClaim].hopeless && state.records.preemptible_workers() > 0;
   view.may_claim_again = pool.failed_claims < state.settings.preemption_tries;
   view.claim_awaits = count_awaited(state, pool.claim);
   view.waiting_since = work.waiting_since;

@@ -66,8 +66,8 @@ std::vector<Offer> Cluster::offer_all() {
   return offers;
 }
 
-CompiledSpecPtr pool_for(const Task& task, size_t number) {
-  PoolSpec spec;
+CompiledSpecPtr pool_for(const Task& task, size_t number, bool preemptible) {
+  PoolSpec spec{.preemptible = preemptible};
   spec.id = std::to_string(number);
   spec.role = "*";
   spec.argv = {"true"};

@@ -43,6 +43,6 @@ class Cluster {
 };
 
 // A pool of one worker, whose id is `number`.
-CompiledSpecPtr pool_for(const Task& task, size_t number);
+CompiledSpecPtr pool_for(const Task& task, size_t number, bool preemptible = false);
 
 }  // namespace offergate::bench

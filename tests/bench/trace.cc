@@ -8,10 +8,13 @@
 namespace offergate::bench {
 namespace {
 
-// Rows of (cpu_milli, memory_mib, GPUs, text), from the columns that the header names.
+// Some tasks of the trace end at once, and some last for months.
+constexpr Duration kShortestRun = 1min;
+constexpr Duration kLongestRun = 1h;
+
+// Calls `take(size, cell)` for each row, where `cell(name)` is its text in the column of that name.
 template <typename Take>
-void read_rows(const std::filesystem::path& path, const char* gpu_column, const char* text_column,
-               const Take& take) {
+void read_rows(const std::filesystem::path& path, const char* gpu_column, const Take& take) {
   const std::vector<std::string> lines = split(trim(read_text_file(path)), '\n');
   if (lines.size() < 2) reject("{} has no rows; give the folder of the openb trace", path.string());
   const std::vector<std::string> header = split(lines[0], ',');
@@ -33,14 +36,18 @@ void read_rows(const std::filesystem::path& path, const char* gpu_column, const 
     take(Amounts{.cpus = std::max<Milli>(1, number("cpu_milli")),
                  .mem = std::max<Milli>(1, number("memory_mib")) * kUnit,
                  .gpus = number(gpu_column) * kUnit},
-         cell(text_column));
+         cell);
   }
 }
 
 std::vector<Task> read_tasks(const std::filesystem::path& path) {
   std::vector<Task> tasks;
-  read_rows(path, "num_gpu", "gpu_spec", [&](const Amounts& size, const std::string& models) {
-    tasks.push_back({size, split(models, '|')});
+  read_rows(path, "num_gpu", [&](const Amounts& size, const auto& cell) {
+    const auto time_in = [&](const char* name) { return to_integer(cell(name)).value_or(0) * 1s; };
+    const Duration ran =
+        time_in("deletion_time") - std::max(time_in("creation_time"), time_in("scheduled_time"));
+    tasks.push_back({size, split(cell("gpu_spec"), '|'), cell("qos") == "BE",
+                     std::clamp(ran, kShortestRun, kLongestRun)});
   });
   return tasks;
 }
@@ -54,10 +61,9 @@ Amounts size_of(int cpus, int gib, int gpus) {
 Trace read_trace(const std::filesystem::path& folder) {
   Trace trace{.tasks = read_tasks(folder / "openb_pod_list_default.csv"),
               .tasks_naming_models = read_tasks(folder / "openb_pod_list_gpuspec33.csv")};
-  read_rows(folder / "openb_node_list_all_node.csv", "gpu", "model",
-            [&](const Amounts& size, const std::string& model) {
-              trace.machines.push_back({size, model});
-            });
+  read_rows(folder / "openb_node_list_all_node.csv", "gpu", [&](const Amounts& size, const auto& cell) {
+    trace.machines.push_back({size, cell("model")});
+  });
   return trace;
 }
 

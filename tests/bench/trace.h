@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "offergate/base/units.h"
 #include "offergate/resources/amounts.h"
 
 namespace offergate::bench {
@@ -20,6 +21,8 @@ struct Machine {
 struct Task {
   Amounts size;
   std::vector<std::string> models;  // Empty when any will do.
+  bool is_best_effort = false;
+  Duration runs_for{};
 };
 
 struct Trace {

@@ -53,8 +53,8 @@ async function runSession(t, gateway, jobManager, whileRunning) {
 
 const TWO_SLOTS = { 'taskmanager.numberOfTaskSlots': 2, 'resourcemanager.taskmanager-timeout': '2 s' };
 
-test('a Flink 2.2 session behind TLS, on agents without Flink', needs(FLINK_2_2), async (t) => {
-  const tokens = temporaryFile(t, 'tokens', `flink write ${TOKEN}\n`);
+test('a Flink 2.2 session behind TLS with a team token, on agents without Flink', needs(FLINK_2_2), async (t) => {
+  const tokens = temporaryFile(t, 'tokens', `flink team ${TOKEN}\n`);
   const served = ['--artifacts-flink', FLINK_2_2.home, '--artifacts-files', `notes/a.txt=${temporaryFile(t, 'a.txt', 'served')}`];
   const gateway = await startGateway(t, {
     agents: [agent('gpu-1', 2), agent('gpu-2', 2, 'rack:r2')],
@@ -80,6 +80,7 @@ test('a Flink 2.2 session behind TLS, on agents without Flink', needs(FLINK_2_2)
     'offergate.constraints': [['rack', 'IS', 'r2']],
     'offergate.strategy': 'pack',
     'offergate.priority': 7,
+    'offergate.preemptible': true,
     'offergate.files': ['notes/a.txt'],
     'offergate.taskmanager-conf.taskmanager.debug.memory.log-interval': '7 min',
     'containerized.taskmanager.env.GREETING': 'two words',
@@ -104,6 +105,7 @@ test('a Flink 2.2 session behind TLS, on agents without Flink', needs(FLINK_2_2)
     });
     await t.test('the offergate keys shape the pool', () => {
       assert.deepEqual([pool.role, pool.priority, pool.placement.strategy, pool.lease], ['stream', 7, 'pack', '10m']);
+      assert.deepEqual([pool.preemptible, pool.status.owner], [true, 'flink']);
       assert.deepEqual(workers.map((worker) => worker.hostname), ['gpu-2', 'gpu-2']);
       assert.equal(readFileSync(`/proc/${pid}/cwd/notes/a.txt`, 'utf8'), 'served');
       assert.ok(readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').includes('GREETING=two words'));

@@ -65,12 +65,17 @@ void Fairness::note_claims(const Changes& changes) {
 void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
                               const std::vector<Holding>& offered) const {
   std::vector<Waiting> all = waiting_pools(store_, world_.now);
-  // Firm work goes first, and borrowers of different owners go by their shares.
+  // Firm work goes first. Where several owners borrow, their shares decide who is next.
+  std::set<std::string_view> borrowers;
+  for (const auto& [id, worker] : store_.workers) {
+    const bool contends = worker.state == WorkerState::kPending ||
+                          (worker.launched_at == world_.now && is_active(worker.state));
+    if (contends && store_.pools.at(worker.pool).spec->preemptible) borrowers.insert(worker.owner);
+  }
   std::erase_if(all, [&](const Waiting& waiting) {
     const PoolSpec& spec = waiting.spec();
     if (spec.preemptible != launch.spec->preemptible) return spec.preemptible;
-    return spec.priority <= launch.spec->priority ||
-           (spec.preemptible && waiting.pool->owner != store_.workers.at(launch.id).owner);
+    return spec.priority <= launch.spec->priority || (spec.preemptible && borrowers.size() > 1);
   });
   for (const Waiting& waiting : all) {
     const PoolSpec& spec = waiting.spec();
@@ -137,14 +142,7 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
     const bool was_claimed = claimed_.contains(used.agent->id);
     require(keeper.empty() || keeper == launch->spec->application || was_claimed,
             "{} took the room of application {}", launch->id, keeper);
-    // Another borrower's turn may have come earlier, whatever its priority.
-    Holding left = used;
-    for (auto later = std::find(launches.begin(), launches.end(), launch); later != launches.end(); ++later) {
-      if (launch->spec->preemptible &&
-          store_.workers.at((*later)->id).owner != store_.workers.at(launch->id).owner)
-        left.stock.remove(Stock::of((*later)->resources));
-    }
-    if (keeper.empty() && !was_claimed) check_priority(*launch, left, offered);
+    if (keeper.empty() && !was_claimed) check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
     if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0) continue;

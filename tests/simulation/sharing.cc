@@ -16,10 +16,13 @@ bool holds_room(const WorkerRecord& worker) { return worker.agent && !is_final(w
 Milli gpus_of(const PoolRecord& pool) { return pool.spec->gpus.value_or(0) * kUnit; }
 
 // Firm GPUs, and all GPUs.
-std::pair<Milli, Milli> launched_by(const MemoryStore& store, const std::string& owner) {
+std::pair<Milli, Milli> launched_by(const MemoryStore& store, const std::string& owner,
+                                    Time before = Time::max()) {
   std::pair<Milli, Milli> gpus;
   for (const auto& [id, worker] : store.workers) {
-    if (worker.owner != owner || !holds_room(worker) || (worker.moving && is_active(worker.state))) continue;
+    if (worker.owner != owner || !holds_room(worker) || worker.launched_at >= before ||
+        (worker.moving && is_active(worker.state)))
+      continue;
     gpus.first += worker.preemptible ? 0 : worker.gpus;
     gpus.second += worker.gpus;
   }
@@ -108,7 +111,7 @@ void Sharing::check_victim(const WorkerRecord& victim) const {
   for (const std::string& id : claimants_) {
     const PoolRecord& claimant = store_.pools.at(id);
     const Team* team = find_team(settings_.teams, claimant.owner);
-    const auto [firm, all] = launched_by(store_, claimant.owner);
+    const auto [firm, all] = launched_by(store_, claimant.owner, world_.now);
     is_for_own_team |= claimant.owner == victim.owner;
     may_be_for_guarantee |= team != nullptr && team->guaranteed_gpus > 0 &&
                             (claimant.spec->preemptible ? all : firm) <= team->guaranteed_gpus * kUnit;

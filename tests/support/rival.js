@@ -8,6 +8,10 @@ import { atEnd, until } from './lifetime.js';
 class Rival {
   /** @type {any[]} */
   events = [];
+  /** How many GPUs it has launched tasks on. */
+  grabbed = 0;
+  /** @type {(offer: any) => unknown} */
+  #onOffer = () => {};
   #spent = new Set();
   #unread = Buffer.alloc(0);
 
@@ -41,6 +45,7 @@ class Rival {
       if (end > this.#unread.length) return;
       this.events.push(JSON.parse(this.#unread.subarray(start, end).toString()));
       this.#unread = this.#unread.subarray(end);
+      for (const offer of this.events.at(-1).offers?.offers ?? []) this.#onOffer(offer);
     }
   }
 
@@ -65,20 +70,36 @@ class Rival {
     return this.call('DECLINE', { offer_ids: [offer.id], filters: { refuse_seconds: 3600 } });
   }
 
-  /** Launches a small task, and waits until the agent has it. */
-  async launch(offer) {
+  /** From now on it launches a task on every GPU that it is offered, and gives all else back at once. */
+  grabGpus() {
+    this.#onOffer = (offer) => {
+      const gpus = offer.resources.find(({ name }) => name === 'gpus')?.scalar.value ?? 0;
+      this.grabbed += gpus;
+      const decline = { offer_ids: [offer.id], filters: { refuse_seconds: 0 } };
+      // The master refuses a call that crosses the TEARDOWN.
+      (gpus > 0 ? this.#accept(offer, { gpus }) : this.call('DECLINE', decline)).catch(() => {});
+    };
+    for (const offer of this.events.flatMap((event) => event.offers?.offers ?? [])) this.#onOffer(offer);
+  }
+
+  #accept(offer, more = {}) {
     this.#spent.add(offer);
     const { allocation_info, agent_id, id } = offer;
-    const resources = Object.entries({ cpus: 0.1, mem: 32 }).map(([name, value]) => ({
+    const resources = Object.entries({ cpus: 0.1, mem: 32, ...more }).map(([name, value]) => ({
       name,
       type: 'SCALAR',
       scalar: { value },
       allocation_info,
     }));
     const task = { name: 'rival', task_id: id, agent_id, resources, command: { value: 'sleep 600' } };
-    await this.call('ACCEPT', { offer_ids: [id], operations: [{ type: 'LAUNCH', launch: { task_infos: [task] } }] });
+    return this.call('ACCEPT', { offer_ids: [id], operations: [{ type: 'LAUNCH', launch: { task_infos: [task] } }] });
+  }
+
+  /** Launches a small task, and waits until the agent has it. */
+  async launch(offer) {
+    await this.#accept(offer);
     const { update } = await until("the rival's task", () =>
-      this.events.find((event) => event.update?.status.task_id.value === id.value),
+      this.events.find((event) => event.update?.status.task_id.value === offer.id.value),
     );
     assert.match(update.status.state, /^TASK_(STARTING|RUNNING)$/, update.status.message);
   }
