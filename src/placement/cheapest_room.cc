@@ -10,6 +10,7 @@ using Standing = Vacancy::Standing;
 
 // Enough for every set of a dozen tenants. With more, the first sets that are tried are the likeliest.
 constexpr int64_t kStepsPerNode = 10'000;
+constexpr int64_t kStepsInHaste = 4;  // For each tenant.
 constexpr size_t kMostRelievers = 16;
 
 bool is_cheaper(const Candidate& a, const Candidate& b) {
@@ -22,7 +23,8 @@ bool is_met(std::span<const Milli> lack) {
 
 }  // namespace
 
-CheapestRoom::CheapestRoom(Vacancy& vacancy, int64_t& steps) : vacancy_(vacancy), steps_(steps) {
+CheapestRoom::CheapestRoom(Vacancy& vacancy, int64_t& steps, int64_t most_steps)
+    : vacancy_(vacancy), steps_(steps), most_steps_(most_steps) {
   const Contest& contest = vacancy.contest();
   for (size_t candidate = 0; !contest.limits.empty() && candidate < contest.candidates.size(); ++candidate) {
     if (std::any_of(contest.limits.begin(), contest.limits.end(),
@@ -35,21 +37,53 @@ CheapestRoom::CheapestRoom(Vacancy& vacancy, int64_t& steps) : vacancy_(vacancy)
   steps_ += 4 * std::ssize(relievers_);
 }
 
+// The most of its GPUs that could be had, beside those of the tenants before it.
+Milli CheapestRoom::take_from_spare(const Candidate& tenant) {
+  if (tenant.is_group || tenant.is_outranked) return tenant.gpus;
+  auto team = std::find_if(spare_.begin(), spare_.end(),
+                           [&](const auto& entry) { return entry.first == tenant.team; });
+  if (team == spare_.end())
+    team = spare_.emplace(team, tenant.team, vacancy_.spare_of(tenant.team, vacancy_.contest().demand.count));
+  const Milli taken = std::min(tenant.gpus, team->second);
+  team->second -= taken;
+  return taken;
+}
+
+// By GPUs alone, as if a part of a tenant could go.
 std::optional<Harm> CheapestRoom::least_harm(size_t node) {
   if (vacancy_.has_room(node)) return Harm{};
   vacancy_.find_lack(node, lack_);
   const Milli gpus = lack_.front();
-  Harm least{.priority = INT32_MAX, .gpus = gpus, .work_lost = INT64_MAX};
+  Milli obtainable = 0;
+  spare_.clear();
+  holders_.clear();
   for (uint32_t index : vacancy_.tenants_of(node)) {
     const Candidate& tenant = vacancy_.contest().candidates[index];
     if (vacancy_.is_stopped(index) || (gpus > 0 && tenant.gpus == 0)) continue;
-    least.priority = std::min(least.priority, tenant.priority);
-    least.work_lost =
-        std::min(least.work_lost, gpus == 0 ? tenant.work_lost : tenant.work_lost / tenant.gpus * gpus);
-    least.victims = 1;
+    holders_.push_back(&tenant);
+    obtainable += take_from_spare(tenant);
   }
   steps_ += std::ssize(vacancy_.tenants_of(node));
-  return least.victims == 0 ? std::nullopt : std::optional(least);
+  if (holders_.empty() || obtainable < gpus) return std::nullopt;
+
+  std::sort(holders_.begin(), holders_.end(),
+            [](const Candidate* a, const Candidate* b) { return a->priority < b->priority; });
+  Harm least{.gpus = gpus, .victims = 1};
+  Milli freed = 0;
+  for (auto holder = holders_.begin(); holder == holders_.begin() || freed < gpus; ++holder) {
+    least.priority = (*holder)->priority;
+    freed += (*holder)->gpus;
+  }
+  std::erase_if(holders_, [&](const Candidate* holder) { return holder->priority > least.priority; });
+  const auto loss_rate = [](const Candidate* holder) {
+    return holder->work_lost / std::max<Milli>(1, holder->gpus);
+  };
+  std::sort(holders_.begin(), holders_.end(),
+            [&](const Candidate* a, const Candidate* b) { return loss_rate(a) < loss_rate(b); });
+  Milli left = gpus;
+  for (auto holder = holders_.begin(); left > 0; left -= (*holder++)->gpus)
+    least.work_lost += loss_rate(*holder) * std::min(left, (*holder)->gpus);
+  return least;
 }
 
 void CheapestRoom::list_useful(size_t node, int workers) {
@@ -114,6 +148,7 @@ void CheapestRoom::search(size_t next, const Harm& harm, int workers) {
       for (size_t i = 0; i < lack_.size(); ++i) lack_[i] -= times * gain[i];
     };
     steps_ += std::ssize(candidate.footprints);
+    last_step_ += std::ssize(candidate.footprints) - 1;  // A large gang is still one choice.
     stop(1);
     chosen_.push_back(useful_[next]);
     const Standing standing = vacancy_.standing_of(candidate.team, workers);
@@ -128,7 +163,7 @@ std::optional<CheapestRoom::Room> CheapestRoom::find(size_t node, int workers) {
   vacancy_.find_lack(node, lack_);
   if (is_met(lack_)) return Room{};
   list_useful(node, workers);
-  last_step_ = steps_ + kStepsPerNode;
+  last_step_ = steps_ + (steps_ < most_steps_ ? kStepsPerNode : kStepsInHaste * std::ssize(useful_));
   search(0, {}, workers);
   return std::exchange(best_, std::nullopt);
 }

@@ -84,7 +84,7 @@ class VictimSearch {
         emptied_(emptied(contest)),
         demand_(contest.demand),
         vacancy_(contest),
-        rooms_(vacancy_, steps_) {
+        rooms_(vacancy_, steps_, most_steps) {
     steps_ += std::ssize(contest.candidates) + std::ssize(emptied_);
   }
 
@@ -123,7 +123,7 @@ class VictimSearch {
 
   void consider(std::vector<size_t> victims, std::vector<size_t> places) {
     const int workers = static_cast<int>(places.size());
-    if (workers == 0 || (demand_.rules->gang && workers < demand_.count)) return;
+    if (workers == 0 || (contest_.is_all_or_none && workers < demand_.count)) return;
     Outcome outcome{std::move(victims), std::move(places)};
     for (size_t victim : outcome.victims) {
       const Standing standing = vacancy_.standing_of(candidate(victim).team, workers);
@@ -166,7 +166,7 @@ class VictimSearch {
     std::vector<size_t> places;
     std::vector<size_t> uneven;  // Ruled out until a worker goes elsewhere.
     while (!queue.empty() && std::ssize(places) < demand_.count &&
-           (demand_.rules->gang || places.empty() || steps_ < most_steps_)) {
+           (contest_.is_all_or_none || places.empty() || steps_ < most_steps_)) {
       const size_t member = queue.top().second;
       queue.pop();
       if (!peers.admits(member)) {

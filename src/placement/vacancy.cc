@@ -127,10 +127,18 @@ bool Vacancy::is_within_limits(int more_workers) const {
   return true;
 }
 
+Milli Vacancy::borrowed_by(size_t team, int workers) const {
+  const Milli starting = team == contest_.own_team ? workers * contest_.demand.request->scalars.gpus : 0;
+  return std::max<Milli>(0, contest_.borrowed[team] + starting);
+}
+
+Milli Vacancy::spare_of(size_t team, int workers) const {
+  return std::max<Milli>(0, borrowed_by(team, workers) - losses_[team].gpus + losses_[team].outranked);
+}
+
 Vacancy::Standing Vacancy::standing_of(size_t team, int workers) const {
   const Loss& loss = losses_[team];
-  const Milli starting = team == contest_.own_team ? workers * contest_.demand.request->scalars.gpus : 0;
-  const Milli borrowed = std::max<Milli>(0, contest_.borrowed[team] + starting);
+  const Milli borrowed = borrowed_by(team, workers);
   if (loss.gpus <= borrowed) return Standing::kBorrower;
   const Milli bound = loss.gpus - loss.outranked;
   const bool is_in_part_borrowed =

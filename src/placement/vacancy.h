@@ -53,6 +53,8 @@ class Vacancy {
   enum class Standing { kBorrower, kPastGuarantee, kForbidden };
   // How the team fares with the victims so far, if so many workers start.
   Standing standing_of(size_t team, int workers) const;
+  // The GPUs that it then still borrows.
+  Milli spare_of(size_t team, int workers) const;
 
  private:
   struct Loss {
@@ -61,6 +63,7 @@ class Vacancy {
     std::vector<Milli> groups;
   };
 
+  Milli borrowed_by(size_t team, int workers) const;
   void add_amounts(const Request& size, int times, std::span<Milli> to) const;
   std::span<Milli> room_of(size_t node) {
     return std::span(room_).subspan(node * wanted_.size(), wanted_.size());

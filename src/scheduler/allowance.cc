@@ -56,8 +56,7 @@ int Allowance::guaranteed(const Work& work) const {
   const Milli left = left_.guarantee_left(work.owner, work.compiled->spec->preemptible);
   const Milli each = work.compiled->gpus();
   const int workers = work.count - work.claimed;
-  // A job that gets only some of its workers does nothing with them.
-  if (work.compiled->rules.gang || !work.compiled->spec->application.empty()) {
+  if (work.needs_all()) {
     const Milli needed = std::max(work.application_lacks - work.claimed * each, workers * each);
     return needed > 0 && needed <= left ? workers : 0;
   }

@@ -7,6 +7,10 @@ namespace {
 
 constexpr std::array kPlainScalars{&Amounts::cpus, &Amounts::mem, &Amounts::gpus};
 
+bool is_guaranteed_earmark(const Reservation& reservation) {
+  return reservation.purpose == Purpose::kStarvation && reservation.is_guaranteed;
+}
+
 // What is reserved on the agent for roles other than this one. Launches take reserved resources first.
 Amounts reserved_for_others(const AgentRow& row, const std::string& role) {
   Amounts reserved;
@@ -173,12 +177,13 @@ std::vector<Limit> ClaimBoard::limits_of(const Work& work, int workers, std::spa
   return limits;
 }
 
-// A guarantee gives way only to an application between two versions, and to firm work that starves.
-std::vector<Node> ClaimBoard::open_to_guarantee() const {
+// A guarantee gives way only to an application between two versions and, if asked, to guaranteed work that
+// starves.
+std::vector<Node> ClaimBoard::open_to_guarantee(bool heeds_earmarks) const {
   std::vector<Node> nodes = nodes_;
   for (Node& node : nodes) std::tie(node.holders, node.kept_for) = std::tuple(nullptr, std::nullopt);
   for (const auto& [key, reservation] : snapshot_.reservations) {
-    const bool starves = reservation.purpose == Purpose::kStarvation && !reservation.rank.preemptible;
+    const bool starves = heeds_earmarks && is_guaranteed_earmark(reservation);
     if (!starves && reservation.purpose != Purpose::kUpgrade) continue;
     for (const std::string& agent_id : reservation.agents) {
       const std::optional<size_t> node = snapshot_.agents.find(agent_id);
@@ -189,6 +194,24 @@ std::vector<Node> ClaimBoard::open_to_guarantee() const {
   return nodes;
 }
 
+// An application that only waits for guaranteed GPUs is no borrower, though it holds none. It would claim its
+// room back.
+bool ClaimBoard::may_be_borrower(size_t unit) const {
+  const Milli lacking = tenancy_.leases[tenancy_.units[unit].lease].gpus_lacking;
+  return lacking == 0 || teams_[candidates_[unit].team].borrowed + lacking > 0;
+}
+
+// Those of its running workers, and the places that it has already claimed.
+std::vector<const AgentInfo*> ClaimBoard::peers_of(const Work& work) const {
+  std::vector<const AgentInfo*> peers = demand_of(work).peers;
+  const Reservation* earlier = find_reservation(snapshot_.reservations, Purpose::kClaim, work.pool());
+  for (size_t i = 0; earlier != nullptr && i < earlier->places.size(); ++i) {
+    if (const std::optional<size_t> node = snapshot_.agents.find(earlier->agents[i]))
+      peers.insert(peers.end(), static_cast<size_t>(earlier->places[i]), nodes_[*node].agent);
+  }
+  return peers;
+}
+
 std::optional<Decision::Claiming> ClaimBoard::claim(size_t index, int workers, bool is_guaranteed,
                                                     int64_t most_steps) {
   const Work& work = snapshot_.queue[index];
@@ -196,30 +219,38 @@ std::optional<Decision::Claiming> ClaimBoard::claim(size_t index, int workers, b
   const size_t own = team_of(work.owner);
   std::vector<size_t> units;
   std::vector<Candidate> candidates;
+  candidates.reserve(is_guaranteed ? candidates_.size() : 0);
   for (size_t unit = 0; unit < candidates_.size(); ++unit) {
     const Candidate& candidate = candidates_[unit];
     const bool is_outranked = candidate.team == own && candidate.priority < spec.priority;
-    const bool may_be_borrower = is_guaranteed && (candidate.team != own || !spec.preemptible);
-    if (is_victim_[unit] || (!is_outranked && !may_be_borrower)) continue;
+    const bool may_yield =
+        is_guaranteed && (candidate.team == own ? !spec.preemptible : may_be_borrower(unit));
+    if (is_victim_[unit] || (!is_outranked && !may_yield)) continue;
     units.push_back(unit);
     candidates.emplace_back(candidate).is_outranked = is_outranked;
   }
-  const std::vector<Node> nodes = is_guaranteed ? open_to_guarantee() : nodes_;
-  Contest contest{nodes, demand_of(work), candidates, {}, own, limits_of(work, workers, units)};
-  contest.demand.count = workers;
+  Contest contest{nodes_,          demand_of(work), candidates, {}, own, limits_of(work, workers, units),
+                  work.needs_all()};
+  std::tie(contest.demand.count, contest.demand.peers) = std::pair(workers, peers_of(work));
   for (const Books& books : teams_) contest.borrowed.push_back(books.borrowed);
   contest.borrowed[own] += teams_[own].promised;
-  if (const Reservation* earlier = find_reservation(snapshot_.reservations, Purpose::kClaim, work.pool())) {
-    for (size_t i = 0; i < earlier->places.size(); ++i) {
-      if (const std::optional<size_t> node = snapshot_.agents.find(earlier->agents[i]))
-        contest.demand.peers.insert(contest.demand.peers.end(), static_cast<size_t>(earlier->places[i]),
-                                    nodes[*node].agent);
-    }
-  }
-  const Eviction eviction = choose_victims(contest, snapshot_.settings.placement, most_steps);
-  steps_ += eviction.steps + std::ssize(candidates_);
+  const auto choose_on = [&](const std::vector<Node>& nodes) {
+    contest.nodes = nodes;
+    Eviction eviction = choose_victims(contest, snapshot_.settings.placement, most_steps);
+    steps_ += eviction.steps + std::ssize(candidates_);
+    return eviction;
+  };
+  Eviction eviction = choose_on(is_guaranteed ? open_to_guarantee(true) : nodes_);
   // Room that needs no victim is shared out by weight, unless it is guaranteed.
-  if (eviction.places.empty() || (!is_guaranteed && eviction.victims.empty())) return std::nullopt;
+  bool needs_victim = !is_guaranteed;
+  // An earmark keeps free room for its work, but it shields no borrower.
+  if (is_guaranteed && eviction.places.empty() &&
+      std::any_of(snapshot_.reservations.begin(), snapshot_.reservations.end(),
+                  [](const auto& entry) { return is_guaranteed_earmark(entry.second); })) {
+    eviction = choose_on(open_to_guarantee(false));
+    needs_victim = true;
+  }
+  if (eviction.places.empty() || (needs_victim && eviction.victims.empty())) return std::nullopt;
 
   Decision::Claiming claiming{index, eviction.places};
   for (size_t victim : eviction.victims) evict(claiming.units.emplace_back(units[victim]));

@@ -36,7 +36,9 @@ class ClaimBoard {
   Ranges& ports_of(size_t node);
   void ease_limits(size_t team, const std::string& role, const Amounts& size);
   void evict(size_t unit);
-  std::vector<Node> open_to_guarantee() const;
+  std::vector<Node> open_to_guarantee(bool heeds_earmarks) const;
+  bool may_be_borrower(size_t unit) const;
+  std::vector<const AgentInfo*> peers_of(const Work& work) const;
   std::vector<Limit> limits_of(const Work& work, int workers, std::span<const size_t> units);
 
   const Snapshot& snapshot_;

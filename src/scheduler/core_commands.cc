@@ -100,7 +100,7 @@ void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& acto
   const int count = spec.count.value_or(pool.count);
   refuse_count_under_owner(pool, count);
   check_growth(state, &pool, *compiled, count, actor);
-  if (pool.spec->preemptible && !spec.preemptible) check_firm_within_guarantee(state, pool);
+  if (pool.spec->preemptible != spec.preemptible) check_change_of_kind(state, pool);
   const int short_before =
       pool.outdated == 0 ? static_cast<int>(pool.pending.size()) + pool.done : pool.short_before_rollout;
   const bool is_new_revision = state.records.set_spec(pool, compiled);

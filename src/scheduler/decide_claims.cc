@@ -48,7 +48,7 @@ int workers_to_claim_for(const Work& work, int guaranteed, const Allowances& lef
   const auto cap = left.gpus_by_owner.find(work.owner);
   if (each > 0 && cap != left.gpus_by_owner.end())
     workers = static_cast<int>(std::clamp<Milli>(cap->second / each - work.claimed, 0, workers));
-  return work.compiled->rules.gang && workers < unclaimed ? 0 : workers;
+  return work.needs_all() && workers < unclaimed ? 0 : workers;
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ Decision decide_claims(const Snapshot& snapshot, int64_t most_steps, int most_wo
       continue;
     }
     if (board.steps() >= most_steps || most_workers <= 0) break;
-    if (!work.compiled->rules.gang) workers = std::min(workers, most_workers);
+    if (!work.needs_all()) workers = std::min(workers, most_workers);
     std::optional<Decision::Claiming> claiming = board.claim(index, workers, guaranteed > 0, most_steps);
     const Rest rest{.until = snapshot.now + kRestWithoutVictims, .hopeless = guaranteed > 0};
     decision.rests.push_back({index, Purpose::kClaim, claiming ? Rest{} : rest});

@@ -68,11 +68,25 @@ void check_hand_over(const State& state, Milli gpus, const std::string& owner, c
   check_gpu_cap(state, owner, gpus, actor);
 }
 
-void check_firm_within_guarantee(const State& state, const Pool& pool) {
+void check_change_of_kind(const State& state, const Pool& pool) {
   Milli gpus = pool.booked.claimed.all;
   for (const auto& [size, workers] : pool.placed_by_gpus) gpus += size * workers;
-  const Milli left = state.records.allowances().guarantee_left(pool.owner, false);
-  if (gpus == 0 || gpus <= left || find_team(state.records.teams(), pool.owner) == nullptr) return;
+  if (gpus == 0 || find_team(state.records.teams(), pool.owner) == nullptr) return;
+  const Allowances allowances = state.records.allowances();
+  if (!pool.spec->preemptible) {
+    // Its guarantee would be free to claim more, and so on until it had every borrower's GPUs.
+    const bool others_wait =
+        std::any_of(allowances.accounts.begin(), allowances.accounts.end(), [&](const auto& entry) {
+          return entry.first != pool.owner && entry.second.waiting.all > entry.second.waiting.firm;
+        });
+    if (!others_wait || allowances.guarantee_left(pool.owner, true) >= 0) return;
+    refuse(Kind::kConflict,
+           "preemptible: team {} already borrows, and others wait to, so running workers cannot join its "
+           "borrowers; scale the pool to 0 first",
+           quote(pool.owner));
+  }
+  const Milli left = allowances.guarantee_left(pool.owner, false);
+  if (gpus <= left) return;
   refuse(Kind::kConflict,
          "preemptible: the pool holds {} GPUs, and team {} has {} of its guarantee left; scale the pool down "
          "first",

@@ -10,8 +10,8 @@ void check_growth(const State& state, const Pool* pool, const CompiledSpec& comp
                   const std::string& actor, Milli extra_gpus = 0,
                   const std::optional<std::string>& owner = {});
 void check_hand_over(const State& state, Milli gpus, const std::string& owner, const std::string& actor);
-// For a pool that is to be preemptible no longer: borrowed GPUs would be kept for good.
-void check_firm_within_guarantee(const State& state, const Pool& pool);
+// For a pool that turns from firm to preemptible or back, while its workers run.
+void check_change_of_kind(const State& state, const Pool& pool);
 
 void check_spec_bytes(const State& state, int64_t more);
 

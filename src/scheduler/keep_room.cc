@@ -23,13 +23,17 @@ const Rest& rest_of(const Snapshot& snapshot, size_t work, Purpose purpose) {
 Reservation reservation_for(const Snapshot& snapshot, const Work& work, Purpose purpose, Duration lasts,
                             const std::set<std::string>& agents) {
   const Reservation* own = find_reservation(snapshot.reservations, purpose, work.pool());
-  return {work.pool(),
-          purpose,
-          snapshot.agents.role,
-          work.rank,
-          {agents.begin(), agents.end()},
-          own != nullptr ? own->since : snapshot.now,
-          own != nullptr ? own->until : snapshot.now + lasts};
+  return {
+      work.pool(),
+      purpose,
+      snapshot.agents.role,
+      work.rank,
+      {agents.begin(), agents.end()},
+      own != nullptr ? own->since : snapshot.now,
+      own != nullptr ? own->until : snapshot.now + lasts,
+      nullptr,
+      {},
+      !work.rank.preemptible && work.compiled->gpus() > 0 && snapshot.allowances.teams->contains(work.owner)};
 }
 
 // The agents as they would be if all work that we know of left them.

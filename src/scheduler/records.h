@@ -47,7 +47,6 @@ class Records {
   // Not for final states.
   const WorkerSet& in_state(WorkerState state) const { return by_state_.at(static_cast<size_t>(state)); }
   const WorkerSet& on_agent(const std::string& agent_id) const;
-  const std::unordered_map<std::string, WorkerSet>& by_agent() const { return by_agent_; }
   std::string random_suffix();
 
   const StateCounts& counts() const { return counts_; }

@@ -19,6 +19,7 @@ struct Trial {
   int count;
   int gpus;
   bool is_gang = false;
+  std::optional<int> borrowed;  // By each of the other teams, if that is not all that they hold.
 };
 
 constexpr std::array kTrials{Trial{"one worker of 1 GPU", 1, 1, 1},
@@ -26,7 +27,8 @@ constexpr std::array kTrials{Trial{"one worker of 1 GPU", 1, 1, 1},
                              Trial{"a gang of 64 whole agents", 1, 64, 5, true},
                              Trial{"a pool of 2,000", 1, 2000, 1},
                              Trial{"200 pools of one", 200, 1, 2},
-                             Trial{"one that fits nowhere", 1, 1, 6}};
+                             Trial{"one that fits nowhere", 1, 1, 6},
+                             Trial{"one for which too few borrow", 1, 1, 4, false, 1}};
 
 Amounts size_of(Milli gpus) {
   return {.cpus = gpus * 4 * kUnit, .mem = gpus * 16'384 * kUnit, .gpus = gpus * kUnit};
@@ -64,8 +66,12 @@ StoredState fill(Cluster& cluster, int pools) {
 
 ClaimTiming time_trial(const Trial& trial, int pools) {
   Cluster cluster(std::vector(kAgents, Machine{size_of(kWorkersPerAgent), "A100"}));
-  const SchedulerSettings settings{.teams = {{"owner", {.guaranteed_gpus = 10'000}}}};
-  Core core(settings, fill(cluster, pools), 1, kNow);
+  SchedulerSettings settings{.teams = {{"owner", {.guaranteed_gpus = 10'000}}}};
+  StoredState stored = fill(cluster, pools);
+  for (size_t i = 0; trial.borrowed && i < stored.pools.size(); ++i)
+    settings.teams.try_emplace(stored.pools[i].owner, Team{-*trial.borrowed}).first->second.guaranteed_gpus +=
+        stored.pools[i].count;
+  Core core(settings, std::move(stored), 1, kNow);
   core.handle(event::Subscribed{.framework_id = "bench"});
   core.settle();
   for (int number = 0; number < trial.pools; ++number) {
@@ -74,8 +80,9 @@ ClaimTiming time_trial(const Trial& trial, int pools) {
     core.create_pool(admit(std::move(spec), settings.admission), "", "owner");
   }
   ClaimTiming timing{trial.name};
-  const int expected =
-      trial.gpus > static_cast<int>(kWorkersPerAgent) ? -1 : trial.pools * trial.count * trial.gpus;
+  const int expected = trial.gpus > static_cast<int>(kWorkersPerAgent) || trial.borrowed
+                           ? -1
+                           : trial.pools * trial.count * trial.gpus;
   for (Duration passed = 500ms; passed < (expected < 0 ? 1s : kLongestTrial) && timing.victims != expected;
        passed += 500ms) {
     core.set_time(kNow + passed);

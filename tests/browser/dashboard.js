@@ -7,7 +7,7 @@ import { atEnd, temporaryFile } from '../support/lifetime.js';
 /** @typedef {import('../support/lifetime.js').Owner} Owner */
 /** @typedef {import('playwright-core').Page} Page */
 
-export const TOKENS = { write: 'write-0123456789abcdef', read: 'read-0123456789abcdef' };
+export const TOKENS = { write: 'write-0123456789abcdef', team: 'team-0123456789abcdef', read: 'read-0123456789abcdef' };
 
 export const AGENTS = [
   { hostname: 'gpu-1', resources: 'cpus:8;mem:16384;gpus:2;ports:[31000-31099]', attributes: 'gpu_model:T4;rack:r1' },
@@ -29,7 +29,7 @@ export const sleepers = (id, fields) => ({
  * @param {Owner} owner @param {import('../support/gateway.js').GatewayOptions} [options]
  */
 export function startGuardedGateway(owner, options = {}) {
-  const tokens = temporaryFile(owner, 'tokens', `operator write ${TOKENS.write}\nwall read ${TOKENS.read}\n`);
+  const tokens = temporaryFile(owner, 'tokens', `operator write ${TOKENS.write}\nlab team ${TOKENS.team}\nwall read ${TOKENS.read}\n`);
   const args = ['--token-file', tokens, '--proxy-trusted', '127.0.0.1', ...(options.args ?? [])];
   return startGateway(owner, { agents: AGENTS, ...options, args, token: TOKENS.write });
 }

@@ -142,4 +142,16 @@ test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
     await shows(panel(page, 'Where they would land'), 'would');
     assert.equal(await changes.count(), 0);
   });
+
+  await t.test("gives a team token the actions for its own team's work alone", async () => {
+    await gateway.call('POST', '/v1/pools', { id: 'ours', owner: 'lab', count: 0, memory: '32m', command: { argv: ['true'] } });
+    await press(page, 'Sign out');
+    await signIn(page, TOKENS.team);
+    await openTab(page, 'Pools');
+    await row(page, 'ours').getByRole('button', { name: 'Stop pool ours' }).waitFor();
+    assert.equal(await row(page, 'hog').getByRole('button').count(), 0);
+    await openTab(page, 'Offers');
+    await shows(main, 'GPUs');
+    assert.equal(await main.getByRole('button', { name: /ordon/ }).count(), 0);
+  });
 });

@@ -417,6 +417,39 @@ TEST_F(PreemptibleApplications, AreNotRolledBackForTheTimeWithoutRoom) {
   EXPECT_EQ(std::pair(record().deployed.number, record().rolled_back), std::pair(2, false));
 }
 
+TEST_F(PreemptibleApplications, TwoThatAreGuaranteedDoNotEvictEachOthersJobManagers) {
+  settings_.teams["team"].guaranteed_gpus = 1;
+  restart();
+  subscribe();
+  put(borrowing());
+  start();
+  ApplicationSpec other = borrowing();
+  std::tie(other.id, other.state_dir) = std::tuple("other", "file:///other");
+  core_->create_application(admit(other, settings_.admission), "key", "fraud");
+  show_capacity({{"a", kAgent, "mem:10000;gpus:2;ports:[20-99]"}});
+  pass(2s);
+  EXPECT_THAT(take_killed(), IsEmpty());
+  EXPECT_EQ(reasons("other").back().reason, "no_victims");
+}
+
+TEST_F(PreemptibleApplications, NobodyIsStoppedForAJobThatWouldGetOnlySomeOfItsTaskManagers) {
+  PoolSpec hog = spec("hog", 1, 1);
+  hog.preemptible = true;
+  create(hog, "ads");
+  run_on("a", kAgent);
+  put(job());
+  core_->hand_over_application("job", "fraud", "");
+  start();
+  for (int worker = 0; worker < 2; ++worker) core_->add_worker("job-taskmanager", "", record().jobmanager);
+  const auto killed_with = [&](const char* free) {
+    show_capacity({{"a", kAgent, free}});
+    pass(5s);
+    return take_killed();
+  };
+  EXPECT_THAT(killed_with("cpus:9;mem:10000;ports:[20-99]"), IsEmpty());
+  EXPECT_THAT(killed_with("cpus:9;mem:10000;gpus:1;ports:[20-99]"), SizeIs(1));
+}
+
 TEST_F(PreemptibleApplications, AJobManagerClaimsRoomOnlyWhereItsWholeJobIsGuaranteed) {
   PoolSpec hog = spec("hog", 1, 2);
   std::tie(hog.cpus, hog.preemptible) = std::pair(16, true);

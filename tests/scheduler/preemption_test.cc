@@ -243,6 +243,23 @@ TEST_F(Preemption, TwoClaimsShareAnAgentAndEachGetsItsOwnRoom) {
   EXPECT_THAT(pools_of(offer_free({"a"})), ElementsAre("greedy", "modest"));
 }
 
+TEST_F(Preemption, AnEarmarkShieldsNoBorrower) {
+  machines_.erase("b");
+  set_teams({{"fraud", {.guaranteed_gpus = 2}}, {"ads", {.guaranteed_gpus = 1}}});
+  start(spec("firm", 1), "ops", {"a"});
+  start(borrower("spare", 4), "ads", {"a"});
+  for (const int gpus : {0, 1}) {
+    PoolSpec starving = spec("starving", 1, gpus);
+    starving.cpus = 64;
+    create(starving, "ads");
+    EXPECT_THAT(killed_within(310s), IsEmpty());
+    ASSERT_THAT(reserved(Purpose::kStarvation), ElementsAre("starving@a"));
+    end(claim(spec("one" + std::to_string(gpus), 1, 1), "fraud"));
+    EXPECT_THAT(offer_free({"a"}), SizeIs(1));
+    core_->delete_pool("starving", "");
+  }
+}
+
 TEST_F(Preemption, HonoursConstraintsAndClosedAgents) {
   machines_ = {{"a", {2}}, {"b", {2}}, {"c", {2}}, {"d", {2}}, {"e", {2}}};
   attributes_ = {{"a", "rack:r1"}, {"b", "rack:r1"}, {"c", "rack:r2"}, {"d", "rack:r2"}, {"e", "rack:r3"}};

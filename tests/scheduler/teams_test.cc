@@ -138,6 +138,20 @@ TEST_F(Sharing, BorrowedGpusCannotBeMadeFirm) {
   EXPECT_EQ(pool("p").revision, 1) << "neither change restarts a worker";
 }
 
+TEST_F(Sharing, AGuaranteeIsNoWayToBorrowOutOfTurn) {
+  machines_ = {{"a", {4}}};
+  set_teams({{"fraud", {.guaranteed_gpus = 1}}, {"ads", {}}});
+  start(borrower("spare", 4), "ads", {"a"});
+  for (const char* id : {"first", "second"}) {
+    PoolSpec firm = spec(id, 1, 1);
+    firm.priority = 1;
+    end(claim(firm, "fraud"));
+    offer_free({"a"});
+    EXPECT_THAT(refusal_of([&] { replace(borrower(id, 1, 1, 1)); }),
+                HasSubstr(firm.id == "first" ? "(not refused)" : "already borrows"));
+  }
+}
+
 TEST_F(Sharing, WarnsOnceWhileTheGuaranteesExceedTheCluster) {
   machines_ = {{"a", {8}}};
   set_teams({{"fraud", {.guaranteed_gpus = 5}}, {"ads", {.guaranteed_gpus = 4}}});

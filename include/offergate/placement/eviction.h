@@ -39,18 +39,19 @@ struct Contest {
   std::vector<Milli> borrowed;  // By team. Below its guarantee that is negative.
   size_t own_team = 0;          // The claimant's, which borrows more with each worker that starts.
   std::vector<Limit> limits;
+  bool is_all_or_none = false;
 };
 
 struct Eviction {
   std::vector<size_t> victims;  // Candidates, of which none could be spared.
-  std::vector<size_t> places;   // A node for each worker that then fits. A gang has all or none.
+  std::vector<size_t> places;   // A node for each worker that then fits.
   int64_t steps = 0;            // A step is about one look at one candidate.
 };
 
 // Of the sets that let the most workers start, it takes one that leaves every team its guarantee if it can.
 // Then it prefers the lowest top priority, the fewest GPUs and the least work lost. The set is the best one
-// where there are few candidates; otherwise each worker in turn gets the cheapest room. A search for workers
-// that are not a gang ends early after `most_steps`.
+// where there are few candidates; otherwise each worker in turn gets the cheapest room. After `most_steps`
+// it takes any room, and no more than it has unless it needs all.
 Eviction choose_victims(const Contest& contest, const PlacementPolicy& policy, int64_t most_steps);
 
 }  // namespace offergate

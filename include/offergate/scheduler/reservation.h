@@ -58,6 +58,7 @@ struct Reservation {
   // For a claim: its pool's spec, and how many workers it has a place for on each agent.
   CompiledSpecPtr claimant;
   std::vector<int> places;
+  bool is_guaranteed = false;  // It is for a listed team's firm work with GPUs.
 
   // Work that ranks after this stays off the agents.
   Rank binding() const { return terms_of(purpose).binds_same_priority ? rank : rank.last_alike(); }

@@ -36,6 +36,7 @@ struct Tenancy {
     bool is_group = false;
     bool is_application = false;
     bool keeps_state = false;
+    Milli gpus_lacking = 0;  // For an application's job to run.
   };
 
   // One that is stopping, and due to end soon.
@@ -51,7 +52,7 @@ struct Tenancy {
     bool is_stuck = false;  // A pre-empted worker there is overdue.
   };
 
-  std::vector<Agent> agents;
+  std::vector<Agent> agents;  // All that have a worker of ours.
   std::vector<Lease> leases;
   std::vector<Unit> units;
   std::vector<Tenant> tenants;

@@ -112,6 +112,8 @@ struct Work {
 
   const std::string& pool() const { return compiled->spec->id; }
   const Request& request() const { return compiled->sizing.request; }
+  // A gang or a job that gets only some of its workers does nothing with them.
+  bool needs_all() const { return compiled->rules.gang || !compiled->spec->application.empty(); }
 };
 
 // The agent of a reservation for starving work.
