@@ -99,18 +99,13 @@ Json command_info(const TaskLaunch& task) {
   return command;
 }
 
-Json kill_policy(Duration grace) {
-  Json policy;
-  policy["grace_period"]["nanoseconds"] = std::chrono::nanoseconds(grace).count();
-  return policy;
-}
-
 Json task_info(const TaskLaunch& task, const std::string& agent_id) {
   Json info = task_ref({task.id, agent_id});
   info["name"] = task.command.task_name.empty() ? task.spec->id : task.command.task_name;
   info["resources"] = resources_to_json(task.resources);
   info["command"] = command_info(task);
-  info["kill_policy"] = kill_policy(task.spec->kill_grace);
+  info["kill_policy"]["grace_period"]["nanoseconds"] =
+      std::chrono::nanoseconds(task.kill_grace.value_or(task.spec->kill_grace)).count();
   if (container_of(task)) info["container"] = container_info(*container_of(task));
   if (task.command.check) info["health_check"] = health_check_info(*task.command.check, task);
   for (const auto& [key, value] : task.spec->labels)
@@ -169,11 +164,7 @@ std::string encode_call(const Call& call, const std::string& framework_id) {
                  [&](const call::Suppress& suppress) {
                    set("SUPPRESS", {{"roles", suppress.roles}});
                  },
-                 [&](const call::Kill& kill) {
-                   Json body = task_ref(kill.task);
-                   if (kill.grace) body["kill_policy"] = kill_policy(*kill.grace);
-                   set("KILL", std::move(body));
-                 },
+                 [&](const call::Kill& kill) { set("KILL", task_ref(kill.task)); },
                  [&](const call::Acknowledge& acknowledge) {
                    Json body = task_ref(acknowledge.task);
                    body["uuid"] = acknowledge.uuid;

@@ -10,8 +10,6 @@ namespace offergate {
 namespace {
 
 constexpr int kMostSetbacks = 3;
-// For workers whose savepoint has used up all their time.
-constexpr Duration kShortestGrace = 1s;
 
 // What was admitted once must deploy, even if this release would refuse it. Its pool then says why it waits.
 CompiledSpecPtr compile_pool(const State& state, const ApplicationSpec& spec, const Pool& present,
@@ -79,12 +77,8 @@ void ApplicationChange::end_run(Stage stage, const std::string& why) {
       std::exchange(next.holds_room, false) && (next.failures < kMostSetbacks || pending_change(next));
   for (const Pool* pool : {&jobmanagers_of(state_, next), &taskmanagers}) {
     stop_all(pool->pending, EndReason::kApplication, why, steps);
-    if (is_preempted) {
-      stop_all(pool->placed, EndReason::kPreempted, next.preempted, steps,
-               std::max(next.leaves_by - state_.now, kShortestGrace));
-    } else {
-      stop_all(pool->placed, EndReason::kApplication, why, steps);
-    }
+    stop_all(pool->placed, is_preempted ? EndReason::kPreempted : EndReason::kApplication,
+             is_preempted ? next.preempted : why, steps);
     for (const auto& [serial, worker] : pool->placed) {
       if (ran) agents.insert(worker->agent->id);
     }
@@ -117,8 +111,7 @@ void ApplicationChange::end_run_as_planned() {
 }
 
 void ApplicationChange::preempt(const std::string& why) {
-  next.leaves_by =
-      state_.now + std::min(next.deployed->taskmanager.kill_grace, state_.settings.preemption_grace);
+  next.leaves_by = state_.now + state_.settings.grace_of(*taskmanagers_of(state_, next).spec);
   next.preempted = why;
   log("application.preempted", why);
 }

@@ -42,13 +42,8 @@ void Applier::apply(const step::Stop& stop) {
   if (worker.state == WorkerState::kPending)
     return apply(step::End{&worker, {WorkerState::kStopped, stop.reason, stop.why}});
   if (!is_active(worker.state)) return;
-  const Pool* pool = state_.records.pool_of(worker);
-  const Duration grace =
-      stop.grace.value_or(pool == nullptr ? WorkerSpec().kill_grace : pool->spec->kill_grace);
   if (stop.reason == EndReason::kPreempted) ++state_.counters.preempted[worker.owner];
   state_.records.change(worker, [&](Worker& edited) {
-    // Whatever stops it, or its owner could keep borrowed GPUs by stopping it first.
-    edited.grace = worker.preemptible ? std::min(grace, state_.settings.preemption_grace) : grace;
     edited.state = WorkerState::kStopping;
     edited.reason = stop.reason;
     edited.message = stop.why;

@@ -93,6 +93,7 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
         record_launch(edited, pool, *snapshot.agents.rows[decision.placements[end].node], cuts[end],
                       state_.now);
         edited.rank = rank;
+        edited.grace = state_.settings.grace_of(*pool.spec);
       });
     }
     if (!pool.claim.places.empty()) apply({redeem_claim(pool, workers)});
@@ -107,7 +108,7 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
       if (is_gang) variables["OFFERGATE_RANK"] = std::to_string(worker.rank);
       for (const auto& [name, value] : variables) command.env[name] = value;
       launches[decision.placements[i].node].push_back(
-          {worker.id, pool.spec, std::move(command), std::move(cuts[i].pieces)});
+          {worker.id, pool.spec, std::move(command), std::move(cuts[i].pieces), worker.grace});
     }
   }
   state_.counters.launches += cuts.size();

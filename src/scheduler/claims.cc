@@ -27,6 +27,11 @@ void shrink_to(Claim& claim, size_t workers) {
   if (claim.places.empty()) claim = {};
 }
 
+// For an active worker. Null when it works for none.
+const Application* application_of(const State& state, const Worker& worker) {
+  return state.applications.find(state.records.pool_of(worker)->spec->application);
+}
+
 void forget_failures(PoolState& pool) {
   pool.failed_claims = 0;
   pool.claims_rest_until = {};
@@ -47,18 +52,17 @@ void evict(const State& state, const Tenancy& tenancy, const Tenancy::Unit& unit
   if (pool.restarts_together()) steps.emplace_back(edit(pool, [](PoolState& next) { next.done = 0; }));
 }
 
-// The last moment at which a worker that the claim waits for should end, or the present.
-Time last_due(const State& state, const Claim& claim) {
-  Time last = state.now;
+// The last moment at which a worker that the claim waits for should end. Null when all have ended.
+std::optional<Time> last_due(const State& state, const Claim& claim) {
+  std::optional<Time> last;
   for (const std::string& id : claim.awaited) {
     const Worker* worker = state.records.find_worker(id);
     if (worker == nullptr || is_final(worker->state)) continue;
-    if (worker->state == WorkerState::kStopping) {
-      last = std::max(last, due_to_end(state, *worker));
-    } else if (const Application* application =
-                   state.applications.find(state.records.pool_of(*worker)->spec->application)) {
-      last = std::max(last, application->leaves_by);
-    }
+    const Application* application = is_active(worker->state) ? application_of(state, *worker) : nullptr;
+    last =
+        std::max(last.value_or(Time()),
+                 application == nullptr ? due_to_end(state, *worker)
+                                        : std::max(application->leaves_by, state.link.since) + worker->grace);
   }
   return last;
 }
@@ -99,7 +103,7 @@ Steps make_claim(const State& state, const Snapshot& snapshot, const Decision::C
   PoolState next = pool;
   Claim& claim = next.claim;
   if (claim.places.empty()) claim = {.revision = pool.revision, .since = state.now};
-  // follow_claim brings this forward once the victims' own times are known.
+  // follow_claim corrects this once the victims are stopping.
   claim.until = state.now + state.settings.preemption_grace + state.settings.preemption_offer_wait;
   std::set<std::string> awaited(claim.awaited.begin(), claim.awaited.end());
   for (size_t node : claiming.nodes) {
@@ -147,21 +151,22 @@ Steps follow_claim(const State& state, const Pool& pool) {
     return {edit(pool, [&](PoolState& next) { shrink_to(next.claim, pool.pending.size()); })};
   if (const Claim::Place* place = closed_place(state, claim))
     return give_up(state, pool, fmt::format("agent {} is gone or closed", place->agent_id), false);
-  if (state.now >= claim.until) {
-    if (count_awaited(state, claim) > 0)
-      return give_up(state, pool, "a worker that it waited for has not ended in time", false);
+  const std::optional<Time> due = last_due(state, claim);
+  const Duration wait = state.settings.preemption_offer_wait;
+  const Time until = due ? *due + wait : std::min(claim.until, state.now + wait);
+  if (state.now >= until) {
+    if (due) return give_up(state, pool, "a worker that it waited for has not ended in time", false);
     return give_up(state, pool, "the freed room was not offered, so another framework may have taken it",
                    true);
   }
-  const Time until = last_due(state, claim) + state.settings.preemption_offer_wait;
-  if (until >= claim.until) return {};
+  if (until == claim.until) return {};
   return {edit(pool, [&](PoolState& next) { next.claim.until = until; })};
 }
 
 Steps renew_claim(const State& state, const Pool& pool) {
   if (pool.claim.places.empty()) return {};
   return {edit(pool, [&](PoolState& next) {
-    next.claim.until = last_due(state, pool.claim) + state.settings.preemption_offer_wait;
+    next.claim.until = last_due(state, pool.claim).value_or(state.now) + state.settings.preemption_offer_wait;
   })};
 }
 
@@ -174,19 +179,15 @@ Time due_to_end(const State& state, const Worker& worker) {
   return std::max(worker.changed_at, state.link.since) + worker.grace;
 }
 
-bool is_overdue(const State& state, const Worker& worker) {
-  return state.now >= due_to_end(state, worker) + state.settings.preemption_offer_wait;
-}
-
 // To wait for it is no slower than to evict another.
 bool is_leaving(const State& state, const Worker& worker) {
-  if (worker.state == WorkerState::kStopping)
-    return !is_overdue(state, worker) &&
-           due_to_end(state, worker) <= state.now + state.settings.preemption_grace;
-  const Application* application =
-      worker.preemptible ? state.applications.find(state.records.pool_of(worker)->spec->application)
-                         : nullptr;
-  return application != nullptr && application->leaves_by != Time();
+  if (worker.state != WorkerState::kStopping) {
+    const Application* application = worker.preemptible ? application_of(state, worker) : nullptr;
+    return application != nullptr && application->leaves_by != Time();
+  }
+  const Time due = due_to_end(state, worker);
+  return state.now < due + state.settings.preemption_offer_wait &&
+         (worker.reason == EndReason::kPreempted || due <= state.now + state.settings.preemption_grace);
 }
 
 Time victims_given_up_at(const State& state, const Pool& pool) {

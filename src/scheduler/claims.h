@@ -18,7 +18,6 @@ Steps renew_claim(const State& state, const Pool& pool);
 bool may_claim(const State& state, const Pool& pool);
 // When a worker that is stopping should have ended.
 Time due_to_end(const State& state, const Worker& worker);
-bool is_overdue(const State& state, const Worker& worker);
 // Whether a launched worker's room is on its way, so that a claim may count on it.
 bool is_leaving(const State& state, const Worker& worker);
 // A pre-empted worker is not replaced while it may still be saving its work.

@@ -115,7 +115,7 @@ Output Core::settle() {
     core.catch_up();
     core.applier.end_needless_spacers();
     if (state.flow.add_due_calls(state.reader.is_looking(), state.calls)) ++state.counters.revives;
-    state.reconciler.add_due_calls(state.records, state.calls);
+    state.reconciler.add_due_calls(state.calls);
   } else {
     state.calls.clear();
   }

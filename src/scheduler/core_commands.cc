@@ -59,7 +59,8 @@ const Worker& take_in(State& state, const Orphan& orphan, const Pool* pool, cons
                .revision = pool == nullptr ? 0 : pool->revision,
                .agent = agent_of(state, orphan),
                .launched_at = state.now,
-               .preemptible = pool != nullptr && pool->spec->preemptible};
+               .preemptible = pool != nullptr && pool->spec->preemptible,
+               .grace = pool == nullptr ? WorkerSpec().kill_grace : pool->spec->kill_grace};
   draft.set_size(size);
   const Worker& adopted = state.records.add_worker(pool, orphan.id, draft);
   state.orphans.erase(adopted.id);

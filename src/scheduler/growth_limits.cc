@@ -69,6 +69,15 @@ void check_hand_over(const State& state, Milli gpus, const std::string& owner, c
 }
 
 void check_change_of_kind(const State& state, const Pool& pool) {
+  const Duration limit = state.settings.preemption_grace;
+  if (!pool.spec->preemptible && std::any_of(pool.placed.begin(), pool.placed.end(), [&](const auto& entry) {
+        return entry.second->grace > limit;
+      })) {
+    refuse(Kind::kConflict,
+           "preemptible: its workers were launched with a kill_grace above preemption.max_grace; first lower "
+           "kill_grace to {}, which replaces them",
+           format_duration(limit));
+  }
   Milli gpus = pool.booked.claimed.all;
   for (const auto& [size, workers] : pool.placed_by_gpus) gpus += size * workers;
   if (gpus == 0 || find_team(state.records.teams(), pool.owner) == nullptr) return;

@@ -64,14 +64,8 @@ void Reconciler::start_round(const std::vector<TaskRef>& tasks) {
   implicit_owed_ = true;
 }
 
-void Reconciler::add_due_calls(const Records& records, std::vector<Call>& calls) {
-  for (TaskRef& task : kills_.take_due(now_)) {
-    const Worker* worker = records.find_worker(task.task_id);
-    const bool has_own_grace =
-        worker != nullptr && worker->preemptible && worker->state == WorkerState::kStopping;
-    calls.emplace_back(
-        call::Kill{std::move(task), has_own_grace ? std::optional(worker->grace) : std::nullopt});
-  }
+void Reconciler::add_due_calls(std::vector<Call>& calls) {
+  for (TaskRef& task : kills_.take_due(now_)) calls.emplace_back(call::Kill{std::move(task)});
   if (std::vector<TaskRef> tasks = questions_.take_due(now_); !tasks.empty())
     calls.emplace_back(call::Reconcile{std::move(tasks)});
   if (implicit_owed_ && (questions_.empty() || now_ - round_began_ >= kImplicitAtLatest)) {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "offergate/model/protocol.h"
-#include "records.h"
 
 namespace offergate {
 
@@ -58,7 +57,7 @@ class Reconciler {
   // The calls of the last subscription may never have arrived.
   void repeat_kills_now() { kills_.restart(now_); }
 
-  void add_due_calls(const Records& records, std::vector<Call>& calls);
+  void add_due_calls(std::vector<Call>& calls);
 
  private:
   const Time& now_;

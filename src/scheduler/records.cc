@@ -48,7 +48,11 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     worker = std::move(record);
     bring_to_present(worker, now);
     last_serial_ = std::max(last_serial_, worker.serial);
-    enrol(worker, const_cast<Pool*>(pool_of(worker)));
+    const Pool* pool = pool_of(worker);
+    // Earlier formats did not store it.
+    if (worker.grace == 0s && pool != nullptr && worker.agent && !worker.preemptible)
+      worker.grace = pool->spec->kill_grace;
+    enrol(worker, const_cast<Pool*>(pool));
   }
 }
 

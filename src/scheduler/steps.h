@@ -26,7 +26,6 @@ struct Stop {
   const Worker* worker;
   EndReason reason;
   std::string why;
-  std::optional<Duration> grace;  // In place of its pool's.
 };
 struct End {
   const Worker* worker;
@@ -97,9 +96,8 @@ step::SavePool edit(const Pool& pool, const Edit& change) {
   return save;
 }
 
-inline void stop_all(const WorkerSet& workers, EndReason reason, const std::string& why, Steps& steps,
-                     std::optional<Duration> grace = {}) {
-  for (const auto& [serial, worker] : workers) steps.emplace_back(step::Stop{worker, reason, why, grace});
+inline void stop_all(const WorkerSet& workers, EndReason reason, const std::string& why, Steps& steps) {
+  for (const auto& [serial, worker] : workers) steps.emplace_back(step::Stop{worker, reason, why});
 }
 
 // A worker that ended without being asked to.

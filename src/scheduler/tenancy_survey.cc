@@ -6,7 +6,7 @@
 namespace offergate {
 namespace {
 
-// It reads each worker once and in the order of their making, since waiting for memory is most of its cost.
+// It reads each worker once and looks no pool up, since waiting for memory is most of its cost.
 class Survey {
  public:
   explicit Survey(const State& state) : state_(state) {}
@@ -15,56 +15,18 @@ class Survey {
     const auto launched = static_cast<size_t>(state_.records.preemptible_workers());
     tenancy_.tenants.reserve(launched);
     tenancy_.units.reserve(launched);
+    tenancy_.leases.reserve(std::min(launched, state_.records.pools().size()));
     agents_.reserve(state_.book.rows().size());
-    list_leases();
-    using enum WorkerState;
-    for (WorkerState state : {kRunning, kLaunching, kUnreachable, kStopping}) {
-      for (const auto& [serial, worker] : state_.records.in_state(state)) add(*worker);
+    for (const auto& [id, pool] : state_.records.pools()) {
+      if (!pool.placed.empty() && pool.spec->application.empty()) add_pool(pool);
     }
-    for (auto& [lease, members] : groups_) {
-      tenancy_.units.push_back({lease, tenancy_.tenants.size(), members.size()});
-      std::move(members.begin(), members.end(), std::back_inserter(tenancy_.tenants));
-    }
+    for (const auto& [id, application] : state_.applications.all()) add_application(application);
+    for (const auto& [serial, worker] : state_.records.in_state(WorkerState::kStopping))
+      add_departing(*worker, state_.records.pool_of(*worker));
     return std::move(tenancy_);
   }
 
  private:
-  // What is needed of a pool.
-  struct Source {
-    std::optional<size_t> lease;  // Null for an application that is already leaving.
-    bool is_group = false;
-    int revision = 0;
-    const Amounts* extras = nullptr;  // Set where its workers have disk or a custom resource.
-  };
-
-  static Source source_of(const Pool& pool, std::optional<size_t> lease) {
-    const Amounts& asked = pool.compiled->sizing.request.scalars;
-    return {lease, pool.spec->placement.gang || !pool.spec->application.empty(), pool.revision,
-            asked.disk > 0 || !asked.custom.empty() ? &asked : nullptr};
-  }
-
-  void list_leases() {
-    sources_.reserve(state_.records.pools().size());
-    tenancy_.leases.reserve(state_.records.pools().size());
-    for (const auto& [id, pool] : state_.records.pools()) {
-      const PoolSpec& spec = *pool.spec;
-      if (!spec.preemptible || !spec.application.empty() || pool.placed.empty()) continue;
-      sources_[id] = source_of(pool, tenancy_.leases.size());
-      tenancy_.leases.push_back({id, pool.owner, spec.role, spec.priority, spec.placement.gang});
-    }
-    for (const auto& [id, application] : state_.applications.all()) {
-      const Pool& jobmanagers = jobmanagers_of(state_, application);
-      const Pool& taskmanagers = taskmanagers_of(state_, application);
-      const auto lease =
-          application.leaves_by == Time() ? std::optional(tenancy_.leases.size()) : std::nullopt;
-      for (const Pool* pool : {&jobmanagers, &taskmanagers}) sources_[pool->id()] = source_of(*pool, lease);
-      tenancy_.leases.push_back({id, application.owner, taskmanagers.spec->role,
-                                 std::max(jobmanagers.spec->priority, taskmanagers.spec->priority), true,
-                                 true, application.deployed->keeps_state(),
-                                 gpus_lacking(state_, application)});
-    }
-  }
-
   static Amounts size_of(const Worker& worker) { return {worker.cpus, worker.mem, 0, worker.gpus}; }
 
   size_t agent_of(const Worker& worker) {
@@ -76,39 +38,73 @@ class Survey {
     return known->second;
   }
 
+  size_t add_staying(const Worker& worker) {
+    const size_t agent = agent_of(worker);
+    tenancy_.agents[agent].staying += size_of(worker);
+    return agent;
+  }
+
   // A worker's record has no disk and no custom resource, so those count only while its spec is known.
-  static Tenancy::Tenant tenant_of(const Worker& worker, size_t agent, const Source& source) {
+  static Tenancy::Tenant tenant_of(const Worker& worker, size_t agent, const Pool* pool) {
     Tenancy::Tenant tenant{
         worker.id, agent, {size_of(worker)}, worker.launched_at, worker.state != WorkerState::kUnreachable};
-    if (source.extras != nullptr && source.revision == worker.revision)
-      std::tie(tenant.size.scalars.disk, tenant.size.scalars.custom) =
-          std::tie(source.extras->disk, source.extras->custom);
+    if (pool != nullptr && pool->revision == worker.revision) {
+      const Amounts& asked = pool->compiled->sizing.request.scalars;
+      std::tie(tenant.size.scalars.disk, tenant.size.scalars.custom) = std::tie(asked.disk, asked.custom);
+    }
     for (const auto& [name, port] : worker.ports) tenant.size.ports.push_back(port);
     return tenant;
   }
 
-  void add_departing(const Worker& worker, size_t agent) {
+  void add_departing(const Worker& worker, const Pool* pool) {
     tenancy_.departing[worker.owner] += worker.gpus;
-    tenancy_.agents[agent].is_stuck |= worker.reason == EndReason::kPreempted && is_overdue(state_, worker);
-    if (!is_leaving(state_, worker)) return;
-    const Pool* pool = state_.records.pool_of(worker);
-    tenancy_.leavers.push_back({tenant_of(worker, agent, pool == nullptr ? Source{} : source_of(*pool, {})),
-                                worker.owner, pool == nullptr ? "" : pool->spec->role});
-    tenancy_.agents[agent].staying -= size_of(worker);
+    if (is_leaving(state_, worker)) {
+      tenancy_.leavers.push_back(
+          {tenant_of(worker, agent_of(worker), pool), worker.owner, pool == nullptr ? "" : pool->spec->role});
+    } else {
+      const size_t agent = add_staying(worker);
+      tenancy_.agents[agent].is_stuck |= worker.reason == EndReason::kPreempted;
+    }
   }
 
-  void add(const Worker& worker) {
-    const size_t agent = agent_of(worker);
-    tenancy_.agents[agent].staying += size_of(worker);
-    if (worker.state == WorkerState::kStopping) return add_departing(worker, agent);
-    if (!worker.preemptible) return;
-    const Source& source = sources_.at(worker.pool);
-    if (!source.lease) return add_departing(worker, agent);
-    if (source.is_group) {
-      groups_[*source.lease].push_back(tenant_of(worker, agent, source));
-    } else if (!worker.moving && worker.state != WorkerState::kUnreachable) {
-      tenancy_.units.push_back({*source.lease, tenancy_.tenants.size(), 1});
-      tenancy_.tenants.push_back(tenant_of(worker, agent, source));
+  void begin_unit() { tenancy_.units.push_back({tenancy_.leases.size() - 1, tenancy_.tenants.size()}); }
+
+  // To the last lease. The workers of a group join its last unit.
+  void add_workers(const Pool& pool, bool is_group) {
+    for (const auto& [serial, worker] : pool.placed) {
+      const size_t agent = add_staying(*worker);
+      if (!worker->preemptible) continue;
+      if (!is_group && (worker->moving || worker->state == WorkerState::kUnreachable)) continue;
+      if (!is_group) begin_unit();
+      tenancy_.tenants.push_back(tenant_of(*worker, agent, &pool));
+      ++tenancy_.units.back().count;
+    }
+  }
+
+  void add_pool(const Pool& pool) {
+    const PoolSpec& spec = *pool.spec;
+    if (spec.preemptible)
+      tenancy_.leases.push_back({spec.id, pool.owner, spec.role, spec.priority, spec.placement.gang});
+    if (spec.preemptible && spec.placement.gang) begin_unit();
+    add_workers(pool, spec.placement.gang);
+  }
+
+  void add_application(const Application& application) {
+    const Pool& jobmanagers = jobmanagers_of(state_, application);
+    const Pool& taskmanagers = taskmanagers_of(state_, application);
+    const bool leaves = application.leaves_by != Time();
+    if (jobmanagers.spec->preemptible && !leaves &&
+        jobmanagers.placed.size() + taskmanagers.placed.size() > 0) {
+      tenancy_.leases.push_back({application.id(), application.owner, taskmanagers.spec->role,
+                                 std::max(jobmanagers.spec->priority, taskmanagers.spec->priority), true,
+                                 true, application.deployed->keeps_state(),
+                                 gpus_lacking(state_, application)});
+      begin_unit();
+    }
+    for (const Pool* pool : {&jobmanagers, &taskmanagers}) {
+      if (!leaves) add_workers(*pool, true);
+      for (auto worker = pool->placed.begin(); leaves && worker != pool->placed.end(); ++worker)
+        add_departing(*worker->second, pool);
     }
   }
 
@@ -116,8 +112,6 @@ class Survey {
   Tenancy tenancy_;
   std::unordered_map<const AgentInfo*, size_t> agents_;
   std::unordered_map<std::string_view, size_t> agents_by_id_;
-  std::unordered_map<std::string, Source> sources_;        // By pool.
-  std::map<size_t, std::vector<Tenancy::Tenant>> groups_;  // By lease.
 };
 
 }  // namespace

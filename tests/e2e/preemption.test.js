@@ -58,14 +58,14 @@ onEachMaster('a victim that ignores SIGTERM has only the limit, and the claim ou
   await gateway.waitForWorkers('spare', 'stopped', 4);
 });
 
-// Mesos offers freed room first to the framework that has less, where the built-in master goes by turns.
+// Mesos offers freed room first to the role of more weight, where the built-in master goes by turns.
 test('Mesos: a greedy framework that takes the freed room costs a bounded number of evictions', { skip: WITHOUT_MESOS }, async (t) => {
-  const cluster = await startMesos(t, agents);
+  const cluster = await startMesos(t, agents, { masterFlags: { weights: 'greedy=1000' } });
   const preemption = { offer_wait: '2s', backoff: '1s', tries: 2 };
   const { gateway, as } = await startWithTeams(t, { teams, preemption }, { master: cluster.address });
   await as('ads')('POST', '/v1/pools', sleepers('spare', BORROWING));
   await gateway.waitForWorkers('spare', 'running', 4);
-  const rival = await startRival(t, cluster.address);
+  const rival = await startRival(t, cluster.address, { roles: ['greedy'] });
   rival.grabGpus();
 
   await as('fraud')('POST', '/v1/pools', sleepers('one', { gpus: 1 }));

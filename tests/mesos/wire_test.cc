@@ -159,9 +159,6 @@ TaskRef task_in(const Json& body) { return {id_in(body, "task_id"), id_in(body, 
 TEST(Calls, EqualTheCapturedOnes) {
   const Json kill = captured("lifecycle", "call", "KILL").at(0);
   expect_as_captured(kill, call::Kill{task_in(kill.at("kill"))});
-  Json hurried = kill;
-  hurried["kill"]["kill_policy"]["grace_period"]["nanoseconds"] = 3'000'000'000;
-  expect_as_captured(hurried, call::Kill{task_in(kill.at("kill")), 3s});
   const Json seen = captured("lifecycle", "call", "ACKNOWLEDGE").at(0);
   expect_as_captured(seen,
                      call::Acknowledge{task_in(seen.at("acknowledge")), seen.at("acknowledge").at("uuid")});

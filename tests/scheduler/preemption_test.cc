@@ -325,9 +325,8 @@ TEST_F(Preemption, AVictimGetsItsGraceUpToTheLimitAndWaitsAgainWithoutBackOff) {
   create(spec("both", 2, 4), "fraud");
   show_room();
   pass(1s);
-  std::map<std::string, std::optional<Duration>> graces;
-  for (const call::Kill& kill : take<call::Kill>()) graces[kill.task.task_id] = kill.grace;
-  EXPECT_EQ(graces, (decltype(graces){{slow, 2min}, {quick, 30s}}));
+  EXPECT_THAT(take_killed(), UnorderedElementsAreArray({slow, quick}));
+  EXPECT_EQ(std::pair(worker(slow).grace, worker(quick).grace), std::pair(Duration(2min), Duration(30s)));
 
   machines_["c"] = {4};
   core_->scale_pool("quick", 0, "");

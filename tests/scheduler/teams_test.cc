@@ -152,6 +152,17 @@ TEST_F(Sharing, AGuaranteeIsNoWayToBorrowOutOfTurn) {
   }
 }
 
+TEST_F(Sharing, WorkersThatWereLaunchedWithALongGraceCannotBeMadePreemptible) {
+  machines_ = {{"a", {4}}};
+  PoolSpec slow = spec("p", 1, 1);
+  slow.kill_grace = 1h;
+  start(slow, "ads", {"a"});
+  store_.workers.begin()->second.grace = 0s;  // As in a database of an earlier format.
+  restart();
+  slow.preemptible = true;
+  EXPECT_THAT(refusal_of([&] { replace(slow); }), HasSubstr("first lower kill_grace to 2m"));
+}
+
 TEST_F(Sharing, WarnsOnceWhileTheGuaranteesExceedTheCluster) {
   machines_ = {{"a", {8}}};
   set_teams({{"fraud", {.guaranteed_gpus = 5}}, {"ads", {.guaranteed_gpus = 4}}});

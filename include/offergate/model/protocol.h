@@ -138,6 +138,8 @@ struct TaskLaunch {
   std::shared_ptr<const PoolSpec> spec;  // For the user, labels and kill grace.
   LaunchCommand command;
   Resources resources;
+  // In place of the spec's. A KILL can name one too, but Mesos's default executor ignores that.
+  std::optional<Duration> kill_grace;
 };
 
 struct TaskRef {
@@ -169,7 +171,6 @@ struct Suppress {
 };
 struct Kill {
   TaskRef task;
-  std::optional<Duration> grace;  // In place of the one that it was launched with.
 };
 struct Acknowledge {
   TaskRef task;

@@ -150,7 +150,7 @@ struct WorkerRecord {
   EndReason reason = EndReason::kUnknown;
   int rank = -1;             // In its gang, from 0.
   bool preemptible = false;  // As its pool was while it was active.
-  Duration grace{};          // What it was given to end, once it is stopping.
+  Duration grace{};          // From SIGTERM to SIGKILL, as it was launched.
   Time owned_since;          // Set when it was handed to its owner after its launch.
 
   void set_size(const Amounts& size) { std::tie(cpus, mem, gpus) = std::tie(size.cpus, size.mem, size.gpus); }

@@ -46,6 +46,11 @@ struct SchedulerSettings {
   int preemption_tries = 3;
   Duration usage_kept_for = 400 * 24h;
 
+  // The limit holds whatever stops a preemptible worker, or its owner could keep borrowed GPUs by stopping it
+  // first.
+  Duration grace_of(const PoolSpec& spec) const {
+    return spec.preemptible ? std::min(spec.kill_grace, preemption_grace) : spec.kill_grace;
+  }
   // The pause after so many failures in a row.
   Duration backoff_after(int failures) const {
     return std::min(backoff_max, backoff_initial * (int64_t{1} << std::clamp(failures - 1, 0, 20)));
