@@ -3,12 +3,13 @@ project(offergate VERSION 0.1.0 DESCRIPTION "A resource-manager gateway for Apac
 
 option(OFFERGATE_TESTS "Build the tests and benchmarks" OFF)
 option(OFFERGATE_WERROR "Treat warnings as errors" OFF)
+set(OFFERGATE_OPTIMISE 2 CACHE STRING "The level for -O in a release build")
 set(OFFERGATE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address, undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O${OFFERGATE_OPTIMISE} -DNDEBUG")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

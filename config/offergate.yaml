@@ -29,8 +29,7 @@ role: ["*"]
 #   research: 16
 
 # Teams that share the GPUs; see docs/teams.md. Only this file can set them, and SIGHUP reloads them.
-# teams:
-#   fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}
+# teams: {fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}, ads: {guaranteed_gpus: 2}}
 
 # Where agents reach the gateway to fetch files, and the link that Mesos shows. The default is the listen address.
 # advertise_url: https://gateway.example.org/offergate

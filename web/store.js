@@ -24,7 +24,7 @@ export const isOperator = () => state.status?.caller.scope === 'write';
 
 /**
  * Whether the caller may change that owner's work and read its logs.
- * @param {string} owner @param {Status['caller'] | undefined} caller
+ * @param {string} owner @param {GatewayStatus['caller'] | undefined} caller
  */
 export const actsFor = (owner, caller = state.status?.caller) =>
   caller?.scope === 'write' || Boolean(caller?.teams?.includes(owner));

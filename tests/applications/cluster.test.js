@@ -69,7 +69,7 @@ test("a job with the user's own high availability is recovered and upgraded, onc
   await job.assertEachNumberOnce();
 });
 
-test('a session cluster of Flink 1.20 drops job results that are cut short, and keeps whole ones', { skip: FLINK_1_20.skip }, async (t) => {
+test('a session cluster of Flink 1.20 drops job results that are cut short, and keeps whole ones', { skip: FLINK_1_20.skip || WITHOUT_FULL_MATRIX }, async (t) => {
   const { conf, results } = await highAvailabilityAfterKills(t);
   const id = 'c'.repeat(32);
   const result = { id, 'application-status': 'SUCCEEDED', 'accumulator-results': {}, 'net-runtime': 1 };

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import test from 'node:test';
 import { Child } from '../support/child.js';
-import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, LOG_TO_CONSOLE, Probe } from '../support/flink.js';
+import { CHEAP_JVM, FLINK_2_2, JVM_SECONDS, LOG_TO_CONSOLE, Probe, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { startGateway } from '../support/gateway.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { agent, idsOf, launch, needs, nothingLeft, poolOf } from './cluster.js';
@@ -79,7 +79,7 @@ test('without high availability', needs(), async (t) => {
   });
 });
 
-test('with ZooKeeper, a JobManager at another address resumes the job on the same worker', needs(), async (t) => {
+test('with ZooKeeper, a JobManager at another address resumes the job on the same worker', { skip: needs().skip || WITHOUT_FULL_MATRIX }, async (t) => {
   const { gateway, start, pool, probe, job, worker } = await orphanTaskManager(t, {
     'high-availability.type': 'zookeeper',
     'high-availability.zookeeper.quorum': await startZooKeeper(t),

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import test from 'node:test';
-import { compileJar, FLINK_1_20, FLINK_2_2, Probe } from '../support/flink.js';
+import { compileJar, FLINK_1_20, FLINK_2_2, Probe, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { startGateway } from '../support/gateway.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
@@ -48,7 +48,7 @@ onEachMaster(
   },
 );
 
-test('a Flink 1.20 application runs from a usrlib that only the JobManager has', needs(FLINK_1_20), async (t) => {
+test('a Flink 1.20 application runs from a usrlib that only the JobManager has', { skip: needs(FLINK_1_20).skip || WITHOUT_FULL_MATRIX }, async (t) => {
   const usrlib = `${temporaryFolder(t)}/usrlib`;
   mkdirSync(usrlib);
   copyFileSync(await compileJar('ProbeJob', FLINK_1_20.home), `${usrlib}/job.jar`);
