@@ -12,7 +12,7 @@ import { assertEachNumberOnce, committed, killJobManager, startCounting } from '
 
 const { skip } = FLINK_2_2;
 
-test('what cannot start names the cause, and loses no state', { skip }, async (t) => {
+test('what cannot start names the cause, and loses no state', { skip: skip || WITHOUT_FULL_MATRIX }, async (t) => {
   const job = await startCounting(t);
   const failsWith = async (pattern) => assert.match((await job.reaches('failed')).message, pattern);
 

@@ -75,7 +75,8 @@ ClaimTiming time_trial(const Trial& trial, int pools) {
   core.handle(event::Subscribed{.framework_id = "bench"});
   core.settle();
   for (int number = 0; number < trial.pools; ++number) {
-    PoolSpec spec = *pool_for({size_of(trial.gpus)}, static_cast<size_t>(pools + number))->spec;
+    PoolSpec spec =
+        *pool_for({size_of(trial.gpus)}, static_cast<size_t>(pools) + static_cast<size_t>(number))->spec;
     std::tie(spec.count, spec.placement.gang) = std::tie(trial.count, trial.is_gang);
     core.create_pool(admit(std::move(spec), settings.admission), "", "owner");
   }

@@ -106,6 +106,8 @@ async function everydayRoutes(t, script) {
   gives('DELETE /v1/applications/job', member('deleted'), true);
   gives('GET /v1/offers', (reply) => reply.agents[0].hostname, 'gpu-1');
   gives('GET /v1/reservations', member('reservations'), []);
+  gives('GET /v1/teams', member('teams'), []);
+  gives('GET /v1/usage', (reply) => reply.usage[0].cpu_hours > 0, true);
   gives('POST /v1/plan', (reply) => reply.placements[0].hostname, 'gpu-1', SLEEPER);
   gives('POST /v1/specs/resolve', member('container'), { cpus: 0.5, mem: 32 }, SLEEPER);
   gives('GET /v1/container-sizes', member('sizes'), [{ cpus: 0.5, mem: 32 }]);

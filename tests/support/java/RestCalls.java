@@ -46,6 +46,8 @@ public final class RestCalls {
     public List<Replies.Pool> pools;
     public List<Item> applications;
     public List<Item> reservations;
+    public List<Item> teams;
+    public List<Hours> usage;
     public List<Item> agents;
     public List<Item> placements;
     public List<Item> orphans;
@@ -53,6 +55,8 @@ public final class RestCalls {
   }
 
   static final class Progress { public String phase; }
+
+  static final class Hours { public double cpu_hours; }
 
   static final class Size {
     public double cpus;
