@@ -160,7 +160,9 @@ void Sharing::check_claim(const PoolRecord& pool) const {
     require(passes_filters(*pool.spec, *agent->info) && left.places_for(*pool.spec) >= place.workers,
             "pool {} has claimed room on {} that would not hold it", pool.spec->id, place.agent_id);
   }
-  if (!pool.spec->placement.gang || pool.claim.places.empty()) return;
+  // A stronger claim may since have taken its running workers, which then wait too.
+  if (!pool.spec->placement.gang || pool.claim.places.empty() || has_stopping_victims(store_, pool.spec->id))
+    return;
   const auto pending = std::count_if(store_.workers.begin(), store_.workers.end(), [&](const auto& entry) {
     return entry.second.pool == pool.spec->id && entry.second.state == WorkerState::kPending;
   });
