@@ -19,8 +19,6 @@ using Standing = Vacancy::Standing;
 constexpr size_t kFewCandidates = 16;
 constexpr size_t kFewNodes = 32;
 constexpr int64_t kStepsForAllSets = 400'000;
-// A tally reads an attribute as text.
-constexpr int64_t kStepsPerTally = 10;
 
 struct Outcome {
   std::vector<size_t> victims;

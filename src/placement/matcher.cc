@@ -16,8 +16,6 @@ namespace {
 
 using Obstacles = std::shared_ptr<const std::vector<Obstacle>>;
 constexpr size_t kMostScreenings = 128;
-// A tally reads an attribute as text.
-constexpr int64_t kStepsPerTally = 10;
 
 class Matcher {
  public:

@@ -10,6 +10,9 @@
 
 namespace offergate {
 
+// For each node, since a tally reads an attribute as text.
+constexpr int64_t kStepsPerTally = 10;
+
 // Counts a pool's workers by their agents' value of one field, for a constraint that depends on them.
 class PeerTally {
  public:

@@ -58,14 +58,6 @@ void Vacancy::add_amounts(const Request& size, int times, std::span<Milli> to) c
   for (int port : named_ports_) to[at++] += times * std::count(size.ports.begin(), size.ports.end(), port);
 }
 
-std::vector<size_t> Vacancy::victims() const {
-  std::vector<size_t> victims;
-  for (size_t candidate = 0; candidate < stopped_.size(); ++candidate) {
-    if (stopped_[candidate]) victims.push_back(candidate);
-  }
-  return victims;
-}
-
 void Vacancy::stop(size_t candidate, int times) {
   const Candidate& victim = contest_.candidates[candidate];
   stopped_[candidate] = times > 0;

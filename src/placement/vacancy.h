@@ -35,7 +35,6 @@ class Vacancy {
     return std::span(tenants_).subspan(first_tenant_[node], first_tenant_[node + 1] - first_tenant_[node]);
   }
   bool is_stopped(size_t candidate) const { return stopped_[candidate]; }
-  std::vector<size_t> victims() const;
 
   // `times` is 1, or -1 to take the step back.
   void stop(size_t candidate, int times = 1);
