@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "offergate/placement/eviction.h"
@@ -20,7 +21,9 @@ struct Harm {
     return {passes_guarantee || past_guarantee, std::max(priority, victim.priority), gpus + victim.gpus,
             work_lost + victim.work_lost, victims + 1};
   }
-  auto operator<=>(const Harm&) const = default;
+  // Not defaulted, which clang-tidy 14 takes for a null pointer.
+  auto members() const { return std::tie(passes_guarantee, priority, gpus, work_lost, victims); }
+  auto operator<=>(const Harm& other) const { return members() <=> other.members(); }
 };
 
 // A contest's room and guarantees, as candidates are stopped and workers are placed on trial. It counts only

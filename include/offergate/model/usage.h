@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "offergate/base/units.h"
 
@@ -20,7 +21,10 @@ struct UsageKey {
   std::string owner;
   std::string pool;  // Empty unless the query is by pool.
   std::string gpu_model;
-  auto operator<=>(const UsageKey&) const = default;
+  bool operator==(const UsageKey&) const = default;
+  bool operator<(const UsageKey& other) const {
+    return std::tie(owner, pool, gpu_model) < std::tie(other.owner, other.pool, other.gpu_model);
+  }
 };
 
 struct UsageHours {
