@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, readFileSync, realpathSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { Child } from './child.js';
 import { startLocalMaster } from './gateway.js';
-import { atEnd, temporaryFolder, until } from './lifetime.js';
+import { atEnd, temporaryFile, temporaryFolder, until } from './lifetime.js';
 import { AGENTS } from './pools.js';
 import { processesUnder } from './processes.js';
 
@@ -18,6 +18,8 @@ const BIN_DIR = process.env.MESOS_BIN_DIR && resolve(process.env.MESOS_BIN_DIR);
 
 /** Pass it as a test's `skip`. */
 export const WITHOUT_MESOS = !BIN_DIR && 'set MESOS_BIN_DIR to the folder of mesos-master and mesos-agent';
+
+const OPERATOR = { principal: 'operator', secret: 'hush' };
 
 /** For a daemon that must know its port beforehand, or get the same one again. */
 export async function freePort() {
@@ -41,12 +43,13 @@ class Cluster {
   /** Every sandbox is beneath it. */
   folder = '';
   isMesos = false;
+  operatorHeaders = { 'content-type': 'application/json', accept: 'application/json' };
 
   /** A call to the operator API. @param {string} type @param {object} [fields] @returns {Promise<any>} */
   async operate(type, fields) {
     const response = await fetch(`http://${this.address}/api/v1`, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', accept: 'application/json' },
+      headers: this.operatorHeaders,
       body: JSON.stringify({ type, [type.toLowerCase()]: fields }),
       signal: AbortSignal.timeout(30_000),
     });
@@ -95,13 +98,17 @@ class Daemon {
   /** @param {Owner} owner @param {string} program @param {number} port @param {Record<string, unknown>} flags */
   constructor(owner, program, port, flags) {
     this.owner = owner;
-    this.address = `127.0.0.1:${port}`;
-    const all = Object.entries({ ip: '127.0.0.1', port, ...flags });
-    this.argv = [join(BIN_DIR, program), ...all.map(([name, value]) => `--${name}=${value}`)];
+    this.program = join(BIN_DIR, program);
+    this.flags = { ip: '127.0.0.1', port, ...flags };
+  }
+
+  get address() {
+    return `127.0.0.1:${this.flags.port}`;
   }
 
   async start() {
-    this.child = new Child(this.owner, this.argv);
+    const args = Object.entries(this.flags).map(([name, value]) => `--${name}=${value}`);
+    this.child = new Child(this.owner, [this.program, ...args]);
     await this.child.logged(/(Master .*|Mesos agent) started on /, 180);
     return this;
   }
@@ -112,6 +119,7 @@ class Daemon {
  * @property {Record<string, string | number>} [masterFlags]
  * @property {Record<string, unknown>} [agentFlags]
  * @property {string[]} [hiddenRoles] The master's ACLs let nobody view these.
+ * @property {boolean} [operatorOnly] The master's operator API wants a password that only `operate` has.
  * @property {string} [zooKeeper] A zk:// address. With it there are three masters.
  */
 
@@ -123,7 +131,7 @@ class Mesos extends Cluster {
   agents = {};
 
   /** @param {Owner} owner @param {Agent[]} agents @param {MesosOptions} options */
-  async start(owner, agents, { masterFlags, agentFlags, hiddenRoles, zooKeeper }) {
+  async start(owner, agents, { masterFlags, agentFlags, hiddenRoles, operatorOnly, zooKeeper }) {
     this.folder = temporaryFolder(owner);
     // A task may run as another user.
     chmodSync(this.folder, 0o755);
@@ -137,6 +145,7 @@ class Mesos extends Cluster {
     for (let i = 0; i < (zooKeeper ? 3 : 1); ++i) {
       const flags = { hostname: '127.0.0.1', work_dir: join(this.folder, `master-${i}`), allocation_interval: '200ms' };
       if (hiddenRoles) flags.acls = JSON.stringify({ view_roles: [{ principals: { type: 'NONE' }, roles: { values: hiddenRoles } }] });
+      Object.assign(flags, operatorOnly && this.#admitOperatorOnly(owner));
       Object.assign(flags, zooKeeper && { zk: zooKeeper, quorum: 2 }, masterFlags);
       this.masters.push(await new Daemon(owner, 'mesos-master', await freePort(), flags).start());
     }
@@ -169,6 +178,30 @@ class Mesos extends Cluster {
     return until(`${count} active agents`, check, 180);
   }
 
+  /**
+   * Cuts an agent's power and boots it again. Mesos gives it a new id if its resources or attributes differ.
+   * @param {string} hostname @param {Record<string, unknown>} [changedFlags]
+   * @returns {Promise<string>} The id that it has afterwards.
+   */
+  async rebootAgent(hostname, changedFlags) {
+    const agent = this.agents[hostname];
+    await agent.child.stop('SIGKILL');
+    await until(`the processes of ${hostname} to end`, () => this.#killProcesses(join(this.folder, hostname)) === 0);
+    rmSync(agent.flags.runtime_dir, { recursive: true, force: true });
+    writeFileSync(join(agent.flags.work_dir, 'meta/boot_id'), 'an earlier boot');
+    Object.assign(agent.flags, changedFlags);
+    await agent.start();
+    await agent.child.logged(/(Registered|Re-registered) with master/, 180);
+    return basename(realpathSync(join(agent.flags.work_dir, 'meta/slaves/latest')));
+  }
+
+  /** Gives the master's flags for that. @param {Owner} owner */
+  #admitOperatorOnly(owner) {
+    this.operatorHeaders.authorization = `Basic ${btoa(`${OPERATOR.principal}:${OPERATOR.secret}`)}`;
+    const credentials = temporaryFile(owner, 'credentials', { credentials: [OPERATOR] });
+    return { credentials, authenticate_http_readonly: true, authenticate_http_readwrite: true };
+  }
+
   /** POSIX isolation needs no cgroups, and takes declared GPUs. @param {string} hostname */
   #agentFlags(hostname) {
     return {
@@ -187,8 +220,8 @@ class Mesos extends Cluster {
     };
   }
 
-  #killProcesses() {
-    const left = this.processes();
+  #killProcesses(folder = this.folder) {
+    const left = processesUnder(folder);
     for (const { pid } of left) process.kill(pid, 'SIGKILL');
     return left.length;
   }
