@@ -22,6 +22,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # g++ 12 reports both inside std::string and std::optional, where there is no fault.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_UNITY_BUILD)
+  # One file for each target, so that two names that clash do so in every such build.
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  # g++ takes every source for a header then.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 if(OFFERGATE_SANITIZE)
   add_compile_options(-fsanitize=${OFFERGATE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${OFFERGATE_SANITIZE})

@@ -61,14 +61,13 @@ paths:
       operationId: createPool
       tags: [Pools]
       summary: Create a pool
-      description: Safe to repeat when the pool has an `id`. The same id with another spec is a conflict.
+      description: Safe to repeat when the pool has an `id`; the repeat gives 200. The same id with another spec is a conflict.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
-        '200':
-          description: The pool already exists with this spec.
-          content:
-            application/json: {schema: {$ref: '#/components/schemas/Pool'}}
+        '200': {$ref: '#/components/responses/PoolOrPreview'}
         '201':
           description: The pool is stored.
           headers:
@@ -103,10 +102,11 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
         '412': {$ref: '#/components/responses/Outdated'}
-        '200': {$ref: '#/components/responses/Pool'}
+        '200': {$ref: '#/components/responses/PoolOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -253,6 +253,23 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/workers/{id}/restart:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+    post:
+      operationId: restartWorker
+      tags: [Workers]
+      summary: Replace a worker, and keep the count
+      description: >-
+        Repeating it changes nothing. It is a conflict for a worker that is pending, or that stops or has ended for
+        another reason. For a JobManager it restarts the application.
+      security: [{token: [team]}]
+      responses:
+        '200': {$ref: '#/components/responses/Worker'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/workers/{id}/logs:
     parameters:
       - {$ref: '#/components/parameters/WorkerId'}
@@ -321,9 +338,11 @@ paths:
       description: >-
         Safe to repeat when it has an `id`; the repeat gives 200. If `state_dir` holds state, the job starts from it.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
       requestBody: {$ref: '#/components/requestBodies/Application'}
       responses:
-        '200': {$ref: '#/components/responses/Application'}
+        '200': {$ref: '#/components/responses/ApplicationOrPreview'}
         '201': {$ref: '#/components/responses/Application'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -350,9 +369,10 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
       requestBody: {$ref: '#/components/requestBodies/Application'}
       responses:
-        '200': {$ref: '#/components/responses/Application'}
+        '200': {$ref: '#/components/responses/ApplicationOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         '412': {$ref: '#/components/responses/Outdated'}
@@ -508,6 +528,77 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/Reservations'}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/targets:
+    get:
+      operationId: listTargets
+      tags: [Workers]
+      summary: List the metrics ports of running workers, for Prometheus's HTTP service discovery
+      security: [{token: [read]}]
+      parameters:
+        - {$ref: '#/components/parameters/PoolFilter'}
+        - name: port
+          in: query
+          description: The name of the port. The default is `metrics`, and every `metrics.reporter.NAME.port`.
+          schema: {type: string}
+      responses:
+        '200':
+          description: One group for each worker and port.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Targets'}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/agents/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/AgentId'}
+    get:
+      operationId: getAgent
+      tags: [Cluster]
+      summary: Read one agent's row of the offer view
+      description: While the master is away, an agent that is not known gives 503 and not 404.
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: The agent.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Agent'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/agents/{id}/drain:
+    parameters:
+      - {$ref: '#/components/parameters/AgentId'}
+    get:
+      operationId: getDrain
+      tags: [Cluster]
+      summary: Read how far a drain has come, or what one would meet
+      security: [{token: [read]}]
+      responses:
+        '200': {$ref: '#/components/responses/Drain'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    put:
+      operationId: startDrain
+      tags: [Cluster]
+      summary: Close an agent, and move its workers and applications
+      description: A drain goes by host name, and lasts until it is ended.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Drain'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    delete:
+      operationId: endDrain
+      tags: [Cluster]
+      summary: End a drain
+      description: Workers that have not left stay. A cordon that was set apart from the drain stays too.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Drain'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/agents/{id}/cordon:
     parameters:
       - {$ref: '#/components/parameters/AgentId'}
@@ -528,7 +619,7 @@ paths:
     delete:
       operationId: uncordonAgent
       tags: [Cluster]
-      summary: Lift a cordon
+      summary: Lift a cordon, and end a drain
       security: [{token: [write]}]
       responses:
         '200':
@@ -954,6 +1045,13 @@ components:
       in: header
       description: The `ETag` when the pool or application was read. The change is refused if it has another by now.
       schema: {type: string}
+    DryRun:
+      name: dry_run
+      in: query
+      description: >-
+        With `true`, nothing is stored, and the reply says what would happen. The request is refused as it would be
+        without this. `check` is the same without the placement, which is the costly part.
+      schema: {type: string, enum: ['true', check, 'false']}
     Limit:
       name: limit
       in: query
@@ -1029,6 +1127,14 @@ components:
         ETag: {description: Changes with its spec., schema: {type: string}}
       content:
         application/json: {schema: {$ref: '#/components/schemas/Application'}}
+    PoolOrPreview:
+      description: The pool, with its `ETag`. With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/PoolOrPreview'}}
+    ApplicationOrPreview:
+      description: The application, with its `ETag`. With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/ApplicationOrPreview'}}
     Replaced:
       description: The caller is no longer its application's JobManager.
       content:
@@ -1047,6 +1153,10 @@ components:
       description: The gateway's state.
       content:
         application/json: {schema: {$ref: '#/components/schemas/Status'}}
+    Drain:
+      description: The host, and what is left on it.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Drain'}}
     File:
       description: The file, with a `Content-Length`.
       content:
@@ -1107,6 +1217,18 @@ components:
       description: A number or boolean becomes text. A value that the caller may not see reads `(hidden)`.
       maxProperties: 1000
       additionalProperties: {type: [string, number, boolean]}
+    FlinkConf:
+      type: object
+      description: >-
+        Flink keys. A nested object stands for keys with dots, and a list for its items with `;` between them.
+        Replies have the flat form, in which a value that the caller may not see reads `(hidden)`.
+      maxProperties: 1000
+      additionalProperties: {type: [string, number, boolean, object, array]}
+    Changed: {type: boolean, description: 'Only in the reply to a change. False when it was so already.'}
+    Doubts:
+      type: array
+      description: Why this answer may not hold, such as a master that is away. Empty when there is no doubt.
+      items: {type: string}
     Scalars:
       type: object
       description: Mesos scalars by name, custom ones too. `mem` and `disk` are in MiB.
@@ -1141,8 +1263,8 @@ components:
               The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
               them out (`constraint`, `unchecked`, `cordoned`, `maintenance`, `deactivated`, `drained`, `region`,
               `avoided`, `earmarked`, `reserved`, `gpu_agent`); or `too_large`, `quota`, `gpu_cap`, `launch_size`,
-              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`, `disconnected`, `guarantee`, `max_gpus`,
-              `preemption`, `preemption_backoff`, `no_victims` or `preempted`.
+              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`, `disconnected`, `storage`, `guarantee`,
+              `max_gpus`, `preemption`, `preemption_backoff`, `no_victims` or `preempted`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
@@ -1269,9 +1391,10 @@ components:
           examples: ['jm.example:6123']
         slots: {type: integer, minimum: 1, maximum: 100000}
         worker: {$ref: '#/components/schemas/WorkerResourceSpec'}
-        conf: {$ref: '#/components/schemas/TextMap', description: Flink keys. Secret ones are hidden from `read`.}
+        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Secret ones are hidden from `read`.}
         file_conf:
-          {$ref: '#/components/schemas/TextMap', description: Flink keys that travel as a file. Never shown.}
+          $ref: '#/components/schemas/FlinkConf'
+          description: Flink keys that travel as a file. Never shown. In a PUT, `(hidden)` keeps the stored value.
         home: {type: string, description: Where Flink is on the agent.}
         java_home: {type: string, description: Where Java is on the agent.}
     WorkerResourceSpec:
@@ -1374,7 +1497,7 @@ components:
         timed_out: {type: integer, minimum: 0, description: Those of `done` that met `pending_timeout`.}
         revision: {type: integer, minimum: 1, description: Rises with each new worker spec.}
         outdated: {type: integer, minimum: 0, description: Workers of an earlier revision.}
-        moving: {type: integer, minimum: 0, description: Workers that are leaving ahead of maintenance.}
+        moving: {type: integer, minimum: 0, description: Workers that are leaving for a drain or for maintenance.}
         rollout_halted: {type: boolean, description: A worker with the new spec failed.}
         failures: {type: integer, minimum: 0, description: Early ends in a row.}
         ready: {$ref: '#/components/schemas/Count', description: Running workers that are ready.}
@@ -1406,6 +1529,11 @@ components:
         waiting_since: {$ref: '#/components/schemas/Time'}
         backoff_until: {$ref: '#/components/schemas/Time'}
         lease_until: {$ref: '#/components/schemas/Time'}
+        cleared:
+          type: array
+          description: Only in the reply to clearing the back-off. It is empty when there was nothing to clear.
+          items: {type: string, enum: [backoff, rollout, avoided_agents, timed_out, claims]}
+        retrying: {$ref: '#/components/schemas/Count', description: Only in that reply. The workers that now wait.}
     ContainerSize:
       type: object
       additionalProperties: false
@@ -1448,7 +1576,7 @@ components:
         args: {type: array, maxItems: 1000, items: {type: [string, number, boolean]}}
         parallelism: {type: integer, minimum: 1, maximum: 32768, description: Flink's `parallelism.default`.}
         state_dir: {type: string, description: A folder on any file system that Flink can use and all agents see.}
-        conf: {$ref: '#/components/schemas/TextMap', description: Flink keys. Secret ones are hidden from `read`.}
+        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Secret ones are hidden from `read`.}
         jobmanager: {$ref: '#/components/schemas/Process'}
         taskmanager: {$ref: '#/components/schemas/Process'}
         upgrade:
@@ -1605,7 +1733,9 @@ components:
           description: Why it ended. Absent until then. Later releases may add values.
           enum: [completed, exited, unhealthy, out_of_memory, out_of_disk, launch_failed, launch_timeout,
                  pending_timeout, launch_lost, agent_lost, drained, killed, preempted, framework_removed, requested,
-                 scaled_down, pool_deleted, lease_expired, replaced, moved, gang, application, unknown]
+                 scaled_down, pool_deleted, lease_expired, replaced, moved, gang, application, restarted, unknown]
+        changed: {$ref: '#/components/schemas/Changed'}
+        replacement: {type: string, description: 'In the reply to a restart, the new worker, unless Flink asks for it.'}
         id: {type: string, description: Also the Mesos task id and the Flink resource id.}
         pool: {type: string, description: Empty for a killed orphan.}
         application: {type: string, description: The one that it works for. Absent for other workers.}
@@ -1622,7 +1752,7 @@ components:
         gpus: {$ref: '#/components/schemas/Amount'}
         rank: {type: integer, minimum: 0, description: In its gang. Absent for other workers.}
         moving: {type: boolean, description: It runs until its replacement is ready.}
-        draining: {type: boolean, description: Its agent's maintenance is near.}
+        draining: {type: boolean, description: 'Its agent is drained, or its maintenance is near.'}
         ports:
           type: object
           description: By name. A port without one is `PORT0`, `PORT1`, ... by its position.
@@ -1741,17 +1871,18 @@ components:
     OfferView:
       type: object
       additionalProperties: false
-      required: [agents, totals, cordons]
+      required: [agents, totals, cordons, drains]
       properties:
         agents: {type: array, items: {$ref: '#/components/schemas/Agent'}}
         totals: {$ref: '#/components/schemas/Totals'}
-        cordons: {type: array, items: {type: string}, description: Every cordoned host name.}
+        cordons: {type: array, items: {type: string}, description: Every host name that is cordoned or drained.}
+        drains: {type: array, items: {type: string}, description: Those that are drained.}
         next: {$ref: '#/components/schemas/Next'}
     Agent:
       type: object
       additionalProperties: false
       required: [agent_id, hostname, held, scalars, unreserved, reserved, ports, other_resources, free,
-                 attributes, gpu_model, confirmed, cordoned, stranded, draining, avoided]
+                 attributes, gpu_model, confirmed, cordoned, stranded, draining, avoided, gpus_seen]
       properties:
         agent_id: {type: string}
         hostname: {type: string}
@@ -1791,7 +1922,9 @@ components:
         confirmed: {type: boolean, description: 'If not, the row stays out of totals and plans.'}
         cordoned: {type: boolean}
         stranded: {type: boolean, description: 'It has free GPUs, but no waiting or running GPU spec fits.'}
-        draining: {type: boolean, description: Its maintenance is near or under way.}
+        draining: {type: boolean, description: 'It is drained, or its maintenance is near or under way.'}
+        drained_since: {$ref: '#/components/schemas/Time', description: Only during a drain.}
+        gpus_seen: {$ref: '#/components/schemas/Amount', description: 'The most GPUs that it is known to have, also without `total`.'}
         maintenance: {$ref: '#/components/schemas/Window'}
         withdrawn: {type: string, enum: [deactivated, drained], description: Mesos does not offer it.}
         earmarked_for: {type: string, description: The pool that has waited too long.}
@@ -1841,7 +1974,7 @@ components:
       type: object
       description: Sums over all confirmed agents.
       additionalProperties: false
-      required: [basis, agents, agents_held, total, free, held, stranded_gpus, gpus_by_model]
+      required: [basis, agents, agents_held, total, free, closed, held, stranded_gpus, gpus_by_model]
       properties:
         basis:
           type: string
@@ -1850,7 +1983,8 @@ components:
         agents: {$ref: '#/components/schemas/Count'}
         agents_held: {$ref: '#/components/schemas/Count'}
         total: {$ref: '#/components/schemas/Scalars'}
-        free: {$ref: '#/components/schemas/Scalars'}
+        free: {$ref: '#/components/schemas/Scalars', description: On the agents that take workers.}
+        closed: {$ref: '#/components/schemas/Scalars', description: 'Unused on those that are cordoned, drained or at maintenance.'}
         held: {$ref: '#/components/schemas/Scalars'}
         stranded_gpus: {$ref: '#/components/schemas/Amount'}
         gpus_by_model:
@@ -1858,27 +1992,78 @@ components:
           additionalProperties:
             type: object
             additionalProperties: false
-            required: [total, free, stranded]
+            required: [total, free, closed, stranded]
             properties:
               total: {$ref: '#/components/schemas/Amount'}
               free: {$ref: '#/components/schemas/Amount'}
+              closed: {$ref: '#/components/schemas/Amount'}
               stranded: {$ref: '#/components/schemas/Amount'}
         refreshed_at: {$ref: '#/components/schemas/Time'}
     Cordon:
       type: object
       additionalProperties: false
-      required: [hostname, cordoned]
+      required: [hostname, cordoned, changed]
       properties:
+        changed: {$ref: '#/components/schemas/Changed'}
         hostname: {type: string}
         cordoned: {type: boolean}
+    Drain:
+      type: object
+      additionalProperties: false
+      required: [hostname, draining, cordoned, empty, cannot_move, workers, doubts]
+      properties:
+        hostname: {type: string}
+        draining: {type: boolean}
+        cordoned: {type: boolean}
+        since: {$ref: '#/components/schemas/Time'}
+        changed: {$ref: '#/components/schemas/Changed'}
+        empty: {type: boolean, description: No worker or orphan of this gateway is left there.}
+        cannot_move: {$ref: '#/components/schemas/Count', description: How many of `workers` are blocked.}
+        doubts: {$ref: '#/components/schemas/Doubts'}
+        workers:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, pool, progress, message]
+            properties:
+              id: {type: string}
+              pool: {type: string, description: Empty for an orphan.}
+              application: {type: string}
+              progress:
+                type: string
+                enum: [moving, waiting, stopping, blocked]
+                description: One that is `blocked` does not leave by itself, and its message names the cure.
+              message: {type: string}
+    Targets:
+      type: array
+      items:
+        type: object
+        additionalProperties: false
+        required: [targets, labels]
+        properties:
+          targets: {type: array, items: {type: string}, examples: [['10.0.0.5:31002']]}
+          labels:
+            type: object
+            description: '`pool`, `worker`, `hostname` and `__meta_offergate_port`, and any `owner` and `application`.'
+            additionalProperties: {type: string}
     ClearedAvoidance:
       type: object
       additionalProperties: false
-      required: [hostname, avoided]
+      required: [hostname, avoided, changed]
       properties:
+        changed: {$ref: '#/components/schemas/Changed'}
         hostname: {type: string}
         avoided: {$ref: '#/components/schemas/Avoidances'}
 
+    PoolOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Pool'}
+        - {$ref: '#/components/schemas/Preview'}
+    ApplicationOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Application'}
+        - {$ref: '#/components/schemas/Preview'}
     PoolsToPlan:
       description: One pool or several, oldest first. A pool without an id is named after its position.
       oneOf:
@@ -1894,53 +2079,94 @@ components:
     Plan:
       type: object
       additionalProperties: false
-      required: [placements, waiting, match_ms]
+      required: [placements, waiting, match_ms, doubts, refusals]
       properties:
-        placements:
-          type: array
-          description: One for each worker.
-          items:
-            type: object
-            additionalProperties: false
-            required: [pool, agent_id, hostname, resources]
-            properties:
-              pool: {type: string}
-              agent_id: {type: string}
-              hostname: {type: string}
-              resources:
-                type: array
-                description: Mesos `Resource` objects, as the launch would send them.
-                items:
-                  type: object
-                  required: [name, type]
-                  properties:
-                    name: {type: string}
-                    type: {type: string, enum: [SCALAR, RANGES]}
-                  additionalProperties: true
-        waiting:
-          type: array
-          items:
-            type: object
-            additionalProperties: false
-            required: [pool, count, reasons]
-            properties:
-              pool: {type: string}
-              count: {type: integer, minimum: 1}
-              reasons: {$ref: '#/components/schemas/Reasons'}
+        placements: {$ref: '#/components/schemas/Placements'}
+        waiting: {$ref: '#/components/schemas/Waiting'}
+        victims: {$ref: '#/components/schemas/Victims'}
         match_ms: {$ref: '#/components/schemas/Amount'}
-        victims:
+        doubts: {$ref: '#/components/schemas/Doubts'}
+        refusals:
           type: array
-          description: The workers that would be pre-empted for those that wait. Absent when there are none.
+          description: The first 20 pools that could not be created, as for a GPU cap. A taken id does not count.
           items:
             type: object
             additionalProperties: false
-            required: [worker, owner, agent_id, hostname, for_pool]
+            required: [pool, message]
             properties:
-              worker: {type: string}
-              owner: {type: string}
-              agent_id: {type: string}
-              hostname: {type: string}
-              for_pool: {type: string}
+              pool: {type: string}
+              message: {type: string}
+    Preview:
+      type: object
+      additionalProperties: false
+      required: [id, action, changes, restarts, starts, stops, effect, placements, waiting, victims, doubts]
+      properties:
+        id: {type: string}
+        action: {type: string, enum: [create, update, none]}
+        changes:
+          type: array
+          description: Each field that differs, for an update. A secret value reads `(hidden)`.
+          items:
+            type: object
+            additionalProperties: false
+            required: [path]
+            properties:
+              path: {type: string, examples: [flink.slots]}
+              from: {description: Absent for a new field.}
+              to: {description: Absent for one that is removed.}
+        restarts: {$ref: '#/components/schemas/Count', description: Launched workers that are replaced.}
+        starts: {$ref: '#/components/schemas/Count', description: Workers that are added.}
+        stops: {$ref: '#/components/schemas/Count', description: Workers that are removed.}
+        effect: {type: string, description: The same in words.}
+        placements: {$ref: '#/components/schemas/Placements'}
+        waiting: {$ref: '#/components/schemas/Waiting'}
+        victims: {$ref: '#/components/schemas/Victims'}
+        match_ms: {$ref: '#/components/schemas/Amount'}
+        doubts: {$ref: '#/components/schemas/Doubts'}
+    Placements:
+      type: array
+      description: One for each worker.
+      items:
+        type: object
+        additionalProperties: false
+        required: [pool, agent_id, hostname, resources]
+        properties:
+          pool: {type: string}
+          agent_id: {type: string}
+          hostname: {type: string}
+          resources:
+            type: array
+            description: Mesos `Resource` objects, as the launch would send them.
+            items:
+              type: object
+              required: [name, type]
+              properties:
+                name: {type: string}
+                type: {type: string, enum: [SCALAR, RANGES]}
+              additionalProperties: true
+    Waiting:
+      type: array
+      items:
+        type: object
+        additionalProperties: false
+        required: [pool, count, reasons]
+        properties:
+          pool: {type: string}
+          count: {type: integer, minimum: 1}
+          reasons: {$ref: '#/components/schemas/Reasons'}
+    Victims:
+      type: array
+      description: The workers that would be pre-empted for those that wait. A plan without any lacks this.
+      items:
+        type: object
+        additionalProperties: false
+        required: [worker, owner, agent_id, hostname, for_pool]
+        properties:
+          worker: {type: string}
+          owner: {type: string}
+          agent_id: {type: string}
+          hostname: {type: string}
+          for_pool: {type: string}
     ResolvedSpec:
       type: object
       additionalProperties: false
@@ -2022,7 +2248,8 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [version, framework_id, master, ready, problem, roles, pools, workers, orphans, gpus_in_use, caller]
+      required: [version, framework_id, master, storage, ready, problem, roles, pools, workers, orphans, gpus_in_use,
+                 caller]
       properties:
         version: {type: string}
         framework_id: {type: string, description: Empty before the first subscription.}
@@ -2041,6 +2268,14 @@ components:
             since: {$ref: '#/components/schemas/Time'}
             connected: {type: boolean}
             built_in: {type: boolean, description: Whether it runs in the gateway's process.}
+        storage:
+          type: object
+          description: While changes cannot be stored, the gateway leaves the master too.
+          additionalProperties: false
+          required: [writable, problem]
+          properties:
+            writable: {type: boolean}
+            problem: {type: string}
         ready: {type: boolean}
         problem: {type: string, description: Why the gateway is not ready. Empty when it is.}
         roles: {type: array, minItems: 1, items: {type: string}}
@@ -2091,7 +2326,8 @@ components:
         type:
           type: string
           enum: [pool.created, pool.replaced, pool.scaled, pool.deleted, pool.backoff_cleared, pool.rollout_halted,
-                 worker.requested, worker.stop_requested, worker.moving, worker.returned, worker.ready,
+                 worker.requested, worker.stop_requested, worker.restart_requested, agent.drain_started,
+                 agent.drain_ended, worker.moving, worker.returned, worker.ready,
                  worker.unready, worker.pending,
                  worker.launching, worker.running, worker.unreachable, worker.stopping, worker.finished,
                  worker.failed, worker.stopped, worker.lost, agent.cordoned, agent.uncordoned, agent.avoided,

@@ -218,6 +218,7 @@ void CoreLoop::fall_back_to_store(const std::string& problem) {
   }
   next_probe_ = now() + kProbeInterval;
   rebuild_core();
+  core_->note_storage_fault(problem);
 }
 
 void CoreLoop::try_store_again() {

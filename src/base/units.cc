@@ -57,7 +57,7 @@ std::string format_quantity(int64_t value, std::span<const Unit> units) {
 }  // namespace
 
 int64_t parse_size(std::string_view text) {
-  return parse_quantity(text, kSizeUnits, int64_t{1} << 50, "512m or 1.5g");
+  return parse_quantity(text, kSizeUnits, int64_t{1} << 50, "2g or 1536m");
 }
 
 std::string format_size(int64_t bytes) { return format_quantity(bytes, kSizeUnits); }

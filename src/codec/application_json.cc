@@ -107,7 +107,7 @@ ApplicationSpec read_application(const Field& application) {
             const std::string text = field.name(kLongestPath);
             spec.state_dir = within(field.path(), [&] { return state_uri(text); });
           })
-      .on("conf", into_text_map(spec.conf))
+      .on("conf", into_flink_conf(spec.conf))
       .on("jobmanager", [&](const Field& field) { spec.jobmanager = read_process(field, true); })
       .on("taskmanager", [&](const Field& field) { spec.taskmanager = read_process(field, false); })
       .on("upgrade",

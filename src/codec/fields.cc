@@ -87,8 +87,8 @@ void Field::each_member(size_t most,
   if (value_.size() > most) fail(fmt::format("has {} entries; use at most {}", value_.size(), most));
   for (const auto& member : value_.items()) {
     const std::string& key = member.key();
-    if (key.empty() || key.size() > 256 || has_control_characters(key)) {
-      fail(fmt::format("{} is not a name; use 1 to 256 printable characters", quote(key)));
+    if (key.empty() || key.size() > kLongestKey || has_control_characters(key)) {
+      fail(fmt::format("{} is not a name; use 1 to {} printable characters", quote(key), kLongestKey));
     }
     if (!member.value().is_null()) read(key, Field(member.value(), path_ + "." + key));
   }

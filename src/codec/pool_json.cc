@@ -55,8 +55,8 @@ FlinkSpec read_flink(const Field& object) {
                 .on("managed", into_size(sizes.managed))
                 .finish();
           })
-      .on("conf", into_text_map(flink.conf))
-      .on("file_conf", into_text_map(flink.file_conf))
+      .on("conf", into_flink_conf(flink.conf))
+      .on("file_conf", into_flink_conf(flink.file_conf))
       .on("home", into_name(flink.home, kLongestPath))
       .on("java_home", into_name(flink.java_home, kLongestPath))
       .finish();
@@ -269,7 +269,7 @@ PoolSpec read_pool(const Field& pool) {
       .on("memory",
           [&](const Field& field) {
             spec.memory = field.size();
-            if (spec.memory == 0) field.fail("must be above 0; write it like 512m");
+            if (spec.memory == 0) field.fail("must be above 0; write it like 2g");
           })
       .on("disk", into_size(spec.disk))
       .on("resources", [&](const Field& field) { read_custom_resources(field, spec); })
@@ -328,6 +328,17 @@ PoolSpec read_pool(const Field& pool) {
   const Json folded = pool_to_json(spec, Secrets::kStored);
   return within(prefix + "flink.conf: after moving the mesos.* keys to their fields",
                 [&] { return read_pool(Field(folded, "")); });
+}
+
+void unmask_file_conf(Json& spec, const Json& stored) {
+  for (const std::string prefix : {"", "/jobmanager", "/taskmanager"}) {
+    const Json::json_pointer conf(prefix + "/flink/file_conf");
+    if (!stored.contains(conf)) continue;
+    for (const auto& member : stored.at(conf).items()) {
+      const Json::json_pointer key = conf / member.key();
+      if (spec.contains(key) && spec.at(key) == kHidden) spec[key] = member.value();
+    }
+  }
 }
 
 Json pool_to_json(const PoolSpec& spec, Secrets secrets) {

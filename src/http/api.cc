@@ -32,9 +32,9 @@ const std::vector<Route>& routes() {
   static const std::vector<Route> table{
       {"GET", "/v1/status", kRead, get_status},
       {"GET", "/v1/pools", kRead, list_pools, {"limit", "after"}},
-      {"POST", "/v1/pools", kTeam, create_pool},
+      {"POST", "/v1/pools", kTeam, create_pool, {"dry_run"}},
       {"GET", "/v1/pools/{id}", kRead, get_pool},
-      {"PUT", "/v1/pools/{id}", own(kPool), replace_pool},
+      {"PUT", "/v1/pools/{id}", own(kPool), replace_pool, {"dry_run"}},
       {"PATCH", "/v1/pools/{id}", own(kPool), scale_pool},
       {"DELETE", "/v1/pools/{id}", own(kPool), delete_pool},
       {"POST", "/v1/pools/{id}/workers", own(kPool), add_worker},
@@ -43,12 +43,13 @@ const std::vector<Route>& routes() {
       {"GET", "/v1/workers", kRead, list_workers, {"pool", "state", "agent_id", "limit", "after"}},
       {"GET", "/v1/workers/{id}", kRead, get_worker},
       {"DELETE", "/v1/workers/{id}", own(kWorker), stop_worker},
+      {"POST", "/v1/workers/{id}/restart", own(kWorker), restart_worker},
       // A worker may print its secrets.
       {"GET", "/v1/workers/{id}/logs", own(kWorker), get_logs, {"bytes", "stream", "offset", "before"}},
       {"GET", "/v1/applications", kRead, list_applications, {"limit", "after"}},
-      {"POST", "/v1/applications", kTeam, create_application},
+      {"POST", "/v1/applications", kTeam, create_application, {"dry_run"}},
       {"GET", "/v1/applications/{id}", kRead, get_application},
-      {"PUT", "/v1/applications/{id}", own(kApplication), replace_application},
+      {"PUT", "/v1/applications/{id}", own(kApplication), replace_application, {"dry_run"}},
       {"PATCH", "/v1/applications/{id}", own(kApplication), patch_application},
       {"DELETE", "/v1/applications/{id}", own(kApplication), delete_application},
       {"POST", "/v1/applications/{id}/savepoints", own(kApplication), take_savepoint},
@@ -57,6 +58,11 @@ const std::vector<Route>& routes() {
       {"GET", "/v1/usage", kRead, get_usage, {"since", "until", "team", "by", "format"}},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
       {"GET", "/v1/reservations", kRead, list_reservations},
+      {"GET", "/v1/targets", kRead, list_targets, {"pool", "port"}},
+      {"GET", "/v1/agents/{id}", kRead, get_agent},
+      {"GET", "/v1/agents/{id}/drain", kRead, get_drain},
+      {"PUT", "/v1/agents/{id}/drain", kWrite, start_drain},
+      {"DELETE", "/v1/agents/{id}/drain", kWrite, end_drain},
       {"PUT", "/v1/agents/{id}/cordon", kWrite, cordon_agent},
       {"DELETE", "/v1/agents/{id}/cordon", kWrite, uncordon_agent},
       {"DELETE", "/v1/agents/{id}/avoidance", kWrite, clear_avoidance},
@@ -127,8 +133,9 @@ net::Response follow(const Route& route, const Exchange& exchange) {
   net::Response response = route.handler(exchange);
   if ((route.access.scope == Scope::kWrite || route.access.scope == Scope::kTeam) && route.method != "GET") {
     const Caller& caller = exchange.caller;
-    spdlog::log(route.handler == renew_lease ? spdlog::level::debug : spdlog::level::info,
-                "{} {} by {} from {}", route.method, printable(exchange.request.path),
+    const bool is_routine = route.handler == renew_lease || exchange.dry_run() != DryRun::kNo;
+    spdlog::log(is_routine ? spdlog::level::debug : spdlog::level::info, "{} {} by {} from {}", route.method,
+                printable(exchange.request.path),
                 caller.name.empty() ? "a local user" : printable(caller.name), printable(caller.address));
   }
   return response;

@@ -6,6 +6,7 @@
 #include "offergate/spec/flink_conf.h"
 #include "ownership.h"
 #include "pool_status.h"
+#include "previews.h"
 #include "routes.h"
 #include "view_json.h"
 
@@ -99,14 +100,14 @@ net::Response reply_with(const Exchange& exchange, const ApplicationPage& page, 
   return response;
 }
 
-void check_if_match(const Exchange& exchange, const Core& core) {
+void check_application_etag(const Exchange& exchange, const Core& core) {
   exchange.check_if_match("application", [&] { return etag_of(core.application(exchange.id())); });
 }
 
 template <typename Change>
 net::Response change_application(const Exchange& exchange, int status, const Change& change) {
   const ApplicationPage page = exchange.write([&](Core& core) {
-    check_if_match(exchange, core);
+    check_application_etag(exchange, core);
     change(core);
     return page_of(core, {{core.application(exchange.id())}});
   });
@@ -123,6 +124,19 @@ CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec s
            "the gateway has no offergate-flink.jar to give a JobManager; ask the operator to set "
            "artifacts.driver");
   return compiled;
+}
+
+std::string describe_change(const ApplicationView& present, const ApplicationSpec& spec,
+                            const Preview& preview) {
+  std::string turnover = describe_turnover(preview);
+  if (present.record.stage != Stage::kStarted || preview.restarts + preview.stops == 0) return turnover;
+  if (spec.is_session()) return "the cluster stops, with its jobs; " + turnover;
+  if (!present.record.deployed->keeps_state() || spec.upgrade == Upgrade::kStateless)
+    return "the job stops, and its next start is from empty state; " + turnover;
+  return fmt::format(
+      "the job stops, and its next start is from {}; {}",
+      spec.upgrade == Upgrade::kSavepoint ? "a savepoint that is taken first" : "its latest checkpoint",
+      turnover);
 }
 
 }  // namespace
@@ -146,6 +160,13 @@ net::Response create_application(const Exchange& exchange) {
   ApplicationSpec spec = read_application(whole);
   if (spec.id.empty()) spec.id = "application-" + net::random_hex(5);
   const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
+  if (exchange.dry_run() != DryRun::kNo) {
+    const Preview preview = exchange.read([&](Core& core) {
+      return core.preview_new_application(compiled, exchange.caller.name, ownership.demanded());
+    });
+    return preview_response(exchange, preview, {.after = {{"id", compiled.spec->id}}},
+                            describe_turnover(preview));
+  }
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const ApplicationPage page = exchange.write([&](Core& core) {
@@ -158,20 +179,41 @@ net::Response create_application(const Exchange& exchange) {
 }
 
 net::Response replace_application(const Exchange& exchange) {
-  const Json body = exchange.body();
+  Json body = exchange.body();
+  const auto stored = [&] {
+    return exchange.read([&](Core& core) { return core.application(exchange.id()).record; });
+  };
+  if (exchange.has_mask())
+    unmask_file_conf(body, application_to_json(*stored().wanted.spec, Secrets::kStored));
   const Field whole(body, "");
   ApplicationSpec spec = read_application(whole);
   exchange.take_id(spec.id);
-  const Ownership ownership(
-      exchange, whole, exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); }));
+  const Ownership ownership(exchange, whole, stored().owner);
   const bool is_stateless_unasked =
       spec.state_dir.empty() && !spec.is_session() && body.value("upgrade", Json()).is_null();
   const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
-  return change_application(exchange, 200, [&](Core& core) {
+  const auto check_state_is_kept = [&](const Core& core) {
     if (is_stateless_unasked && core.application(exchange.id()).record.wanted->keeps_state())
       reject(R"(state_dir: without it the job would lose its state; keep it, or add "upgrade": "stateless")");
-    core.replace_application(compiled, exchange.caller.name);
+  };
+  if (exchange.dry_run() == DryRun::kNo) {
+    return change_application(exchange, 200, [&](Core& core) {
+      check_state_is_kept(core);
+      core.replace_application(compiled, exchange.caller.name);
+    });
+  }
+  const auto [preview, present] = exchange.read([&](Core& core) {
+    check_application_etag(exchange, core);
+    check_state_is_kept(core);
+    return std::pair(core.preview_application(compiled, exchange.caller.name),
+                     core.application(exchange.id()));
   });
+  const SpecChange change{application_to_json(*present.record.wanted.spec, Secrets::kStored),
+                          application_to_json(*compiled.spec, Secrets::kStored)};
+  net::Response response =
+      preview_response(exchange, preview, change, describe_change(present, *compiled.spec, preview));
+  response.headers["ETag"] = etag_of(present);
+  return response;
 }
 
 net::Response patch_application(const Exchange& exchange) {
@@ -197,7 +239,7 @@ net::Response patch_application(const Exchange& exchange) {
 
 net::Response delete_application(const Exchange& exchange) {
   exchange.write([&](Core& core) {
-    check_if_match(exchange, core);
+    check_application_etag(exchange, core);
     core.delete_application(exchange.id(), exchange.caller.name);
   });
   return json_response({{"id", exchange.id()}, {"deleted", true}});

@@ -80,7 +80,7 @@ Json plan_to_json(const Plan& plan) {
   return reply;
 }
 
-std::string plan_to_text(const Plan& plan) {
+std::string plan_to_text(const Plan& plan, const Json& rest) {
   std::string text = R"({"match_ms":)" + dump_json(milliseconds_of(plan)) + R"(,"placements":[)";
   const auto append = [&](const Json& item) { text += (text.ends_with('[') ? "" : ",") + dump_json(item); };
   for (const Plan::Placed& placed : plan.placements) {
@@ -93,7 +93,7 @@ std::string plan_to_text(const Plan& plan) {
   for (const Plan::Waiting& waiting : plan.waiting) append(waiting_to_json(waiting));
   if (!plan.victims.empty()) text += R"(],"victims":[)";
   for (const Plan::Victim& victim : plan.victims) append(victim_to_json(victim));
-  text += "]}\n";
+  text += (rest.empty() ? "]}" : "]," + dump_json(rest).substr(1)) + "\n";
   return text;
 }
 

@@ -25,6 +25,15 @@ std::optional<int64_t> Exchange::query_integer(std::string_view name, int64_t le
   return number;
 }
 
+DryRun Exchange::dry_run() const {
+  const std::string value = request.query.contains("dry_run") ? query("dry_run") : "false";
+  if (value == "false") return DryRun::kNo;
+  if (value == "check") return DryRun::kCheck;
+  if (value != "true" && !value.empty())
+    reject("dry_run: unknown value {}; use true, check or false", quote(value));
+  return DryRun::kFull;
+}
+
 std::pair<WorkerView, LinkView> Exchange::worker() const {
   return read([&](Core& core) { return std::pair(core.worker(id()), core.link()); });
 }

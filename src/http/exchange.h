@@ -15,6 +15,8 @@ namespace offergate::http {
 // What the id in a route's path names, where only its owner may call the route.
 enum class Subject { kNone, kPool, kWorker, kApplication };
 
+enum class DryRun { kNo, kCheck, kFull };
+
 // A request that has found its route and passed the guard.
 struct Exchange {
   const Services& services;
@@ -29,6 +31,8 @@ struct Exchange {
   // "" when absent.
   std::string query(std::string_view name) const;
   std::optional<int64_t> query_integer(std::string_view name, int64_t least, int64_t most) const;
+  DryRun dry_run() const;
+  bool has_mask() const { return request.body.find(kHidden) != std::string::npos; }
   std::shared_ptr<const OfferView> offer_view() const { return services.offer_views.get(services.core); }
   // The worker that the path names, with the link that it was launched over.
   std::pair<WorkerView, LinkView> worker() const;
@@ -49,6 +53,15 @@ struct Exchange {
   template <typename Job>
   auto write(const Job& job) const {
     return run(&CoreAccess::write, job);
+  }
+  // For a change to the agent that the path names, which the next reader of the offer view must see.
+  template <typename Job>
+  auto write_agent(const Job& job) const {
+    // An idle gateway knows no agent until it looks.
+    offer_view();
+    auto result = write(job);
+    services.offer_views.forget();
+    return result;
   }
 
  private:

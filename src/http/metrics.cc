@@ -66,7 +66,7 @@ void add_offers(MetricsText& out, const Counters& counters, const ClusterView& c
              from_milli(totals.stranded_gpus));
   out.family("gpus", "gauge", "GPUs in the offer view, by model.");
   for (const auto& [model, gpus] : totals.gpus_by_model) out.sample(from_milli(gpus.total), "model", model);
-  out.family("gpus_free", "gauge", "Free GPUs in the offer view, by model.");
+  out.family("gpus_free", "gauge", "Free GPUs on agents that take workers, by model.");
   for (const auto& [model, gpus] : totals.gpus_by_model) out.sample(from_milli(gpus.free), "model", model);
 }
 
@@ -93,7 +93,11 @@ void add_applications(MetricsText& out, const PhaseCounts& phases, const Counter
     out.sample(phases[phase], "phase", kPhaseNames[phase]);
   out.family("application_events_total", "counter",
              "Starts, restarts, rollbacks and savepoints, by event type.");
-  for (const auto& [type, count] : counters.application_events) out.sample(count, "type", type);
+  std::map<std::string, uint64_t> events = counters.application_events;
+  // Prometheus sees no increase in the first sample of a series, and these are the ones to alert on.
+  for (const char* type : {"failed", "rolled_back", "savepoint_failed", "restarting"})
+    events.emplace(fmt::format("application.{}", type), 0);
+  for (const auto& [type, count] : events) out.sample(count, "type", type);
 }
 
 void add_teams(MetricsText& out, const Allowances& allowances, const Counters& counters) {
@@ -125,11 +129,11 @@ void add_teams(MetricsText& out, const Allowances& allowances, const Counters& c
 
 net::Response get_metrics(const Exchange& exchange) {
   const Services& services = exchange.services;
-  const auto [status, cluster, in_use, phases] = exchange.read([](Core& core) {
+  const auto [status, cluster, in_use, phases, drains] = exchange.read([](Core& core) {
     // A scrape keeps capacity current, but is not worth the REVIVE that a look would cost.
     ClusterView view = core.cluster();
     if (view.is_capacity || view.refreshed_at == Time()) core.note_viewer();
-    return std::tuple(core.status(), std::move(view), core.blueprints(true), core.phases());
+    return std::tuple(core.status(), std::move(view), core.blueprints(true), core.phases(), core.drains());
   });
   MetricsText out;
   out.family("build_info", "gauge", "Always 1, with the version as a label.");
@@ -146,6 +150,8 @@ net::Response get_metrics(const Exchange& exchange) {
              loop.bugs);
   out.single("reservations", "gauge", "Reservations in force.", cluster.reservations.size());
   add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
+  out.family("drain_workers", "gauge", "Workers that are left on each drained host.");
+  for (const auto& [hostname, workers] : drains) out.sample(workers, "hostname", hostname);
   add_workers(out, status);
   add_applications(out, phases, status.counters);
   add_teams(out, cluster.allowances, status.counters);

@@ -69,7 +69,9 @@ Json render_agent(const AgentRow& row, const ClusterView& cluster, bool stranded
   object["confirmed"] = row.confirmed;
   object["cordoned"] = row.cordoned;
   object["stranded"] = stranded;
-  object["draining"] = row.block == Block::kMaintenance;
+  object["draining"] = row.block == Block::kMaintenance || row.drained_since;
+  if (row.drained_since) object["drained_since"] = format_time(*row.drained_since);
+  object["gpus_seen"] = json_number(from_milli(row.most_gpus));
   if (row.maintenance) object["maintenance"] = window_to_json(*row.maintenance);
   if (row.is_withdrawn()) object["withdrawn"] = row.block == Block::kDrained ? "drained" : "deactivated";
   if (earmark != nullptr) object["earmarked_for"] = earmark->pool;
@@ -89,13 +91,16 @@ Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
   const auto gpus = [](Milli amount) { return json_number(from_milli(amount)); };
   Json models = Json::object();
   for (const auto& [name, model] : totals.gpus_by_model)
-    models[name] = {
-        {"total", gpus(model.total)}, {"free", gpus(model.free)}, {"stranded", gpus(model.stranded)}};
+    models[name] = {{"total", gpus(model.total)},
+                    {"free", gpus(model.free)},
+                    {"closed", gpus(model.closed)},
+                    {"stranded", gpus(model.stranded)}};
   Json object{{"basis", cluster.is_capacity ? "capacity" : "offered"},
               {"agents", totals.agents},
               {"agents_held", totals.held},
               {"total", amounts_to_json(totals.total)},
               {"free", amounts_to_json(totals.free)},
+              {"closed", amounts_to_json(totals.closed)},
               {"held", amounts_to_json(totals.held_scalars)},
               {"stranded_gpus", gpus(totals.stranded_gpus)},
               {"gpus_by_model", std::move(models)}};
@@ -103,20 +108,15 @@ Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
   return object;
 }
 
-// Returns the agent's host name.
-template <typename Change>
-std::string change_agent(const Exchange& exchange, const Change& change) {
-  // An idle gateway knows no agent until it looks.
-  exchange.offer_view();
-  std::string hostname = exchange.write(change);
-  exchange.services.offer_views.forget();
-  return hostname;
-}
-
 net::Response set_cordon(const Exchange& exchange, bool cordoned) {
-  const std::string hostname = change_agent(
-      exchange, [&](Core& core) { return core.set_cordon(exchange.id(), cordoned, exchange.caller.name); });
-  return json_response({{"hostname", hostname}, {"cordoned", cordoned}});
+  const HostView before = exchange.write_agent([&](Core& core) {
+    HostView host = core.host(exchange.id());
+    core.set_cordon(exchange.id(), cordoned, exchange.caller.name);
+    return host;
+  });
+  const bool was_closed = before.is_cordoned || before.drained_since;
+  return json_response(
+      {{"hostname", before.hostname}, {"cordoned", cordoned}, {"changed", was_closed != cordoned}});
 }
 
 }  // namespace
@@ -140,10 +140,33 @@ net::Response list_offers(const Exchange& exchange) {
     text +=
         dump_json(render_agent(rows[at], cluster, totals.stranded[at], earmarks[rows[at].agent->id], policy));
   }
-  Json rest{{"totals", render_totals(cluster, totals)}, {"cordons", view->cordons}};
+  Json rest{
+      {"totals", render_totals(cluster, totals)}, {"cordons", view->cordons}, {"drains", Json::array()}};
+  for (const auto& [hostname, workers] : view->drains) rest["drains"].push_back(hostname);
   if (end < rows.size()) rest["next"] = rows[end - 1].agent->id;
   text += "]," + dump_json(rest).substr(1) + "\n";
   return {200, std::move(text), "application/json"};
+}
+
+net::Response get_agent(const Exchange& exchange) {
+  const PlacementPolicy& policy = exchange.services.settings.placement;
+  const auto view = exchange.offer_view();
+  const AgentRow* found = nullptr;
+  const auto rank_of = [&](const AgentRow& row) {
+    return std::pair(row.agent->id == exchange.id(), row.confirmed);
+  };
+  for (const AgentRow& row : *view->cluster.agents) {
+    if (row.agent->id != exchange.id() && row.agent->hostname != exchange.id()) continue;
+    if (found == nullptr || rank_of(row) > rank_of(*found)) found = &row;
+  }
+  if (found == nullptr && view->cluster.link.state != LinkState::kSubscribed)
+    refuse(Refusal::Kind::kUnavailable, "agent {} is not known so far: {}", quote(exchange.id()),
+           view->cluster.link.problem);
+  if (found == nullptr) refuse_unknown_agent(exchange.id());
+  const ClusterView alone{.agents = std::make_shared<const std::vector<AgentRow>>(1, *found)};
+  return json_response(render_agent(*found, view->cluster,
+                                    sum_cluster(alone, view->in_use, policy).stranded.at(0),
+                                    earmarks_of(view->cluster)[found->agent->id], policy));
 }
 
 net::Response list_reservations(const Exchange& exchange) {
@@ -167,9 +190,13 @@ net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchang
 net::Response uncordon_agent(const Exchange& exchange) { return set_cordon(exchange, false); }
 
 net::Response clear_avoidance(const Exchange& exchange) {
-  const std::string hostname = change_agent(
-      exchange, [&](Core& core) { return core.clear_avoidance(exchange.id(), exchange.caller.name); });
-  return json_response({{"hostname", hostname}, {"avoided", Json::array()}});
+  const HostView before = exchange.write_agent([&](Core& core) {
+    HostView host = core.host(exchange.id());
+    core.clear_avoidance(exchange.id(), exchange.caller.name);
+    return host;
+  });
+  return json_response(
+      {{"hostname", before.hostname}, {"avoided", Json::array()}, {"changed", before.is_avoided}});
 }
 
 }  // namespace offergate::http

@@ -21,7 +21,7 @@ std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
   while (true) {
     CoreAccess::Outcome copied = access.read_later([this, view, deadline](Core& core) {
       if (core.note_viewer() && Clock::now() < deadline) return;
-      *view = {core.cluster(), core.blueprints(true), core.cordons()};
+      *view = {core.cluster(), core.blueprints(true), core.cordons(), core.drains()};
       keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
     });
     if (copied.wait_for(kLongestCoreWait) == std::future_status::timeout) {

@@ -7,6 +7,7 @@
 #include "offergate/scheduler/insight.h"
 #include "ownership.h"
 #include "pool_status.h"
+#include "previews.h"
 #include "routes.h"
 #include "view_json.h"
 
@@ -85,7 +86,7 @@ net::Response with_etag(net::Response response, const PoolView& pool) {
   return response;
 }
 
-void check_if_match(const Exchange& exchange, const Core& core) {
+void check_pool_etag(const Exchange& exchange, const Core& core) {
   exchange.check_if_match("pool", [&] { return etag_of(core.pool(exchange.id()).record); });
 }
 
@@ -103,11 +104,32 @@ CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec, const 
 template <typename Change>
 net::Response change_pool(const Exchange& exchange, const Change& change) {
   const PoolView pool = exchange.write([&](Core& core) {
-    check_if_match(exchange, core);
+    check_pool_etag(exchange, core);
     change(core);
     return core.pool(exchange.id());
   });
   return with_etag(json_response(render_pool(exchange, pool)), pool);
+}
+
+Json stored_form(const PoolSpec& spec, int count) {
+  Json pool = pool_to_json(spec, Secrets::kStored);
+  pool["count"] = count;
+  return pool;
+}
+
+net::Response preview_replacement(const Exchange& exchange, const CompiledSpecPtr& compiled) {
+  auto [preview, present] = exchange.read([&](Core& core) {
+    check_pool_etag(exchange, core);
+    return std::pair(core.preview_pool(compiled, exchange.caller.name), core.pool(exchange.id()));
+  });
+  const PoolSpec& spec = *compiled->spec;
+  const PoolRecord& record = present.record;
+  std::string effect = describe_turnover(preview);
+  if (spec.owner_managed && static_cast<const WorkerSpec&>(spec) != *record.spec)
+    effect += "; only those that its owner adds from now on get the new spec";
+  const SpecChange change{stored_form(*record.spec, record.count),
+                          stored_form(spec, spec.count.value_or(record.count))};
+  return with_etag(preview_response(exchange, std::move(preview), change, effect), present);
 }
 
 }  // namespace
@@ -132,6 +154,13 @@ net::Response create_pool(const Exchange& exchange) {
   PoolSpec spec = read_pool(whole);
   if (spec.id.empty()) spec.id = "pool-" + net::random_hex(5);
   const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
+  if (exchange.dry_run() != DryRun::kNo) {
+    const Preview preview = exchange.read([&](Core& core) {
+      return core.preview_new_pool(compiled, exchange.caller.name, ownership.demanded());
+    });
+    return preview_response(exchange, preview, {.after = {{"id", compiled->spec->id}}},
+                            describe_turnover(preview));
+  }
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const PoolView pool = exchange.write([&](Core& core) {
@@ -145,13 +174,17 @@ net::Response create_pool(const Exchange& exchange) {
 }
 
 net::Response replace_pool(const Exchange& exchange) {
-  const Json body = exchange.body();
+  Json body = exchange.body();
+  const auto present = [&] {
+    return exchange.read([&](Core& core) { return core.pool(exchange.id()).record; });
+  };
+  if (exchange.has_mask()) unmask_file_conf(body, pool_to_json(*present().spec, Secrets::kStored));
   const Field whole(body, "");
   PoolSpec spec = read_pool(whole);
   exchange.take_id(spec.id);
-  const Ownership ownership(exchange, whole,
-                            exchange.read([&](Core& core) { return core.owner_of_pool(exchange.id()); }));
+  const Ownership ownership(exchange, whole, present().owner);
   const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
+  if (exchange.dry_run() != DryRun::kNo) return preview_replacement(exchange, compiled);
   return change_pool(exchange, [&](Core& core) { core.replace_pool(compiled, exchange.caller.name); });
 }
 
@@ -172,7 +205,7 @@ net::Response scale_pool(const Exchange& exchange) {
 
 net::Response delete_pool(const Exchange& exchange) {
   exchange.write([&](Core& core) {
-    check_if_match(exchange, core);
+    check_pool_etag(exchange, core);
     core.delete_pool(exchange.id(), exchange.caller.name);
   });
   return json_response({{"id", exchange.id()}, {"deleted", true}});
@@ -183,7 +216,23 @@ net::Response renew_lease(const Exchange& exchange) {
 }
 
 net::Response clear_backoff(const Exchange& exchange) {
-  return change_pool(exchange, [&](Core& core) { core.clear_backoff(exchange.id(), exchange.caller.name); });
+  const auto [cleared, pool] = exchange.write([&](Core& core) {
+    check_pool_etag(exchange, core);
+    const Cleared ended = core.clear_backoff(exchange.id(), exchange.caller.name);
+    return std::pair(ended, core.pool(exchange.id()));
+  });
+  Json reply = render_pool(exchange, pool);
+  Json& status = reply["status"];
+  status["retrying"] = status.at("pending");
+  status["cleared"] = Json::array();
+  for (const auto& [name, was_cleared] : {std::pair("backoff", cleared.backoff),
+                                          {"rollout", cleared.rollout},
+                                          {"avoided_agents", cleared.avoided_agents},
+                                          {"timed_out", cleared.timed_out},
+                                          {"claims", cleared.claims}}) {
+    if (was_cleared) status["cleared"].push_back(name);
+  }
+  return with_etag(json_response(reply), pool);
 }
 
 }  // namespace offergate::http

@@ -4,6 +4,7 @@
 #include "offergate/codec/pool_json.h"
 #include "offergate/http/dry_run.h"
 #include "ownership.h"
+#include "previews.h"
 #include "routes.h"
 #include "turn.h"
 #include "view_json.h"
@@ -13,7 +14,7 @@ namespace offergate::http {
 namespace {
 
 constexpr size_t kLargePlanBytes = 256 << 10;
-constexpr int kLargePlanWorkers = 2000;
+constexpr size_t kMostRefusals = 20;
 
 Json render_process(const ProcessSpec& process) {
   const Json bytes{{"framework_heap", process.framework_heap},
@@ -67,9 +68,14 @@ net::Response plan_pools(const Exchange& exchange) {
   int workers = 0;
   for (const CompiledSpecPtr& pool : pools) workers += pool->spec->count.value_or(1);
   if (workers > kLargePlanWorkers && !large_turn) large_turn.emplace(services.large_plans, "plans");
-  const Plan plan = dry_run(exchange.read([](Core& core) { return core.planning_view(); }), pools,
-                            services.settings.placement, steady_microseconds, owners);
-  return {200, plan_to_text(plan), "application/json"};
+  auto [view, refusals] = exchange.read([&](Core& core) {
+    return std::pair(core.planning_view(), core.refusals_of(pools, owners, kMostRefusals));
+  });
+  Json rest{{"doubts", doubts_about(exchange, view.cluster)}, {"refusals", Json::array()}};
+  for (const PoolRefusal& refusal : refusals)
+    rest["refusals"].push_back({{"pool", refusal.pool}, {"message", refusal.message}});
+  const Plan plan = dry_run(std::move(view), pools, services.settings.placement, steady_microseconds, owners);
+  return {200, plan_to_text(plan, rest), "application/json"};
 }
 
 net::Response resolve_spec(const Exchange& exchange) {

@@ -29,6 +29,7 @@ net::Response get_status(const Exchange& exchange) {
   const StatusView status = read_status(exchange);
   const LinkView& link = status.link;
   const std::string problem = problem_of(exchange, link);
+  const std::string store_problem = services.core.store_problem();
   const Json master{{"address", services.master},
                     {"url", link.master_url},
                     {"version", link.master_version},
@@ -45,6 +46,7 @@ net::Response get_status(const Exchange& exchange) {
   return json_response({{"version", services.version},
                         {"framework_id", link.framework_id},
                         {"master", master},
+                        {"storage", {{"writable", store_problem.empty()}, {"problem", store_problem}}},
                         {"ready", problem.empty()},
                         {"problem", problem},
                         {"roles", services.settings.admission.roles},

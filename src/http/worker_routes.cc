@@ -17,11 +17,11 @@ std::string render_ports(const WorkerRecord& worker) {
 }
 
 // As text, because every driver asks for its workers every second.
-std::string render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link) {
+std::string render_worker(const Exchange& exchange, const WorkerView& view, const LinkView& link,
+                          ObjectText object = {}) {
   static const AgentInfo kNoAgent;
   const WorkerRecord& worker = view.record;
   const AgentInfo& agent = worker.agent ? *worker.agent : kNoAgent;
-  ObjectText object;
   object.put("id", worker.id);
   object.put("pool", worker.pool);
   if (!view.application.empty()) object.put("application", view.application);
@@ -56,12 +56,13 @@ std::string render_worker(const Exchange& exchange, const WorkerView& view, cons
   return std::move(object).finish();
 }
 
-// `change` returns the id of the worker to reply with.
+// `change` returns the id of the worker to reply with, and may add to the reply.
 template <typename Change>
 net::Response change_worker(const Exchange& exchange, const Change& change) {
+  ObjectText outcome;
   const auto [worker, link] =
-      exchange.write([&](Core& core) { return std::pair(core.worker(change(core)), core.link()); });
-  return json_text_response(render_worker(exchange, worker, link));
+      exchange.write([&](Core& core) { return std::pair(core.worker(change(core, outcome)), core.link()); });
+  return json_text_response(render_worker(exchange, worker, link, std::move(outcome)));
 }
 
 std::vector<WorkerState> states_of(const std::string& names) {
@@ -91,7 +92,7 @@ net::Response add_worker(const Exchange& exchange) {
           })
       .finish();
   bool created = false;
-  net::Response response = change_worker(exchange, [&](Core& core) {
+  net::Response response = change_worker(exchange, [&](Core& core, ObjectText&) {
     std::tie(id, created) = core.add_worker(exchange.id(), id, exchange.caller.name);
     return id;
   });
@@ -120,8 +121,20 @@ net::Response get_worker(const Exchange& exchange) {
 }
 
 net::Response stop_worker(const Exchange& exchange) {
-  return change_worker(exchange, [&](Core& core) {
-    core.stop_worker(exchange.id(), exchange.caller.name);
+  return change_worker(exchange, [&](Core& core, ObjectText& outcome) {
+    outcome.put_flag("changed", core.stop_worker(exchange.id(), exchange.caller.name));
+    return exchange.id();
+  });
+}
+
+net::Response restart_worker(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  Fields(whole).finish();
+  return change_worker(exchange, [&](Core& core, ObjectText& outcome) {
+    const std::optional<std::string> replacement = core.restart_worker(exchange.id(), exchange.caller.name);
+    outcome.put_flag("changed", replacement.has_value());
+    if (replacement && !replacement->empty()) outcome.put("replacement", *replacement);
     return exchange.id();
   });
 }
@@ -144,14 +157,14 @@ net::Response adopt_orphan(const Exchange& exchange) {
   const Field whole(body, "");
   std::string pool;
   Fields(whole).require("pool", [&](const Field& field) { pool = field.name(); }).finish();
-  return change_worker(exchange, [&](Core& core) {
+  return change_worker(exchange, [&](Core& core, ObjectText&) {
     core.adopt_orphan(exchange.id(), pool, exchange.caller.name);
     return exchange.id();
   });
 }
 
 net::Response kill_orphan(const Exchange& exchange) {
-  return change_worker(exchange, [&](Core& core) {
+  return change_worker(exchange, [&](Core& core, ObjectText&) {
     core.kill_orphan(exchange.id(), exchange.caller.name);
     return exchange.id();
   });

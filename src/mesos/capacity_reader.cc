@@ -10,7 +10,7 @@ namespace offergate::mesos {
 namespace {
 
 // In readings, which makes about a minute.
-constexpr int kLongestPause = 12;
+constexpr int kMostReadingsSkipped = 12;
 // The master sums its metrics in floating point.
 constexpr Milli kRoundingError = 1;
 // Without a limit the master lists 100 tasks. It reads the number as an int.
@@ -108,7 +108,7 @@ void CapacityReader::update_hidden_uses(const Amounts& allocated, const Send& se
   // After a passing failure, the last answer is nearer the truth than none.
   if (reply.status == 200 || is_refusal(reply))
     hidden_ = decoded(reply, decode_hidden_uses).value_or(HiddenUses{});
-  pause_left_ = pause_ = hidden_.empty() ? std::clamp(2 * pause_, 1, kLongestPause) : 0;
+  pause_left_ = pause_ = hidden_.empty() ? std::clamp(2 * pause_, 1, kMostReadingsSkipped) : 0;
 }
 
 }  // namespace offergate::mesos

@@ -6,21 +6,20 @@
 namespace offergate {
 namespace {
 
-using enum DeclineCause;
-
 // The cause only picks a label and a filter time, so a sample of the waiting work will do.
 constexpr size_t kWorkTriedForCause = 64;
 // Offers stay this long at least while the rest of a long queue gets its turn.
 constexpr Duration kShortestHoldForQueue = 1s;
 
 DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<const Shortfall> waiting) {
-  if (waiting.empty()) return kNoWork;
-  if (node.block != Block::kNone) return node.block == Block::kCordoned ? kCordoned : kMaintenance;
+  if (waiting.empty()) return DeclineCause::kNoWork;
+  if (node.block != Block::kNone)
+    return node.block == Block::kCordoned ? DeclineCause::kCordoned : DeclineCause::kMaintenance;
   const auto sample = waiting.first(std::min(waiting.size(), kWorkTriedForCause));
   const bool has_room = std::any_of(sample.begin(), sample.end(), [&](const Shortfall& shortfall) {
     return node.free.covers(snapshot.queue[shortfall.demand].request().scalars);
   });
-  return has_room ? kRuledOut : kTooSmall;
+  return has_room ? DeclineCause::kRuledOut : DeclineCause::kTooSmall;
 }
 
 // How long the offers of each reserved node may be held, once the decision is applied.
@@ -67,20 +66,21 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
     const auto reserved = holds.find(node);
     if (launched[node]) {
       const bool wanted_back = reserved != holds.end() || idle_hold > 0s || goes_on;
-      decision.declines.push_back({node, wanted_back ? kWantedBack : kTooSmall});
+      decision.declines.push_back({node, wanted_back ? DeclineCause::kWantedBack : DeclineCause::kTooSmall});
       continue;
     }
     Duration longest = std::max(idle_hold, reserved == holds.end() ? 0s : reserved->second);
     if (goes_on) longest = std::max({longest, snapshot.settings.hold, kShortestHoldForQueue});
     if (live.closing) {
-      decision.declines.push_back({node, kShuttingDown});
+      decision.declines.push_back({node, DeclineCause::kShuttingDown});
     } else if (snapshot.now < offers->since + longest) {
       decision.wake_at = std::min(decision.wake_at, offers->since + longest);
     } else if (longest > 0s || reserved != holds.end()) {
-      decision.declines.push_back({node, kHeldTooLong});
+      decision.declines.push_back({node, DeclineCause::kHeldTooLong});
     } else {
       decision.declines.push_back(
-          {node, fits_quota ? kQuota : why_unused(snapshot, snapshot.agents.nodes[node], match.waiting)});
+          {node, fits_quota ? DeclineCause::kQuota
+                            : why_unused(snapshot, snapshot.agents.nodes[node], match.waiting)});
     }
   }
 }

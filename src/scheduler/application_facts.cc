@@ -65,7 +65,7 @@ std::string describe_stage(const State& state, const Application& application) {
   return "";
 }
 
-std::string message_of(const State& state, const Application& application) {
+std::string describe_application(const State& state, const Application& application) {
   std::vector<std::string> parts{application.rollback_cause, "", application.preempted,
                                  describe_stage(state, application)};
   if (!is_running(state, application)) parts[1] = application.last_failure;
@@ -152,7 +152,7 @@ Phase phase_of(const State& state, const Application& application) {
 ApplicationView view_of(const State& state, const Application& application) {
   return {static_cast<const ApplicationRecord&>(application),
           phase_of(state, application),
-          message_of(state, application),
+          describe_application(state, application),
           address_of_jobmanager(state, application.id(), "rest.port"),
           application.reported_at,
           view_of(state, jobmanagers_of(state, application)),

@@ -28,4 +28,10 @@ inline std::string name_of_state(const std::string& path) { return path.empty() 
 Phase phase_of(const State& state, const Application& application);
 ApplicationView view_of(const State& state, const Application& application);
 
+inline bool same_version(const ApplicationVersion& a, const ApplicationVersion& b) { return a == b; }
+// Whether a finished job would run with this spec. With state, it would have to be told what to start from.
+inline bool runs_again(const Application& finished, const ApplicationSpec& spec) {
+  return !same_version(spec, *finished.wanted.spec) && spec.upgrade == Upgrade::kStateless;
+}
+
 }  // namespace offergate

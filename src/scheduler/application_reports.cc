@@ -113,7 +113,7 @@ void follow_savepoint(const State& state, const SavepointOutcome& outcome, Appli
 bool must_move(const State& state, const Application& application) {
   if (!application.deployed->keeps_state() || state.now - application.move_tried_at < kMoveRetryAfter)
     return false;
-  const auto is_draining = [&](const auto& entry) { return state.book.is_draining(entry.second->agent->id); };
+  const auto is_draining = [&](const auto& entry) { return state.book.must_be_left(*entry.second->agent); };
   const WorkerSet& jobmanagers = jobmanagers_of(state, application).placed;
   const WorkerSet& taskmanagers = taskmanagers_of(state, application).placed;
   return std::any_of(jobmanagers.begin(), jobmanagers.end(), is_draining) ||
@@ -140,7 +140,7 @@ void follow_running(const State& state, const Application& before, const JobRepo
   if (pending_change(next) || !must_move(state, next)) return;
   next.restart_for = SavepointCause::kMove;
   next.move_tried_at = state.now;
-  change.log("application.moving", "one of its agents is about to go down for maintenance");
+  change.log("application.moving", "one of its agents is drained, or about to go down for maintenance");
 }
 
 }  // namespace

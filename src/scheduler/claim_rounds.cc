@@ -11,7 +11,7 @@ namespace {
 
 constexpr Duration kRoundInterval = 500ms;
 constexpr size_t kLongestQueue = 1024;
-constexpr int64_t kMostPatternsRun = 50;
+constexpr int64_t kMostPatternsRunForClaim = 50;
 // Capacity is read every 5 s while work waits. Our own launches and ends correct it, but not a quota's use.
 constexpr Duration kOldestView = 6s;
 constexpr Duration kOldestQuota = 1s;
@@ -38,7 +38,7 @@ std::deque<AgentRow> offered_rows(const State& state, const Tenancy& tenancy) {
   static const auto kNothing = std::make_shared<const Aggregate>();
   std::map<std::string_view, AgentRow> rows;
   for (const Tenancy::Agent& agent : tenancy.agents) {
-    const bool is_cordoned = state.records.cordons().contains(agent.info->hostname);
+    const bool is_cordoned = state.records.closed_hosts().contains(agent.info->hostname);
     rows[agent.info->id] = {.agent = agent.info,
                             .free = kNothing,
                             .block = is_cordoned ? Block::kCordoned : Block::kNone,
@@ -119,7 +119,7 @@ void ClaimRounds::run(const std::string& role, std::vector<Work> queue) {
     for (const AgentRow& row : offered) agents.add(row, *row.free);
     // An agent that has made no offer since the start has no verdicts, so cheap filters are run on the spot.
     for (Work& work : queue) {
-      if (work.compiled->rules.pattern_size() <= kMostPatternsRun) work.verdicts.reset();
+      if (work.compiled->rules.pattern_size() <= kMostPatternsRunForClaim) work.verdicts.reset();
     }
   }
   agents.mark(state_.reservations.all());

@@ -41,25 +41,26 @@ ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const CompiledSp
   ClusterTotals totals;
   for (const AgentRow& row : *cluster.agents) {
     const Amounts& free = row.free->scalars();
+    const bool is_open = row.block == Block::kNone;
     const bool stranded =
-        row.confirmed && free.gpus > 0 && !specs.empty() &&
+        row.confirmed && is_open && free.gpus > 0 && !specs.empty() &&
         std::none_of(specs.begin(), specs.end(), [&](const CompiledSpec* spec) { return fits(*spec, row); });
     totals.stranded.push_back(stranded);
     if (!row.confirmed) continue;
     const Amounts& total = row.total ? row.total->scalars() : free;
     ++totals.agents;
     totals.total += total;
-    totals.free += free;
+    (is_open ? totals.free : totals.closed) += free;
     if (row.held) {
       ++totals.held;
       totals.held_scalars += row.held->scalars();
       totals.oldest_held = std::min(totals.oldest_held, row.held_since);
     }
-    if (total.gpus == 0) continue;
+    if (std::max(total.gpus, row.most_gpus) == 0) continue;
     const std::string name = row.agent->attribute_text(policy.gpu_model_attribute);
     GpuTotals& model = totals.gpus_by_model[name.empty() ? "unknown" : name];
     model.total += total.gpus;
-    model.free += free.gpus;
+    (is_open ? model.free : model.closed) += free.gpus;
     if (stranded) {
       model.stranded += free.gpus;
       totals.stranded_gpus += free.gpus;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "offergate/scheduler/host_view.h"
 #include "state.h"
 #include "steps.h"
 
@@ -12,7 +13,9 @@ namespace offergate {
 Steps keep_count(const State& state, const Pool& pool);
 // Sets the count, and acts on it even in an owner-managed pool.
 Steps resize(const State& state, const Pool& pool, int count);
+PoolState with_count(const Pool& pool, int count);
 Steps stop_on_request(const State& state, const Worker& worker);
+Steps restart_on_request(const Pool& pool, const Worker& worker);
 
 // restart_policy.cc
 Steps follow_end(const State& state, const UnaskedEnd& end);
@@ -22,8 +25,11 @@ void halt_rollout(const Pool& pool, PoolState& next, Steps& steps);
 void forgive(PoolState& pool);
 Steps forget_old_failures(const State& state, const Pool& pool);
 
-// replacement.cc: of workers with an earlier spec, and of those on agents that are about to go down.
+// replacement.cc: of workers with an earlier spec, and of those on agents that are drained or about to go
+// down.
+int rollout_batch(const PoolSpec& spec, int count);
 Steps roll_out(const State& state, const Pool& pool);
+Departure departure_of(const State& state, const Worker& worker);
 Steps begin_moves(const State& state);
 Steps finish_moves(const State& state, const Pool& pool);
 

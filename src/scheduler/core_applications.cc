@@ -9,12 +9,6 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-// As for pools, a page ends early once it has become costly.
-constexpr int64_t kMostBytesPerPage = 8 * kMiB;
-constexpr size_t kMostVisitsPerPage = 10'000'000;
-
-bool same_version(const ApplicationVersion& a, const ApplicationVersion& b) { return a == b; }
-
 void check_state_dir(const State& state, const ApplicationSpec& spec) {
   const Application* other =
       spec.state_dir.empty() ? nullptr : state.applications.user_of(spec.state_dir, spec.id);
@@ -61,8 +55,7 @@ Steps want(const State& state, const Application& application, std::shared_ptr<c
     change.ask_for(std::nullopt);
   next.wanted.spec = std::move(spec);
   forget_trouble(next);
-  // With state, a finished job would have to be told what to start from.
-  if (next.stage == Stage::kFinished && is_new_version && next.wanted->upgrade == Upgrade::kStateless) {
+  if (next.stage == Stage::kFinished && runs_again(application, *next.wanted.spec)) {
     next.stage = Stage::kDue;
     // No rollback may run the finished job again.
     next.good = {};
@@ -81,9 +74,8 @@ const Application& present_application_of(const State& state, const std::string&
 
 }  // namespace
 
-bool Core::create_application(const CompiledApplication& compiled, const std::string& files_key,
-                              const std::string& actor, const std::optional<std::string>& owner) {
-  State& state = parts_->state;
+bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
+                           const std::optional<std::string>& owner) {
   const ApplicationSpec& spec = *compiled.spec;
   if (const Application* existing = state.applications.find(spec.id)) {
     refuse_other_owner("application", spec.id, existing->owner, owner);
@@ -101,6 +93,26 @@ bool Core::create_application(const CompiledApplication& compiled, const std::st
   }
   check_state_dir(state, spec);
   check_room(state, compiled, actor, owner);
+  return true;
+}
+
+void check_replacement(const State& state, const Application& application,
+                       const CompiledApplication& compiled, const std::string& actor) {
+  const ApplicationSpec& spec = *compiled.spec;
+  if (spec.is_session() != application.wanted->is_session())
+    refuse(Kind::kConflict,
+           "jar: a session cluster and a job cannot turn into each other; delete the application first");
+  if (!same_version(spec, *application.wanted.spec)) {
+    check_state_dir(state, spec);
+    check_room(state, compiled, actor);
+  }
+}
+
+bool Core::create_application(const CompiledApplication& compiled, const std::string& files_key,
+                              const std::string& actor, const std::optional<std::string>& owner) {
+  State& state = parts_->state;
+  const ApplicationSpec& spec = *compiled.spec;
+  if (!check_new_application(state, compiled, actor, owner)) return false;
   Application application;
   application.owner = owner.value_or(actor);
   state.records.add_pool(compiled.jobmanager, application.owner, files_key);
@@ -116,13 +128,7 @@ void Core::replace_application(const CompiledApplication& compiled, const std::s
   State& state = parts_->state;
   const ApplicationSpec& spec = *compiled.spec;
   const Application& application = parts_->application(spec.id);
-  if (spec.is_session() != application.wanted->is_session())
-    refuse(Kind::kConflict,
-           "jar: a session cluster and a job cannot turn into each other; delete the application first");
-  if (!same_version(spec, *application.wanted.spec)) {
-    check_state_dir(state, spec);
-    check_room(state, compiled, actor);
-  }
+  check_replacement(state, application, compiled, actor);
   state.events.add("application.replaced", spec.id, "", actor);
   parts_->carry_out(want(state, application, compiled.spec));
   parts_->advance(application);
@@ -232,7 +238,7 @@ Page<ApplicationView> Core::applications(const PageQuery& query) const {
   int64_t bytes = 0;
   auto entry = state.applications.all().upper_bound(query.after);
   for (; entry != state.applications.all().end() && page.items.size() < query.limit &&
-         bytes < kMostBytesPerPage && page.items.size() * state.book.rows().size() < kMostVisitsPerPage;
+         bytes < kMostSpecBytesPerPage && page.items.size() * state.book.rows().size() < kMostVisitsPerPage;
        ++entry) {
     page.items.push_back(view_of(state, entry->second));
     bytes += bytes_to_keep(*entry->second.wanted.spec);

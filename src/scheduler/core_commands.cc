@@ -9,10 +9,9 @@ namespace {
 using Kind = Refusal::Kind;
 
 bool repeats(const PoolSpec& given, const Pool& pool) {
-  PoolSpec same_count = given;
-  same_count.count = pool.spec->count;
   const int count = given.count.value_or(1);
-  return same_count == *pool.spec && (count == pool.count || count == pool.spec->count.value_or(1));
+  return same_but_for_count(given, *pool.spec) &&
+         (count == pool.count || count == pool.spec->count.value_or(1));
 }
 
 // The owner would put its own count back within seconds.
@@ -23,19 +22,6 @@ void refuse_count_under_owner(const Pool& pool, int count) {
          "change the "
          "job's parallelism, or delete the pool",
          quote(pool.id()));
-}
-
-const BookRow* find_agent(const State& state, const std::string& name) {
-  if (const BookRow* row = state.book.find(name)) return row;
-  const BookRow* found = nullptr;
-  for (const auto& [id, row] : state.book.rows()) {
-    if (row.agent->hostname == name && (found == nullptr || row.confirmed)) found = &row;
-  }
-  return found;
-}
-
-[[noreturn]] void no_such_agent(const std::string& name) {
-  refuse(Kind::kNotFound, "there is no agent {}; GET /v1/offers lists their ids and host names", quote(name));
 }
 
 const Orphan& find_orphan(const State& state, const std::string& id) {
@@ -70,10 +56,9 @@ const Worker& take_in(State& state, const Orphan& orphan, const Pool* pool, cons
 
 }  // namespace
 
-bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files_key,
-                       const std::string& actor, const std::optional<std::string>& owner) {
-  State& state = parts_->state;
-  const PoolSpec& spec = *compiled->spec;
+bool check_new_pool(const State& state, const CompiledSpec& compiled, const std::string& actor,
+                    const std::optional<std::string>& owner) {
+  const PoolSpec& spec = *compiled.spec;
   if (const Pool* existing = state.records.find_pool(spec.id)) {
     refuse_other_owner("pool", spec.id, existing->owner, owner);
     refuse_part_of_application(*existing);
@@ -82,8 +67,30 @@ bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files
            "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id",
            quote(spec.id), spec.id);
   }
+  check_growth(state, nullptr, compiled, spec.count.value_or(1), actor, 0, owner);
+  return true;
+}
+
+int check_replacement(const State& state, const Pool& pool, const CompiledSpec& compiled,
+                      const std::string& actor) {
+  const PoolSpec& spec = *compiled.spec;
+  refuse_part_of_application(pool);
+  if (spec.owner_managed != pool.spec->owner_managed)
+    refuse(Kind::kConflict,
+           "managed_by: this cannot change while the pool exists; delete the pool and create it again");
+  const int count = spec.count.value_or(pool.count);
+  refuse_count_under_owner(pool, count);
+  check_growth(state, &pool, compiled, count, actor);
+  if (pool.spec->preemptible != spec.preemptible) check_change_of_kind(state, pool);
+  return count;
+}
+
+bool Core::create_pool(const CompiledSpecPtr& compiled, const std::string& files_key,
+                       const std::string& actor, const std::optional<std::string>& owner) {
+  State& state = parts_->state;
+  if (!check_new_pool(state, *compiled, actor, owner)) return false;
+  const PoolSpec& spec = *compiled->spec;
   const int count = spec.count.value_or(1);
-  check_growth(state, nullptr, *compiled, count, actor, 0, owner);
   const Pool& pool = state.records.add_pool(compiled, owner.value_or(actor), files_key);
   state.events.add("pool.created", spec.id, fmt::format("count {}", count), actor);
   parts_->carry_out(resize(state, pool, count));
@@ -94,14 +101,7 @@ void Core::replace_pool(const CompiledSpecPtr& compiled, const std::string& acto
   State& state = parts_->state;
   const PoolSpec& spec = *compiled->spec;
   const Pool& pool = parts_->pool(spec.id);
-  refuse_part_of_application(pool);
-  if (spec.owner_managed != pool.spec->owner_managed)
-    refuse(Kind::kConflict,
-           "managed_by: this cannot change while the pool exists; delete the pool and create it again");
-  const int count = spec.count.value_or(pool.count);
-  refuse_count_under_owner(pool, count);
-  check_growth(state, &pool, *compiled, count, actor);
-  if (pool.spec->preemptible != spec.preemptible) check_change_of_kind(state, pool);
+  const int count = check_replacement(state, pool, *compiled, actor);
   const int short_before =
       pool.outdated == 0 ? static_cast<int>(pool.pending.size()) + pool.done : pool.short_before_rollout;
   const bool is_new_revision = state.records.set_spec(pool, compiled);
@@ -145,11 +145,17 @@ void Core::renew_lease(const std::string& id) {
       {edit(pool, [&](PoolState& next) { next.lease_until = parts_->state.now + *pool.spec->lease; })});
 }
 
-void Core::clear_backoff(const std::string& id, const std::string& actor) {
+Cleared Core::clear_backoff(const std::string& id, const std::string& actor) {
   const Pool& pool = parts_->pool(id);
+  const Cleared cleared{.backoff = pool.backoff_until > parts_->state.now && !pool.pending.empty(),
+                        .rollout = pool.rollout_halted,
+                        .avoided_agents = !parts_->state.book.avoided_by(id).empty(),
+                        .timed_out = pool.timed_out > 0,
+                        .claims = pool.failed_claims > 0};
   parts_->state.book.forgive_pool(id);
   parts_->state.events.add("pool.backoff_cleared", id, "", actor);
   parts_->carry_out({edit(pool, forgive)});
+  return cleared;
 }
 
 std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const std::string& id,
@@ -182,32 +188,32 @@ std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const 
   return {added, true};
 }
 
-void Core::stop_worker(const std::string& id, const std::string& actor) {
+bool Core::stop_worker(const std::string& id, const std::string& actor) {
   const Worker& worker = parts_->worker(id);
-  if (!is_active(worker.state)) return;
+  if (!is_active(worker.state)) return false;
   parts_->state.events.add("worker.stop_requested", worker.pool, "", actor, id);
   parts_->carry_out(stop_on_request(parts_->state, worker));
+  return true;
 }
 
-std::string Core::set_cordon(const std::string& agent, bool cordoned, const std::string& actor) {
+std::optional<std::string> Core::restart_worker(const std::string& id, const std::string& actor) {
   State& state = parts_->state;
-  const BookRow* row = find_agent(state, agent);
-  if (row == nullptr && !state.records.cordons().contains(agent)) no_such_agent(agent);
-  // By host name, because an agent gets a new id when its machine restarts.
-  std::string hostname = row == nullptr ? agent : row->agent->hostname;
-  state.records.set_cordon(hostname, cordoned);
-  state.events.add(cordoned ? "agent.cordoned" : "agent.uncordoned", "", hostname, actor);
-  state.book.review(true);
-  return hostname;
-}
-
-std::string Core::clear_avoidance(const std::string& agent, const std::string& actor) {
-  State& state = parts_->state;
-  const BookRow* row = find_agent(state, agent);
-  if (row == nullptr) no_such_agent(agent);
-  state.book.clear_avoidance(row->agent->id);
-  state.events.add("agent.avoidance_cleared", "", row->agent->hostname, actor);
-  return row->agent->hostname;
+  const Worker& worker = parts_->worker(id);
+  if (!is_active(worker.state) && worker.reason == EndReason::kRestarted) return std::nullopt;
+  if (!is_active(worker.state) || !worker.agent)
+    refuse(Kind::kConflict,
+           "worker {} is {}, so there is nothing to restart; GET /v1/pools/{} tells of its pool", quote(id),
+           name_of(worker.state), worker.pool);
+  const Pool& pool = *state.records.pool_of(worker);
+  if (const Application* application = state.applications.find(pool.id())) {
+    if (application->restart_for == SavepointCause::kRestart) return std::nullopt;
+    restart_application(application->id(), std::nullopt, actor);
+    return "";
+  }
+  state.events.add("worker.restart_requested", worker.pool, "", actor, id);
+  const size_t waiting = pool.pending.size();
+  parts_->carry_out(restart_on_request(pool, worker));
+  return pool.pending.size() > waiting ? pool.pending.rbegin()->second->id : "";
 }
 
 void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const std::string& actor) {

@@ -18,6 +18,14 @@ std::vector<const Worker*> launched_workers(const Records& records) {
   return all;
 }
 
+// Only of those that run, since the room of any other may be in the offer too.
+Milli gpus_on(const Records& records, const std::string& agent_id) {
+  Milli gpus = 0;
+  for (const auto& [serial, worker] : records.on_agent(agent_id))
+    gpus += worker->state == WorkerState::kRunning ? worker->gpus : 0;
+  return gpus;
+}
+
 void set_link(State& state, LinkState link_state, std::string problem) {
   const bool changed = state.link.state != link_state;
   state.link.state = link_state;
@@ -42,7 +50,7 @@ void Core::Parts::resume_tasks() {
   for (const Worker* stored : launched_workers(state.records)) {
     if (stored->state == WorkerState::kStopping) state.reconciler.kill(task_of(*stored));
     // Windows are not stored. This one stands in until the master repeats the real one, or does not.
-    if (stored->moving && is_active(stored->state))
+    if (stored->moving && is_active(stored->state) && !state.book.must_be_left(*stored->agent))
       state.book.set_window(stored->agent->id, Window{state.now});
   }
 }
@@ -137,7 +145,9 @@ void Core::handle(Event event) {
                    state.counters.offers += offers.offers.size();
                    for (Offer& offer : offers.offers) {
                      state.flow.note_offer(offer.role);
-                     state.book.add(std::move(offer));
+                     const Milli gpus =
+                         state.book.is_capacity() ? 0 : gpus_on(state.records, offer.agent->id);
+                     state.book.add(std::move(offer), gpus);
                    }
                  },
                  [&](const event::Rescind& rescind) { state.book.rescind(rescind.offer_id); },
@@ -168,6 +178,12 @@ void Core::handle(Event event) {
                  [&](const event::NoCapacity& failure) { state.reader.receive(failure); },
              },
              event);
+}
+
+void Core::note_storage_fault(const std::string& problem) {
+  LinkView& link = parts_->state.link;
+  link.problem = problem;
+  link.lacks_storage = true;
 }
 
 void Core::register_again(const std::string& actor) {

@@ -8,6 +8,11 @@
 
 namespace offergate {
 
+// A page of pools or applications ends early once their specs have this much.
+constexpr int64_t kMostSpecBytesPerPage = 8 * kMiB;
+// Or once explaining their waits takes this many visits to an agent.
+constexpr size_t kMostVisitsPerPage = 10'000'000;
+
 inline void refuse_part_of_application(const Pool& pool) {
   if (pool.spec->application.empty()) return;
   refuse(Refusal::Kind::kConflict,
@@ -22,6 +27,17 @@ inline void refuse_other_owner(std::string_view kind, const std::string& id, con
   refuse(Refusal::Kind::kConflict, "id: {} {} exists, and does not belong to {}; choose another id", kind,
          quote(id), quote(*wanted));
 }
+
+// What a change and its preview both check, in core_commands.cc and core_applications.cc. The first two are
+// false when the same one exists already, and the third gives the pool's next count.
+bool check_new_pool(const State& state, const CompiledSpec& compiled, const std::string& actor,
+                    const std::optional<std::string>& owner);
+bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
+                           const std::optional<std::string>& owner);
+int check_replacement(const State& state, const Pool& pool, const CompiledSpec& compiled,
+                      const std::string& actor);
+void check_replacement(const State& state, const Application& application,
+                       const CompiledApplication& compiled, const std::string& actor);
 
 struct Core::Parts {
   Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)

@@ -7,10 +7,7 @@
 namespace offergate {
 namespace {
 
-// A page of pools ends early once their specs have this much.
-constexpr int64_t kMostSpecBytesPerPage = 8 * kMiB;
-// Or once explaining their waits takes this many visits to an agent. A gang's takes a match or two.
-constexpr size_t kMostVisitsPerPage = 10'000'000;
+// Explaining the wait of a gang takes a match or two.
 constexpr size_t kVisitsForGang = 30;
 constexpr size_t kMostWaitingInPlan = 4096;
 
@@ -102,11 +99,6 @@ Page<Orphan> Core::orphans(const PageQuery& query) const {
 
 EventPage Core::events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {
   return parts_->state.events.read(after, limit, filter);
-}
-
-std::vector<std::string> Core::cordons() const {
-  const std::set<std::string>& cordons = parts_->state.records.cordons();
-  return {cordons.begin(), cordons.end()};
 }
 
 ClusterView Core::cluster() const { return view_cluster(parts_->state); }

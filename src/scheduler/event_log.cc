@@ -6,7 +6,7 @@ namespace offergate {
 namespace {
 
 constexpr size_t kEventsKept = 10'000;
-constexpr size_t kLongestMessage = 2500;
+constexpr size_t kLongestEventMessage = 2500;
 constexpr size_t kMostSubjectsTracked = 20'000;
 
 bool matches(const EventRecord& event, const EventFilter& filter) {
@@ -26,8 +26,8 @@ EventLog::EventLog(std::vector<EventRecord> stored, const Time& now)
 void EventLog::add(std::string type, const std::string& pool, std::string_view message,
                    const std::string& actor, const std::string& worker) {
   const uint64_t number = events_.empty() ? 1 : events_.back().number + 1;
-  events_.push_back(
-      {number, now_, std::move(type), pool, worker, std::string(cut_to(message, kLongestMessage)), actor});
+  events_.push_back({number, now_, std::move(type), pool, worker,
+                     std::string(cut_to(message, kLongestEventMessage)), actor});
 }
 
 void EventLog::forget_oldest() {

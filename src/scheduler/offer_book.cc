@@ -20,6 +20,8 @@ auto filtered_fields(const AgentInfo& agent) {
   return std::tie(agent.hostname, agent.region, agent.zone, agent.attributes);
 }
 
+auto address_of(const AgentInfo& agent) { return std::tuple(agent.hostname, agent.ip, agent.port); }
+
 // Whether `after` leaves a role more of some resource than `before` did.
 bool has_grown(const Quota& before, const std::vector<Quota>& after) {
   const auto now =
@@ -33,6 +35,17 @@ bool has_grown(const Quota& before, const std::vector<Quota>& after) {
 }
 
 }  // namespace
+
+Resources resources_of(const WorkerRecord& worker) {
+  Resources freed{{"cpus", Value::of_scalar(worker.cpus)},
+                  {"mem", Value::of_scalar(worker.mem)},
+                  {"gpus", Value::of_scalar(worker.gpus)}};
+  Ranges ports;
+  for (const auto& [name, port] : worker.ports) ports.add({port, port});
+  freed.push_back({"ports", Value::of_ranges(ports)});
+  std::erase_if(freed, [](const Resource& piece) { return piece.value.empty(); });
+  return freed;
+}
 
 const HeldOffers* BookRow::holding(std::string_view role) const {
   const auto found = std::find_if(holdings.begin(), holdings.end(),
@@ -58,6 +71,19 @@ BookRow* OfferBook::edit(const std::string& agent_id) {
   snapshot_.reset();
   changed_ = true;
   return &found->second;
+}
+
+// A machine that restarts can come back under a new id, and no two agents listen at one address.
+bool OfferBook::has_successor(const BookRow& row) const {
+  const auto listener = id_at_address_.find(address_of(*row.agent));
+  return row.agent->port != 0 && !row.held && listener != id_at_address_.end() &&
+         listener->second != row.agent->id;
+}
+
+void OfferBook::forget_row(const BookRow& row) {
+  slots_[row.slot].reset();
+  sorted_.clear();
+  rows_.erase(rows_.find(row.agent->id));
 }
 
 BookRow& OfferBook::row_for(std::shared_ptr<const AgentInfo> agent) {
@@ -92,8 +118,12 @@ void OfferBook::sum_holdings(BookRow& row) {
   }
 }
 
-void OfferBook::add(Offer offer) {
+void OfferBook::add(Offer offer, Milli gpus_in_use) {
   if (!offer_agents_.emplace(offer.id, offer.agent->id).second) return;
+  if (!rows_.contains(offer.agent->id)) {
+    const BookRow* earlier = find(std::exchange(id_at_address_[address_of(*offer.agent)], offer.agent->id));
+    if (earlier != nullptr && has_successor(*earlier)) forget_row(*earlier);
+  }
   BookRow& row = row_for(std::move(offer.agent));
   auto holding = std::find_if(row.holdings.begin(), row.holdings.end(),
                               [&](const HeldOffers& entry) { return entry.role == offer.role; });
@@ -106,7 +136,7 @@ void OfferBook::add(Offer offer) {
   row.last_offer = row.held;
   row.last_offer_at = now_;
   row.fate = "held";
-  row.most_gpus = std::max(row.most_gpus, row.held->scalars().gpus);
+  row.most_gpus = std::max(row.most_gpus, row.held->scalars().gpus + (row.total ? 0 : gpus_in_use));
   // Capacity also counts what others were offered, so an offer only ever raises it.
   if (!row.total || !row.free->scalars().covers(row.held->scalars())) row.free = row.held;
   set_window(row.agent->id, offer.unavailability);
@@ -150,14 +180,7 @@ void OfferBook::credit(const WorkerRecord& ended) {
   BookRow* row = ended.agent ? edit(ended.agent->id) : nullptr;
   if (row == nullptr || !row->total) return;
   row->credited_at = now_;
-  Resources freed{{"cpus", Value::of_scalar(ended.cpus)},
-                  {"mem", Value::of_scalar(ended.mem)},
-                  {"gpus", Value::of_scalar(ended.gpus)}};
-  Ranges ports;
-  for (const auto& [name, port] : ended.ports) ports.add({port, port});
-  freed.push_back({"ports", Value::of_ranges(ports)});
-  std::erase_if(freed, [](const Resource& piece) { return piece.value.empty(); });
-  Aggregate raised = row->free->plus(freed);
+  Aggregate raised = row->free->plus(resources_of(ended));
   if (row->total->scalars().covers(raised.scalars()))
     row->free = std::make_shared<const Aggregate>(std::move(raised));
 }
@@ -168,6 +191,8 @@ void OfferBook::set_capacity(std::vector<AgentCapacity> agents, std::vector<With
     if (std::exchange(row.withdrawal, Block::kNone) != Block::kNone) row.block = Block::kNone;
   }
   const auto set = [&](AgentCapacity& capacity, Block withdrawal) {
+    if (withdrawal == Block::kNone && !rows_.contains(capacity.agent->id))
+      id_at_address_[address_of(*capacity.agent)] = capacity.agent->id;
     BookRow& row = row_for(std::move(capacity.agent));
     row.total = std::move(capacity.total);
     row.free = std::move(capacity.free);
@@ -190,14 +215,12 @@ void OfferBook::set_quotas(std::vector<Quota> quotas) {
 
 void OfferBook::confirm_offered(Time since) {
   for (auto& [id, row] : rows_) row.confirmed = row.confirmed && (row.held || row.last_offer_at >= since);
-  std::erase_if(rows_, [&](const auto& entry) {
-    const BookRow& row = entry.second;
-    if (row.confirmed || row.is_withdrawn() || now_ - row.last_offer_at <= kUnconfirmedRowKeptFor)
-      return false;
-    slots_[row.slot].reset();
-    sorted_.clear();
-    return true;
-  });
+  for (auto next = rows_.begin(); next != rows_.end();) {
+    const BookRow& row = (next++)->second;
+    if (row.confirmed) continue;
+    const bool is_stale = !row.is_withdrawn() && now_ - row.last_offer_at > kUnconfirmedRowKeptFor;
+    if (is_stale || has_successor(row)) forget_row(row);
+  }
   refreshed_at_ = now_;
   snapshot_.reset();
 }
@@ -228,15 +251,15 @@ std::optional<Window> OfferBook::window(const std::string& agent_id) const {
                                                                     : std::optional(found->second.first);
 }
 
-bool OfferBook::is_draining(const std::string& agent_id) const {
+bool OfferBook::is_near_window(const std::string& agent_id) const {
   const auto coming = window(agent_id);
   return coming && now_ + settings_.maintenance_lead >= coming->start;
 }
 
-std::vector<std::string> OfferBook::draining_agents() const {
+std::vector<std::string> OfferBook::agents_near_window() const {
   std::vector<std::string> ids;
   for (const auto& [id, entry] : windows_) {
-    if (is_draining(id)) ids.push_back(id);
+    if (is_near_window(id)) ids.push_back(id);
   }
   return ids;
 }
@@ -260,6 +283,13 @@ void OfferBook::note_failure(const std::string& agent_id, const std::string& poo
   if (!avoid) return;
   failures.avoid_until = now_ + settings_.avoid_for;
   snapshot_.reset();
+}
+
+bool OfferBook::is_avoided(const std::string& agent_id) const {
+  return std::any_of(failures_.begin(), failures_.end(), [&](const auto& entry) {
+    const auto found = entry.second.find(agent_id);
+    return found != entry.second.end() && found->second.avoid_until > now_;
+  });
 }
 
 void OfferBook::clear_avoidance(const std::string& agent_id) {
@@ -286,8 +316,10 @@ std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
 void OfferBook::update_block(BookRow& row) {
   const Block before = row.block;
   const std::optional<Window> window_before = std::exchange(row.maintenance, window(row.agent->id));
-  row.cordoned = cordons_.contains(row.agent->hostname);
-  row.block = is_draining(row.agent->id) ? Block::kMaintenance : Block::kNone;
+  row.cordoned = closed_.contains(row.agent->hostname);
+  const auto drain = closed_.drains.find(row.agent->hostname);
+  row.drained_since = drain == closed_.drains.end() ? std::nullopt : std::optional(drain->second);
+  row.block = is_near_window(row.agent->id) ? Block::kMaintenance : Block::kNone;
   if (row.cordoned) row.block = Block::kCordoned;
   if (row.withdrawal != Block::kNone) row.block = row.withdrawal;
   if (row.block != before || row.maintenance != window_before) snapshot_.reset();

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "closed_hosts.h"
 #include "offergate/model/protocol.h"
 #include "offergate/scheduler/settings.h"
 #include "offergate/scheduler/views.h"
@@ -29,11 +30,14 @@ struct BookRow : AgentRow {
   const HeldOffers* holding(std::string_view role) const;
 };
 
+// What comes free when the worker ends.
+Resources resources_of(const WorkerRecord& worker);
+
 // The offers we hold, and what we know of every agent.
 class OfferBook {
  public:
-  OfferBook(const SchedulerSettings& settings, const std::set<std::string>& cordons, const Time& now)
-      : settings_(settings), cordons_(cordons), now_(now) {}
+  OfferBook(const SchedulerSettings& settings, const ClosedHosts& closed, const Time& now)
+      : settings_(settings), closed_(closed), now_(now) {}
 
   const std::map<std::string, BookRow>& rows() const { return rows_; }
   const BookRow* find(const std::string& agent_id) const;
@@ -46,7 +50,8 @@ class OfferBook {
   uint64_t offers_seen() const { return offers_seen_; }
   void set_master_region(const std::string& region) { region_ = region; }
 
-  void add(Offer offer);
+  // `gpus_in_use` are those of our workers on its agent.
+  void add(Offer offer, Milli gpus_in_use = 0);
   void rescind(const std::string& offer_id);
   // Forgets some of an agent's offers. `used` is what was launched on them.
   void release(const std::string& agent_id, const std::vector<std::string>& offer_ids, const char* fate,
@@ -73,12 +78,17 @@ class OfferBook {
   void renew_windows();
   std::optional<Window> window(const std::string& agent_id) const;
   // Whether the agent is in its window or within the lead time before it.
-  bool is_draining(const std::string& agent_id) const;
-  std::vector<std::string> draining_agents() const;
+  bool is_near_window(const std::string& agent_id) const;
+  std::vector<std::string> agents_near_window() const;
+  // For that reason, or because the operator drains it.
+  bool must_be_left(const AgentInfo& agent) const {
+    return closed_.drains.contains(agent.hostname) || is_near_window(agent.id);
+  }
 
   // Whether one more failure of the pool there would be too many.
   bool is_on_last_chance(const std::string& agent_id, const std::string& pool) const;
   void note_failure(const std::string& agent_id, const std::string& pool, bool avoid);
+  bool is_avoided(const std::string& agent_id) const;
   void clear_avoidance(const std::string& agent_id);
   void forgive_pool(const std::string& pool);
   std::vector<std::string> avoided_by(const std::string& pool) const;
@@ -98,15 +108,18 @@ class OfferBook {
   };
 
   BookRow& row_for(std::shared_ptr<const AgentInfo> agent);
+  bool has_successor(const BookRow& row) const;
+  void forget_row(const BookRow& row);
   BookRow* edit(const std::string& agent_id);
   void sum_holdings(BookRow& row);
   void update_block(BookRow& row);
 
   const SchedulerSettings& settings_;
-  const std::set<std::string>& cordons_;
+  const ClosedHosts& closed_;
   const Time& now_;
   std::string region_;
   std::map<std::string, BookRow> rows_;
+  std::map<std::tuple<std::string, std::string, int>, std::string> id_at_address_;  // The newest.
   std::unordered_map<std::string, std::string> offer_agents_;
   std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.

@@ -25,7 +25,7 @@ class Planner {
  public:
   Planner(const ClusterView& cluster, std::vector<Work> waiting, std::span<const CompiledSpecPtr> pools,
           const PlacementPolicy& policy, const DemandHistory& history, const Stopwatch& stopwatch,
-          std::span<const std::string> owners = {})
+          std::span<const std::string> owners = {}, const Turnover& turnover = {})
       : cluster_(cluster),
         allowances_(cluster.allowances),
         settings_{.placement = policy},
@@ -37,9 +37,13 @@ class Planner {
     queue_.reserve(queue_.size() + pools.size());
     for (size_t i = 0; i < pools.size(); ++i) {
       const PoolSpec& spec = *pools[i]->spec;
-      if (spec.count != 0)
-        queue_.push_back({pools[i], pools[i]->rank(kFirstPlannedSerial + i), spec.count.value_or(1),
-                          owners.empty() ? "" : owners[i]});
+      Work work{pools[i], pools[i]->rank(kFirstPlannedSerial + i), spec.count.value_or(1),
+                owners.empty() ? "" : owners[i]};
+      if (const auto staying = turnover.staying.find(spec.id); staying != turnover.staying.end()) {
+        work.count -= static_cast<int>(staying->second.size());
+        if (pools[i]->rules.needs_peers()) work.peers = staying->second;
+      }
+      if (work.count > 0) queue_.push_back(std::move(work));
     }
     const auto by_rank = [](const Work& a, const Work& b) { return a.rank < b.rank; };
     if (!std::is_sorted(queue_.begin(), queue_.end(), by_rank))
@@ -176,6 +180,26 @@ class Planner {
   Plan plan_;
 };
 
+// A rollout or an upgrade stops workers before it starts their successors.
+void free_room_of(std::span<const Turnover::Leaver> leavers, ClusterView& cluster) {
+  auto rows = std::make_shared<std::vector<AgentRow>>(*cluster.agents);
+  for (const Turnover::Leaver& leaver : leavers) {
+    const WorkerRecord& worker = leaver.worker;
+    if (!worker.moving)
+      cluster.allowances.accounts[worker.owner].launched.add(-worker.gpus, worker.preemptible);
+    const auto row = std::partition_point(
+        rows->begin(), rows->end(), [&](const AgentRow& one) { return one.agent->id < worker.agent->id; });
+    if (row == rows->end() || row->agent->id != worker.agent->id) continue;
+    Resources freed = resources_of(worker);
+    // A worker's record lacks these.
+    const Amounts& asked = leaver.compiled->sizing.request.scalars;
+    if (asked.disk > 0) freed.push_back({"disk", Value::of_scalar(asked.disk)});
+    for (const auto& [name, amount] : asked.custom) freed.push_back({name, Value::of_scalar(amount)});
+    row->free = std::make_shared<const Aggregate>(row->free->plus(freed));
+  }
+  cluster.agents = std::move(rows);
+}
+
 Plan plan_free_room(Planner planner, const ClusterView& cluster, const Tenancy* tenancy = nullptr) {
   const std::vector<std::string> roles = planner.roles_by_urgency();
   std::map<const AgentRow*, Resources> taken;
@@ -214,7 +238,9 @@ Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const Pl
   std::erase_if(view.waiting, [&](const Work& work) { return ids.contains(work.pool()); });
   std::erase_if(view.cluster.reservations,
                 [&](const auto& entry) { return ids.contains(entry.second.pool); });
-  Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch, owners);
+  if (!view.turnover.leaving.empty()) free_room_of(view.turnover.leaving, view.cluster);
+  Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch, owners,
+                  view.turnover);
   planner.screen();
   Plan plan = plan_free_room(std::move(planner), view.cluster, view.tenancy.get());
   if (view.cluster.link.state == LinkState::kSubscribed) return plan;
@@ -233,8 +259,8 @@ Plan plan_on_view(const ClusterView& cluster, std::span<const CompiledSpecPtr> p
 Plan plan_on_offers(std::vector<Offer> offers, std::span<const CompiledSpecPtr> pools,
                     const SchedulerSettings& settings, Time now, const Stopwatch& stopwatch) {
   const int64_t began = stopwatch();
-  const std::set<std::string> no_cordons;
-  OfferBook book(settings, no_cordons, now);
+  const ClosedHosts none;
+  OfferBook book(settings, none, now);
   std::vector<std::string> roles;
   for (Offer& offer : offers) {
     if (!contains(roles, offer.role)) roles.push_back(offer.role);

@@ -13,6 +13,12 @@ using Worker = WorkerRecord;
 // Keyed by serial, so the oldest comes first and every walk repeats.
 using WorkerSet = std::map<uint64_t, const Worker*>;
 
+inline bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
+inline bool same_but_for_count(PoolSpec a, const PoolSpec& b) {
+  a.count = b.count;
+  return a == b;
+}
+
 // All of a pool that a controller may change. What the record lacks starts afresh with the gateway.
 struct PoolState : PoolRecord {
   Time lease_until;
@@ -50,8 +56,16 @@ struct Pool : PoolState {
   int ready() const { return in_state(WorkerState::kRunning) - static_cast<int>(unready.size()); }
   int claimed() const { return std::min(claim.workers(), static_cast<int>(pending.size())); }
   bool restarts_together() const { return spec->placement.restart_together; }
+  // Its JobManager asks for each TaskManager, through the driver.
+  bool is_driven_by_flink() const {
+    return spec->owner_managed && spec->flink && (spec->lease || !spec->application.empty());
+  }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
   Rank rank() const { return compiled->rank(pending.begin()->first); }
+  // Taking a change back spares the workers that it had not reached.
+  std::optional<int> revision_spared_by(const WorkerSpec& next) const {
+    return previous_spec && same_workers(*previous_spec, next) ? std::optional(revision - 1) : std::nullopt;
+  }
   // The most that it comes to hold with `workers` workers of `each` GPUs, in whichever order a rollout goes.
   Milli gpus_at(int workers, Milli each) const {
     Milli gpus = workers * each;

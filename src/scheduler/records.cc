@@ -6,8 +6,6 @@
 namespace offergate {
 namespace {
 
-bool same_workers(const WorkerSpec& a, const WorkerSpec& b) { return a == b; }
-
 void bring_to_present(Worker& worker, Time now) {
   for (Time* time :
        {&worker.created_at, &worker.launched_at, &worker.changed_at, &worker.ready_at, &worker.owned_since})
@@ -23,7 +21,7 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
       now_(now),
       random_(seed),
       framework_(std::move(stored.framework)),
-      cordons_(stored.cordons.begin(), stored.cordons.end()),
+      closed_{{stored.cordons.begin(), stored.cordons.end()}, std::move(stored.drains)},
       teams_(std::make_shared<const Teams>(settings.teams)) {
   // The machine's clock may have been set back since the last event.
   const Duration set_back = events.last_time() - now;
@@ -67,13 +65,23 @@ void Records::set_framework(const FrameworkRecord& framework) {
   if (framework != framework_) changes_.framework = framework_ = framework;
 }
 
-void Records::set_cordon(const std::string& hostname, bool cordoned) {
-  if (cordoned) {
-    cordons_.insert(hostname);
-  } else {
-    cordons_.erase(hostname);
+bool Records::set_cordon(const std::string& hostname, bool cordoned) {
+  std::set<std::string>& cordons = closed_.cordons;
+  if (cordoned ? !cordons.insert(hostname).second : cordons.erase(hostname) == 0) return false;
+  changes_.cordons.emplace(cordons.begin(), cordons.end());
+  return true;
+}
+
+bool Records::set_drain(const std::string& hostname, bool drained) {
+  Drains& drains = closed_.drains;
+  if (drained ? !drains.emplace(hostname, now_).second : drains.erase(hostname) == 0) return false;
+  changes_.drains = drains;
+  // So that each driver lists its workers again, and sees which must leave.
+  for (const auto& [serial, worker] :
+       on_agents([&](const AgentInfo& agent) { return agent.hostname == hostname; })) {
+    if (const Pool* pool = pool_of(*worker)) note_change(const_cast<Pool&>(*pool));
   }
-  changes_.cordons.emplace(cordons_.begin(), cordons_.end());
+  return true;
 }
 
 const Pool* Records::find_pool(const std::string& id) const {
@@ -112,9 +120,8 @@ void Records::remove_pool(const Pool& pool) {
 
 bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
   Pool& pool = const_cast<Pool&>(given);
-  PoolSpec but_for_count = *compiled->spec;
-  but_for_count.count = pool.spec->count;
-  if (but_for_count != *pool.spec) ++pool.spec_version;
+  if (!same_but_for_count(*compiled->spec, *pool.spec)) ++pool.spec_version;
+  const std::optional<int> spared = pool.revision_spared_by(*compiled->spec);
   auto replaced = std::exchange(pool.spec, compiled->spec);
   spec_bytes_ += compiled->bytes - std::exchange(pool.compiled, compiled)->bytes;
   unstored_pools_.insert(pool.id());
@@ -128,12 +135,8 @@ bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
 
   ++pool.revision;
   pool.outdated = static_cast<int>(pool.placed.size());
-  // Taking a change back spares the workers that it had not reached.
-  if (pool.previous_spec && same_workers(*pool.previous_spec, *pool.spec)) {
-    for (const auto& [serial, worker] : WorkerSet(pool.placed)) {
-      if (worker->revision == pool.revision - 2)
-        change(*worker, [&](Worker& edited) { edited.revision = pool.revision; });
-    }
+  for (const auto& [serial, worker] : spared ? pool.placed : WorkerSet()) {
+    if (worker->revision == spared) change(*worker, [&](Worker& edited) { edited.revision = pool.revision; });
   }
   pool.previous_spec = std::move(replaced);
   return true;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <random>
 #include <unordered_map>
 
+#include "closed_hosts.h"
 #include "event_log.h"
 #include "pool.h"
 
@@ -17,8 +19,10 @@ class Records {
 
   const FrameworkRecord& framework() const { return framework_; }
   void set_framework(const FrameworkRecord& framework);
-  const std::set<std::string>& cordons() const { return cordons_; }
-  void set_cordon(const std::string& hostname, bool cordoned);
+  const ClosedHosts& closed_hosts() const { return closed_; }
+  // Both are false when it was so already.
+  bool set_cordon(const std::string& hostname, bool cordoned);
+  bool set_drain(const std::string& hostname, bool drained);
 
   const std::map<std::string, Pool>& pools() const { return pools_; }
   const Pool* find_pool(const std::string& id) const;
@@ -47,6 +51,8 @@ class Records {
   // Not for final states.
   const WorkerSet& in_state(WorkerState state) const { return by_state_.at(static_cast<size_t>(state)); }
   const WorkerSet& on_agent(const std::string& agent_id) const;
+  // Visits every agent that has a worker.
+  WorkerSet on_agents(const std::function<bool(const AgentInfo&)>& is_wanted) const;
   std::string random_suffix();
 
   const StateCounts& counts() const { return counts_; }
@@ -99,7 +105,7 @@ class Records {
   uint64_t last_serial_ = 0;
 
   FrameworkRecord framework_;
-  std::set<std::string> cordons_;
+  ClosedHosts closed_;
   std::map<std::string, Pool> pools_;
   std::map<std::string, Worker> workers_;
 

@@ -36,6 +36,15 @@ const WorkerSet& Records::on_agent(const std::string& agent_id) const {
   return found == by_agent_.end() ? none : found->second;
 }
 
+WorkerSet Records::on_agents(const std::function<bool(const AgentInfo&)>& is_wanted) const {
+  WorkerSet found;
+  for (const auto& [id, workers] : by_agent_) {
+    if (!workers.empty() && is_wanted(*workers.begin()->second->agent))
+      found.insert(workers.begin(), workers.end());
+  }
+  return found;
+}
+
 std::string Records::random_suffix() { return fmt::format("{:012x}", random_() >> 16U); }
 
 const Worker& Records::add_worker(const Pool* pool, const std::string& id, Worker draft) {

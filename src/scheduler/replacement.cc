@@ -6,8 +6,15 @@
 namespace offergate {
 namespace {
 
-constexpr const char* kReplaced = "replaced by the pool's new spec";
-constexpr const char* kMoved = "moved ahead of its agent's maintenance";
+constexpr const char* kReplacedMessage = "replaced by the pool's new spec";
+
+bool is_drained(const State& state, const Worker& worker) {
+  return state.records.closed_hosts().drains.contains(worker.agent->hostname);
+}
+
+std::string moved_message(const State& state, const Worker& worker) {
+  return is_drained(state, worker) ? "moved off its drained agent" : "moved ahead of its agent's maintenance";
+}
 
 void restart_gang(const Pool& pool, EndReason reason, const std::string& why, Steps& steps) {
   stop_all(pool.placed, reason, why, steps);
@@ -30,7 +37,7 @@ bool could_ever_fit(const State& state, const Pool& gang) {
 
 // All its workers go at once, so it is worth a look whether the new ones can come.
 void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
-  if (could_ever_fit(state, gang)) return restart_gang(gang, EndReason::kReplaced, kReplaced, steps);
+  if (could_ever_fit(state, gang)) return restart_gang(gang, EndReason::kReplaced, kReplacedMessage, steps);
   PoolState next = gang;
   next.last_failure =
       "not even the empty cluster has room for the gang with its new spec, so the old workers run on";
@@ -39,6 +46,10 @@ void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
 }
 
 }  // namespace
+
+int rollout_batch(const PoolSpec& spec, int count) {
+  return spec.rollout_batch > 0 ? spec.rollout_batch : std::clamp(count / 4, 1, 10);
+}
 
 // Stops before it starts, because a full GPU cluster has no room for one worker more.
 Steps roll_out(const State& state, const Pool& pool) {
@@ -65,35 +76,52 @@ Steps roll_out(const State& state, const Pool& pool) {
       ++unsettled;
     }
   }
-  const int batch =
-      pool.spec->rollout_batch > 0 ? pool.spec->rollout_batch : std::clamp(pool.count / 4, 1, 10);
+  const int batch = rollout_batch(*pool.spec, pool.count);
   std::stable_partition(outdated.begin(), outdated.end(),
                         [](const Worker* worker) { return !worker->is_ready(); });
   outdated.resize(std::min(outdated.size(), static_cast<size_t>(std::max(0, batch - unsettled))));
   for (const Worker* worker : outdated)
-    steps.emplace_back(step::Stop{worker, EndReason::kReplaced, kReplaced});
+    steps.emplace_back(step::Stop{worker, EndReason::kReplaced, kReplacedMessage});
   return steps;
 }
 
+Departure departure_of(const State& state, const Worker& worker) {
+  const Pool* pool = state.records.pool_of(worker);
+  if (pool == nullptr || !is_active(worker.state)) return Departure::kStopping;
+  const PoolSpec& spec = *pool->spec;
+  if (const Application* application = state.applications.find(spec.application)) {
+    if (application->deployed->keeps_state()) return Departure::kWithApplication;
+    if (application->jobmanager == worker.id) return Departure::kWithoutState;
+  }
+  if (spec.owner_managed) return pool->is_driven_by_flink() ? Departure::kByFlink : Departure::kByOwner;
+  if (spec.restart == Restart::kNever) return Departure::kRunsOnce;
+  if (pool->staying.contains(worker.serial)) return Departure::kCalledOff;
+  if (worker.moving) return Departure::kByReplacement;
+  if (worker.state == WorkerState::kLaunching) return Departure::kAfterLaunch;
+  if (worker.state == WorkerState::kUnreachable) return Departure::kAfterReturn;
+  return pool->restarts_together() ? Departure::kWithGang : Departure::kByReplacement;
+}
+
 Steps begin_moves(const State& state) {
+  WorkerSet leavers;
+  if (const Drains& drains = state.records.closed_hosts().drains; !drains.empty())
+    leavers =
+        state.records.on_agents([&](const AgentInfo& agent) { return drains.contains(agent.hostname); });
+  for (const std::string& agent_id : state.book.agents_near_window())
+    leavers.merge(WorkerSet(state.records.on_agent(agent_id)));
   Steps steps;
   std::set<const Pool*> restarted;
-  for (const std::string& agent_id : state.book.draining_agents()) {
-    for (const auto& [serial, worker] : state.records.on_agent(agent_id)) {
-      const Pool* pool = state.records.pool_of(*worker);
-      if (pool == nullptr || worker->moving || worker->state != WorkerState::kRunning ||
-          pool->staying.contains(serial))
-        continue;
-      // An owner decides for itself, and work that must not run twice is not started again.
-      if (pool->spec->owner_managed || pool->spec->restart == Restart::kNever) continue;
-      steps.emplace_back(step::Log{"worker.moving", pool->id(),
-                                   worker->agent->hostname + " is about to go down for maintenance",
-                                   worker->id});
-      if (!pool->restarts_together()) {
-        steps.emplace_back(edit(*worker, [](Worker& edited) { edited.moving = true; }));
-      } else if (restarted.insert(pool).second) {
-        restart_gang(*pool, EndReason::kMoved, kMoved, steps);
-      }
+  for (const auto& [serial, worker] : leavers) {
+    const Departure departure = departure_of(state, *worker);
+    if (worker->moving || (departure != Departure::kByReplacement && departure != Departure::kWithGang))
+      continue;
+    const Pool& pool = *state.records.pool_of(*worker);
+    const char* cause = is_drained(state, *worker) ? " is drained" : " is about to go down for maintenance";
+    steps.emplace_back(step::Log{"worker.moving", pool.id(), worker->agent->hostname + cause, worker->id});
+    if (departure == Departure::kByReplacement) {
+      steps.emplace_back(edit(*worker, [](Worker& edited) { edited.moving = true; }));
+    } else if (restarted.insert(&pool).second) {
+      restart_gang(pool, EndReason::kMoved, moved_message(state, *worker), steps);
     }
   }
   return steps;
@@ -106,7 +134,7 @@ Steps finish_moves(const State& state, const Pool& pool) {
   std::set<uint64_t> staying;
   int serving = 0;
   for (const auto& [serial, worker] : pool.placed) {
-    const bool must_leave = state.book.is_draining(worker->agent->id);
+    const bool must_leave = state.book.must_be_left(*worker->agent);
     if (must_leave && pool.staying.contains(serial)) staying.insert(serial);
     if (worker->moving && must_leave) moving.push_back(worker);
     if (worker->moving && !must_leave)
@@ -114,7 +142,8 @@ Steps finish_moves(const State& state, const Pool& pool) {
     if ((worker->moving && must_leave) || worker->is_ready()) ++serving;
   }
   for (const Worker* worker : moving) {
-    if (serving-- > pool.count - pool.done) steps.emplace_back(step::Stop{worker, EndReason::kMoved, kMoved});
+    if (serving-- > pool.count - pool.done)
+      steps.emplace_back(step::Stop{worker, EndReason::kMoved, moved_message(state, *worker)});
   }
   if (staying != pool.staying)
     steps.emplace_back(edit(pool, [&](PoolState& next) { next.staying = staying; }));

@@ -80,7 +80,7 @@ WorkerView view_of(const State& state, const Worker& worker) {
   if (const BookRow* row = state.book.find(worker.agent->id)) view.record.agent = row->agent;
   if (is_final(worker.state)) return view;
   view.maintenance = state.book.window(worker.agent->id);
-  view.draining = state.book.is_draining(worker.agent->id);
+  view.draining = state.book.must_be_left(*worker.agent);
   return view;
 }
 

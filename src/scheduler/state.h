@@ -29,7 +29,7 @@ struct State {
   EventLog events;
   Records records;
   ApplicationBook applications;
-  OfferBook book{settings, records.cordons(), now};
+  OfferBook book{settings, records.closed_hosts(), now};
   FilterScreen screen;
   LaunchQueue queue;
   ReservationBook reservations{now};

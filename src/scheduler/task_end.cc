@@ -79,7 +79,7 @@ WorkerState state_of(TaskState state, EndReason reason) {
   return is_at_fault ? WorkerState::kFailed : WorkerState::kLost;
 }
 
-std::string describe(EndReason reason, const event::Update& update, const WorkerRecord& worker) {
+std::string describe_end(EndReason reason, const event::Update& update, const WorkerRecord& worker) {
   const std::string said = message_of(update);
   switch (reason) {
     case kUnhealthy: return "killed by its health check: " + worker.message;
@@ -108,7 +108,7 @@ std::string message_of(const event::Update& update) {
 Ending ending_of(const event::Update& update, const WorkerRecord& worker, const PoolSpec* spec,
                  const LaunchSettings& settings) {
   const EndReason reason = reason_of(update, worker.has_run());
-  std::string message = describe(reason, update, worker);
+  std::string message = describe_end(reason, update, worker);
   if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
   if (reason == kExited && worker.health == Health::kFailing) message += "; before that, " + worker.message;
   return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty(),

@@ -65,7 +65,8 @@ Reason headline(const Wait& wait, const CompiledSpec& compiled, const ClusterVie
     case kInvalid:
       return reason("invalid",
                     "this release cannot launch the stored spec, so PUT a corrected one: " + compiled.fault);
-    case kDisconnected: return reason("disconnected", cluster.link.problem);
+    case kDisconnected:
+      return reason(cluster.link.lacks_storage ? "storage" : "disconnected", cluster.link.problem);
     case kRole:
       return reason("role", fmt::format("the gateway no longer subscribes to role {}; give the pool another",
                                         quote(role)));

@@ -6,7 +6,7 @@
 namespace offergate {
 namespace {
 
-constexpr const char* kScaledDown = "the pool was scaled down";
+constexpr const char* kScaledDownMessage = "the pool was scaled down";
 
 // A pool's workers on one agent.
 struct Share {
@@ -40,7 +40,7 @@ std::map<std::string_view, Share> shares_of(const State& state, const Pool& pool
 // those whose going frees a whole GPU agent.
 void shrink(const State& state, const Pool& pool, int excess, Steps& steps) {
   for (auto last = pool.pending.rbegin(); excess > 0 && last != pool.pending.rend(); ++last, --excess)
-    steps.emplace_back(step::Stop{last->second, EndReason::kScaledDown, kScaledDown});
+    steps.emplace_back(step::Stop{last->second, EndReason::kScaledDown, kScaledDownMessage});
   if (excess == 0) return;
   std::map<std::string_view, Share> shares = shares_of(state, pool);
   const auto worth = [&](const Worker& worker) {
@@ -57,23 +57,12 @@ void shrink(const State& state, const Pool& pool, int excess, Steps& steps) {
   std::partial_sort(ranked.begin(), ranked.begin() + excess, ranked.end());
   ranked.resize(static_cast<size_t>(excess));
   for (const auto& [value, worker] : ranked)
-    steps.emplace_back(step::Stop{worker, EndReason::kScaledDown, kScaledDown});
+    steps.emplace_back(step::Stop{worker, EndReason::kScaledDown, kScaledDownMessage});
 }
 
 void match_count(const State& state, const Pool& pool, int wanted, Steps& steps) {
   if (pool.active() < wanted) steps.emplace_back(step::AddWorkers{&pool, wanted - pool.active()});
   if (pool.active() > wanted) shrink(state, pool, pool.active() - wanted, steps);
-}
-
-// A lower count first takes away the workers that timed out, since those never ran.
-PoolState with_count(const Pool& pool, int count) {
-  PoolState next = pool;
-  if (pool.outdated > 0) next.short_before_rollout += std::max(0, count - pool.count);
-  const int given_up = std::clamp(pool.count - count, 0, pool.timed_out);
-  next.count = count;
-  next.done = std::min(pool.done - given_up, count);
-  next.timed_out = std::min(pool.timed_out - given_up, next.done);
-  return next;
 }
 
 // Every worker is told the gang's size as it starts, so none can go on under another.
@@ -98,6 +87,17 @@ const Worker* replaced_by(const Pool& pool, const Worker& replacement) {
 }
 
 }  // namespace
+
+// A lower count first takes away the workers that timed out, since those never ran.
+PoolState with_count(const Pool& pool, int count) {
+  PoolState next = pool;
+  if (pool.outdated > 0) next.short_before_rollout += std::max(0, count - pool.count);
+  const int given_up = std::clamp(pool.count - count, 0, pool.timed_out);
+  next.count = count;
+  next.done = std::min(pool.done - given_up, count);
+  next.timed_out = std::min(pool.timed_out - given_up, next.done);
+  return next;
+}
 
 Steps keep_count(const State& state, const Pool& pool) {
   Steps steps;
@@ -140,6 +140,18 @@ Steps stop_on_request(const State& state, const Worker& worker) {
       next.done = std::min(next.done, count);
       next.timed_out = std::min(next.timed_out, next.done);
     }));
+  }
+  return steps;
+}
+
+Steps restart_on_request(const Pool& pool, const Worker& worker) {
+  Steps steps{step::Stop{&worker, EndReason::kRestarted, "restarted on request"}};
+  if (pool.restarts_together()) {
+    stop_all(pool.placed, EndReason::kGang, "its gang restarts together", steps);
+    steps.emplace_back(edit(pool, [](PoolState& next) { next.done = next.timed_out = 0; }));
+  } else if (pool.spec->owner_managed && !pool.is_driven_by_flink()) {
+    // In every other pool, the count calls for the replacement.
+    steps.emplace_back(step::AddWorkers{&pool, 1});
   }
   return steps;
 }

@@ -16,7 +16,7 @@ int64_t remainder_of(int64_t total, const ProcessSpec& spec) {
   if (spec.total_flink() <= total) return total - spec.total_flink();
   reject(
       "too little memory for Flink: its parts need {} but only {} is left after the JVM's own needs; "
-      "raise the total (at least 982m with Flink's defaults) or shrink a part",
+      "shrink a part, or raise the total",
       in_mib(spec.total_flink()), in_mib(total));
 }
 
@@ -35,10 +35,8 @@ void divide_process_memory(const MemoryKeys& keys, ProcessSpec& spec) {
   const int64_t process = keys.size("process.size");
   spec.overhead = keys.overhead().share_of(process);
   if (process < spec.metaspace + spec.overhead) {
-    reject(
-        "too little memory for Flink: the JVM's metaspace and overhead alone need {}; raise the total "
-        "(at least 982m with Flink's defaults)",
-        in_mib(spec.metaspace + spec.overhead));
+    reject("too little memory for Flink: the JVM's metaspace and overhead alone need {}; raise the total",
+           in_mib(spec.metaspace + spec.overhead));
   }
   divide_flink_memory(keys, process - spec.metaspace - spec.overhead, spec);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <span>
 
 #include "offergate/base/error.h"
@@ -15,6 +16,7 @@ constexpr std::array kJobManagerPorts{"jobmanager.rpc.port", "rest.port", "blob.
 constexpr std::array kTaskManagerPorts{"taskmanager.rpc.port", "taskmanager.data.port",
                                        "metrics.internal.query-service.port"};
 constexpr int64_t kMostGpus = 1024;
+constexpr int64_t kMostMibAdvised = 4 << 20;
 
 // Puts one of our fields into the Flink key that means the same. Both may be given if they agree.
 template <typename Parse>
@@ -49,6 +51,31 @@ TextMap effective_conf(const WorkerSpec& spec) {
     conf["external-resources"] += ";gpu";
   }
   return conf;
+}
+
+// The least process size above the given one that Flink accepts with the rest of this configuration.
+std::string advise_memory(TextMap conf, const WorkerSpec& spec) {
+  const auto is_enough = [&](int64_t mib) {
+    conf["taskmanager.memory.process.size"] = format_size(mib * kMiB);
+    try {
+      derive_process_spec(conf, spec.flink->worker);
+      return true;
+    } catch (const Refusal&) {
+      return false;
+    }
+  };
+  int64_t too_little = spec.memory.value_or(0) / kMiB;
+  int64_t enough = too_little + 1;
+  // In small steps, because fixed parts also make a size too large.
+  for (; !is_enough(enough); enough += enough / 16 + 1) {
+    if (enough > kMostMibAdvised) return "";
+    too_little = enough;
+  }
+  while (enough - too_little > 1) {
+    const int64_t middle = std::midpoint(too_little, enough);
+    (is_enough(middle) ? enough : too_little) = middle;
+  }
+  return fmt::format("; it needs at least {}", format_size(enough * kMiB));
 }
 
 int64_t gpus_of(const ProcessSpec& process, const TextMap& conf) {
@@ -109,7 +136,8 @@ Sizing size_worker(const WorkerSpec& spec, const SizeSteps& steps) {
     } catch (const Refusal& refusal) {
       const bool names_key = std::string_view(refusal.what()).starts_with("taskmanager.") ||
                              std::string_view(refusal.what()).starts_with("external-resource");
-      reject("{}: {}", names_key ? "flink.conf" : "memory", refusal.what());
+      if (names_key) reject("flink.conf: {}", refusal.what());
+      reject("memory: {}{}", refusal.what(), spec.memory ? advise_memory(conf, spec) : "");
     }
     sizing.cpus = sizing.process->cpu;
     sizing.memory_bytes = sizing.process->total_process();

@@ -76,6 +76,9 @@ CREATE TABLE stints (
 CREATE INDEX stints_by_end ON stints (ended);
 INSERT INTO stints SELECT owner, pool, '', launched_at, changed_at, cpus, mem, gpus FROM workers
   WHERE agent_id != '' AND changed_at > launched_at AND state IN ('finished', 'failed', 'stopped', 'lost');
+)sql",
+                                                                     R"sql(
+CREATE TABLE drains (hostname TEXT PRIMARY KEY, since INTEGER NOT NULL);
 )sql"};
 
 int open_private(const std::filesystem::path& file) {

@@ -198,6 +198,11 @@ struct Store::Parts {
         event_columns(event, writing("INSERT OR REPLACE INTO events VALUES (?,?,?,?,?,?,?)"));
     }
     if (!changes.events.empty()) writing("DELETE FROM events WHERE number < ?")(changes.oldest_event);
+    if (changes.drains) {
+      database->exec("DELETE FROM drains");
+      for (const auto& [hostname, since] : *changes.drains)
+        writing("INSERT INTO drains VALUES (?,?)")(hostname, since);
+    }
     if (!changes.cordons) return;
     database->exec("DELETE FROM cordons");
     for (const std::string& hostname : *changes.cordons) writing("INSERT INTO cordons VALUES (?)")(hostname);
@@ -242,6 +247,11 @@ struct Store::Parts {
     each_row("SELECT * FROM events ORDER BY number",
              [&](auto row) { event_columns(state.events.emplace_back(), row); });
     each_row("SELECT * FROM cordons", [&](auto row) { row(state.cordons.emplace_back()); });
+    each_row("SELECT * FROM drains", [&](auto row) {
+      std::pair<std::string, Time> drain;
+      row(drain.first, drain.second);
+      state.drains.insert(drain);
+    });
     written_applications.clear();
     each_row(
         "SELECT progress, wanted, deployed, good FROM applications LEFT JOIN application_specs USING (id) "

@@ -19,8 +19,8 @@ test('an idle gateway shows capacity at the first look, and holds nothing', asyn
   assert.deepEqual([totals.basis, totals.agents, totals.agents_held], ['capacity', 3, 0]);
   assert.deepEqual(totals.free, { cpus: 16, mem: 32768, disk: 2000, gpus: 6, network: 1000 });
   assert.deepEqual(totals.gpus_by_model, {
-    T4: { total: 4, free: 4, stranded: 0 },
-    A10: { total: 2, free: 2, stranded: 0 },
+    T4: { total: 4, free: 4, closed: 0, stranded: 0 },
+    A10: { total: 2, free: 2, closed: 0, stranded: 0 },
   });
   assert.ok(agents.every((row) => !row.held && row.confirmed));
 });
@@ -48,7 +48,7 @@ test('GPUs without the CPUs to use them are stranded', async (t) => {
   const gateway = await startChecked(t, { agents: AGENTS });
   await gateway.run(sleepers('greedy', { gpus: 1, cpus: 4 }));
   const view = await gateway.waitFor('/v1/offers', ({ totals }) => totals.stranded_gpus === 3);
-  assert.deepEqual(view.totals.gpus_by_model.T4, { total: 4, free: 3, stranded: 3 });
+  assert.deepEqual(view.totals.gpus_by_model.T4, { total: 4, free: 3, closed: 0, stranded: 3 });
   assert.deepEqual(
     view.agents.filter((row) => row.stranded).map((row) => row.hostname),
     ['gpu-1'],
@@ -113,7 +113,7 @@ test('a waiting pool says why, blocks no other, and gives up at its pending_time
 test('a cordon keeps new workers off an agent, also after a restart, until it is lifted', async (t) => {
   const gateway = await start(t);
   const { agent_id } = rowOf(await gateway.get('/v1/offers'), 'cpu-1');
-  assert.deepEqual(await gateway.call('PUT', `/v1/agents/${agent_id}/cordon`), { hostname: 'cpu-1', cordoned: true });
+  assert.deepEqual(await gateway.call('PUT', `/v1/agents/${agent_id}/cordon`), { hostname: 'cpu-1', cordoned: true, changed: true });
   await gateway.stop();
   await gateway.start();
   await gateway.call('POST', '/v1/pools', sleepers('p', on('cpu-1')));
@@ -126,7 +126,7 @@ test('a cordon keeps new workers off an agent, also after a restart, until it is
 
 test('an agent can be cordoned by name before anyone has looked at the offers', async (t) => {
   const gateway = await start(t);
-  assert.deepEqual(await gateway.call('PUT', '/v1/agents/gpu-1/cordon'), { hostname: 'gpu-1', cordoned: true });
+  assert.deepEqual(await gateway.call('PUT', '/v1/agents/gpu-1/cordon'), { hostname: 'gpu-1', cordoned: true, changed: true });
 });
 
 test('an agent on which a pool keeps failing is avoided, visibly, until that is cleared', async (t) => {

@@ -16,7 +16,7 @@ TEST(Sizes, AreReadAsPeopleTypeThem) {
 }
 
 TEST(Sizes, AreRefusedWithTheCauseAndAnExample) {
-  EXPECT_REFUSAL("'4096' has no unit; write it like 512m", parse_size("4096"));
+  EXPECT_REFUSAL("'4096' has no unit; write it like 2g", parse_size("4096"));
   EXPECT_REFUSAL("is negative", parse_size("-1g"));
   EXPECT_REFUSAL("is too large", parse_size("1025t"));
   EXPECT_REFUSAL("is too large", parse_size("99999999999999999999999g"));

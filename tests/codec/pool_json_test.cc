@@ -79,7 +79,7 @@ TEST(PoolJson, ABadFieldIsNamedWithItsCure) {
       {R"("gpus": 0.5)", "gpus: 0.5 is a fraction; use a whole number"},
       {R"("cpus": 0)", "cpus: must be above 0"},
       {R"("cpus": 1e300)", "cpus: 1e+300 is out of range"},
-      {R"("memory": 4096)", "memory: '4096' has no unit; write it like 512m"},
+      {R"("memory": 4096)", "memory: '4096' has no unit; write it like 2g"},
       {R"("memory": "0g")", "memory: must be above 0"},
       {R"("resources": {"mem": 1})", "resources.mem: has a field of its own; use memory"},
       {R"("command": "sleep 60")", R"(command: write it like {"argv": ["sleep", "60"]})"},

@@ -113,6 +113,12 @@ async function everydayRoutes(t, script) {
   gives('GET /v1/container-sizes', member('sizes'), [{ cpus: 0.5, mem: 32 }]);
   gives('PUT /v1/agents/gpu-1/cordon', member('cordoned'), true);
   gives('DELETE /v1/agents/gpu-1/cordon', member('cordoned'), false);
+  gives('GET /v1/agents/gpu-1', member('hostname'), 'gpu-1');
+  gives('GET /v1/targets', (reply) => reply, []);
+  gives(`POST /v1/workers/${running.id}/restart`, member('changed'), true);
+  gives('PUT /v1/agents/gpu-1/drain', member('draining'), true);
+  gives('GET /v1/agents/gpu-1/drain', member('cordoned'), true);
+  gives('DELETE /v1/agents/gpu-1/drain', member('draining'), false);
   gives('DELETE /v1/agents/gpu-1/avoidance', member('hostname'), 'gpu-1');
   gives('GET /v1/events', (reply) => reply.events.some((/** @type {any} */ event) => event.type === 'pool.scaled'), true);
 

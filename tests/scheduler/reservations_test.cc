@@ -5,9 +5,6 @@ namespace {
 
 using Reserving = Scenario;
 
-constexpr const char* kFourGpus = "cpus:16;mem:16384;gpus:4";
-constexpr const char* kOneGpu = "cpus:4;mem:4096;gpus:1";
-
 TEST_F(Reserving, EachKindOfStarvingWorkGetsAnAgentAndEqualWorkQueues) {
   attributes_ = {{"t4", "gpu_model:T4"}, {"t4-b", "gpu_model:T4"}, {"a10", "gpu_model:A10"}};
   show_capacity({{"a10", kFourGpus, kOneGpu}, {"t4", kFourGpus, kOneGpu}, {"t4-b", kFourGpus, kSmall}});

@@ -23,6 +23,9 @@ using testing::SizeIs;
 using testing::UnorderedElementsAreArray;
 using enum WorkerState;
 
+constexpr const char* kFourGpus = "cpus:16;mem:16384;gpus:4";
+constexpr const char* kOneGpu = "cpus:4;mem:4096;gpus:1";
+
 // A subscribed Core with a fake clock. The test plays the master, and every input is settled and stored.
 class Scenario : public testing::Test {
  protected:

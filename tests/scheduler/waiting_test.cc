@@ -7,9 +7,6 @@ using Order = Scenario;
 using Gangs = Scenario;
 using Reasons = Scenario;
 
-constexpr const char* kFourGpus = "cpus:16;mem:16384;gpus:4";
-constexpr const char* kOneGpu = "cpus:4;mem:4096;gpus:1";
-
 class Patience : public Scenario {
  protected:
   // One GPU would break the whole agent, and another agent has exactly one free.

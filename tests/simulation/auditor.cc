@@ -72,7 +72,7 @@ void Auditor::check_launch(const TaskLaunch& launch, const Offer& offer) {
               stored->second.agent->id == offer.agent->id,
           "the launch of {} was sent but not stored", launch.id);
   require(offer.role == launch.spec->role, "{} was launched on an offer to another role", launch.id);
-  require(!contains(store_.cordons, offer.agent->hostname), "{} was launched on a cordoned agent", launch.id);
+  require(!store_.is_closed(offer.agent->hostname), "{} was launched on a cordoned agent", launch.id);
   // The core looks at windows once in 100 ms.
   const std::optional<Window>& window = offer.unavailability;
   require(

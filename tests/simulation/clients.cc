@@ -82,6 +82,10 @@ void Clients::adopt_orphan(Core& core, const std::string& id, PoolPromise& pool)
 
 void Clients::toggle_cordon(Core& core) {
   const std::vector<std::string> cordons = core.cordons();
+  if (cordons.empty() && world_.between(0, 1) == 0) {
+    core.set_drain("host-1", true, "");
+    return;
+  }
   core.set_cordon(cordons.empty() ? "host-1" : cordons.front(), cordons.empty(), "");
 }
 

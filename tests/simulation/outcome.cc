@@ -20,7 +20,7 @@ bool Outcome::has_room(const PoolView& pool) const {
   int64_t places = 0;
   for (const ModelMaster::Agent& agent : master_.agents()) {
     const AgentInfo& info = *agent.info;
-    if (agent.presence != ModelMaster::Presence::kUp || contains(store_.cordons, info.hostname) ||
+    if (agent.presence != ModelMaster::Presence::kUp || store_.is_closed(info.hostname) ||
         contains(pool.avoided, info.id) || !claimants_of(store_, info.id).empty() ||
         !contains({"", spec.application}, keeper_of(store_, info.id, world_.now)))
       continue;

@@ -218,7 +218,7 @@ std::string Sharing::unsettled() const {
     for (const auto& [id, task] : master_.tasks()) {
       const auto worker = store_.workers.find(id);
       if (worker == store_.workers.end() || !stays(worker->second) || !worker->second.preemptible ||
-          contains(store_.cordons, task.agent->info->hostname) || task.agent->total.reserved_cpus > 0)
+          store_.is_closed(task.agent->info->hostname) || task.agent->total.reserved_cpus > 0)
         continue;
       const PoolSpec& tenant = *store_.pools.at(worker->second.pool).spec;
       if (tenant.placement.gang || !tenant.application.empty() ||

@@ -172,6 +172,7 @@ inline Changes sample_state(int version = 4) {
   }
   if (version >= 3) state.applications.push_back(sample_application(time));
   if (version >= 4) add_teams_fields(state, time);
+  if (version >= 5) state.drains = {{"gpu-3.example", time + 6s}, {"gpu-4.example", time + 7s}};
   return state;
 }
 
@@ -207,6 +208,7 @@ void expect_same(const std::vector<Record>& loaded, const std::vector<Record>& e
 inline void expect_state(const StoredState& loaded, const Changes& expected = sample_state()) {
   EXPECT_EQ(loaded.framework, expected.framework);
   EXPECT_EQ(loaded.cordons, expected.cordons);
+  EXPECT_EQ(loaded.drains, expected.drains.value_or(Drains()));
   expect_same(loaded.pools, expected.pools, "pool");
   expect_same(loaded.workers, expected.workers, "worker");
   expect_same(loaded.applications, expected.applications, "application");

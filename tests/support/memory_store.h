@@ -23,15 +23,23 @@ struct MemoryStore {
     for (const ApplicationRecord& application : changes.applications)
       applications[application.id()] = application;
     if (changes.cordons) cordons = *changes.cordons;
+    if (changes.drains) drains = *changes.drains;
     stints.insert(stints.end(), changes.stints.begin(), changes.stints.end());
   }
 
   StoredState load() const {
-    StoredState state{.framework = framework, .events = {events.begin(), events.end()}, .cordons = cordons};
+    StoredState state{.framework = framework,
+                      .events = {events.begin(), events.end()},
+                      .cordons = cordons,
+                      .drains = drains};
     for (const auto& [id, pool] : pools) state.pools.push_back(pool);
     for (const auto& [id, worker] : workers) state.workers.push_back(worker);
     for (const auto& [id, application] : applications) state.applications.push_back(application);
     return state;
+  }
+
+  bool is_closed(const std::string& hostname) const {
+    return contains(cordons, hostname) || drains.contains(hostname);
   }
 
   FrameworkRecord framework;
@@ -41,6 +49,7 @@ struct MemoryStore {
   std::vector<std::string> cordons;
   std::map<std::string, ApplicationRecord> applications;
   std::vector<Stint> stints;
+  Drains drains;
 };
 
 }  // namespace offergate

@@ -11,6 +11,8 @@
 
 namespace offergate {
 
+constexpr size_t kLongestKey = 256;
+
 // A value in a user's JSON. Each reader refuses a wrong type or range, naming the path and the cure.
 class Field {
  public:

@@ -18,4 +18,7 @@ enum class Secrets {
 // With Secrets::kStored, read_pool gives back an equal spec.
 Json pool_to_json(const PoolSpec& spec, Secrets secrets);
 
+// No reply shows the values of flink.file_conf, so in a spec that is sent back the mask means "as stored".
+void unmask_file_conf(Json& spec, const Json& stored);
+
 }  // namespace offergate

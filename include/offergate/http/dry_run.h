@@ -17,7 +17,8 @@ std::vector<CompiledSpecPtr> read_pools_to_plan(
     const std::function<void(const Field&, PoolSpec&)>& prepare = {});
 Json plan_to_json(const Plan& plan);
 // The same as text, which takes a tenth of the memory. Each piece also names its role, as an offer's does.
-std::string plan_to_text(const Plan& plan);
+// The members of `rest` come with it.
+std::string plan_to_text(const Plan& plan, const Json& rest = Json::object());
 Json reasons_to_json(const std::vector<Reason>& reasons);
 int64_t steady_microseconds();
 

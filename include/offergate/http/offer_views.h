@@ -14,6 +14,7 @@ struct OfferView {
   ClusterView cluster;
   std::vector<CompiledSpecPtr> in_use;
   std::vector<std::string> cordons;
+  std::map<std::string, int> drains;
 };
 
 // Hands out copies of the offer view. Any thread may use it, and it must outlive the core's thread.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -66,14 +67,15 @@ enum class EndReason {
   kReplaced,
   kMoved,
   kGang,
-  kApplication
+  kApplication,
+  kRestarted
 };
-constexpr std::array<std::string_view, 23> kEndReasonNames{
+constexpr std::array<std::string_view, 24> kEndReasonNames{
     "unknown",     "completed",     "exited",         "unhealthy",       "out_of_memory",
     "out_of_disk", "launch_failed", "launch_timeout", "pending_timeout", "launch_lost",
     "agent_lost",  "drained",       "killed",         "preempted",       "framework_removed",
     "requested",   "scaled_down",   "pool_deleted",   "lease_expired",   "replaced",
-    "moved",       "gang",          "application"};
+    "moved",       "gang",          "application",    "restarted"};
 constexpr std::string_view name_of(EndReason reason) {
   return kEndReasonNames.at(static_cast<size_t>(reason));
 }
@@ -194,6 +196,9 @@ struct FrameworkRecord {
   bool operator==(const FrameworkRecord&) const = default;
 };
 
+// When each began, by host name.
+using Drains = std::map<std::string, Time>;
+
 struct StoredState {
   FrameworkRecord framework;
   std::vector<PoolRecord> pools;
@@ -201,6 +206,7 @@ struct StoredState {
   std::vector<EventRecord> events;   // Oldest first.
   std::vector<std::string> cordons;  // Host names.
   std::vector<ApplicationRecord> applications;
+  Drains drains;
 };
 
 // One transaction.
@@ -217,9 +223,10 @@ struct Changes {
   std::vector<std::string> removed_applications;
   std::vector<Stint> stints;  // Each comes with its worker's row, so that no time counts twice.
   Time oldest_stint;          // Those that ended before this go.
+  std::optional<Drains> drains;
 
   bool empty() const {
-    return !framework && !cordons && pools.empty() && removed_pools.empty() && workers.empty() &&
+    return !framework && !cordons && !drains && pools.empty() && removed_pools.empty() && workers.empty() &&
            removed_workers.empty() && events.empty() && applications.empty() && removed_applications.empty();
   }
 };

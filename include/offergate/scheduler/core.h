@@ -2,11 +2,14 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "offergate/model/protocol.h"
 #include "offergate/placement/demand_history.h"
+#include "offergate/scheduler/host_view.h"
+#include "offergate/scheduler/preview.h"
 #include "offergate/scheduler/settings.h"
 #include "offergate/scheduler/views.h"
 
@@ -37,6 +40,8 @@ class Core {
   void set_time(Time now);
   // The gateway's process has stood still, so the time until now counts against nobody.
   void note_pause();
+  // For a core that is only read, because nothing can be stored. Its views then give that as the cause.
+  void note_storage_fault(const std::string& problem);
   void handle(Event event);
   Output settle();
   // Throws std::logic_error unless every index agrees with the records. For use after settle().
@@ -57,11 +62,14 @@ class Core {
   void delete_pool(const std::string& id, const std::string& actor);
   void renew_lease(const std::string& id);
   // Also resumes a halted rollout, and lets the pool pre-empt again.
-  void clear_backoff(const std::string& id, const std::string& actor);
+  Cleared clear_backoff(const std::string& id, const std::string& actor);
   // An empty `id` is generated. Returns the id, and false when that worker already exists.
   std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id,
                                           const std::string& actor);
-  void stop_worker(const std::string& id, const std::string& actor);
+  // False when it was already stopping, or had ended.
+  bool stop_worker(const std::string& id, const std::string& actor);
+  // Returns the id of its replacement, which is "" where Flink asks for that. Nothing on a repeat.
+  std::optional<std::string> restart_worker(const std::string& id, const std::string& actor);
 
   // False when the same application already exists.
   bool create_application(const CompiledApplication& compiled, const std::string& files_key,
@@ -79,9 +87,11 @@ class Core {
   JobOrders report(const std::string& jobmanager, const JobReport& report);
   const std::string& application_of(const std::string& jobmanager) const;
 
-  // `agent` is an id or a host name. Both return the host name.
+  // `agent` is an id or a host name. Both return the host name. Lifting a cordon also ends a drain.
   std::string set_cordon(const std::string& agent, bool cordoned, const std::string& actor);
   std::string clear_avoidance(const std::string& agent, const std::string& actor);
+  // Closes the host as a cordon does, and moves its workers as for maintenance. False when it was so already.
+  bool set_drain(const std::string& agent, bool drained, const std::string& actor);
   void adopt_orphan(const std::string& id, const std::string& pool, const std::string& actor);
   void kill_orphan(const std::string& id, const std::string& actor);
   // After "removed" it takes a new framework id; after "failed over" it takes the old one back.
@@ -91,6 +101,17 @@ class Core {
   bool note_viewer();
   // For a shutdown: declines what is held, and holds nothing from now on.
   void release_offers();
+
+  // Each refuses as creating or replacing would.
+  Preview preview_new_pool(const CompiledSpecPtr& compiled, const std::string& actor,
+                           const std::optional<std::string>& owner = {}) const;
+  Preview preview_pool(const CompiledSpecPtr& compiled, const std::string& actor) const;
+  Preview preview_new_application(const CompiledApplication& compiled, const std::string& actor,
+                                  const std::optional<std::string>& owner = {}) const;
+  Preview preview_application(const CompiledApplication& compiled, const std::string& actor) const;
+  // The first `most` of the pools that their owners could not create, one after another.
+  std::vector<PoolRefusal> refusals_of(std::span<const CompiledSpecPtr> pools,
+                                       std::span<const std::string> owners, size_t most) const;
 
   // Those that take an id refuse an unknown one.
   PoolView pool(const std::string& id) const;
@@ -104,7 +125,13 @@ class Core {
   Page<Orphan> orphans(const PageQuery& query) const;
   // Without `after`, the newest ones. Always oldest first.
   EventPage events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter = {}) const;
+  // With the hosts that are drained.
   std::vector<std::string> cordons() const;
+  // How many workers are left on each host that is drained.
+  std::map<std::string, int> drains() const;
+  HostView host(const std::string& agent) const;
+  // Also for a name that nothing is known of.
+  HostView host_named(const std::string& hostname) const;
   ClusterView cluster() const;
   PlanningView planning_view() const;
   const std::string& owner_of_pool(const std::string& id) const;

@@ -35,6 +35,7 @@ struct GpuTotals {
   Milli total = 0;
   Milli free = 0;
   Milli stranded = 0;  // Free, but on an agent where no waiting or running spec with GPUs would fit.
+  Milli closed = 0;
 };
 
 // Sums over the confirmed rows of the offer view.
@@ -48,6 +49,7 @@ struct ClusterTotals {
   Milli stranded_gpus = 0;
   std::map<std::string, GpuTotals> gpus_by_model;
   std::vector<bool> stranded;  // For each row.
+  Amounts closed;              // Unused, and not part of `free`, because its agent takes no workers.
 };
 
 ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const CompiledSpecPtr> in_use,

@@ -41,7 +41,8 @@ struct AgentRow {
   Block block = Block::kNone;
   std::optional<Window> maintenance;
   std::vector<Avoidance> avoided;
-  size_t slot = 0;  // Its number in FilterVerdicts.
+  size_t slot = 0;                    // Its number in FilterVerdicts.
+  std::optional<Time> drained_since;  // By the operator, through this gateway.
 
   bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
@@ -131,6 +132,7 @@ struct LinkView {
   std::string master_url;
   std::string master_version;
   Time since;
+  bool lacks_storage = false;  // Then that is the problem, and the gateway has left the master for it.
 };
 
 struct ClusterView {
@@ -146,18 +148,36 @@ struct ClusterView {
   Allowances allowances;
 };
 
+// What a planned change does to the workers that its pools have now.
+struct Turnover {
+  struct Leaver {
+    WorkerRecord worker;
+    CompiledSpecPtr compiled;
+  };
+
+  std::vector<Leaver> leaving;
+  std::map<std::string, std::vector<std::shared_ptr<const AgentInfo>>> staying;  // Their agents, by pool.
+};
+
+// Why a planned pool could not be created.
+struct PoolRefusal {
+  std::string pool;
+  std::string message;
+};
+
 // All that a dry run needs to decide as the next round would.
 struct PlanningView {
   ClusterView cluster;
   std::vector<Work> waiting;  // The front of each role's queue.
   DemandHistory history;
   std::shared_ptr<const Tenancy> tenancy;  // Null when no worker is preemptible.
+  Turnover turnover;
 };
 
 struct WorkerView {
   WorkerRecord record;                // Its agent is as the master last described it.
   std::optional<Window> maintenance;  // Of its agent.
-  bool draining = false;              // That window is near enough that the worker should leave.
+  bool draining = false;              // It should leave, because that window is near or the agent is drained.
   std::string application;
 };
 
@@ -199,6 +219,15 @@ struct ApplicationView {
   Time reported_at;
   PoolView jobmanagers;
   PoolView taskmanagers;
+};
+
+// What clearing a pool's back-off has ended.
+struct Cleared {
+  bool backoff = false;
+  bool rollout = false;
+  bool avoided_agents = false;
+  bool timed_out = false;
+  bool claims = false;
 };
 
 // A task of our framework that the database never knew.

@@ -11,7 +11,7 @@ namespace offergate {
 // The SQLite database in a data folder. One thread uses it.
 class Store {
  public:
-  static constexpr int kSchemaVersion = 4;
+  static constexpr int kSchemaVersion = 5;
 
   // Creates the folder and database if need be. Refuses a folder that another gateway has open, and a
   // database that is damaged, foreign or newer, which it leaves untouched.

@@ -41,6 +41,8 @@ public final class RestCalls {
     public Progress status;
     public Boolean deleted;
     public Boolean cordoned;
+    public Boolean draining;
+    public Boolean changed;
     public Size container;
     public List<Size> sizes;
     public List<Replies.Pool> pools;

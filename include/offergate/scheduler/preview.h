@@ -1,0 +1,22 @@
+#pragma once
+
+#include "offergate/scheduler/views.h"
+
+namespace offergate {
+
+// What creating or replacing a pool or an application would do.
+struct Preview {
+  enum class Action { kCreate, kUpdate, kNone };
+
+  Action action = Action::kCreate;
+  int restarts = 0;  // Launched workers that are replaced.
+  int starts = 0;
+  int stops = 0;
+  int batch = 0;  // How many are replaced at a time. 0 for all at once.
+  std::string owner;
+  // For `dry_run`, which then says where the new workers would go.
+  std::vector<CompiledSpecPtr> pools;
+  Turnover turnover;
+};
+
+}  // namespace offergate

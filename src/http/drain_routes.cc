@@ -1,0 +1,136 @@
+#include "exchange.h"
+#include "offergate/scheduler/insight.h"
+#include "pool_status.h"
+#include "previews.h"
+#include "routes.h"
+
+// Drains, and how far one has come.
+namespace offergate::http {
+namespace {
+
+struct Progress {
+  const char* name;
+  std::string message;
+};
+
+Progress blocked(std::string message) { return {"blocked", std::move(message)}; }
+
+Progress progress_of_replacement(const PoolView& pool, WaitExplainer& explainer) {
+  if (const std::vector<Reason> reasons = explainer.why(pool); !reasons.empty())
+    return {"waiting", "its replacement waits: " + reasons.front().message};
+  if (!pool.why_not_ready.empty()) return {"moving", "its replacement is not ready: " + pool.why_not_ready};
+  return {"moving", "it stops once its replacement is ready"};
+}
+
+Progress progress_of_application(const ApplicationView& application, WaitExplainer& explainer) {
+  if (application.phase == Phase::kStarting)
+    return {"waiting", "its application moves once the job runs: " + explainer.message_of(application)};
+  if (application.phase == Phase::kRunning && !application.record.savepoint_error.empty())
+    return {"waiting", "its application moves once a savepoint succeeds, and the last one failed: " +
+                           application.record.savepoint_error};
+  return {"moving", "its application stops with a savepoint, and starts again elsewhere"};
+}
+
+Progress progress_of(const HostView::Resident& resident, const HostView& host, WaitExplainer& explainer) {
+  const WorkerRecord& worker = resident.worker.record;
+  switch (resident.departure) {
+    case Departure::kStopping: return {"stopping", worker.message};
+    case Departure::kByReplacement: return progress_of_replacement(host.pools.at(worker.pool), explainer);
+    case Departure::kWithGang: return {"moving", "its gang restarts together"};
+    case Departure::kWithApplication:
+      return progress_of_application(host.applications.at(resident.worker.application), explainer);
+    case Departure::kByFlink: return {"moving", "its JobManager is told to give it up, and asks for another"};
+    case Departure::kAfterLaunch: return {"waiting", "it is still being launched, and moves once it runs"};
+    case Departure::kAfterReturn:
+      return {"waiting", "its agent is unreachable; it moves when that returns, or after unreachable_grace"};
+    case Departure::kRunsOnce:
+      return blocked(R"(its pool has "restart": "never"; let it finish, or restart or stop it yourself)");
+    case Departure::kCalledOff: return blocked("its move was called off; restart or stop it yourself");
+    case Departure::kByOwner:
+      return blocked("its pool's owner manages it; ask the owner, or restart it yourself");
+    case Departure::kWithoutState: break;
+  }
+  return blocked(
+      "it is a JobManager whose jobs have no state_dir; restart the application when they may start afresh");
+}
+
+// All workers of a pool that leave in the same way have come equally far, and a wait is costly to explain.
+class DrainReport {
+ public:
+  DrainReport(const HostView& host, const ClusterView& cluster, const PlacementPolicy& policy)
+      : host_(host), explainer_(cluster, policy) {
+    for (const HostView::Resident& resident : host.workers) {
+      const WorkerView& worker = resident.worker;
+      Json& item = add(worker.record.id, worker.record.pool, progress(resident));
+      if (!worker.application.empty()) item["application"] = worker.application;
+    }
+    for (const std::string& id : host.orphans) add(id, "", blocked("it is an orphan; adopt it, or kill it"));
+  }
+
+  Json finish() && {
+    Json reply{{"hostname", host_.hostname},
+               {"draining", host_.drained_since.has_value()},
+               {"cordoned", host_.is_cordoned || host_.drained_since},
+               {"empty", workers_.empty()},
+               {"cannot_move", blocked_}};
+    if (host_.drained_since) reply["since"] = format_time(*host_.drained_since);
+    reply["workers"] = std::move(workers_);
+    return reply;
+  }
+
+ private:
+  Progress progress(const HostView::Resident& resident) {
+    if (resident.departure == Departure::kStopping) return progress_of(resident, host_, explainer_);
+    if (!host_.drained_since && !resident.worker.draining && !stays(resident.departure))
+      return {"waiting", "a drain would move it"};
+    const auto [known, is_new] = known_.try_emplace({resident.worker.record.pool, resident.departure});
+    if (is_new) known->second = progress_of(resident, host_, explainer_);
+    return known->second;
+  }
+
+  Json& add(const std::string& id, const std::string& pool, const Progress& progress) {
+    blocked_ += progress.name == std::string_view("blocked") ? 1 : 0;
+    return workers_.emplace_back(
+        Json{{"id", id}, {"pool", pool}, {"progress", progress.name}, {"message", progress.message}});
+  }
+
+  const HostView& host_;
+  WaitExplainer explainer_;
+  std::map<std::pair<std::string, Departure>, Progress> known_;
+  Json workers_ = Json::array();
+  int blocked_ = 0;
+};
+
+Json report_drain(const Exchange& exchange, const HostView& host, const ClusterView& cluster) {
+  Json reply = DrainReport(host, cluster, exchange.services.settings.placement).finish();
+  reply["doubts"] =
+      cluster.link.state == LinkState::kSubscribed ? Json::array() : Json(doubts_about(exchange, cluster));
+  return reply;
+}
+
+net::Response set_drain(const Exchange& exchange, bool drained) {
+  const auto [host, changed, cluster] = exchange.write_agent([&](Core& core) {
+    // The end of a drain may make a host unknown.
+    const std::string hostname = core.host(exchange.id()).hostname;
+    const bool is_news = core.set_drain(hostname, drained, exchange.caller.name);
+    return std::tuple(core.host_named(hostname), is_news, core.cluster());
+  });
+  Json reply = report_drain(exchange, host, cluster);
+  reply["changed"] = changed;
+  return json_response(reply);
+}
+
+}  // namespace
+
+net::Response get_drain(const Exchange& exchange) {
+  exchange.offer_view();
+  const auto [host, cluster] =
+      exchange.read([&](Core& core) { return std::pair(core.host(exchange.id()), core.cluster()); });
+  return json_response(report_drain(exchange, host, cluster));
+}
+
+net::Response start_drain(const Exchange& exchange) { return set_drain(exchange, true); }
+
+net::Response end_drain(const Exchange& exchange) { return set_drain(exchange, false); }
+
+}  // namespace offergate::http

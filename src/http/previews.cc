@@ -1,0 +1,100 @@
+#include "previews.h"
+
+#include <set>
+
+#include "offergate/http/dry_run.h"
+#include "turn.h"
+
+namespace offergate::http {
+namespace {
+
+constexpr std::array kActionNames{"create", "update", "none"};
+
+const Json& member_of(const Json& object, const std::string& key) {
+  static const Json kAbsent;
+  return object.contains(key) ? object.at(key) : kAbsent;
+}
+
+// A difference ends up in the logs of pipelines, so it hides more than a reply to the owner does.
+void add_differences(const Json& before, const Json& after, const std::string& path, Json& changes) {
+  if (before == after) return;
+  if (before.is_object() || after.is_object()) {
+    std::set<std::string> keys;
+    for (const Json* side : {&before, &after}) {
+      for (const auto& member : side->items()) keys.insert(member.key());
+    }
+    for (const std::string& key : keys)
+      add_differences(member_of(before, key), member_of(after, key), path.empty() ? key : path + "." + key,
+                      changes);
+    return;
+  }
+  const bool is_secret = path.find("flink.file_conf.") != std::string::npos || is_secret_key(path);
+  Json& change = changes.emplace_back(Json{{"path", path}});
+  if (!before.is_null()) change["from"] = is_secret ? Json(kHidden) : before;
+  if (!after.is_null()) change["to"] = is_secret ? Json(kHidden) : after;
+}
+
+std::string workers_that(int count, std::string_view one_does, std::string_view several_do) {
+  return count == 1 ? fmt::format("1 worker {}", one_does) : fmt::format("{} workers {}", count, several_do);
+}
+
+}  // namespace
+
+std::vector<std::string> doubts_about(const Exchange& exchange, const ClusterView& cluster) {
+  if (const std::string problem = exchange.services.core.store_problem(); !problem.empty()) return {problem};
+  if (cluster.link.state != LinkState::kSubscribed)
+    return {
+        "nothing starts or moves while the Mesos master is away, and what is known of the agents may be "
+        "old: " +
+        cluster.link.problem};
+  if (cluster.is_capacity) return {};
+  return {"the master has not told its capacity, so only what it has offered lately is known"};
+}
+
+std::string describe_turnover(const Preview& preview) {
+  std::vector<std::string> parts;
+  if (preview.restarts > 0) {
+    parts.push_back(workers_that(preview.restarts, "is replaced", "are replaced"));
+    if (preview.restarts > 1)
+      parts.back() += preview.batch == 0 || preview.batch >= preview.restarts
+                          ? ", all at once"
+                          : fmt::format(", {} at a time", preview.batch);
+  }
+  if (preview.starts > 0) parts.push_back(workers_that(preview.starts, "starts", "start"));
+  if (preview.stops > 0) parts.push_back(workers_that(preview.stops, "stops", "stop"));
+  return parts.empty() ? "no worker restarts" : join(parts, "; ");
+}
+
+net::Response preview_response(const Exchange& exchange, Preview preview, const SpecChange& change,
+                               const std::string& effect) {
+  const Services& services = exchange.services;
+  Plan plan;
+  std::vector<std::string> doubts;
+  if (exchange.dry_run() == DryRun::kFull && !preview.pools.empty()) {
+    // An idle gateway knows no agent until it looks.
+    exchange.offer_view();
+    const Turn turn(services.plans, "plans");
+    std::optional<Turn> large_turn;
+    if (preview.restarts + preview.starts > kLargePlanWorkers)
+      large_turn.emplace(services.large_plans, "plans");
+    PlanningView view = exchange.read([](Core& core) { return core.planning_view(); });
+    view.turnover = std::move(preview.turnover);
+    doubts = doubts_about(exchange, view.cluster);
+    plan = dry_run(std::move(view), preview.pools, services.settings.placement, steady_microseconds,
+                   std::vector(preview.pools.size(), preview.owner));
+  }
+  Json rest{{"id", change.after.at("id")},
+            {"action", kActionNames.at(static_cast<size_t>(preview.action))},
+            {"changes", Json::array()},
+            {"restarts", preview.restarts},
+            {"starts", preview.starts},
+            {"stops", preview.stops},
+            {"effect", effect},
+            {"doubts", doubts}};
+  if (preview.action == Preview::Action::kUpdate)
+    add_differences(change.before, change.after, "", rest["changes"]);
+  if (plan.victims.empty()) rest["victims"] = Json::array();
+  return {200, plan_to_text(plan, rest), "application/json"};
+}
+
+}  // namespace offergate::http
