@@ -1,0 +1,108 @@
+# Alerts for the two jobs in prometheus.yaml. The times and thresholds are a start; fit them to your cluster.
+groups:
+  - name: offergate
+    rules:
+      - alert: OffergateDown
+        expr: up{job="offergate"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway cannot be scraped. While it is down, no worker is launched or replaced.
+
+      - alert: OffergateCannotStore
+        expr: offergate_store_writable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway refuses every change. Check the disk of its data folder.
+
+      # A gateway that cannot store leaves its master, which is not the master's fault.
+      - alert: OffergateHasNoMaster
+        expr: offergate_master_connected == 0 and offergate_store_writable == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway is not subscribed to a Mesos master. GET /readyz gives the cause.
+
+      - alert: OffergateBug
+        expr: increase(offergate_core_bugs_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The scheduler met a bug of its own and started again. Please report it with the log.
+
+      - alert: OffergateBusy
+        expr: rate(offergate_core_round_seconds_sum[5m]) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The scheduler's thread is busy over 80% of the time, so requests and launches wait.
+
+  - name: offergate-work
+    rules:
+      - alert: OffergateWorkersFailing
+        expr: sum without (state) (increase(offergate_workers_ended_total{state=~"failed|lost"}[15m])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Over 10 workers failed or were lost in 15 minutes. GET /v1/events names them.
+
+      - alert: OffergateWorkersUnreachable
+        expr: offergate_workers{state="unreachable"} > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The master cannot reach the agents of {{ $value }} worker(s).
+
+      - alert: OffergateWorkersWaiting
+        expr: offergate_workers{state="pending"} > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Workers have been waiting for 30 minutes. Each pool's status.reasons says why.
+
+      - alert: OffergateTeamBelowGuarantee
+        expr: >-
+          offergate_team_gpus_waiting > 0
+          and offergate_team_gpus_used + offergate_team_gpus_waiting <= offergate_team_gpus_guaranteed
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Team {{ $labels.team }} waits for {{ $value }} GPU(s) that are within its guarantee.
+
+      - alert: OffergateOrphans
+        expr: offergate_orphans > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} task(s) run outside any pool. Adopt or kill those in GET /v1/orphans."
+
+      - alert: OffergateDrainStuck
+        expr: offergate_drain_workers > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The drain of {{ $labels.hostname }} has {{ $value }} worker(s) left after 30 minutes.
+
+      - alert: OffergateApplicationFailed
+        expr: offergate_applications{phase="failed"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} application(s) cannot go on. Each one's status.message says what to do."
+
+      - alert: OffergateApplicationRolledBack
+        expr: increase(offergate_application_events_total{type="application.rolled_back"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A new version of an application was rolled back. GET /v1/events says which and why.
+
+      - alert: OffergateSavepointFailed
+        expr: increase(offergate_application_events_total{type="application.savepoint_failed"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An application's savepoint failed. Its status.savepoint_error has the cause.
+
+      - alert: OffergateWorkerNotScraped
+        expr: up{job="offergate-workers"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Worker {{ $labels.worker }} on {{ $labels.hostname }} does not answer on its metrics port.

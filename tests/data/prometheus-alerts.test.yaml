@@ -1,0 +1,189 @@
+# For `promtool test rules`. A series has one value a minute, and `AxN` is A, N + 1 times.
+# Each begins with what must not fire the alert, such as a short fault, and then has a fault that must.
+rule_files: [../../config/prometheus-alerts.yaml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="offergate"}', values: 1x9 0x1 1x7 0x9}
+      - {series: 'up{job="other"}', values: 0x29}
+    alert_rule_test:
+      - {alertname: OffergateDown, eval_time: 9m}
+      - {alertname: OffergateDown, eval_time: 11m}
+      - alertname: OffergateDown
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {job: offergate, severity: critical}
+            exp_annotations:
+              summary: The gateway cannot be scraped. While it is down, no worker is launched or replaced.
+
+  - interval: 1m
+    input_series:
+      - {series: offergate_store_writable, values: 1x9 0x9 1x9}
+      - {series: offergate_master_connected, values: 1x9 0x19}
+    alert_rule_test:
+      - {alertname: OffergateCannotStore, eval_time: 9m}
+      - alertname: OffergateCannotStore
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The gateway refuses every change. Check the disk of its data folder.
+      - {alertname: OffergateHasNoMaster, eval_time: 9m}
+      - {alertname: OffergateHasNoMaster, eval_time: 19m}
+      - alertname: OffergateHasNoMaster
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The gateway is not subscribed to a Mesos master. GET /readyz gives the cause.
+
+  - interval: 1m
+    input_series:
+      - {series: offergate_core_bugs_total, values: 0x9 1x79}
+    alert_rule_test:
+      - {alertname: OffergateBug, eval_time: 9m}
+      - alertname: OffergateBug
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The scheduler met a bug of its own and started again. Please report it with the log.
+      - {alertname: OffergateBug, eval_time: 75m}
+
+  - interval: 1m
+    input_series:
+      - {series: offergate_core_round_seconds_sum, values: 0+40x29 1200+55x29}
+    alert_rule_test:
+      - {alertname: OffergateBusy, eval_time: 29m}
+      - alertname: OffergateBusy
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The scheduler's thread is busy over 80% of the time, so requests and launches wait.
+
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_workers_ended_total{state="finished"}', values: 0+50x29}
+      - {series: 'offergate_workers_ended_total{state="failed"}', values: 0x9 7x19}
+      - {series: 'offergate_workers_ended_total{state="lost"}', values: 0x19 7x9}
+    alert_rule_test:
+      - {alertname: OffergateWorkersFailing, eval_time: 19m}
+      - alertname: OffergateWorkersFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over 10 workers failed or were lost in 15 minutes. GET /v1/events names them.
+
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_workers{state="running"}', values: 9x79}
+      - {series: 'offergate_workers{state="unreachable"}', values: 0x9 3x9}
+      - {series: 'offergate_workers{state="pending"}', values: 0x39 5x39}
+    alert_rule_test:
+      - {alertname: OffergateWorkersUnreachable, eval_time: 11m}
+      - alertname: OffergateWorkersUnreachable
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {state: unreachable, severity: warning}
+            exp_annotations:
+              summary: The master cannot reach the agents of 3 worker(s).
+      - {alertname: OffergateWorkersWaiting, eval_time: 69m}
+      - alertname: OffergateWorkersWaiting
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {state: pending, severity: info}
+            exp_annotations:
+              summary: Workers have been waiting for 30 minutes. Each pool's status.reasons says why.
+
+  # The team first waits for nothing, and then for more than its guarantee has left.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_team_gpus_guaranteed{team="lab"}', values: 8x59}
+      - {series: 'offergate_team_gpus_used{team="lab"}', values: 6x59}
+      - {series: 'offergate_team_gpus_waiting{team="lab"}', values: 0x19 4x19 2x19}
+    alert_rule_test:
+      - {alertname: OffergateTeamBelowGuarantee, eval_time: 19m}
+      - {alertname: OffergateTeamBelowGuarantee, eval_time: 39m}
+      - alertname: OffergateTeamBelowGuarantee
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {team: lab, severity: warning}
+            exp_annotations:
+              summary: Team lab waits for 2 GPU(s) that are within its guarantee.
+
+  - interval: 1m
+    input_series:
+      - {series: offergate_orphans, values: 0x19 2x19}
+    alert_rule_test:
+      - {alertname: OffergateOrphans, eval_time: 34m}
+      - alertname: OffergateOrphans
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 2 task(s) run outside any pool. Adopt or kill those in GET /v1/orphans.
+
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_drain_workers{hostname="emptied"}', values: 4x9 0x29}
+      - {series: 'offergate_drain_workers{hostname="gpu-7"}', values: 4x9 1x29}
+    alert_rule_test:
+      - {alertname: OffergateDrainStuck, eval_time: 29m}
+      - alertname: OffergateDrainStuck
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {hostname: gpu-7, severity: warning}
+            exp_annotations:
+              summary: The drain of gpu-7 has 1 worker(s) left after 30 minutes.
+
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_applications{phase="running"}', values: 3x9 2x9}
+      - {series: 'offergate_applications{phase="failed"}', values: 0x9 1x9}
+    alert_rule_test:
+      - {alertname: OffergateApplicationFailed, eval_time: 9m}
+      - alertname: OffergateApplicationFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {phase: failed, severity: critical}
+            exp_annotations:
+              summary: 1 application(s) cannot go on. Each one's status.message says what to do.
+
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_events_total{type="application.savepoint"}', values: 0+1x29}
+      - {series: 'offergate_application_events_total{type="application.rolled_back"}', values: 0x9 1x19}
+      - {series: 'offergate_application_events_total{type="application.savepoint_failed"}', values: 0x19 1x9}
+    alert_rule_test:
+      - {alertname: OffergateApplicationRolledBack, eval_time: 9m}
+      - alertname: OffergateApplicationRolledBack
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {type: application.rolled_back, severity: warning}
+            exp_annotations:
+              summary: A new version of an application was rolled back. GET /v1/events says which and why.
+      - {alertname: OffergateSavepointFailed, eval_time: 19m}
+      - alertname: OffergateSavepointFailed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {type: application.savepoint_failed, severity: warning}
+            exp_annotations:
+              summary: An application's savepoint failed. Its status.savepoint_error has the cause.
+
+  # A worker is a target before it has opened its port.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="offergate-workers", worker="web-1", hostname="cpu-3"}', values: 0x2 1x6 0x9}
+      - {series: 'up{job="other"}', values: 0x19}
+    alert_rule_test:
+      - {alertname: OffergateWorkerNotScraped, eval_time: 2m}
+      - {alertname: OffergateWorkerNotScraped, eval_time: 9m}
+      - alertname: OffergateWorkerNotScraped
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: offergate-workers, worker: web-1, hostname: cpu-3, severity: warning}
+            exp_annotations:
+              summary: Worker web-1 on cpu-3 does not answer on its metrics port.

@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { parse } from 'yaml';
+import { startChecked } from '../support/checked_gateway.js';
+import { FLINK_1_20, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF, WITHOUT_FULL_MATRIX } from '../support/flink.js';
+import { ROOT } from '../support/gateway.js';
+import { until } from '../support/lifetime.js';
+import { AGENTS_WITH_REAL_PORTS as agents, sleepers } from '../support/pools.js';
+import { ALERTS, FLINK_METRICS_PORT, FLINK_REPORTER, installSamples, startPrometheus } from '../support/prometheus.js';
+import { startWithTeams, TOKENS } from '../support/teams.js';
+
+const RULE_TESTS = join(ROOT, 'tests/data/prometheus-alerts.test.yaml');
+const RULES = parse(readFileSync(ALERTS, 'utf8')).groups.flatMap((group) => group.rules);
+
+const EXPORTER = `require('http').createServer((q, r) => r.writeHead(200, {'content-type': 'text/plain; version=0.0.4'})
+  .end('answer{said_by="' + process.env.OFFERGATE_WORKER_ID + '",authorization="' + (q.headers.authorization ?? 'none') + '"} 42\\n'))
+  .listen(process.env.PORT1, '127.0.0.1')`;
+
+function promtool(...args) {
+  const { status, stdout, stderr, error } = spawnSync('promtool', args, { encoding: 'utf8' });
+  assert.equal(status, 0, error?.message ?? stdout + stderr);
+  return stdout;
+}
+
+test('promtool accepts the sample jobs with their rules', (t) => {
+  const report = promtool('check', 'config', '--lint-fatal', installSamples(t, '127.0.0.1:8470', 'token'));
+  assert.match(report, new RegExp(`SUCCESS: ${RULES.length} rules found`));
+});
+
+test('every alert fires in one case of promtool, is quiet in another, and is documented', () => {
+  promtool('test', 'rules', RULE_TESTS);
+  const cases = parse(readFileSync(RULE_TESTS, 'utf8')).tests.flatMap((group) => group.alert_rule_test);
+  const namesOf = (some) => [...new Set(some.map(({ alertname }) => alertname))].sort();
+  const all = RULES.map(({ alert }) => alert).sort();
+  assert.deepEqual(namesOf(cases.filter((one) => one.exp_alerts)), all);
+  assert.deepEqual(namesOf(cases.filter((one) => !one.exp_alerts)), all);
+  assert.deepEqual(readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8').match(/(?<=^\| `)Offergate\w+/gm).sort(), all);
+});
+
+test('Prometheus, with the shipped sample and a read token', async (t) => {
+  const { gateway, as } = await startWithTeams(t, { teams: { fraud: { guaranteed_gpus: 1 } } }, { agents });
+  const ports = [{ name: 'http' }, { name: 'metrics' }];
+  await as('fraud')('POST', '/v1/pools', sleepers('web', { count: 2, ports, command: { argv: [process.execPath, '-e', EXPORTER] } }));
+  const [leaving, staying] = await gateway.waitForWorkers('web', 'running', 2);
+  await gateway.run(sleepers('silent', { ports: [{ name: 'http' }] }));
+  // Only a drained host has a series.
+  await gateway.call('PUT', '/v1/agents/gpu-1/drain');
+  const prometheus = await startPrometheus(t, gateway, TOKENS.wall);
+
+  await t.test('scrapes each worker that has a metrics port, and keeps the token from it', async () => {
+    const series = await prometheus.waitForSeries('answer == 42', 2);
+    for (const { id, hostname, ports } of [leaving, staying]) {
+      assert.deepEqual(series.find(({ labels }) => labels.said_by === id).labels, {
+        ...{ __name__: 'answer', said_by: id, authorization: 'none' },
+        ...{ job: 'offergate-workers', instance: `127.0.0.1:${ports.metrics}`, pool: 'web', worker: id, hostname, owner: 'fraud' },
+      });
+    }
+    assert.equal((await prometheus.query('up{job="offergate-workers"}')).length, 2);
+  });
+
+  await t.test('has a series for every selector in the rules', async () => {
+    await prometheus.waitForSeries('offergate_build_info', 1);
+    for (const { alert, expr } of RULES) {
+      const selectors = expr.match(/\b(offergate_\w+|up)\b(\{.*?\})?/g);
+      for (const selector of selectors) assert.notDeepEqual(await prometheus.query(selector), [], `${alert} names ${selector}`);
+    }
+  });
+
+  await t.test('forgets a worker that has stopped', async () => {
+    await gateway.call('DELETE', `/v1/workers/${leaving.id}`);
+    const scraped = async () => (await prometheus.get('targets')).activeTargets.flatMap(({ labels }) => labels.worker ?? []);
+    await until('the target to go', async () => !(await scraped()).includes(leaving.id));
+    assert.ok((await scraped()).includes(staying.id));
+  });
+});
+
+for (const { version, home, skip } of [FLINK_2_2, FLINK_1_20]) {
+  test(`Prometheus scrapes a TaskManager of Flink ${version}`, { skip: skip || WITHOUT_FULL_MATRIX }, async (t) => {
+    const jobManager = await startJobManager(t, { home });
+    const gateway = await startChecked(t, { agents, args: ['--flink-home', home] });
+    const flink = { jobmanager: jobManager.rpc, conf: { ...TEST_CONF, ...FLINK_REPORTER } };
+    const [{ id }] = await gateway.run({ id: 'train', memory: '1g', ports: [{ name: FLINK_METRICS_PORT }], flink });
+    const prometheus = await startPrometheus(t, gateway);
+    const [{ labels }] = await prometheus.waitForSeries('flink_taskmanager_Status_JVM_Memory_Heap_Used > 0', 1, JVM_SECONDS);
+    assert.deepEqual([labels.pool, labels.worker, labels.tm_id], ['train', id, id.replaceAll(/\W/g, '_')]);
+  });
+}
