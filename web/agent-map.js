@@ -1,6 +1,6 @@
 // Every agent as one square, filled as far as it is in use.
 import { path } from './api.js';
-import { agentTable, flagWords, totalOf } from './agents.js';
+import { agentTable, flagWords, isClosed, totalOf } from './agents.js';
 import { h } from './dom.js';
 import { number, plural, resources } from './format.js';
 import { legend, panel } from './widgets.js';
@@ -26,7 +26,7 @@ function square(agent, named) {
     hasGpus(agent) ? 'gpus' : 'cpus',
     agent.stranded && 'is-stranded',
     agent.held && 'is-held',
-    (agent.cordoned || agent.draining || agent.avoided.length > 0) && 'is-closed',
+    (isClosed(agent) || agent.avoided.length > 0) && 'is-closed',
     (!agent.confirmed || !agentTable.matches(agent)) && 'is-dim',
   ];
   const props = {
@@ -44,7 +44,7 @@ function square(agent, named) {
   };
   if (!named) return h('a.square', props);
   const free = hasGpus(agent) ? plural(agent.free.gpus, 'GPU') : plural(agent.free.cpus, 'CPU');
-  return h('a.square', props, h('b', {}, agent.hostname), h('small', {}, `${free} free`));
+  return h('a.square', props, h('b', {}, agent.hostname), h('small', {}, isClosed(agent) ? 'closed' : `${free} free`));
 }
 
 /** @param {Agent[]} agents */

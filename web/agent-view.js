@@ -1,17 +1,11 @@
-import {
-  attributesOf,
-  clearAvoidanceButton,
-  cordonButton,
-  flagsOf,
-  meter,
-  offerOf,
-  portsOf,
-  totalOf,
-} from './agents.js';
-import { list, readOffers } from './api.js';
+import { clearAvoidanceButton, cordonButton, drainButton } from './agent-actions.js';
+import { attributesOf, flagsOf, meter, offerOf, portsOf, totalOf } from './agents.js';
+import { find, list, path } from './api.js';
 import { h } from './dom.js';
+import { drainPanel } from './drain.js';
 import { date, resources, windowTimes } from './format.js';
-import { facts, link, notFound, pageHead, panel } from './widgets.js';
+import { state } from './store.js';
+import { emptyState, facts, link, notFound, pageHead, panel } from './widgets.js';
 import { workerPanel } from './workers.js';
 
 const LABELS = new Map(Object.entries({ cpus: 'CPUs', mem: 'Memory', gpus: 'GPUs', disk: 'Disk' }));
@@ -50,22 +44,43 @@ function details(agent) {
   );
 }
 
-/** @type {View<{agent?: Agent, workers: Listing<PoolWorker>}>} */
+/** @param {string} id */
+const unknownAgent = (id) =>
+  state.status?.master.connected
+    ? notFound(`agent ${id}`, 'No agent has this id or host name now. One that comes back gets a new id.', 'offers')
+    : emptyState(`Nothing is known of ${id} yet`, 'It appears here once the gateway has read the cluster.');
+
+/** @type {View<{agent: Agent, workers: Listing<PoolWorker>, drain?: Drain} | {agent?: undefined}>} */
 export const agentView = {
   tab: 'offers',
 
-  async load(id) {
-    const [{ agents }, workers] = await Promise.all([
-      readOffers(),
-      list('workers', { state: 'active,stopping', agent_id: id }),
+  async load(id, { master }) {
+    const agent = await find(path`v1/agents/${id}`).catch((error) => {
+      // Without a master, the gateway cannot tell whether an agent that it has not seen exists.
+      if (error.status !== 503 || master.connected) throw error;
+    });
+    if (!agent) return {};
+    const [workers, drain] = await Promise.all([
+      list('workers', { state: 'active,stopping', agent_id: agent.agent_id }),
+      agent.drained_since && find(path`v1/agents/${id}/drain`),
     ]);
-    return { agent: agents.find((agent) => agent.agent_id === id), workers };
+    return { agent, workers, drain };
   },
 
-  render({ agent, workers }, id) {
-    if (!agent) return notFound(`agent ${id}`, 'It has left the cluster, or has come back under a new id.', 'offers');
+  render(data, id) {
+    if (!data.agent) return unknownAgent(id);
+    const { agent, workers, drain } = data;
+    const { hostname } = agent;
+    const isDrained = Boolean(agent.drained_since);
     return [
-      pageHead(agent.hostname, ['Agent', flagsOf(agent)], clearAvoidanceButton(agent), cordonButton(agent)),
+      pageHead(
+        hostname,
+        ['Agent', flagsOf(agent)],
+        clearAvoidanceButton(agent),
+        !isDrained && cordonButton(hostname, agent.cordoned),
+        drainButton(hostname, isDrained),
+      ),
+      drain?.draining && drainPanel(drain),
       h('div.halves', {}, freeResources(agent), details(agent)),
       workerPanel(workers, 'No worker of this gateway runs here.'),
     ];

@@ -1,10 +1,8 @@
 // How an agent is shown, in the table, on the map and on its own page.
-import { path } from './api.js';
 import { h } from './dom.js';
-import { amount, date, duration, number, partOf, windowLabel } from './format.js';
-import { act } from './store.js';
+import { amount, date, duration, number, partAndWhole, windowLabel } from './format.js';
 import { Table } from './table.js';
-import { bar, link, tag, windowTag, operatorButton } from './widgets.js';
+import { bar, link, tag, windowTag } from './widgets.js';
 
 /** @type {Record<string, [string, string?]>} What became of an offer, and why. */
 const FATES = {
@@ -20,15 +18,17 @@ const FATES = {
   shutting_down: ['Declined', 'the gateway was stopping'],
 };
 
-/** Without the master's word on capacity, what was offered is all that is known. @param {Agent} agent */
-export const totalOf = (agent) => agent.total ?? agent.free;
+/** Without the master's word on capacity, what was offered is all that is known. @param {Agent} agent @returns {Scalars} */
+export const totalOf = (agent) => agent.total ?? { ...agent.free, gpus: agent.gpus_seen };
+
+/** Whether it takes no new workers, whatever is free there. @param {Agent} agent */
+export const isClosed = ({ cordoned, draining, withdrawn }) => cordoned || draining || Boolean(withdrawn);
 
 /** Like "20 of 32 GiB". @param {string} name @param {number} free @param {number | undefined} total */
-export const freeOf = (name, free, total) => [
-  h('b', {}, total === undefined ? amount(name, free) : partOf(name, free, total)),
-  ' ',
-  h('span.muted', {}, total === undefined ? 'offered' : `of ${amount(name, total)}`),
-];
+export function freeOf(name, free, total) {
+  const [part, whole] = total === undefined ? [amount(name, free)] : partAndWhole(name, free, total);
+  return [h('b', {}, part), ' ', h('span.muted', {}, whole ? `of ${whole}` : 'offered')];
+}
 
 /** @param {Agent} agent @param {string} name A scalar. */
 export function meter(agent, name) {
@@ -37,12 +37,13 @@ export function meter(agent, name) {
   if (total === 0) return h('span.muted', {}, '–');
   const reserved = Object.values(agent.reserved).reduce((sum, scalars) => sum + (scalars[name] ?? 0), 0);
   const stranded = name === 'gpus' && agent.stranded ? free : 0;
+  const open = { stranded, reserved: stranded ? 0 : reserved };
   const roles = Object.keys(agent.reserved).filter((role) => agent.reserved[role][name] > 0);
   return h(
     'div.meter',
     { class: ['cpus', 'mem', 'gpus'].includes(name) && name },
     h('div', {}, freeOf(name, free, agent.total && total)),
-    bar(total, { used: total - free, stranded, reserved: stranded ? 0 : reserved }),
+    bar(total, { used: total - free, ...(isClosed(agent) ? { closed: free } : open) }),
     reserved > 0 && h('small.muted', {}, `${amount(name, reserved)} reserved for ${roles.join(', ')}`),
   );
 }
@@ -60,7 +61,7 @@ export function offerOf({ held, last_offer: offer }) {
 
 /** @param {Agent} agent */
 export const flagsOf = (agent) => [
-  agent.cordoned && tag('cordoned', 'bad'),
+  agent.cordoned && tag(agent.drained_since ? 'drain' : 'cordoned', 'bad'),
   windowTag(agent.maintenance),
   agent.avoided.map(({ pool, until }) => tag(`avoided by ${pool}`, 'bad', `Until ${date(until)}`)),
   agent.stranded && tag('stranded', 'warn', 'No GPU pool fits in what is free here'),
@@ -76,6 +77,7 @@ export const flagWords = (agent) =>
   [
     agent.held && 'held',
     agent.cordoned && 'cordoned',
+    agent.drained_since && 'drain',
     agent.maintenance && windowLabel(agent.maintenance),
     agent.avoided.length > 0 && 'avoided',
     agent.stranded && 'stranded',
@@ -102,23 +104,6 @@ export function portsOf({ ports }, most) {
   return ranges.join(', ') + (ports.length > most ? ` and ${number(ports.length - most)} more` : '');
 }
 
-/** @param {string} agent Its id or host name. @param {string} hostname */
-export const uncordonButton = (agent, hostname) =>
-  operatorButton('Uncordon', () => act(`${hostname} takes workers again.`, 'DELETE', path`v1/agents/${agent}/cordon`));
-
-/** @param {Agent} agent */
-export const cordonButton = ({ agent_id: id, hostname, cordoned }) =>
-  cordoned
-    ? uncordonButton(id, hostname)
-    : operatorButton('Cordon', () => act(`${hostname} takes no new workers.`, 'PUT', path`v1/agents/${id}/cordon`));
-
-/** @param {Agent} agent */
-export const clearAvoidanceButton = ({ agent_id: id, hostname, avoided }) =>
-  avoided.length > 0 &&
-  operatorButton('Clear avoidance', () =>
-    act(`${hostname} is no longer avoided.`, 'DELETE', path`v1/agents/${id}/avoidance`),
-  );
-
 /** @param {string} label @param {string} name @returns {import('./table.js').Column<Agent>} */
 const meterColumn = (label, name) => ({
   label,
@@ -132,16 +117,10 @@ const meterColumn = (label, name) => ({
 export const agentTable = new Table({
   noun: 'agents',
   key: (agent) => agent.agent_id,
-  text: (agent) =>
-    [
-      agent.hostname,
-      agent.agent_id,
-      ...attributeTexts(agent),
-      ...Object.keys(agent.reserved),
-      ...flagWords(agent),
-    ].join(' '),
+  text: (agent) => [agent.hostname, agent.agent_id, ...Object.keys(agent.reserved), ...flagWords(agent)].join(' '),
+  pairs: attributeTexts,
   filters: {
-    'Free GPUs': (agent) => agent.free.gpus > 0,
+    'Free GPUs': (agent) => agent.free.gpus > 0 && !isClosed(agent),
     Held: (agent) => agent.held,
     Stranded: (agent) => agent.stranded,
     Maintenance: (agent) => agent.maintenance,

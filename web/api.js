@@ -12,10 +12,11 @@ export const token = {
 
 export class ApiError extends Error {
   /** @param {number} status 0 when the gateway did not answer. @param {string[]} messages */
-  constructor(status, messages) {
+  constructor(status, messages, retryAfterMs = 0) {
     super(messages.join('\n'));
     this.status = status;
     this.messages = messages;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -28,14 +29,15 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 /**
  * @param {string} method
  * @param {string} url Relative to the page, so that a proxy's sub-path holds.
- * @param {unknown} [body]
- * @returns {Promise<any>}
+ * @param {{body?: unknown, etag?: string}} [options] `etag` goes into If-Match.
+ * @returns {Promise<Answer>}
  */
-export async function request(method, url, body) {
+export async function exchange(method, url, { body, etag } = {}) {
   // A browser logs every 4xx as an error, and a half-typed form or a first visit is none.
   const headers = new Headers({ 'Offergate-Errors': '200' });
   if (token.get()) headers.set('Authorization', `Bearer ${token.get()}`);
   if (body) headers.set('Content-Type', 'application/json');
+  if (etag) headers.set('If-Match', etag);
   let response, reply;
   try {
     response = await fetch(url, {
@@ -46,18 +48,28 @@ export async function request(method, url, body) {
     });
     reply = await response.json();
   } catch {
-    throw new ApiError(0, response && !response.ok ? [`A proxy answered with status ${response.status}.`] : []);
+    if (!response || response.ok) throw new ApiError(0, []);
   }
   const status = Number(response.headers.get('Offergate-Status') ?? response.status);
-  if (status >= 400) throw new ApiError(status, reply.errors ?? [`The request failed with status ${status}.`]);
-  return reply;
+  if (status < 400) return { status, reply, etag: response.headers.get('ETag') ?? undefined };
+  const retryAfterMs = 1000 * Number(response.headers.get('Retry-After')) || 0;
+  if (reply?.errors) throw new ApiError(status, reply.errors, retryAfterMs);
+  // Only with a 503 does a proxy say that it passed nothing on.
+  throw new ApiError(status === 503 ? 503 : 0, [`A proxy answered with status ${status}.`], retryAfterMs);
 }
 
+/** @param {string} method @param {string} url @param {unknown} [body] */
+export const request = async (method, url, body) => (await exchange(method, url, { body })).reply;
+
 /** Gives nothing for what does not exist. @param {string} url */
-export const find = (url) =>
-  request('GET', url).catch((error) => {
+export const findWithTag = (url) =>
+  exchange('GET', url).catch((error) => {
     if (error.status !== 404) throw error;
+    return undefined;
   });
+
+/** @param {string} url */
+export const find = async (url) => (await findWithTag(url))?.reply;
 
 /**
  * Follows `next` through a list.

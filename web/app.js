@@ -1,19 +1,37 @@
 // Routes, and the frame around every view.
 import { agentView } from './agent-view.js';
-import { patch } from './dom.js';
+import { newApplicationView, upgradeView } from './application-form.js';
+import { applicationsView, applicationView } from './application-views.js';
+import { holdFocus, patch } from './dom.js';
 import { frame } from './frame.js';
 import { offersView } from './offers-view.js';
+import { editPoolView, requestView } from './pool-form.js';
 import { poolsView, poolView } from './pool-views.js';
-import { requestView } from './request-view.js';
 import { changes, redraw, refresh, state } from './store.js';
+import { teamsView } from './teams-view.js';
 import { workersView, workerView } from './worker-views.js';
 
-/** A tab keeps its last data and scroll position, so that going back to it is instant. */
-const tabs = new Map(
-  [offersView, poolsView, workersView, requestView].map((view) => [view.tab, { view, id: '', scroll: 0 }]),
+/** @type {Map<string, View<any>>} By address, with `*` for an id. */
+const ROUTES = new Map(
+  Object.entries({
+    offers: offersView,
+    'agents/*': agentView,
+    pools: poolsView,
+    'pools/*': poolView,
+    'pools/*/edit': editPoolView,
+    request: requestView,
+    applications: applicationsView,
+    'applications/*': applicationView,
+    'applications/*/upgrade': upgradeView,
+    'new-application': newApplicationView,
+    workers: workersView,
+    'workers/*': workerView,
+    teams: teamsView,
+  }),
 );
-/** @type {Map<string, View<any>>} */
-const details = new Map(Object.entries({ agents: agentView, pools: poolView, workers: workerView }));
+
+/** @type {Map<string, Page>} A page without an id keeps its last data and scroll position, so that going back is instant. */
+const visited = new Map();
 
 /** @param {string} text */
 function decode(text) {
@@ -24,14 +42,22 @@ function decode(text) {
   }
 }
 
+/** @param {string} name @param {string} [id] @param {string} [step] @returns {Page} */
+function pageAt(name, id, step) {
+  const address = [name, id, step].filter(Boolean).join('/');
+  const view = ROUTES.get([name, id && '*', step].filter(Boolean).join('/'));
+  if (!view) return step ? pageAt(name, id) : pageAt(id ? name : 'offers');
+  const page = visited.get(address) ?? { view, address, id: decode(id ?? ''), scroll: 0 };
+  if (!id) visited.set(address, page);
+  return page;
+}
+
 function navigate() {
-  for (const tab of tabs.values()) if (tab === state.page) tab.scroll = scrollY;
-  const [, name, id] = location.hash.split('/');
-  const view = id && details.get(name);
-  const page = view ? { view, id: decode(id), scroll: 0 } : (tabs.get(name) ?? tabs.get('offers'));
-  state.page = page;
+  if (state.page) state.page.scroll = scrollY;
+  const [, name, id, step] = location.hash.split('/');
+  state.page = pageAt(name, id, step);
   redraw();
-  scrollTo(0, page?.scroll ?? 0);
+  scrollTo(0, state.page.scroll);
   refresh();
 }
 
@@ -40,16 +66,16 @@ changes.addEventListener('change', () => {
   const { page, failure, status } = state;
   const alarm = failure?.status === 0 || status?.ready === false ? '⚠ ' : '';
   document.title = `${alarm}${page?.id || page?.view.tab} · offergate`;
+  const restoreFocus = holdFocus();
   patch(root, frame());
+  restoreFocus();
 });
 
-addEventListener('hashchange', () => {
-  navigate();
-  // The link that had the focus may be gone.
-  if (document.activeElement === document.body) root.querySelector('main')?.focus({ preventScroll: true });
-});
+addEventListener('hashchange', navigate);
 document.addEventListener('visibilitychange', () => document.hidden || refresh());
 addEventListener('keydown', (event) => {
+  // A held Enter would press whatever a button has turned into.
+  if (event.key === 'Enter' && event.repeat && !(event.target instanceof HTMLTextAreaElement)) event.preventDefault();
   const search = /** @type {HTMLElement | null} */ (root.querySelector('input[type=search]'));
   if (event.key !== '/' || !search || document.activeElement?.matches('input, textarea, select')) return;
   event.preventDefault();

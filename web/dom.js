@@ -85,6 +85,21 @@ export function patch(parent, ...children) {
   }
 }
 
+/** Gives a function that hands the focus, if its element has gone by then, to the nearest one around it that has not. */
+export function holdFocus() {
+  /** @type {HTMLElement[]} */
+  const around = [];
+  let element = /** @type {HTMLElement | null} */ (document.activeElement);
+  for (; element && element !== document.body; element = element.parentElement) around.push(element);
+  return () => {
+    if (document.activeElement !== document.body || around[0]?.isConnected) return;
+    // Not a neighbouring button, which one more Enter would press.
+    const heir = around.find((candidate) => candidate.isConnected);
+    if (heir && heir.tabIndex < 0) heir.tabIndex = -1;
+    heir?.focus({ preventScroll: true });
+  };
+}
+
 /**
  * A handler for `oninput` that passes the control's text.
  * @param {(text: string) => void} use

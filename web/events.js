@@ -1,5 +1,6 @@
 import { request } from './api.js';
 import { h } from './dom.js';
+import { withoutEscapes } from './format.js';
 import { link, panel, timeAgo } from './widgets.js';
 
 const MOST_SHOWN = 14;
@@ -11,7 +12,7 @@ export async function readEvents(filter) {
 
 /** @param {string} type */
 function toneOf(type) {
-  if (/failed|lost|halted|avoided/.test(type)) return 'bad';
+  if (/failed|lost|halted|avoided|rolled_back/.test(type)) return 'bad';
   if (/unreachable|moving|found|\.cordoned/.test(type)) return 'warn';
   return /running|subscribed|finished/.test(type) ? 'good' : 'plain';
 }
@@ -30,9 +31,9 @@ const eventItem = ({ id, time, type, pool, worker, message, actor }) =>
     h(
       'small',
       {},
-      worker ? link('workers', worker) : pool && link('pools', pool),
+      worker ? link('workers', worker) : pool && link(type.startsWith('application.') ? 'applications' : 'pools', pool),
       ' ',
-      h('span.muted.message', {}, message),
+      h('span.muted.message', {}, withoutEscapes(message)),
     ),
   );
 

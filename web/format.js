@@ -14,6 +14,13 @@ export const number = (/** @type {number} */ value) => (value < 100 ? decimals :
 /** @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+/** Like "2 waiting, 1 stopping", without the zeros. @param {Record<string, number>} counts */
+export const countsOf = (counts) =>
+  Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([name, count]) => `${number(count)} ${name}`)
+    .join(', ');
+
 const UNITS = ['MiB', 'GiB', 'TiB', 'PiB'];
 const unitOf = (/** @type {number} */ mib) => Math.max(0, Math.min(UNITS.length - 1, Math.floor(Math.log2(mib) / 10)));
 const isSize = (/** @type {string} */ name) => name === 'mem' || name === 'disk';
@@ -27,9 +34,17 @@ const exactSize = (mib) => size(mib, mib % 512 === 0 ? Math.min(1, unitOf(mib)) 
 /** An amount of the Mesos scalar `name`. @param {string} name @param {number} value */
 export const amount = (name, value) => (isSize(name) ? size(value) : number(value));
 
-/** `part` in the unit that `amount` gives `whole`, without its name. @param {string} name @param {number} part @param {number} whole */
-export const partOf = (name, part, whole) =>
-  isSize(name) ? rounded.format(part / 1024 ** unitOf(whole)) : number(part);
+/**
+ * A part and its whole, with the unit and the digits that tell the part from nothing and from all.
+ * @param {string} name @param {number} part @param {number} whole
+ */
+export function partAndWhole(name, part, whole) {
+  if (!isSize(name)) return [number(part), number(whole)];
+  const unit = unitOf(whole);
+  if (part > 0 && unitOf(part) < unit) return [size(part), size(whole)];
+  const digits = size(part, unit) === size(whole) && part !== whole ? decimals : rounded;
+  return [digits.format(part / 1024 ** unit), `${digits.format(whole / 1024 ** unit)}\u00a0${UNITS[unit]}`];
+}
 
 /** Like "2 CPUs · 4 GiB · 1 GPU". @param {Scalars} scalars */
 export function resources({ cpus, mem, gpus, disk, ...others }) {
@@ -65,5 +80,14 @@ export function windowLabel({ start, end }) {
   return secondsSince(start) < 0 ? `maintenance in ${duration(-secondsSince(start))}` : 'in maintenance';
 }
 
-/** The gateway's messages begin in lower case. @param {string} message */
-export const sentence = (message) => message.charAt(0).toUpperCase() + message.slice(1);
+/** The gateway's messages begin in lower case. A field's name stays so. @param {string} message */
+export const sentence = (message) => message.replace(/^[a-z](?=[a-z']*([ ,]|$))/, (letter) => letter.toUpperCase());
+
+/* eslint-disable no-control-regex -- a terminal's sequences are made of control characters */
+const ESCAPES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*|[ -/]*[0-~])?|[\0-\x08\x0b\x0c\x0e-\x1f\x7f]/g;
+/** The start of a sequence whose end is yet to be read. */
+export const UNFINISHED_ESCAPE = /\x1b(\[[0-?]*[ -/]*|\][^\x07\x1b\n]*|[ -/]*)$/;
+/* eslint-enable no-control-regex */
+
+/** Drops colour codes and whatever else is meant for a terminal. @param {string} text */
+export const withoutEscapes = (text) => text.replace(ESCAPES, '');

@@ -1,10 +1,15 @@
 // The top bar, the banners about what is away, and the sign-in form.
+import { operatorButton } from './actions.js';
 import { token } from './api.js';
+import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
 import { ago, number, sentence } from './format.js';
-import { act, dismissNotice, redraw, refresh, state } from './store.js';
-import { button, confirmed, operatorButton } from './widgets.js';
+import { forgetAll } from './kept.js';
+import { dismissNotice, redraw, refresh, state } from './store.js';
+import { button } from './widgets.js';
 
+/** @type {Record<number, string>} By status. */
+const FAILURES = { 0: 'The gateway is not answering.', 503: 'The gateway cannot answer just now.' };
 const THEME_KEY = 'offergate-theme';
 const page = document.documentElement;
 page.dataset.theme = localStorage.getItem(THEME_KEY) ?? '';
@@ -21,6 +26,7 @@ function switchTheme() {
 /** Reloading forgets what the token let the page read. */
 function signOut() {
   token.clear();
+  forgetAll();
   location.reload();
 }
 
@@ -35,15 +41,19 @@ function navigation({ workers, orphans }) {
     {},
     entry('offers'),
     entry('pools', badge(workers.pending, 'Workers that wait')),
+    entry('applications'),
     entry('workers', badge(orphans, 'Orphans')),
+    entry('teams'),
     entry('request'),
   );
 }
 
 /** @param {GatewayStatus} status */
-function connection({ master, version, framework_id }) {
+function connection({ master, storage, version, framework_id }) {
   const title = `offergate ${version}\nMaster: ${master.address}\nFramework: ${framework_id || 'not registered'}`;
   if (state.failure?.status === 0) return h('span.link-state.bad', { title }, 'Gateway away');
+  if (state.failure?.status === 503) return h('span.link-state.warn', { title }, 'Gateway busy');
+  if (!storage.writable) return h('span.link-state.bad', { title }, 'Storage fault');
   if (!master.connected) return h('span.link-state.warn', { title }, 'Master away');
   return h('span.link-state.good', { title }, master.built_in ? 'Built-in master' : 'Mesos connected');
 }
@@ -69,13 +79,17 @@ function topBar() {
 }
 
 /** @param {string} linkState */
-async function registerAgain(linkState) {
+function registerAgainButton(linkState) {
   const consequence =
     linkState === 'removed'
       ? 'The gateway registers as a new framework and launches the workers of its pools again.'
       : 'The gateway takes the framework back. Stop the other scheduler first.';
-  if (await confirmed('Register again?', consequence, 'Register'))
-    await act('Registering again.', 'POST', 'v1/framework/register');
+  return operatorButton('Register again', {
+    method: 'POST',
+    url: 'v1/framework/register',
+    ask: () => confirmed('Register again?', consequence, 'Register'),
+    report: () => 'Registering again.',
+  });
 }
 
 function banner() {
@@ -86,26 +100,24 @@ function banner() {
     /** @type {Content} */ detail,
     /** @type {Content} */ action = '',
   ) => h('div.banner', { class: tone }, h('p', {}, h('strong', { role: 'alert' }, headline), ' ', detail), action);
-  if (failure) {
-    const headline = failure.status === 0 ? 'The gateway is not answering.' : 'The page cannot refresh.';
-    return say('bad', headline, [
-      failure.message,
+  const failing = status?.storage.writable === false;
+  // The storage fault explains a 503, and says more than it.
+  if (failure && !(failing && failure.status === 503)) {
+    const headline = FAILURES[failure.status] ?? 'The page cannot refresh.';
+    return say(failure.status === 503 ? 'warn' : 'bad', headline, [
+      failure.message && sentence(failure.message).replace(/\.?$/, '.'),
       refreshedAt > 0 && ` What you see is from ${ago(refreshedAt)}.`,
       ' Trying again…',
     ]);
   }
+  if (failing) return say('bad', 'The gateway cannot store changes.', sentence(status.storage.problem));
   if (!status || status.ready) return undefined;
-  const { state: linkState, connected } = status.master;
+  const linkState = status.master.state;
   const problem = sentence(status.problem);
-  if (connected) return say('bad', 'The gateway cannot store changes.', problem);
+  if (linkState === 'subscribed') return say('warn', 'The gateway is not ready.', problem);
   if (linkState === 'connecting')
     return say('warn', 'The Mesos master is away.', `${problem}. Requests wait, and the gateway keeps trying.`);
-  return say(
-    'bad',
-    'The gateway is no longer registered.',
-    problem,
-    operatorButton('Register again', () => registerAgain(linkState)),
-  );
+  return say('bad', 'The gateway is no longer registered.', problem, registerAgainButton(linkState));
 }
 
 function signInForm() {
@@ -141,7 +153,7 @@ function content() {
   if (current?.data === undefined || !status) return !failure && h('p.muted.none.loading', {}, 'Loading…');
   return h(
     'div.stack',
-    { key: `${current.view.tab}/${current.id}`, class: failure && 'stale' },
+    { key: current.address, class: failure && 'stale' },
     current.view.render(current.data, current.id),
   );
 }
@@ -157,7 +169,7 @@ export function frame() {
       notice &&
         h(
           'div.notice',
-          { class: notice.failed && 'bad' },
+          { class: notice.tone },
           h('p', {}, notice.text),
           button('Dismiss', dismissNotice, { class: 'quiet' }),
         ),

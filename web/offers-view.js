@@ -1,8 +1,9 @@
+import { clearAvoidanceButton, cordonButton, drainButton } from './agent-actions.js';
 import { agentMap } from './agent-map.js';
-import { agentTable, clearAvoidanceButton, freeOf, uncordonButton } from './agents.js';
+import { agentTable, freeOf } from './agents.js';
 import { list, readOffers } from './api.js';
 import { h } from './dom.js';
-import { ago, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
+import { ago, amount, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
 import { state } from './store.js';
 import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
 
@@ -13,12 +14,17 @@ const tile = (label, value, below) =>
   h('section.panel.tile', { 'aria-label': label }, h('h2', {}, label), h('p', {}, value), below);
 
 /** @param {Totals} totals @param {StateCounts} workers */
-function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_held: held }, workers) {
+function tiles({ basis, total, free, closed, stranded_gpus: stranded, agents, agents_held: held }, workers) {
   const scalar = (/** @type {string} */ label, /** @type {string} */ name, lost = 0) =>
     tile(
       label,
       freeOf(name, free[name], basis === 'capacity' ? total[name] : undefined),
-      h('div', { class: name }, bar(total[name], { used: total[name] - free[name], stranded: lost })),
+      h(
+        'div',
+        { class: name },
+        bar(total[name], { used: total[name] - free[name] - closed[name], closed: closed[name], stranded: lost }),
+        closed[name] > 0 && note(`${amount(name, closed[name])} idle on closed agents`),
+      ),
     );
   const note = (/** @type {string} */ text) => h('small.muted', {}, text);
   const starting = workers.launching > 0 ? `, ${number(workers.launching)} launching` : '';
@@ -42,17 +48,18 @@ function tiles({ basis, total, free, stranded_gpus: stranded, agents, agents_hel
 function gpuModels({ gpus_by_model: models }) {
   const rows = Object.entries(models)
     .sort(([, a], [, b]) => b.total - a.total)
-    .map(([name, { total, free, stranded }]) =>
+    .map(([name, { total, free, closed, stranded }]) =>
       h(
         'li.gpus',
         { key: name },
         h('b', {}, name),
-        bar(total, { used: total - free, stranded }),
+        bar(total, { used: total - free - closed, closed, stranded }),
         h(
           'span',
           {},
           h('b', {}, number(free)),
           h('span.muted', {}, ` of ${number(total)} free`),
+          closed > 0 && h('small.muted', {}, `${number(closed)} closed`),
           stranded > 0 && h('small.warn-text', {}, `${number(stranded)} stranded`),
         ),
       ),
@@ -65,7 +72,7 @@ function gpuModels({ gpus_by_model: models }) {
 }
 
 /** What waits and why, and what keeps agents from use. @param {Offers} offers @param {Pool[]} pools */
-function attention({ agents, cordons }, pools) {
+function attention({ agents, cordons, drains }, pools) {
   const item = (
     /** @type {string} */ key,
     /** @type {Content} */ head,
@@ -121,11 +128,12 @@ function attention({ agents, cordons }, pools) {
       ),
       firstOf(cordons, MOST_OF_A_KIND, (hostname) => {
         const agent = agents.find((candidate) => candidate.hostname === hostname);
+        const isDrained = drains.includes(hostname);
         return item(
           hostname,
-          [agent ? agentLink(agent) : h('b', {}, hostname), tag('cordoned', 'bad')],
-          'takes no new workers',
-          uncordonButton(agent?.agent_id ?? hostname, hostname),
+          [agent ? agentLink(agent) : h('b', {}, hostname), tag(isDrained ? 'drain' : 'cordoned', 'bad')],
+          isDrained ? 'gives up its workers, and takes no new ones' : 'takes no new workers',
+          isDrained ? drainButton(hostname, true) : cordonButton(hostname, true),
         );
       }),
     ),

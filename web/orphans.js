@@ -1,22 +1,27 @@
+import { act, actionButton } from './actions.js';
 import { path } from './api.js';
+import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
-import { act, isOperator } from './store.js';
+import { isOperator } from './store.js';
 import { Table } from './table.js';
-import { button, confirmed, link, panel, timeAgo } from './widgets.js';
+import { link, panel, timeAgo } from './widgets.js';
 
 /** @param {Orphan} orphan */
-async function kill({ id }) {
-  if (await confirmed(`Kill orphan ${id}?`, 'Its task ends, and nothing replaces it.', 'Kill orphan')) {
-    await act(`Killing ${id}.`, 'DELETE', path`v1/orphans/${id}`);
-  }
-}
-
-/** @param {Orphan} orphan */
-function actions(orphan) {
-  const { id } = orphan;
+function actions({ id }) {
   const onsubmit = withField('pool', (pool) =>
-    act(`${id} now belongs to ${pool}.`, 'POST', path`v1/orphans/${id}/adopt`, { pool }),
+    act({
+      method: 'POST',
+      url: path`v1/orphans/${id}/adopt`,
+      body: { pool },
+      report: (worker) => `${id} now belongs to ${worker.pool}.`,
+    }),
   );
+  const kill = {
+    method: 'DELETE',
+    url: path`v1/orphans/${id}`,
+    ask: () => confirmed(`Kill orphan ${id}?`, 'Its task ends, and nothing replaces it.', 'Kill orphan'),
+    report: () => `Killing ${id}.`,
+  };
   return h(
     'form.row',
     { onsubmit },
@@ -30,7 +35,7 @@ function actions(orphan) {
       size: 14,
     }),
     h('button', {}, 'Adopt'),
-    button('Kill', () => kill(orphan), { class: 'danger' }),
+    actionButton('Kill', kill, { class: 'danger' }),
   );
 }
 

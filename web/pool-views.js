@@ -1,10 +1,12 @@
 import { find, list, path } from './api.js';
 import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
-import { plural } from './format.js';
-import { clearBackoffButton, flagsOf, poolActions, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
-import { emptyState, facts, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
-import { logPanel, workerPanel } from './workers.js';
+import { number, plural } from './format.js';
+import { lastOutputPanel } from './logs.js';
+import { clearBackoffButton, poolActions } from './pool-actions.js';
+import { flagsOf, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
+import { asJson, bar, callout, emptyState, facts, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
+import { workerPanel } from './workers.js';
 
 /** @type {View<{pools: Listing<Pool>, events: GatewayEvent[]}>} */
 export const poolsView = {
@@ -38,7 +40,27 @@ function specPanel({ status, ...spec }) {
     'Spec',
     '',
     facts({ Created: [timeAgo(status.created_at), status.owner && ` by ${status.owner}`], Revision: status.revision }),
-    h('details', {}, h('summary', {}, 'As JSON'), h('pre.code', { tabindex: 0 }, JSON.stringify(spec, null, 2))),
+    asJson(spec),
+  );
+}
+
+/** @param {Pool} pool @param {Listing<PoolWorker>} workers */
+function rolloutPanel({ count, managed_by: manager, status }, { items, complete }) {
+  const { revision, outdated, rollout_halted: halted } = status;
+  if (manager !== 'gateway' || (revision === 1 && !halted)) return undefined;
+  const ready = items.filter((worker) => worker.ready && worker.revision === revision).length;
+  return panel(
+    'Rollout',
+    h('span.muted', {}, `Revision ${revision}`),
+    h(
+      'div.meter',
+      {},
+      h('div', {}, !complete && 'At least ', h('b', {}, number(ready)), ` of ${number(count)} ready with the new spec`),
+      bar(Math.max(count, ready + outdated), { ready, outdated }),
+      h('small.muted', {}, outdated > 0 ? `${number(outdated)} still on an earlier one` : 'None is on an earlier one.'),
+    ),
+    halted &&
+      callout('bad', 'Halted', h('p', {}, 'A new worker failed, so the old ones run on. Edit the pool, or resume.')),
   );
 }
 
@@ -66,7 +88,8 @@ export const poolView = {
           'div.stack',
           {},
           panel('Progress', '', progressOf(pool), troubleOf(pool)),
-          pool.status.last_output && logPanel('Last output of the last failed worker', pool.status.last_output),
+          rolloutPanel(pool, workers),
+          lastOutputPanel(pool.status),
           workerPanel(workers, 'The pool has no workers. Scale it up to get some.'),
           specPanel(pool),
         ),

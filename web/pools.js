@@ -1,41 +1,38 @@
 // How a pool is shown, in the list and on its own page.
-import { path } from './api.js';
-import { h, withField } from './dom.js';
-import { duration, number, plural, resources, secondsSince } from './format.js';
-import { act, actsFor } from './store.js';
+import { h } from './dom.js';
+import { countsOf, duration, number, plural, resources, secondsSince } from './format.js';
+import { poolActions } from './pool-actions.js';
 import { Table } from './table.js';
-import { bar, button, confirmed, link, reasonList, tag } from './widgets.js';
-
-const MOST_WORKERS = 50_000;
+import { bar, callout, link, message, reasonList, tag } from './widgets.js';
 
 /** @param {Pool} pool */
-export const summaryOf = ({ command, status }) =>
-  `${command ? 'Command' : 'TaskManager'} · ${resources(status.scalars)}`;
+function kindOf({ id, command, application }) {
+  if (id === application) return 'JobManager';
+  return command ? 'Command' : 'TaskManager';
+}
 
 /** @param {Pool} pool */
-export function progressOf({ count, status: { running, launching, unreachable, pending, stopping, done } }) {
-  const others = Object.entries({ launching, waiting: pending, unreachable, stopping, ended: done }).filter(
-    ([, value]) => value > 0,
-  );
+export const summaryOf = (pool) => [kindOf(pool), resources(pool.status.scalars), pool.status.owner].filter(Boolean).join(' · ');
+
+/** @param {Pool} pool */
+export function progressOf({ count, status: { running, ready, launching, unreachable, pending, stopping, done } }) {
+  const unready = running - ready;
+  const others = { 'running but not ready': unready, launching, waiting: pending, unreachable, stopping, ended: done };
+  const parts = { ready, unready, done, launching, unreachable, pending };
   return h(
     'div.meter',
     {},
-    h('div', {}, h('b', {}, number(running)), ` of ${number(count)} running`),
-    bar(Math.max(count, running + done + launching + unreachable + pending), {
-      running,
-      done,
-      launching,
-      unreachable,
-      pending,
-    }),
-    h('small.muted', {}, others.map(([name, value]) => `${number(value)} ${name}`).join(', ')),
+    h('div', {}, h('b', {}, number(ready)), ` of ${number(count)} ready`),
+    bar(Math.max(count, running + done + launching + unreachable + pending), parts),
+    h('small.muted', {}, countsOf(others)),
   );
 }
 
 /** @param {Pool} pool */
-export function flagsOf({ status }) {
+export function flagsOf({ status, preemptible }) {
   const pause = status.backoff_until ? -secondsSince(status.backoff_until) : 0;
   return [
+    preemptible && tag('preemptible', 'plain', 'May borrow idle GPUs, and be stopped to give them back'),
     status.rollout_halted && tag('rollout halted', 'bad'),
     status.outdated > 0 && tag(`${number(status.outdated)} outdated`, 'busy', 'Launched from an earlier spec'),
     status.moving > 0 &&
@@ -44,77 +41,39 @@ export function flagsOf({ status }) {
   ];
 }
 
+/** Failures in a row are only those that came early, so the last one shows without them too. @param {Pool} pool */
+function lastFailure({ count, status }) {
+  const { failures, timed_out: timedOut, last_failure: text, last_failed_worker: worker } = status;
+  let headline = 'Last failure';
+  if (timedOut > 0) headline = `${plural(timedOut, 'worker')} timed out`;
+  else if (failures > 0) headline = `${plural(failures, 'failure')} in a row`;
+  const tone = failures > 0 || status.ready < count ? 'bad' : 'plain';
+  return callout(tone, headline, message(text), worker && link('workers', worker));
+}
+
 /** Why workers wait or are not ready, and how the last one failed. @param {Pool} pool */
-export function troubleOf({ status }) {
-  const { reasons, waiting_since: since, failures, last_failure: failure, running, ready } = status;
-  // That reason quotes the failure.
-  const showsFailure = failure && failures > 0 && reasons[0]?.reason !== 'backoff';
+export function troubleOf(pool) {
+  const { reasons, waiting_since: since, last_failure: failure, running, ready, not_ready: whyNot } = pool.status;
   return [
     reasons.length > 0 &&
-      h(
-        'div.callout.warn',
-        {},
-        h('b', {}, since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting'),
-        reasonList(reasons),
-      ),
-    running > ready &&
-      h(
-        'div.callout.warn',
-        {},
-        h('b', {}, `${number(running - ready)} running but not ready`),
-        h('p.message', {}, status.not_ready),
-      ),
-    showsFailure &&
-      h('div.callout.bad', {}, h('b', {}, `${plural(failures, 'failure')} in a row`), h('p.message', {}, failure)),
+      callout('warn', since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting', reasonList(reasons)),
+    running > ready && callout('warn', `${number(running - ready)} not ready`, message(whyNot)),
+    // That reason quotes the failure.
+    failure && reasons[0]?.reason !== 'backoff' && lastFailure(pool),
   ];
 }
-
-/** @param {Pool} pool @param {number} count @param {HTMLFormElement} form */
-async function scale({ id, count: before }, count, form) {
-  const consequence = `The count goes from ${number(before)} to ${number(count)}. Waiting workers go first, then running ones stop.`;
-  if (count < before && !(await confirmed(`Scale ${id} down?`, consequence, 'Scale down'))) return;
-  // After a reset the field follows the pool's count again.
-  if (await act(`${id} now wants ${plural(count, 'worker')}.`, 'PATCH', path`v1/pools/${id}`, { count })) form.reset();
-}
-
-/** @param {Pool} pool */
-async function stop({ id, status }) {
-  const consequence = `The pool is removed, and all its workers stop (${number(status.running)} running).`;
-  if (!(await confirmed(`Stop pool ${id}?`, consequence, 'Stop pool'))) return;
-  if (await act(`Stopped ${id}.`, 'DELETE', path`v1/pools/${id}`)) location.hash = '#/pools';
-}
-
-/** @param {Pool} pool */
-export const clearBackoffButton = ({ id, status }) =>
-  (status.failures > 0 || status.rollout_halted) &&
-  actsFor(status.owner) &&
-  button('Clear back-off', () => act(`${id} tries again now.`, 'DELETE', path`v1/pools/${id}/backoff`));
-
-/** @param {Pool} pool */
-export const poolActions = (pool) =>
-  actsFor(pool.status.owner) &&
-  h(
-    'form.row.scale',
-    { onsubmit: withField('count', (text, form) => scale(pool, Number(text), form)) },
-    h('input', {
-      name: 'count',
-      type: 'number',
-      min: 0,
-      max: MOST_WORKERS,
-      required: true,
-      value: pool.count,
-      'aria-label': `Count of ${pool.id}`,
-    }),
-    h('button', {}, 'Scale'),
-    button('Stop', () => stop(pool), { class: 'danger', 'aria-label': `Stop pool ${pool.id}` }),
-  );
 
 /** @type {Table<Pool>} */
 export const poolTable = new Table({
   noun: 'pools',
   key: (pool) => pool.id,
-  text: (pool) => `${pool.id} ${pool.status.owner} ${summaryOf(pool)}`,
-  filters: { Waiting: ({ status }) => status.pending > 0, Failing: ({ status }) => status.failures > 0 },
+  text: (pool) => `${pool.id} ${summaryOf(pool)}`,
+  pairs: ({ status }) => [`owner:${status.owner}`],
+  filters: {
+    Waiting: ({ status }) => status.pending > 0,
+    'Not ready': ({ status }) => status.running > status.ready,
+    Failing: ({ status }) => status.failures + status.timed_out > 0,
+  },
   columns: [
     {
       label: 'Pool',
@@ -130,9 +89,9 @@ export const poolTable = new Table({
       label: 'Progress',
       kind: 'progress',
       cell: progressOf,
-      sortBy: ({ count, status }) => count - status.running,
+      sortBy: ({ count, status }) => count - status.ready,
       largestFirst: true,
     },
-    { label: '', kind: 'actions', cell: poolActions },
+    { label: '', kind: 'actions', cell: (pool) => h('div.row', {}, poolActions(pool)) },
   ],
 });

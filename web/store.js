@@ -2,17 +2,17 @@
 import { ApiError, request } from './api.js';
 
 const POLL_MS = 1500;
-const NOTICE_MS = 5000;
+const NOTICE_MS = 8000;
 
 export const state = {
-  /** @type {{view: View<any>, id: string, data?: unknown} | undefined} */
+  /** @type {Page | undefined} */
   page: undefined,
   /** @type {GatewayStatus | undefined} */
   status: undefined,
   /** @type {ApiError | undefined} Why the last refresh failed. */
   failure: undefined,
   refreshedAt: 0,
-  /** @type {{text: string, failed: boolean} | undefined} The outcome of the user's last action. */
+  /** @type {{text: string, tone?: 'warn' | 'bad'} | undefined} The outcome of the user's last action. */
   notice: undefined,
 };
 
@@ -47,19 +47,22 @@ export async function refresh() {
   let status, data, failure;
   try {
     status = /** @type {GatewayStatus} */ (await request('GET', 'v1/status'));
-    data = await page?.view.load(page.id, status);
+    data = await page?.view.load(page.id, status, page.data);
   } catch (error) {
     failure = error instanceof ApiError ? error : new ApiError(500, [String(error)]);
   }
   if (mine !== newestRefresh) return;
+  // The token was revoked. A reload forgets what it let the page read, and the secrets of drafts.
+  if (failure?.status === 401 && state.status) return location.reload();
   state.failure = failure;
-  state.status = failure?.status === 401 ? undefined : (status ?? state.status);
+  if (failure?.status !== 401) state.status = status ?? state.status;
   if (page && !failure) {
     page.data = data;
     state.refreshedAt = Date.now();
   }
   // A large cluster is asked less often, so that no page keeps the gateway busy.
-  if (failure?.status !== 401) refreshIn(failure ? POLL_MS : Math.max(POLL_MS, 2 * (performance.now() - began)));
+  const pause = failure ? failure.retryAfterMs : 2 * (performance.now() - began);
+  if (failure?.status !== 401) refreshIn(Math.max(POLL_MS, pause));
   redraw();
 }
 
@@ -68,34 +71,9 @@ export function dismissNotice() {
   redraw();
 }
 
-/** A failure stays until it is dismissed. @param {string} text */
-export function notify(text, failed = false) {
-  const notice = (state.notice = { text, failed });
-  if (!failed) setTimeout(() => state.notice === notice && dismissNotice(), NOTICE_MS);
+/** One with a tone stays until it is dismissed or replaced. @param {string} text @param {'warn' | 'bad'} [tone] */
+export function notify(text, tone) {
+  const notice = (state.notice = { text, tone });
+  if (!tone) setTimeout(() => state.notice === notice && dismissNotice(), NOTICE_MS);
   redraw();
-}
-
-/**
- * Makes a change, reports how it went, and shows the result.
- * @param {string} done What to say when it worked.
- * @param {string} method @param {string} url @param {unknown} [body]
- * @returns {Promise<boolean>} Whether it worked.
- */
-export async function act(done, method, url, body) {
-  try {
-    await request(method, url, body);
-    notify(done);
-    return true;
-  } catch (error) {
-    notify(describeFailure(error).join('\n'), true);
-    return false;
-  } finally {
-    await refresh();
-  }
-}
-
-/** The messages of a change that failed. @param {unknown} error */
-export function describeFailure(error) {
-  if (!(error instanceof ApiError)) throw error;
-  return error.status === 0 ? ['The gateway did not answer, so the change may not have been made.'] : error.messages;
 }

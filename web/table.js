@@ -1,6 +1,7 @@
 import { h, withText } from './dom.js';
 import { number } from './format.js';
-import { redraw } from './store.js';
+import { keep, recall } from './kept.js';
+import { redraw, state } from './store.js';
 import { button } from './widgets.js';
 
 const ROWS_PER_PAGE = 50;
@@ -16,16 +17,15 @@ const collator = new Intl.Collator('en', { numeric: true });
  * @property {boolean} [largestFirst]
  */
 
+/** @typedef {{query: string, filter: string, sortedBy: string, descending: boolean, page: number}} Choices */
+
 /**
- * A table that remembers its search, filter, order and page. Only one page of rows is in the document.
+ * A table that keeps its search, filter, order and page for each address. Only one page of rows is in the document.
  * @template Item
  */
 export class Table {
-  #query = '';
-  #filter = '';
-  #descending = false;
-  #page = 0;
-  #sorted;
+  /** @type {Map<string, Choices>} */
+  #choicesByKey = new Map();
 
   /**
    * @param {object} options
@@ -33,23 +33,37 @@ export class Table {
    * @param {Column<Item>[]} options.columns
    * @param {(item: Item) => string} options.key
    * @param {(item: Item) => string} options.text What a search looks through.
+   * @param {(item: Item) => string[]} [options.pairs] Like `rack:r1`. A search for one takes no longer value for it.
    * @param {Record<string, (item: Item) => unknown>} [options.filters]
    * @param {string} [options.sortedBy] A column's label; the default is the first.
    */
   constructor(options) {
     this.options = options;
-    this.#sorted = options.columns.find((column) => column.label === options.sortedBy) ?? options.columns[0];
+  }
+
+  get #key() {
+    return `${this.options.noun}@${state.page?.address}`;
+  }
+
+  get #choices() {
+    const key = this.#key;
+    const { columns, sortedBy = columns[0].label } = this.options;
+    if (!this.#choicesByKey.has(key))
+      this.#choicesByKey.set(key, { query: '', filter: '', sortedBy, descending: false, page: 0, ...recall(key) });
+    return /** @type {Choices} */ (this.#choicesByKey.get(key));
   }
 
   /** Whether `item` passes the search and the filter. @param {Item} item */
   matches(item) {
-    if (this.#filter && !this.options.filters?.[this.#filter](item)) return false;
-    if (!this.#query) return true;
+    const { query, filter } = this.#choices;
+    const test = this.options.filters?.[filter];
+    if (test && !test(item)) return false;
+    if (!query) return true;
     const text = this.options.text(item).toLowerCase();
-    return this.#query
-      .toLowerCase()
-      .split(/\s+/)
-      .every((word) => text.includes(word));
+    const pairs = this.options.pairs?.(item).map((pair) => pair.toLowerCase()) ?? [];
+    const isFound = (/** @type {string} */ word) =>
+      text.includes(word) || (/:./.test(word) ? pairs.includes(word) : pairs.some((pair) => pair.includes(word)));
+    return query.toLowerCase().split(/\s+/).every(isFound);
   }
 
   /** @param {Item[]} items */
@@ -57,15 +71,16 @@ export class Table {
     const label = `Search ${this.options.noun}`;
     const chips = Object.entries(this.options.filters ?? {}).map(([name, test]) => {
       const count = items.filter(test).length;
-      const chosen = this.#filter === name;
-      const toggle = () => this.#change(() => (this.#filter = chosen ? '' : name));
+      const chosen = this.#choices.filter === name;
+      const toggle = () => this.#choose({ filter: chosen ? '' : name });
       return (
         (count > 0 || chosen) &&
         button(`${name} ${number(count)}`, toggle, { class: 'chip', 'aria-pressed': String(chosen) })
       );
     });
-    const oninput = withText((text) => this.#change(() => (this.#query = text)));
-    const search = h('input', { type: 'search', placeholder: label, 'aria-label': label, value: this.#query, oninput });
+    const oninput = withText((query) => this.#choose({ query }));
+    const value = this.#choices.query;
+    const search = h('input', { type: 'search', placeholder: label, 'aria-label': label, value, oninput });
     return h('div.row.controls', {}, chips, search);
   }
 
@@ -73,8 +88,9 @@ export class Table {
   render({ items, complete }) {
     const { noun, columns, key } = this.options;
     const rows = this.#sort(items.filter((item) => this.matches(item)));
-    this.#page = Math.max(0, Math.min(this.#page, Math.ceil(rows.length / ROWS_PER_PAGE) - 1));
-    const first = this.#page * ROWS_PER_PAGE;
+    const page = Math.max(0, Math.min(this.#choices.page, Math.ceil(rows.length / ROWS_PER_PAGE) - 1));
+    const first = page * ROWS_PER_PAGE;
+    const pager = rows.length > ROWS_PER_PAGE && this.#pager(page, rows.length);
     const row = (/** @type {Item} */ item) =>
       h(
         'tr',
@@ -82,6 +98,7 @@ export class Table {
         columns.map(({ label, kind, cell }) => h('td', { class: kind, 'data-label': label }, cell(item))),
       );
     return [
+      pager,
       rows.length === 0
         ? h('p.muted.none', {}, `No ${noun} match.`)
         : h(
@@ -98,37 +115,36 @@ export class Table {
             ),
             h('tbody', {}, rows.slice(first, first + ROWS_PER_PAGE).map(row)),
           ),
-      rows.length > ROWS_PER_PAGE && this.#pager(first, rows.length),
+      pager,
       !complete &&
         h('p.muted.none', {}, `Only the first ${number(items.length)} ${noun} are read; the API lists them all.`),
     ];
   }
 
-  /** @param {() => unknown} change */
-  #change(change) {
-    this.#page = 0;
-    change();
+  /** @param {Partial<Choices>} change */
+  #choose(change) {
+    keep(this.#key, Object.assign(this.#choices, { page: 0 }, change));
     redraw();
   }
 
   /** @param {Item[]} items */
   #sort(items) {
-    const sign = this.#descending ? -1 : 1;
+    const { sortedBy, descending } = this.#choices;
+    const sortBy = this.options.columns.find(({ label }) => label === sortedBy)?.sortBy;
+    const sign = descending ? -1 : 1;
     return items
-      .map((item) => ({ item, by: this.#sorted.sortBy?.(item) ?? 0 }))
+      .map((item) => ({ item, by: sortBy?.(item) ?? 0 }))
       .sort((a, b) => sign * (typeof a.by === 'string' ? collator.compare(a.by, String(b.by)) : a.by - Number(b.by)))
       .map(({ item }) => item);
   }
 
   /** @param {Column<Item>} column */
   #heading(column) {
-    const isSorted = column === this.#sorted;
+    const { sortedBy, descending } = this.#choices;
+    const isSorted = column.label === sortedBy;
     const sort = () =>
-      this.#change(() => {
-        this.#descending = isSorted ? !this.#descending : Boolean(column.largestFirst);
-        this.#sorted = column;
-      });
-    const order = isSorted && (this.#descending ? 'descending' : 'ascending');
+      this.#choose({ sortedBy: column.label, descending: isSorted ? !descending : Boolean(column.largestFirst) });
+    const order = isSorted && (descending ? 'descending' : 'ascending');
     return h(
       'th',
       { class: column.kind, scope: 'col', 'aria-sort': order },
@@ -136,13 +152,24 @@ export class Table {
     );
   }
 
-  /** @param {number} first @param {number} count */
-  #pager(first, count) {
+  /** Turns the page, and goes on from the same button above the table. @param {number} page @param {string} label */
+  #turnTo(page, label) {
+    this.#choose({ page });
+    const twin = /** @type {HTMLElement} */ (document.querySelector(`[name="${label} ${this.options.noun}"]`));
+    twin.focus({ preventScroll: true });
+    twin.scrollIntoView({ block: 'nearest' });
+  }
+
+  /** @param {number} page @param {number} count */
+  #pager(page, count) {
+    const first = page * ROWS_PER_PAGE;
     const last = Math.min(first + ROWS_PER_PAGE, count);
-    const page = this.#page;
     // A disabled button would drop the keyboard's focus.
     const turn = (/** @type {string} */ label, /** @type {number} */ step, /** @type {boolean} */ atEnd) =>
-      button(label, () => this.#change(() => (this.#page = page + step)), { 'aria-disabled': String(atEnd) });
+      button(label, () => atEnd || this.#turnTo(page + step, label), {
+        name: `${label} ${this.options.noun}`,
+        'aria-disabled': String(atEnd),
+      });
     return h(
       'div.row.pager',
       {},

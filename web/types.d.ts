@@ -10,8 +10,35 @@ type Content = Described | string | number | false | null | undefined | Content[
 interface View<Data> {
   /** The navigation entry that it belongs to. */
   tab: string;
-  load(id: string, status: GatewayStatus): Promise<Data>;
+  /** `before` is what the last load of this page gave. */
+  load(id: string, status: GatewayStatus, before?: Data): Promise<Data>;
   render(data: Data, id: string): Content;
+}
+
+interface Page {
+  view: View<any>;
+  /** What follows `#/`. */
+  address: string;
+  id: string;
+  scroll: number;
+  data?: unknown;
+}
+
+interface Answer {
+  status: number;
+  reply: any;
+  etag?: string;
+}
+
+/** Of a pool or an application. */
+type Spec = Record<string, any>;
+
+/** The request that a form sends. */
+interface Change {
+  method: 'POST' | 'PUT';
+  url: string;
+  body: Spec;
+  etag?: string;
 }
 
 interface Listing<Item> {
@@ -32,6 +59,7 @@ interface GatewayStatus {
   version: string;
   framework_id: string;
   master: { address: string; state: string; since: string; connected: boolean; built_in: boolean };
+  storage: { writable: boolean; problem: string };
   ready: boolean;
   problem: string;
   roles: string[];
@@ -53,6 +81,8 @@ interface Agent {
   total?: Scalars;
   attributes: Record<string, string>;
   gpu_model: string;
+  gpus_seen: number;
+  drained_since?: string;
   region?: string;
   zone?: string;
   confirmed: boolean;
@@ -72,8 +102,9 @@ interface Totals {
   agents_held: number;
   total: Scalars;
   free: Scalars;
+  closed: Scalars;
   stranded_gpus: number;
-  gpus_by_model: Record<string, { total: number; free: number; stranded: number }>;
+  gpus_by_model: Record<string, { total: number; free: number; closed: number; stranded: number }>;
   refreshed_at?: string;
 }
 
@@ -81,6 +112,21 @@ interface Offers {
   agents: Agent[];
   totals: Totals;
   cordons: string[];
+  drains: string[];
+}
+
+interface Drain {
+  draining: boolean;
+  since: string;
+  empty: boolean;
+  cannot_move: number;
+  workers: { id: string; progress: 'moving' | 'waiting' | 'stopping' | 'blocked'; message: string }[];
+  doubts: string[];
+}
+
+interface LastOutput {
+  last_output?: string;
+  last_output_problem?: string;
 }
 
 interface Reason {
@@ -94,15 +140,20 @@ interface Pool {
   count: number;
   flink?: object;
   command?: { argv: string[] };
-  status: StateCounts & {
+  application?: string;
+  preemptible?: boolean;
+  managed_by: 'gateway' | 'owner';
+  status: StateCounts & LastOutput & {
     done: number;
+    timed_out: number;
+    failed_claims: number;
     revision: number;
     outdated: number;
     moving: number;
     rollout_halted: boolean;
     failures: number;
     last_failure: string;
-    last_output?: string;
+    last_failed_worker: string;
     ready: number;
     not_ready: string;
     owner: string;
@@ -114,9 +165,64 @@ interface Pool {
   };
 }
 
+interface Savepoint {
+  number: number;
+  cause: string;
+  time: string;
+  path?: string;
+}
+
+interface Application {
+  id: string;
+  jar?: string;
+  parallelism?: number;
+  state_dir?: string;
+  upgrade: string;
+  suspended: boolean;
+  status: LastOutput & {
+    phase: string;
+    message: string;
+    job_id: string;
+    rest_url: string;
+    jobmanager: string;
+    restored_from: string;
+    rolled_back: boolean;
+    preempted?: boolean;
+    version: number;
+    stable: boolean;
+    savepoints: Savepoint[];
+    savepoint_in_progress?: Savepoint;
+    savepoint_error: string;
+    taskmanager_pool: string;
+    taskmanagers: StateCounts & { ready: number };
+    owner: string;
+    created_at: string;
+  };
+}
+
+interface Team {
+  name: string;
+  guaranteed_gpus: number;
+  max_gpus?: number;
+  weight: number;
+  used_gpus: number;
+  borrowed_gpus: number;
+  waiting_gpus: number;
+}
+
+interface LogPage {
+  text: string;
+  offset: number;
+  next: number;
+  size: number;
+  ended: boolean;
+}
+
 interface PoolWorker {
   id: string;
   pool: string;
+  application?: string;
+  revision: number;
   state: string;
   ready: boolean;
   reason?: string;
@@ -161,5 +267,15 @@ interface Sizes {
 
 interface Plan {
   placements: { agent_id: string; hostname: string }[];
-  waiting: { count: number; reasons: Reason[] }[];
+  waiting: { pool: string; count: number; reasons: Reason[] }[];
+  victims?: { worker: string }[];
+  refusals?: { message: string }[];
+  doubts: string[];
+}
+
+interface DryRun extends Plan {
+  id: string;
+  action: 'create' | 'update' | 'none';
+  changes: { path: string; from?: unknown; to?: unknown }[];
+  effect: string;
 }

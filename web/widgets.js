@@ -1,7 +1,7 @@
 import { path } from './api.js';
-import { h, patch } from './dom.js';
-import { ago, number, plural, windowLabel, windowTimes } from './format.js';
-import { canWrite, isOperator } from './store.js';
+import { h } from './dom.js';
+import { ago, number, plural, windowLabel, windowTimes, withoutEscapes } from './format.js';
+import { canWrite } from './store.js';
 
 /** @typedef {'good' | 'busy' | 'warn' | 'bad' | 'plain'} Tone */
 
@@ -14,14 +14,25 @@ export const windowTag = (window) => window && tag(windowLabel(window), 'warn', 
 /** @param {string} time */
 export const timeAgo = (time) => h('time', { datetime: time, title: new Date(time).toLocaleString() }, ago(time));
 
-/** @param {'agents' | 'pools' | 'workers'} kind @param {string} id */
+/** @param {'agents' | 'pools' | 'workers' | 'applications'} kind @param {string} id */
 export const link = (kind, id, text = id) => h('a.name', { href: path`#/${kind}/${id}` }, text);
 
 /** @param {string} label @param {() => unknown} onclick @param {Record<string, unknown>} [props] */
 export const button = (label, onclick, props = {}) => h('button', { type: 'button', onclick, ...props }, label);
 
-/** A button that only the operator sees. @param {Parameters<typeof button>} args */
-export const operatorButton = (...args) => isOperator() && button(...args);
+/** The address comes from outside the gateway, so it must be one of the web. @param {string} label */
+export const outsideLink = (label, url = '') =>
+  /^https?:\/\//.test(url) && h('a.button', { href: url, target: '_blank', rel: 'noreferrer' }, label);
+
+/** @param {Tone} tone @param {Content} headline @param {Content[]} body */
+export const callout = (tone, headline, ...body) => h('div.callout', { class: tone }, h('b', {}, headline), body);
+
+/** Text from the gateway, which may quote a worker. @param {string | undefined} text */
+export const message = (text) => text && h('p.message', {}, withoutEscapes(text));
+
+/** @param {object} spec */
+export const asJson = (spec) =>
+  h('details', {}, h('summary', {}, 'As JSON'), h('pre.code', { tabindex: 0 }, JSON.stringify(spec, null, 2)));
 
 /** @param {string} title @param {Content} aside Shown beside the title. @param {Content[]} body */
 export const panel = (title, aside, ...body) =>
@@ -91,31 +102,3 @@ export const firstOf = (items, most, render) => [
   items.slice(0, most).map(render),
   items.length > most && h('li.muted', {}, `and ${number(items.length - most)} more`),
 ];
-
-/**
- * Asks before a step that cannot be undone.
- * @param {string} question @param {string} consequence @param {string} verb
- * @returns {Promise<boolean>}
- */
-export function confirmed(question, consequence, verb) {
-  const dialog = document.body.appendChild(document.createElement('dialog'));
-  dialog.setAttribute('aria-label', question);
-  patch(
-    dialog,
-    h('h2', {}, question),
-    h('p.muted', {}, consequence),
-    h(
-      'div.row',
-      {},
-      button('Cancel', () => dialog.close(), { autofocus: true }),
-      button(verb, () => dialog.close('yes'), { class: 'primary danger' }),
-    ),
-  );
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === 'yes');
-    };
-  });
-}

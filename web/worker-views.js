@@ -1,13 +1,12 @@
-import { find, list, path, request } from './api.js';
+import { find, list, path } from './api.js';
 import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
 import { plural, resources, windowTimes } from './format.js';
+import { Output } from './logs.js';
 import { orphanPanel } from './orphans.js';
 import { actsFor, state } from './store.js';
-import { emptyState, facts, link, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
-import { agentOf, logPanel, sandboxLink, stateOf, stopButton, workerPanel } from './workers.js';
-
-/** @typedef {{stdout: string, stderr: string} | {problem: string}} Logs */
+import { emptyState, facts, link, message, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
+import { agentOf, stateOf, workerActions, workerPanel } from './workers.js';
 
 /** @type {View<{workers: Listing<PoolWorker>, orphans: Listing<Orphan>, pools: Pool[]}>} */
 export const workersView = {
@@ -36,9 +35,10 @@ function details(worker) {
     'Details',
     '',
     facts({
-      Message: worker.message && h('span.message', {}, worker.message),
+      Message: message(worker.message),
       Reason: worker.reason,
       Pool: worker.pool && link('pools', worker.pool),
+      Application: worker.application && link('applications', worker.application),
       Agent: agentOf(worker),
       Maintenance: worker.maintenance && windowTimes(worker.maintenance),
       Reserved: resources({ cpus, mem, gpus }),
@@ -52,36 +52,25 @@ function details(worker) {
   );
 }
 
-/** The rest of the page holds when an agent does not answer. @param {string} id @returns {Promise<Logs>} */
-const readLogs = (id) =>
-  request('GET', path`v1/workers/${id}/logs`).catch((error) => {
-    if (![404, 410, 502, 503].includes(error.status)) throw error;
-    return { problem: error.message };
-  });
-
-/** @param {Logs} logs */
-const logPanels = (logs) =>
-  'problem' in logs
-    ? panel('Output', '', h('p.muted.message', {}, logs.problem))
-    : [logPanel('Standard output', logs.stdout), logPanel('Standard error', logs.stderr)];
-
-/** @type {View<{worker?: PoolWorker, logs?: Logs, events: GatewayEvent[]}>} */
+/** @type {View<{worker?: PoolWorker, output?: Output, events: GatewayEvent[]}>} */
 export const workerView = {
   tab: 'workers',
 
-  async load(id, { caller }) {
+  async load(id, { caller }, before) {
     const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents({ worker: id })]);
-    const hasLogs = worker?.launched_at && actsFor(worker.owner, caller);
-    const logs = hasLogs ? await readLogs(id) : undefined;
-    return { worker, logs, events };
+    const hasOutput = worker?.launched_at && actsFor(worker.owner, caller);
+    const output = hasOutput ? (before?.output ?? new Output(id)) : undefined;
+    // Not awaited, so that the rest of the page holds when an agent does not answer.
+    output?.follow();
+    return { worker, output, events };
   },
 
-  render({ worker, logs, events }, id) {
+  render({ worker, output, events }, id) {
     if (!worker) return notFound(`worker ${id}`, 'A worker is forgotten some time after it ends.', 'workers');
     return [
-      pageHead(id, ['Worker', stateOf(worker)], sandboxLink(worker), stopButton(worker)),
+      pageHead(id, ['Worker', stateOf(worker)], workerActions(worker)),
       h('div.halves', {}, details(worker), eventPanel(events)),
-      logs && logPanels(logs),
+      output?.render(),
       !actsFor(worker.owner) &&
         h('p.muted', {}, 'A worker’s output may hold secrets, so it needs a write token or that of its team.'),
     ];

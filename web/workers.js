@@ -1,9 +1,12 @@
 // How workers are shown, wherever they are listed.
+import { actionButton } from './actions.js';
 import { path } from './api.js';
+import { confirmed } from './dialog.js';
 import { h } from './dom.js';
-import { act, actsFor, state as shown } from './store.js';
+import { withoutEscapes } from './format.js';
+import { actsFor } from './store.js';
 import { Table } from './table.js';
-import { button, confirmed, link, panel, tag, timeAgo, windowTag } from './widgets.js';
+import { link, outsideLink, panel, tag, timeAgo, windowTag } from './widgets.js';
 
 /** @type {Record<string, import('./widgets.js').Tone>} In the order of the table. */
 const TONES = {
@@ -26,7 +29,7 @@ const isActive = (/** @type {PoolWorker} */ { state }) =>
 /** @param {PoolWorker} worker */
 export const stateOf = (worker) => [
   tag(worker.state, TONES[worker.state]),
-  worker.state === 'running' && !worker.ready && tag('not ready', 'warn', worker.message),
+  worker.state === 'running' && (worker.ready ? tag('ready', 'good') : tag('not ready', 'warn', worker.message)),
   worker.moving && tag('moving', 'warn', 'Runs until its replacement is ready'),
   windowTag(worker.maintenance),
 ];
@@ -34,77 +37,87 @@ export const stateOf = (worker) => [
 /** @param {PoolWorker} worker */
 export const agentOf = ({ agent_id: id, hostname }) => id && link('agents', id, hostname || id);
 
-/** The address comes from the master, so it must be one of the web. @param {PoolWorker} worker */
-export const sandboxLink = ({ sandbox_url: url = '' }) =>
-  /^https?:\/\//.test(url) && h('a.button', { href: url, target: '_blank', rel: 'noreferrer' }, 'Sandbox');
+/** For a request that came too late. @param {PoolWorker} worker */
+const tooLate = ({ id, state, message }) =>
+  `${id} ${state === 'stopping' ? 'was already stopping' : `had already ended as ${state}`}, so nothing was changed.` +
+  (message && `\n${withoutEscapes(message)}`);
 
-/** @param {PoolWorker} worker */
-async function stop({ id }) {
-  if (await confirmed(`Stop worker ${id}?`, 'It is not replaced: its pool’s count goes down by one.', 'Stop worker')) {
-    await act(`Stopping ${id}.`, 'DELETE', path`v1/workers/${id}`);
-  }
+/** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
+const stop = ({ id }) => ({
+  method: 'DELETE',
+  url: path`v1/workers/${id}`,
+  ask: () => confirmed(`Stop worker ${id}?`, 'It is not replaced: its pool’s count goes down by one.', 'Stop worker'),
+  report: (reply) => (reply.changed ? `${id} is ${reply.state}.` : tooLate(reply)),
+});
+
+/** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
+function restart({ id, pool, application }) {
+  const consequence =
+    pool === application ? 'It is a JobManager, so its whole application restarts.' : 'It stops, and a new one takes its place.';
+  return {
+    method: 'POST',
+    url: path`v1/workers/${id}/restart`,
+    ask: () => confirmed(`Restart worker ${id}?`, consequence, 'Restart worker'),
+    report: (reply) =>
+      reply.changed ? `Restarting ${id}${reply.replacement ? ` as ${reply.replacement}` : ''}.` : tooLate(reply),
+  };
 }
 
 /** @param {PoolWorker} worker */
-export const stopButton = (worker) =>
-  isActive(worker) &&
-  actsFor(worker.owner) &&
-  button('Stop', () => stop(worker), { class: 'danger', 'aria-label': `Stop worker ${worker.id}` });
+export function workerActions(worker) {
+  const { id, state } = worker;
+  const mayChange = isActive(worker) && actsFor(worker.owner);
+  return [
+    outsideLink('Sandbox', worker.sandbox_url),
+    mayChange && state !== 'pending' && actionButton('Restart', restart(worker), { 'aria-label': `Restart worker ${id}` }),
+    // An application would only ask for another.
+    mayChange &&
+      !worker.application &&
+      actionButton('Stop', stop(worker), { class: 'danger', 'aria-label': `Stop worker ${id}` }),
+  ];
+}
 
-/** @param {string} name @param {string} text */
-export const logPanel = (name, text) =>
-  panel(
-    name,
-    '',
-    text ? h('div.log', { tabindex: 0 }, h('pre', {}, text)) : h('p.muted', {}, 'Nothing has been written.'),
-  );
-
-/** @returns {Table<PoolWorker>} */
-const newTable = () =>
-  new Table({
-    noun: 'workers',
-    sortedBy: 'State',
-    key: (worker) => worker.id,
-    text: (worker) => [worker.id, worker.pool, worker.state, worker.hostname, worker.message].join(' '),
-    filters: {
-      Active: isActive,
-      Failed: ({ state }) => state === 'failed' || state === 'lost',
-      Maintenance: (worker) => worker.maintenance,
+/** @type {Table<PoolWorker>} */
+const table = new Table({
+  noun: 'workers',
+  sortedBy: 'State',
+  key: (worker) => worker.id,
+  text: (worker) => [worker.id, worker.pool, worker.state, worker.hostname, worker.message].join(' '),
+  pairs: ({ pool, hostname, owner }) => [`pool:${pool}`, `agent:${hostname}`, `owner:${owner}`],
+  filters: {
+    Active: isActive,
+    'Not ready': ({ state, ready }) => state === 'running' && !ready,
+    Failed: ({ state }) => state === 'failed' || state === 'lost',
+    Maintenance: (worker) => worker.maintenance,
+  },
+  columns: [
+    {
+      label: 'Worker',
+      kind: 'lead',
+      cell: ({ id, message }) => [link('workers', id), message && h('small.muted.message', {}, withoutEscapes(message))],
+      sortBy: (worker) => worker.id,
     },
-    columns: [
-      {
-        label: 'Worker',
-        kind: 'lead',
-        cell: ({ id, message }) => [link('workers', id), message && h('small.muted.message', {}, message)],
-        sortBy: (worker) => worker.id,
-      },
-      {
-        label: 'State',
-        cell: (worker) => h('div.row.tight', {}, stateOf(worker)),
-        // The newest first within a state.
-        sortBy: (worker) => STATES.indexOf(worker.state) * LONGER_THAN_ANY_TIME - Date.parse(worker.changed_at),
-      },
-      { label: 'Pool', cell: ({ pool }) => pool && link('pools', pool), sortBy: (worker) => worker.pool },
-      { label: 'Agent', cell: agentOf, sortBy: (worker) => worker.hostname },
-      {
-        label: 'Changed',
-        kind: 'since muted',
-        cell: (worker) => timeAgo(worker.changed_at),
-        sortBy: (worker) => Date.parse(worker.changed_at),
-        largestFirst: true,
-      },
-      { label: '', kind: 'actions', cell: (worker) => h('div.row', {}, sandboxLink(worker), stopButton(worker)) },
-    ],
-  });
-
-/** @type {WeakMap<object, Table<PoolWorker>>} Each page has its own, so that a search does not follow the user. */
-const tables = new WeakMap();
+    {
+      label: 'State',
+      cell: (worker) => h('div.row.tight', {}, stateOf(worker)),
+      // The newest first within a state.
+      sortBy: (worker) => STATES.indexOf(worker.state) * LONGER_THAN_ANY_TIME - Date.parse(worker.changed_at),
+    },
+    { label: 'Pool', kind: 'pool', cell: ({ pool }) => pool && link('pools', pool), sortBy: (worker) => worker.pool },
+    { label: 'Agent', kind: 'host', cell: agentOf, sortBy: (worker) => worker.hostname },
+    {
+      label: 'Changed',
+      kind: 'since muted',
+      cell: (worker) => timeAgo(worker.changed_at),
+      sortBy: (worker) => Date.parse(worker.changed_at),
+      largestFirst: true,
+    },
+    { label: '', kind: 'actions', cell: (worker) => h('div.row', {}, workerActions(worker)) },
+  ],
+});
 
 /** @param {Listing<PoolWorker>} workers @param {string} whenEmpty */
 export function workerPanel(workers, whenEmpty, title = 'Workers') {
   if (workers.items.length === 0) return panel(title, '', h('p.muted', {}, whenEmpty));
-  const page = shown.page ?? {};
-  const table = tables.get(page) ?? newTable();
-  tables.set(page, table);
   return panel(title, table.controls(workers.items), table.render(workers));
 }

@@ -1,0 +1,183 @@
+// What sending a form would do: the memory, the changes, the placement or the refusal, and the same request for a shell.
+import { ApiError, request, token } from './api.js';
+import { h } from './dom.js';
+import { MIB, number, plural, resources, sentence, size } from './format.js';
+import { notify } from './store.js';
+import { bar, button, callout, facts, firstOf, link, panel, reasonList } from './widgets.js';
+
+/** @typedef {{body: string, faults: string[], doubts: string[], sizes?: Sizes, plan?: Plan, dryRun?: DryRun}} Preview */
+
+const REFUSALS = [400, 403, 404, 409, 413];
+const MOST_CHANGES_SHOWN = 50;
+const MOST_AGENTS_SHOWN = 24;
+const MEMORY_PARTS = Object.entries({
+  task_heap: 'Task heap',
+  task_off_heap: 'Task off-heap',
+  managed: 'Managed',
+  network: 'Network',
+  framework_heap: 'Framework heap',
+  framework_off_heap: 'Framework off-heap',
+  metaspace: 'JVM metaspace',
+  overhead: 'JVM overhead',
+});
+
+/** Stores nothing. @param {string} noun @param {Change} change @param {GatewayStatus['caller']} caller */
+export async function readPreview(noun, { method, url, body }, caller) {
+  /** @type {Preview} */
+  const preview = { body: JSON.stringify(body), faults: [], doubts: [] };
+  const attempt = (/** @type {string} */ verb, /** @type {string} */ address, spec = body) =>
+    request(verb, address, spec).catch((error) => {
+      if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
+      (REFUSALS.includes(error.status) ? preview.faults : preview.doubts).push(...error.messages);
+    });
+  // A plan needs only a read token, and places even a pool that would be refused.
+  const isPlanned = noun === 'pool' && method === 'POST';
+  [preview.sizes, preview.plan, preview.dryRun] = await Promise.all([
+    // file_conf has no say in sizes, and only a PUT takes its hidden values back.
+    body.flink && attempt('POST', 'v1/specs/resolve', { ...body, flink: { ...body.flink, file_conf: undefined } }),
+    isPlanned ? attempt('POST', 'v1/plan') : undefined,
+    isPlanned && caller.scope === 'read' ? undefined : attempt(method, `${url}?dry_run=${isPlanned ? 'check' : 'true'}`),
+  ]);
+  if (!isPlanned) preview.plan = preview.dryRun;
+  preview.faults.push(...(preview.plan?.refusals ?? []).map(({ message }) => message));
+  preview.doubts = [...new Set([...preview.doubts, ...(preview.plan?.doubts ?? [])])];
+  return preview;
+}
+
+/** @param {Sizes} sizes */
+function memoryPanel({ process: { bytes, slots }, container }) {
+  const { cpus, mem, gpus, disk, ports } = container;
+  const parts = MEMORY_PARTS.filter(([name]) => bytes[name] > 0);
+  return panel(
+    'Each TaskManager',
+    h('span.muted', {}, `${size(bytes.total_process / MIB)} · ${plural(slots, 'slot')}`),
+    h('div.memory', {}, bar(bytes.total_process, Object.fromEntries(parts.map(([name]) => [name, bytes[name]])))),
+    h(
+      'ul.memory-parts',
+      {},
+      parts.map(([name, label]) =>
+        h(
+          'li',
+          { key: name, title: `${number(bytes[name])} bytes` },
+          h('i.swatch', { class: name }),
+          label,
+          ' ',
+          h('b', {}, size(bytes[name] / MIB)),
+        ),
+      ),
+    ),
+    facts({ Container: h('b', {}, `${resources({ cpus, mem, gpus, disk })} · ${plural(ports, 'port')}`) }),
+  );
+}
+
+/** @param {DryRun} dryRun */
+function changesPanel({ changes, effect }) {
+  const value = (/** @type {string} */ tag, /** @type {unknown} */ json) =>
+    json !== undefined && h(tag, {}, JSON.stringify(json));
+  return panel(
+    'What would change',
+    '',
+    h(
+      'ul.changes',
+      {},
+      firstOf(changes, MOST_CHANGES_SHOWN, ({ path, from, to }) =>
+        h('li.row', { key: path }, h('b', {}, path), ' ', value('del', from), ' ', value('ins', to)),
+      ),
+    ),
+    h('p', {}, sentence(effect)),
+  );
+}
+
+/** @param {Plan} plan @param {boolean} isSure Whether nothing is known against it. */
+function placement({ placements, waiting, victims = [] }, isSure) {
+  /** @type {Map<string, {id: string, hostname: string, count: number}>} */
+  const agents = new Map();
+  for (const { agent_id: id, hostname } of placements)
+    agents.set(id, { id, hostname, count: (agents.get(id)?.count ?? 0) + 1 });
+  return [
+    placements.length > 0 &&
+      callout(
+        isSure ? 'good' : 'plain',
+        `${number(placements.length)} ${isSure ? 'would start' : 'would fit'} on ${plural(agents.size, 'agent')}`,
+        h(
+          'ul.row.landing',
+          {},
+          firstOf([...agents.values()], MOST_AGENTS_SHOWN, ({ id, hostname, count }) =>
+            h('li', { key: id }, link('agents', id, hostname), h('span.muted', {}, `\u00a0×${number(count)}`)),
+          ),
+        ),
+      ),
+    waiting.map(({ pool, count, reasons }) =>
+      callout('warn', `${number(count)}${waiting.length > 1 ? ` of ${pool}` : ''} would wait`, reasonList(reasons)),
+    ),
+    victims.length > 0 &&
+      callout(
+        'warn',
+        `${plural(victims.length, 'worker')} would be pre-empted`,
+        h(
+          'ul.row.landing',
+          {},
+          firstOf(victims, MOST_AGENTS_SHOWN, ({ worker }) => h('li', { key: worker }, link('workers', worker))),
+        ),
+      ),
+    isSure && placements.length + waiting.length === 0 && h('p.muted', {}, 'No worker would start.'),
+  ];
+}
+
+/** @param {'pool' | 'application'} noun @param {Preview} preview @param {import('./form-fields.js').Fault[]} faults */
+export function previewPanels(noun, { sizes, plan, dryRun, doubts }, faults) {
+  const lines = (/** @type {string[]} */ texts) => texts.map((text) => h('p.message', {}, sentence(text)));
+  const isRefused = faults.length > 0;
+  const isIdle = !isRefused && dryRun?.action === 'none';
+  return [
+    sizes && memoryPanel(sizes),
+    !isRefused && dryRun?.action === 'update' && changesPanel(dryRun),
+    panel(
+      'What would happen',
+      '',
+      isRefused &&
+        callout('bad', 'It would be refused', lines(faults.map(({ field, text }) => (field ? `${field.label}: ${text}` : text)))),
+      doubts.length > 0 && callout('warn', 'This preview may not hold', lines(doubts)),
+      isIdle
+        ? callout('plain', 'Nothing', h('p', {}, link(`${noun}s`, dryRun.id), ' exists already with this spec.'))
+        : plan && placement(plan, !isRefused && doubts.length === 0),
+    ),
+  ];
+}
+
+/** @param {string} text */
+const shellQuote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+/** @param {Change} change */
+const curlCommand = ({ method, url, body, etag }) =>
+  [
+    `curl ${method === 'POST' ? '' : `-X ${method} `}${shellQuote(new URL(url, location.href).href)}`,
+    token.get() && '-H "Authorization: Bearer $OFFERGATE_TOKEN"',
+    etag && `-H ${shellQuote(`If-Match: ${etag}`)}`,
+    "-H 'Content-Type: application/json'",
+    `-d ${shellQuote(JSON.stringify(body))}`,
+  ]
+    .filter(Boolean)
+    .join(' \\\n  ');
+
+/** @param {string} command */
+async function copy(command) {
+  try {
+    await navigator.clipboard.writeText(command);
+    notify('Copied.');
+  } catch {
+    // Browsers have no clipboard for a page without TLS.
+    getSelection()?.selectAllChildren(/** @type {HTMLElement} */ (document.getElementById('curl')));
+    notify('The command is selected; copy it with the keyboard.');
+  }
+}
+
+/** @param {Change} change */
+export function curlPanel(change) {
+  const command = curlCommand(change);
+  return panel(
+    'As a curl command',
+    button('Copy', () => copy(command)),
+    h('pre.code', { id: 'curl' }, command),
+  );
+}

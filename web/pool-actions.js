@@ -1,0 +1,82 @@
+// What a pool's owner can do to it.
+import { actionButton } from './actions.js';
+import { exchange, path } from './api.js';
+import { askFor, confirmed } from './dialog.js';
+import { h } from './dom.js';
+import { number, plural } from './format.js';
+import { actsFor } from './store.js';
+
+const MOST_WORKERS = 50_000;
+/** @type {Record<string, string>} */
+const CLEARED = {
+  backoff: 'the back-off',
+  rollout: 'the halt of the rollout',
+  avoided_agents: 'the avoided agents',
+  timed_out: 'the time-outs',
+  claims: 'the failed claims',
+};
+
+/** Reads the pool afresh, since the page may be behind. @param {string} url */
+async function askForCount(url) {
+  const { reply: pool, etag } = await exchange('GET', url);
+  const onfocus = (/** @type {Event} */ { target }) => /** @type {HTMLInputElement} */ (target).select();
+  const answer = await askFor(`Scale ${pool.id}`, 'Scale', [
+    h('p.muted', {}, `It wants ${plural(pool.count, 'worker')} now. With fewer, waiting ones go first, then running ones stop.`),
+    h(
+      'label.field',
+      {},
+      'Count',
+      h('input', { name: 'count', type: 'number', min: 0, max: MOST_WORKERS, required: true, value: pool.count, onfocus }),
+    ),
+  ]);
+  return answer ? { body: { count: Number(answer.get('count')) }, etag } : false;
+}
+
+/** @param {Pool} pool */
+export function poolActions({ id, application, status }) {
+  if (application) return h('a.button', { href: path`#/applications/${application}` }, 'Application');
+  const url = path`v1/pools/${id}`;
+  const scale = {
+    method: 'PATCH',
+    url,
+    ask: () => askForCount(url),
+    report: (/** @type {Pool} */ { count }) => `${id} wants ${plural(count, 'worker')}.`,
+  };
+  const consequence = `The pool is removed, and all its workers stop (${number(status.running)} running).`;
+  const stop = {
+    method: 'DELETE',
+    url,
+    ask: () => confirmed(`Stop pool ${id}?`, consequence, 'Stop pool'),
+    report: () => `Removed ${id}.`,
+    afterwards: () => '#/pools',
+  };
+  return (
+    actsFor(status.owner) && [
+      actionButton('Scale', scale, { 'aria-label': `Scale pool ${id}` }),
+      h('a.button', { href: path`#/pools/${id}/edit`, 'aria-label': `Edit pool ${id}` }, 'Edit'),
+      actionButton('Stop', stop, { class: 'danger', 'aria-label': `Stop pool ${id}` }),
+    ]
+  );
+}
+
+/** @param {{id: string, status: {cleared: string[], retrying: number, done: number}}} pool */
+function reportCleared({ id, status: { cleared, retrying, done } }) {
+  const names = new Intl.ListFormat('en').format(cleared.map((name) => CLEARED[name] ?? name));
+  return [
+    names ? `Cleared ${names} of ${id}.` : `${id} had nothing to clear.`,
+    retrying > 0 ? `${plural(retrying, 'worker')} may launch now.` : 'No worker waits to launch.',
+    done > 0 && `${number(done)} ended and will not be replaced.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** @param {Pool} pool */
+export const clearBackoffButton = ({ id, status }) =>
+  (status.failures + status.timed_out + status.failed_claims > 0 || status.rollout_halted) &&
+  actsFor(status.owner) &&
+  actionButton(status.rollout_halted ? 'Resume rollout' : 'Clear back-off', {
+    method: 'DELETE',
+    url: path`v1/pools/${id}/backoff`,
+    report: reportCleared,
+  });

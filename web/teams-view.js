@@ -1,0 +1,66 @@
+import { request } from './api.js';
+import { h } from './dom.js';
+import { number, plural, sentence } from './format.js';
+import { Table } from './table.js';
+import { bar, callout, emptyState, legend, pageHead, panel } from './widgets.js';
+
+/** @param {Team} team */
+function useOf({ guaranteed_gpus: guaranteed, used_gpus: used, borrowed_gpus: borrowed, waiting_gpus: pending }) {
+  return h(
+    'div.meter.gpus',
+    {},
+    h('div', {}, h('b', {}, number(used)), ` in use, ${number(guaranteed)} guaranteed`),
+    bar(Math.max(guaranteed, used + pending), { used: used - borrowed, borrowed, pending }),
+  );
+}
+
+/**
+ * @param {string} label @param {'borrowed_gpus' | 'waiting_gpus' | 'max_gpus' | 'weight'} name
+ * @returns {import('./table.js').Column<Team>}
+ */
+const numberColumn = (label, name) => ({
+  label,
+  cell: ({ [name]: value }) => (value === undefined ? 'None' : number(value)),
+  sortBy: (team) => team[name] ?? Number.MAX_VALUE,
+  largestFirst: true,
+});
+
+/** @type {Table<Team>} */
+const table = new Table({
+  noun: 'teams',
+  key: ({ name }) => name,
+  text: ({ name }) => name,
+  filters: { Borrowing: (team) => team.borrowed_gpus > 0, Waiting: (team) => team.waiting_gpus > 0 },
+  columns: [
+    { label: 'Team', kind: 'lead', cell: ({ name }) => h('b', {}, name), sortBy: ({ name }) => name },
+    { label: 'GPUs', kind: 'progress', cell: useOf, sortBy: (team) => team.used_gpus, largestFirst: true },
+    numberColumn('Borrowed', 'borrowed_gpus'),
+    numberColumn('Waiting', 'waiting_gpus'),
+    numberColumn('Limit', 'max_gpus'),
+    numberColumn('Weight', 'weight'),
+  ],
+});
+
+/** @type {View<{teams: Team[], warnings: string[]}>} */
+export const teamsView = {
+  tab: 'teams',
+
+  load: () => request('GET', 'v1/teams'),
+
+  render({ teams, warnings }) {
+    const guaranteed = teams.reduce((sum, team) => sum + team.guaranteed_gpus, 0);
+    const hint = 'A team has a guarantee of GPUs, and may borrow idle ones. List teams in the gateway’s settings file.';
+    return [
+      pageHead('Teams', `${plural(teams.length, 'team')}, with ${plural(guaranteed, 'GPU')} guaranteed`),
+      warnings.map((warning) => callout('warn', sentence(warning))),
+      teams.length === 0
+        ? emptyState('No teams', hint)
+        : panel(
+            'All teams',
+            table.controls(teams),
+            table.render({ items: teams, complete: true }),
+            legend({ 'gpus used': 'Within the guarantee', borrowed: 'Borrowed', pending: 'Waiting', free: 'Unused guarantee' }),
+          ),
+    ];
+  },
+};
