@@ -3,13 +3,27 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startGateway, startLocalMaster } from '../support/gateway.js';
 import { until } from '../support/lifetime.js';
-import { AGENTS, answer, openDashboard, openTab, panel, press, row, shows, sleepers } from './dashboard.js';
+import {
+  AGENTS,
+  answer,
+  fill,
+  fitsWidth,
+  isInView,
+  openDashboard,
+  openTab,
+  panel,
+  press,
+  preview,
+  row,
+  shows,
+  sleepers,
+} from './dashboard.js';
 
 test('more agents than fit in one reply', async (t) => {
   const agents = Array.from({ length: 2100 }, (_, i) => ({
     hostname: `node-${i + 1}`,
     resources: `cpus:${i === 1233 ? 96 : 8};cpus(flink):2;mem:8192;gpus:4`,
-    attributes: `rack:r${i % 700}x`,
+    attributes: `rack:r${i % 700}`,
   }));
   const master = await startLocalMaster(t, { agents, args: ['--no-processes'] });
   const gateway = await startGateway(t, { master: master.address, args: ['--role', 'flink'] });
@@ -20,15 +34,22 @@ test('more agents than fit in one reply', async (t) => {
     await shows(panel(page, 'All agents'), '1–50 of 2,100');
     assert.equal(await page.locator('.square').count(), 2100);
     await shows(page.locator('tbody tr').first(), /node-1\s*10 of 10\s*2 reserved for flink/);
-    await page.locator('.pager').getByText('Next').click();
-    assert.deepEqual((await hostnames()).slice(0, 2), ['node-51', 'node-52']);
   });
 
-  await t.test('sorts and searches by keyboard', async () => {
+  await t.test('goes on at the top of the table after Next, with the focus on Next', async () => {
+    await page.getByRole('button', { name: 'Next' }).last().click();
+    assert.deepEqual((await hostnames()).slice(0, 2), ['node-51', 'node-52']);
+    assert.ok(await isInView(page.locator('tbody tr').first()));
+    await page.keyboard.press('Enter');
+    assert.equal((await hostnames())[0], 'node-101');
+    assert.ok(await isInView(page.locator('tbody tr').first()));
+  });
+
+  await t.test('sorts by keyboard, and searches for an attribute’s exact value', async () => {
     await page.locator('th').getByText('Free CPUs').press('Enter');
     assert.equal((await hostnames())[0], 'node-1234');
     await page.keyboard.press('/');
-    await page.keyboard.type('RACK:r5x');
+    await page.keyboard.type('RACK:r5');
     assert.deepEqual((await hostnames()).sort(), ['node-1406', 'node-6', 'node-706']);
     assert.equal(await page.locator('.square:not(.is-dim)').count(), 3);
   });
@@ -48,9 +69,16 @@ test('more agents than fit in one reply', async (t) => {
     await until('the focused row to move up', async () => (await hostnames())[0] === second);
     await shows(page.getByRole('region', { name: 'Workers' }), /1 running\s*0 waiting/);
     assert.equal(await page.locator(':focus').textContent(), second);
-    assert.equal(await page.getByLabel('Search agents').inputValue(), 'RACK:r5x');
+    assert.equal(await page.getByLabel('Search agents').inputValue(), 'RACK:r5');
     const moved = (await placeOnScreen()) - before;
     assert.ok(Math.abs(moved) < 1, `the table moved by ${moved} pixels`);
+  });
+
+  await t.test('keeps the search and the order across a reload', async () => {
+    const before = await hostnames();
+    await page.reload();
+    assert.equal(await page.getByLabel('Search agents').inputValue(), 'RACK:r5');
+    assert.deepEqual(await hostnames(), before);
   });
 
   await t.test('fits a phone', async () => {
@@ -58,12 +86,14 @@ test('more agents than fit in one reply', async (t) => {
     for (const [tab, text] of [
       ['Pools', 'All pools'],
       ['Workers', 'All workers'],
+      ['Applications', 'No applications yet'],
+      ['Teams', 'No teams'],
       ['Request', 'Task heap'],
       ['Offers', 'All agents'],
     ]) {
       await page.locator('nav').getByText(tab).click();
       await shows(page.locator('main'), text);
-      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${tab} is too wide`);
+      assert.ok(await fitsWidth(page), `${tab} is too wide`);
     }
   });
 });
@@ -156,5 +186,19 @@ test('trouble in the cluster', async (t) => {
   await t.test('says when the master is away', async () => {
     await master.child.stop();
     await shows(page.getByRole('alert'), 'The Mesos master is away');
+  });
+
+  await t.test('doubts a preview while the master is away', async () => {
+    await openTab(page, 'Request');
+    await fill(page, { JobManager: 'jm.example:6123' });
+    await shows(preview(page), /This preview may not hold.*master is away/);
+    assert.equal(await page.locator('.preview .good').count(), 0);
+  });
+
+  await t.test('keeps the banner in view at the foot of a page on a phone', async () => {
+    await page.setViewportSize({ width: 390, height: 740 });
+    await page.getByRole('button', { name: 'Copy' }).scrollIntoViewIfNeeded();
+    assert.ok((await page.evaluate(() => scrollY)) > 200);
+    assert.ok(await isInView(page.locator('.banner')));
   });
 });

@@ -58,6 +58,18 @@ export async function openDashboard(owner, url) {
   return { page, errors };
 }
 
+/**
+ * Takes from `errors` the browser's own reports of requests that a proxy failed with `status`.
+ * @param {string[]} errors @param {number} status
+ */
+export function excuse(errors, status) {
+  const report = new RegExp(`^Failed to load resource: .* ${status}`);
+  errors.push(...errors.splice(0).filter((error) => !report.test(error)));
+}
+
+/** Follows a link within the dashboard. @param {Page} page @param {string} address What follows `#/`. */
+export const visit = (page, address) => page.goto(new URL(`#/${address}`, page.url()).href);
+
 /** @param {Page} page @param {string} token */
 export async function signIn(page, token) {
   await page.getByLabel('Token').fill(token);
@@ -78,6 +90,42 @@ export const panel = (page, name) => page.getByRole('region', { name, exact: tru
 
 /** @param {Page} page @param {string} text */
 export const row = (page, text) => page.getByRole('row').filter({ hasText: text });
+
+/** @param {Page} page @param {string} label */
+export const field = (page, label) => page.getByLabel(label, { exact: true });
+
+/** @param {Page} page @param {Record<string, string>} texts By label. */
+export async function fill(page, texts) {
+  for (const [label, text] of Object.entries(texts)) await field(page, label).fill(text);
+}
+
+/** The hint or the errors below a field. @param {Page} page @param {string} label */
+export const noteAt = (page, label) => page.locator('.field', { has: field(page, label) }).locator('.note');
+
+/** The preview, once it is that of the text in the form. @param {Page} page */
+export const preview = (page) => page.locator('.preview:not(.stale)');
+
+/** @param {Page} page */
+export const notice = (page) => page.getByRole('status');
+
+/** @param {import('playwright-core').Locator} element */
+export const isInView = (element) =>
+  element.evaluate((node) => {
+    const { top, bottom } = node.getBoundingClientRect();
+    return top >= 0 && bottom <= innerHeight + 1;
+  });
+
+/** @param {Page} page */
+export const fitsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+
+/** Clicks twice as a slow hand does: the second click meets what `between` has waited for. */
+export async function doubleClick(button, between) {
+  await button.click();
+  const { mouse } = button.page();
+  await between();
+  await mouse.down({ clickCount: 2 });
+  await mouse.up({ clickCount: 2 });
+}
 
 /**
  * Waits until the element holds `text`.

@@ -9,6 +9,7 @@ import { startNginx } from '../support/nginx.js';
 import {
   AGENTS,
   answer,
+  excuse,
   openDashboard,
   openTab,
   panel,
@@ -69,21 +70,22 @@ test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
     await page.getByLabel('Pool name').fill('train');
     await page.getByLabel('JobManager').fill(jobManager);
     await page.getByLabel('Memory').fill('1g');
-    await page.getByLabel('GPUs').fill('1');
+    await page.getByLabel('GPUs', { exact: true }).fill('1');
     await page.getByLabel('Constraints').fill('gpu_model:T4');
-    await shows(panel(page, 'Where they would land'), /1 would start on 1 agent\s*gpu-1/);
+    await shows(panel(page, 'What would happen'), /1 would start on 1 agent\s*gpu-1/);
     await press(main, 'Request');
-    await shows(panel(page, 'Progress'), '1 of 1 running');
-    await shows(row(page, 'running'), 'gpu-1');
+    await shows(panel(page, 'Progress'), /0 of 1 ready\s*1 running but not ready.*has not registered/);
+    await shows(row(page, 'running'), /not ready.*gpu-1/);
     await row(page, 'running').getByRole('link').first().click();
-    await shows(panel(page, 'Standard output'), 'Starting TaskManager');
+    await shows(panel(page, 'Output'), 'Starting TaskManager');
     await page.goBack();
   });
 
   await t.test('scales, and says why the rest waits', async () => {
-    await page.getByLabel('Count of train').fill('3');
-    await press(main, 'Scale');
-    await shows(panel(page, 'Progress'), /2 of 3 running\s*1 waiting.*needs 1 GPU/);
+    await press(main, 'Scale pool train');
+    await page.getByLabel('Count').fill('3');
+    await answer(page, 'Scale');
+    await shows(panel(page, 'Progress'), /2 running but not ready, 1 waiting.*needs 1 GPU/);
     await shows(panel(page, 'Recent events'), /pool scaled by operator.*from 1 to 3/);
     await openTab(page, 'Offers');
     await shows(panel(page, 'Needs attention'), /train\s*1 waiting.*needs 1 GPU/);
@@ -93,10 +95,10 @@ test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
     await openTab(page, 'Pools');
     await press(main, 'Stop pool train');
     await answer(page, 'Cancel');
-    await page.getByLabel('Count of train').fill('1');
-    await press(row(page, 'train'), 'Scale');
-    await answer(page, 'Scale down');
-    await shows(row(page, 'train'), '1 of 1 running');
+    await press(main, 'Scale pool train');
+    await page.getByLabel('Count').fill('1');
+    await answer(page, 'Scale');
+    await shows(row(page, 'train'), /of 1 ready\s*1 running/);
     await press(main, 'Stop pool train');
     await answer(page, 'Stop pool');
     await row(page, 'train').waitFor({ state: 'detached' });
@@ -112,34 +114,30 @@ test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
 
   await t.test('says when the gateway is away, and recovers with the typing intact', async () => {
     await openTab(page, 'Pools');
-    await page.getByLabel('Count of hog').fill('17');
+    await page.getByLabel('Search pools').fill('ho');
     assert.deepEqual(errors, []);
     await gateway.stop();
     await shows(page.getByRole('alert'), 'The gateway is not answering');
     await gateway.start();
     await page.getByRole('alert').waitFor({ state: 'detached' });
-    await shows(row(page, 'hog'), '1 of 1 running');
-    await page.keyboard.type('5');
-    assert.equal(await page.getByLabel('Count of hog').inputValue(), '175');
-    // The browser itself reports each request that nginx could not pass on.
-    assert.deepEqual(
-      errors.splice(0).filter((error) => !/^Failed to load resource: .* 502/.test(error)),
-      [],
-    );
+    await shows(row(page, 'hog'), '1 of 1 ready');
+    await page.keyboard.type('g');
+    assert.equal(await page.getByLabel('Search pools').inputValue(), 'hog');
+    excuse(errors, 502);
   });
 
   await t.test('signs out, and gives a read token no way to change anything', async () => {
     await press(page, 'Sign out');
     await signIn(page, TOKENS.read);
-    await shows(row(page, 'hog'), '1 of 1 running');
-    const changes = main.getByRole('button', { name: /^(Scale|Stop|Cordon|Request|Clear)/ });
+    await shows(row(page, 'hog'), '1 of 1 ready');
+    const changes = main.getByRole('button', { name: /^(Scale|Stop|Restart|Cordon|Request|Clear)/ });
     assert.equal(await changes.count(), 0);
     await row(page, 'hog').getByRole('link').click();
     await row(page, 'running').getByRole('link').first().click();
     await shows(main, 'needs a write token');
     assert.equal(await changes.count(), 0);
     await openTab(page, 'Request');
-    await shows(panel(page, 'Where they would land'), 'would');
+    await shows(panel(page, 'What would happen'), /It would be refused.*needs its JobManager.*1 would fit/);
     assert.equal(await changes.count(), 0);
   });
 
