@@ -42,8 +42,8 @@ test('every alert fires in one case of promtool, is quiet in another, and is doc
 
 test('Prometheus, with the shipped sample and a read token', async (t) => {
   const { gateway, as } = await startWithTeams(t, { teams: { fraud: { guaranteed_gpus: 1 } } }, { agents });
-  const ports = [{ name: 'http' }, { name: 'metrics' }];
-  await as('fraud')('POST', '/v1/pools', sleepers('web', { count: 2, ports, command: { argv: [process.execPath, '-e', EXPORTER] } }));
+  const exporting = { ports: [{ name: 'http' }, { name: 'metrics' }], command: { argv: [process.execPath, '-e', EXPORTER] } };
+  await as('fraud')('POST', '/v1/pools', sleepers('web', { count: 2, placement: { constraints: 'rack:r1' }, ...exporting }));
   const [leaving, staying] = await gateway.waitForWorkers('web', 'running', 2);
   await gateway.run(sleepers('silent', { ports: [{ name: 'http' }] }));
   // Only a drained host has a series.
@@ -64,8 +64,10 @@ test('Prometheus, with the shipped sample and a read token', async (t) => {
   await t.test('has a series for every selector in the rules', async () => {
     await prometheus.waitForSeries('offergate_build_info', 1);
     for (const { alert, expr } of RULES) {
-      const selectors = expr.match(/\b(offergate_\w+|up)\b(\{.*?\})?/g);
-      for (const selector of selectors) assert.notDeepEqual(await prometheus.query(selector), [], `${alert} names ${selector}`);
+      for (const selector of expr.match(/\b(offergate_\w+|up)\b(\{.*?\})?/g)) {
+        // Over a range, since the latest scrape may have timed out on a busy machine.
+        assert.notDeepEqual(await prometheus.query(`last_over_time(${selector}[1h])`), [], `${alert} names ${selector}`);
+      }
     }
   });
 

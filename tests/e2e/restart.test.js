@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { assertRefused, startChecked } from '../support/checked_gateway.js';
+import { temporaryFile } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { idsOf } from '../support/pools.js';
 import { Starts } from '../support/processes.js';
@@ -12,13 +14,17 @@ onEachMaster('restarting one worker', {}, async (t, cluster) => {
   const restart = ({ id }) => gateway.call('POST', `/v1/workers/${id}/restart`);
 
   await t.test("replaces it once, also on a full agent and across a retry and the gateway's SIGKILL", async () => {
-    const [chosen, other] = await gateway.run(starts.pool('p', { count: 2, gpus: 2 }));
+    // The worker lingers, so that the gateway is killed before it can launch the replacement.
+    const hold = temporaryFile(t, 'hold', '');
+    const linger = `trap 'while test -e "$HOLD"; do sleep 0.1; done; exit' TERM; sleep 900 & wait`;
+    const [chosen, other] = await gateway.run(starts.pool('p', { count: 2, gpus: 2, kill_grace: '2m', env: { HOLD: hold } }, linger));
     await starts.waitForExactly([chosen, other]);
     const { changed, replacement } = await restart(chosen);
     await gateway.stop('SIGKILL');
     await gateway.start();
     assert.deepEqual([changed, (await restart(chosen)).changed], [true, false]);
 
+    rmSync(hold);
     const [stopped] = await gateway.waitForWorkers('p', 'stopped', 1);
     assert.deepEqual([stopped.id, stopped.reason], [chosen.id, 'restarted']);
     const running = await gateway.waitForWorkers('p', 'running', 2);

@@ -103,7 +103,7 @@ class Daemon {
   }
 
   get address() {
-    return `127.0.0.1:${this.flags.port}`;
+    return `${this.flags.ip}:${this.flags.port}`;
   }
 
   async start() {
