@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "exchange.h"
 #include "offergate/scheduler/insight.h"
 #include "pool_status.h"
@@ -16,8 +18,12 @@ struct Progress {
 Progress blocked(std::string message) { return {"blocked", std::move(message)}; }
 
 Progress progress_of_replacement(const PoolView& pool, WaitExplainer& explainer) {
-  if (const std::vector<Reason> reasons = explainer.why(pool); !reasons.empty())
-    return {"waiting", "its replacement waits: " + reasons.front().message};
+  std::vector<Reason> reasons = explainer.why(pool);
+  // That the drained host itself is closed is no news.
+  std::stable_partition(reasons.begin(), reasons.end(), [](const Reason& reason) {
+    return reason.reason != "cordoned" || reason.agents > 1;
+  });
+  if (!reasons.empty()) return {"waiting", "its replacement waits: " + reasons.front().message};
   if (!pool.why_not_ready.empty()) return {"moving", "its replacement is not ready: " + pool.why_not_ready};
   return {"moving", "it stops once its replacement is ready"};
 }

@@ -20,7 +20,7 @@ auto filtered_fields(const AgentInfo& agent) {
   return std::tie(agent.hostname, agent.region, agent.zone, agent.attributes);
 }
 
-auto address_of(const AgentInfo& agent) { return std::tuple(agent.hostname, agent.ip, agent.port); }
+auto address_of(const AgentInfo& agent) { return std::pair(agent.hostname, agent.port); }
 
 // Whether `after` leaves a role more of some resource than `before` did.
 bool has_grown(const Quota& before, const std::vector<Quota>& after) {
@@ -122,7 +122,10 @@ void OfferBook::add(Offer offer, Milli gpus_in_use) {
   if (!offer_agents_.emplace(offer.id, offer.agent->id).second) return;
   if (!rows_.contains(offer.agent->id)) {
     const BookRow* earlier = find(std::exchange(id_at_address_[address_of(*offer.agent)], offer.agent->id));
-    if (earlier != nullptr && has_successor(*earlier)) forget_row(*earlier);
+    // Two machines may go by one name, so another IP address leaves it to the next reading.
+    if (earlier != nullptr && has_successor(*earlier) &&
+        (!earlier->confirmed || earlier->agent->ip == offer.agent->ip))
+      forget_row(*earlier);
   }
   BookRow& row = row_for(std::move(offer.agent));
   auto holding = std::find_if(row.holdings.begin(), row.holdings.end(),

@@ -119,7 +119,7 @@ class OfferBook {
   const Time& now_;
   std::string region_;
   std::map<std::string, BookRow> rows_;
-  std::map<std::tuple<std::string, std::string, int>, std::string> id_at_address_;  // The newest.
+  std::map<std::pair<std::string, int>, std::string> id_at_address_;  // The newest.
   std::unordered_map<std::string, std::string> offer_agents_;
   std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.

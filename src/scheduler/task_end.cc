@@ -50,9 +50,16 @@ std::optional<EndReason> sort_reason(std::string_view reason) {
   return found == sorted.end() ? std::nullopt : std::optional(found->second);
 }
 
+// An agent that keeps its id over a reboot reports its tasks as failed, and only this text tells them apart.
+bool is_gone_with_reboot(const event::Update& update) {
+  return update.reason == "REASON_EXECUTOR_TERMINATED" &&
+         update.message.find("Abnormal executor termination: unknown container") != std::string::npos;
+}
+
 EndReason reason_of(const event::Update& update, bool has_run) {
   if (update.state == TaskState::kFinished) return kCompleted;
   if (update.state == TaskState::kKilled && update.healthy == false) return kUnhealthy;
+  if (has_run && is_gone_with_reboot(update)) return kAgentLost;
   if (const std::optional<EndReason> sorted = sort_reason(update.reason))
     return *sorted == kLaunchFailed && has_run ? kExited : *sorted;
   switch (update.state) {
@@ -74,6 +81,7 @@ bool never_started(const event::Update& update, EndReason reason) {
 
 WorkerState state_of(TaskState state, EndReason reason) {
   if (reason == kCompleted) return WorkerState::kFinished;
+  if (reason == kAgentLost) return WorkerState::kLost;
   const bool is_at_fault = state == TaskState::kFailed || state == TaskState::kError ||
                            reason == kUnhealthy || (state == TaskState::kDropped && reason == kLaunchFailed);
   return is_at_fault ? WorkerState::kFailed : WorkerState::kLost;
@@ -91,6 +99,7 @@ std::string describe_end(EndReason reason, const event::Update& update, const Wo
     case kDrained: return "its agent was drained: " + said;
     default: break;
   }
+  if (is_gone_with_reboot(update)) return "its agent restarted without it: " + said;
   // Mesos puts the cause last, after a very long path.
   const size_t user = said.rfind("No such user");
   if (user == std::string::npos) return said;

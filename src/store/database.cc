@@ -190,7 +190,8 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
     const bool damaged = error.getErrorCode() == SQLITE_CORRUPT || error.getErrorCode() == SQLITE_NOTADB;
     if (damaged)
       reject("{} is damaged ({}) and was left as it is; restore a backup", file.string(), error.what());
-    reject("cannot open {}: {}", file.string(), error.what());
+    reject("cannot open {}: {}; check that its disk has room and may be written", file.string(),
+           error.what());
   }
 }
 

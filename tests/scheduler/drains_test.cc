@@ -1,3 +1,4 @@
+#include "base/expect_refusal.h"
 #include "scenario.h"
 
 namespace offergate {
@@ -77,6 +78,19 @@ TEST_F(Draining, ItsEndLeavesACordonButLiftingTheCordonEndsBoth) {
   core_->set_cordon("a", false, "");
   EXPECT_FALSE(row("a").cordoned);
   EXPECT_THAT(core_->drains(), IsEmpty());
+}
+
+using Rebooting = Scenario;
+
+TEST_F(Rebooting, AnAgentThatKeepsItsIdLosesItsWorkersWithoutBlame) {
+  create(spec("p"));
+  const std::string old = run_on("a").at(0);
+  feed(event::Update{.task_id = old,
+                     .state = TaskState::kFailed,
+                     .message = "Abnormal executor termination: unknown container",
+                     .reason = "REASON_EXECUTOR_TERMINATED"});
+  EXPECT_EQ(std::pair(worker(old).state, worker(old).reason), std::pair(kLost, EndReason::kAgentLost));
+  EXPECT_EQ(pool("p").failures, 0);
 }
 
 using RestartingOne = Scenario;

@@ -58,6 +58,12 @@ void Clients::stop_worker(Core& core, const std::string& id, PoolPromise& pool) 
   const auto active = core.workers({id, {kPending, kLaunching, kRunning, kUnreachable}}, {}).items;
   if (active.empty()) return;
   const std::string& name = world_.one_of(active).record.id;
+  if (core.worker(name).record.agent && !pool.blueprint->spec->owner_managed && world_.between(0, 3) == 0) {
+    core.restart_worker(name, "");
+    promised_.stopped.insert(name);
+    ++pool.runs_asked;
+    return world_.note("restart", name);
+  }
   const bool is_replacement = !core.worker(name).record.moving && !core.worker(name).record.is_ready();
   const int moving = core.pool(id).moving;
   core.stop_worker(name, "");

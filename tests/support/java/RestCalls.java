@@ -76,6 +76,10 @@ public final class RestCalls {
     public int pools;
   }
 
+  static final class Targets extends ArrayList<Map<String, Object>> implements ResponseBody {
+    private static final long serialVersionUID = 1;
+  }
+
   static final class Probe implements ResponseBody { public String status; }
 
   public static void main(String[] args) throws Exception {
@@ -119,6 +123,9 @@ public final class RestCalls {
   private static Class<? extends ResponseBody> typeOf(String path) {
     if (path.matches("/v1/(status|framework/.*)")) {
       return Status.class;
+    }
+    if (path.equals("/v1/targets")) {
+      return Targets.class;
     }
     return path.matches("/v1/workers(\\?.*)?") ? Replies.Workers.class : Reply.class;
   }
