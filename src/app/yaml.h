@@ -5,16 +5,12 @@
 #include <string>
 
 #include "offergate/codec/json.h"
+#include "offergate/codec/yaml_spacing.h"
 
 namespace offergate::app {
 
 // Refuses malformed text, naming the line. Blank text gives a null node.
 YAML::Node parse_yaml(const std::string& text);
-constexpr std::string_view kNoBreakSpace = "\u00A0";
-// Whether a line only looks as if it had a space after its first colon.
-inline bool has_false_separator(std::string_view line) {
-  return line.substr(std::min(line.find(':'), line.size() - 1) + 1).starts_with(kNoBreakSpace);
-}
 inline int line_of(const YAML::Node& node) { return node.Mark().line + 1; }
 // A plain scalar becomes a number, a boolean or null where JSON would read it as one.
 Json yaml_to_json(const YAML::Node& node);

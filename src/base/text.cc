@@ -131,16 +131,20 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
 
 std::string read_text_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
+  return read_text(file, path.string());
+}
+
+std::string read_text(std::istream& file, const std::string& name) {
   std::string text;
   std::string block(size_t{64} << 10, '\0');
   while (file && text.size() <= kLargestFile) {
     file.read(block.data(), static_cast<std::streamsize>(block.size()));
     text.append(block, 0, static_cast<size_t>(file.gcount()));
   }
-  if (text.size() > kLargestFile) reject("{}: the file is larger than 256 MiB", path.string());
-  if (!file.eof()) reject("{}: cannot be read: {}", path.string(), std::generic_category().message(errno));
+  if (text.size() > kLargestFile) reject("{}: the file is larger than 256 MiB", name);
+  if (!file.eof()) reject("{}: cannot be read: {}", name, std::generic_category().message(errno));
   if (text.find('\0') != std::string::npos)
-    reject("{}: the file holds a NUL byte; save it as UTF-8, not UTF-16", path.string());
+    reject("{}: the file holds a NUL byte; save it as UTF-8, not UTF-16", name);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   // A carriage return by itself ends a line too, as it does for YAML and for Flink.
   for (size_t at = text.find('\r'); at != std::string::npos; at = text.find('\r', at + 1)) {

@@ -55,6 +55,14 @@ Clock::time_point reusable_until(const httplib::Response& reply) {
   return Clock::time_point::max();
 }
 
+Client::Fault fault_of(httplib::Error error) {
+  using enum httplib::Error;
+  if (error == SSLServerVerification || error == SSLServerHostnameVerification || error == SSLLoadingCerts)
+    return Client::Fault::kUntrusted;
+  const bool never_connected = error == Connection || error == ConnectionTimeout || error == SSLConnection;
+  return never_connected ? Client::Fault::kNoConnection : Client::Fault::kNoReply;
+}
+
 }  // namespace
 
 struct Client::Parts {
@@ -63,6 +71,7 @@ struct Client::Parts {
   NewSocket new_socket;
   httplib::Client client;
   Clock::time_point reusable_until = Clock::time_point::max();
+  Fault fault = Fault::kNoConnection;
 };
 
 Client::Client(const Endpoint& endpoint, const ClientOptions& options)
@@ -124,11 +133,16 @@ Response Client::stream(const Request& request, const std::function<void(const R
   if (Clock::now() > parts_->reusable_until) parts_->client.stop();
   const httplib::Result result = parts_->client.send(out);
   parts_->new_socket.watch(-1);
-  if (!result) return {0, httplib::to_string(result.error())};
+  if (!result) {
+    parts_->fault = fault_of(result.error());
+    return {0, httplib::to_string(result.error())};
+  }
   parts_->reusable_until = reusable_until(*result);
   take_head(*result);
   return response;
 }
+
+Client::Fault Client::fault() const { return parts_->fault; }
 
 void Client::interrupt() {
   parts_->new_socket.interrupt();

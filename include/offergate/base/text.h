@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,5 +39,7 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
 
 // A file's text without its byte-order mark. Refuses an unreadable file or one past 256 MiB.
 std::string read_text_file(const std::filesystem::path& path);
+// Likewise for an open stream, which messages call `name`.
+std::string read_text(std::istream& file, const std::string& name);
 
 }  // namespace offergate

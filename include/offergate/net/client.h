@@ -34,6 +34,9 @@ class Client {
   // A 200's body goes to `sink` as it arrives, after `on_headers`; any other body is returned.
   Response stream(const Request& request, const std::function<void(const Response&)>& on_headers,
                   const Sink& sink);
+  // Why the last exchange had the status 0. Only after kNoReply can the server have seen the request.
+  enum class Fault { kNoConnection, kUntrusted, kNoReply };
+  Fault fault() const;
   // From any thread: breaks the request in flight. One that has not yet begun is not affected.
   void interrupt();
 
