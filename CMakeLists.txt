@@ -51,6 +51,8 @@ offergate_module(logs USES offergate_mesos)
 offergate_module(store USES offergate_model HIDES offergate_codec SQLiteCpp)
 offergate_module(local USES offergate_net HIDES offergate_codec spdlog::spdlog)
 offergate_module(http USES offergate_scheduler offergate_logs offergate_codec offergate_net HIDES spdlog::spdlog)
+offergate_module(client USES offergate_base HIDES offergate_codec offergate_net yaml-cpp)
+offergate_scripts(offergate_client src/client/scripts)
 offergate_module(app USES offergate_http offergate_mesos offergate_local offergate_store spdlog::spdlog HIDES yaml-cpp)
 target_compile_definitions(offergate_app PUBLIC OFFERGATE_VERSION="${PROJECT_VERSION}")
 
@@ -64,7 +66,7 @@ target_sources(offergate_app PRIVATE ${PROJECT_BINARY_DIR}/embedded.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 add_executable(offergate src/app/main.cc)
-target_link_libraries(offergate PRIVATE offergate_app CLI11::CLI11)
+target_link_libraries(offergate PRIVATE offergate_app offergate_client CLI11::CLI11)
 if(NOT OFFERGATE_SANITIZE)
   # glibc's allocator keeps what a large request freed, once for each thread that served one.
   target_link_libraries(offergate PRIVATE PkgConfig::JEMALLOC)

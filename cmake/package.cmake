@@ -1,6 +1,7 @@
 install(TARGETS offergate RUNTIME DESTINATION bin)
 install(DIRECTORY config/ DESTINATION share/offergate/config PATTERN demo.sh EXCLUDE)
 install(FILES api/openapi.yaml DESTINATION share/offergate)
+install(FILES src/client/scripts/completion.sh DESTINATION share/bash-completion/completions RENAME offergate)
 install(FILES README.md DESTINATION share/doc/offergate)
 install(DIRECTORY docs DESTINATION share/doc/offergate)
 

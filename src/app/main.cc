@@ -2,7 +2,9 @@
 #include <spdlog/spdlog.h>
 
 #include <iostream>
+#include <optional>
 
+#include "client_command_line.h"
 #include "offergate/app/flink_import.h"
 #include "offergate/app/plan_files.h"
 #include "offergate/app/process.h"
@@ -13,9 +15,9 @@
 namespace offergate::app {
 namespace {
 
-constexpr int kFailed = 1;
-constexpr int kBadInput = 2;
-constexpr int kSomethingWaits = 3;
+using client::kBadInput;
+using client::kFailed;
+using client::kSomethingWaits;
 
 class CommandLine {
  public:
@@ -27,19 +29,35 @@ class CommandLine {
     add_plan();
     add_import();
     add_backup();
+    client_.emplace(root_, status_);
   }
 
   int run(int argc, char** argv) {
+    // The completion script asks this, with words that need not parse.
+    if (argc > 2 && std::string_view(argv[1]) == "complete") {
+      for (const std::string& word : client_->complete({argv + 2, argv + argc})) std::cout << word << "\n";
+      return 0;
+    }
     try {
       root_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       if (argc == 1) std::cerr << root_.help();
+      refuse_unknown_command();
       return root_.exit(error) == 0 ? 0 : kBadInput;
     }
     return status_;
   }
 
  private:
+  // CLI11 would say only that a subcommand is required.
+  void refuse_unknown_command() const {
+    const std::vector<std::string> unread = root_.remaining();
+    if (!root_.get_subcommands().empty() || unread.empty() || unread[0].starts_with('-')) return;
+    std::vector<std::string> names;
+    for (const CLI::App* command : root_.get_subcommands({})) names.push_back(command->get_name());
+    reject("unknown command {}; {}", quote(unread[0]), suggest(unread[0], names));
+  }
+
   void add_config(CLI::App& command) {
     command.add_option("--config", config_, "A YAML file of settings")
         ->envname("OFFERGATE_CONFIG")
@@ -137,6 +155,7 @@ class CommandLine {
 
   CLI::App root_{"A resource-manager gateway for Apache Mesos", "offergate"};
   int status_ = 0;
+  std::optional<ClientCommandLine> client_;
   std::string config_;
   TextMap flags_;
   std::string listen_ = "127.0.0.1:5050";

@@ -17,6 +17,7 @@ test('installed copies launch a TaskManager and serve the dashboard', { skip: FL
   /** @param {import('node:test').TestContext} t @param {string} prefix @param {string} config */
   async function assertWorks(t, prefix, config) {
     assert.ok(existsSync(join(prefix, 'share/offergate/offergate-flink.jar')));
+    assert.match(readFileSync(join(prefix, 'share/bash-completion/completions/offergate'), 'utf8'), /^complete .* offergate$/m);
     const gateway = await startGateway(t, { binary: join(prefix, 'bin/offergate'), cwd: temporaryFolder(t), args: ['--config', config] });
     assert.equal(await gateway.call('GET', '/'), readFileSync(join(ROOT, 'web/index.html'), 'utf8'));
     const pool = { id: 'installed', cpus: 0.5, memory: '1g', flink: { jobmanager: jobManager.rpc, conf: TEST_CONF } };

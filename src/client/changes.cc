@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "terminal.h"
+#include "waits.h"
+
+// The commands that change one application, pool or worker.
+namespace offergate::client {
+namespace {
+
+Target after(const Target& target, Reply reply) {
+  return {target.kind, target.id, std::move(reply.body), reply.etag};
+}
+
+int await_if_asked(Gateway& gateway, const Arguments& arguments, const Watch& watch) {
+  return arguments.wants_to_wait() ? await(gateway, {watch}, deadline_after(timeout_of(arguments))) : 0;
+}
+
+// Bad input is refused before anything changes.
+Gateway connect(const Arguments& arguments) {
+  timeout_of(arguments);
+  return Gateway(arguments.access);
+}
+
+std::string describe_state(const Json& worker) {
+  return text_of(worker, "state") + (has_ended(worker) ? " (" + text_of(worker, "reason") + ")" : "");
+}
+
+int restart_application(Gateway& gateway, const Target& application, const Arguments& arguments) {
+  if (application.object.at("suspended") && arguments.from.empty())
+    refuse(Refusal::Kind::kConflict, "{} is suspended; apply it with suspended: false", application.name());
+  Json body = Json::object();
+  if (!arguments.from.empty()) body["from"] = arguments.from;
+  const Json now = gateway.send({"POST", application.path() + "/restart", {}, body, application.etag}).body;
+  say(fmt::format("{} {} from {}", application.name(),
+                  now.at("suspended") ? "is suspended, and will resume" : "is restarting",
+                  arguments.from.empty() ? "its latest state" : arguments.from));
+  return await_if_asked(gateway, arguments, watch_restart(gateway, application));
+}
+
+// False if it was stopping already.
+bool ask_restart(Gateway& gateway, const std::string& id) {
+  const Json reply = gateway.send({"POST", path_of("workers", id) + "/restart", {}, Json::object()}).body;
+  if (!reply.at("changed")) return false;
+  const std::string replacement = text_of(reply, "replacement");
+  say(fmt::format("worker {} is being replaced{}", id, replacement.empty() ? "" : " by " + replacement));
+  return true;
+}
+
+int restart_worker(Gateway& gateway, const Target& worker, const Arguments& arguments) {
+  const std::string pool = text_of(worker.object, "pool");
+  // That of a JobManager is its application.
+  const std::optional<Target> owner = pool.empty() ? std::nullopt : find_target(gateway, pool);
+  if (!ask_restart(gateway, worker.id))
+    refuse(Refusal::Kind::kConflict, "{} has been restarted already, so nothing was done", worker.name());
+  if (!owner) return 0;
+  return await_if_asked(gateway, arguments,
+                        owner->kind == Target::Kind::kApplication
+                            ? watch_restart(gateway, *owner)
+                            : watch_replacement(gateway, *owner, {worker.object}));
+}
+
+std::vector<Json> launched_workers(Gateway& gateway, const Target& pool) {
+  std::vector<Json> workers;
+  gateway.each("/v1/workers", "workers",
+               {{"pool", pool.id}, {"state", "launching,running"}, {"limit", kLargestPage}},
+               [&](const Json& worker) { workers.push_back(worker); });
+  std::stable_partition(workers.begin(), workers.end(),
+                        [](const Json& worker) { return !worker.at("ready"); });
+  return workers;
+}
+
+// As many at a time as in a rollout, and each batch only once the last has been replaced.
+int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<Json>& workers,
+                       const Arguments& arguments) {
+  const bool is_together = pool.object.at("placement").value("restart_together", false);
+  const size_t batch_size =
+      is_together ? workers.size()
+                  : pool.object.value("rollout_batch", std::clamp<size_t>(workers.size() / 4, 1, 10));
+  for (size_t next = 0; next < workers.size();) {
+    const Target before = after(pool, gateway.send({.path = pool.path()}));
+    std::vector<Json> batch;
+    for (; next < workers.size() && batch.size() < batch_size; ++next) {
+      const std::string id = text_of(workers[next], "id");
+      // It may have ended since the list was read, as the rest of a gang does with its first.
+      std::optional<Reply> now = gateway.find({.path = path_of("workers", id)});
+      if (now && contains({"launching", "running"}, text_of(now->body, "state")) && ask_restart(gateway, id))
+        batch.push_back(std::move(now->body));
+    }
+    if (next == workers.size() && !arguments.wants_to_wait()) break;
+    const int status =
+        await(gateway, {watch_replacement(gateway, before, batch)}, deadline_after(timeout_of(arguments)));
+    if (status == 0) continue;
+    if (next < workers.size())
+      note(fmt::format("offergate: stopped there, with {} not restarted",
+                       counted(static_cast<int64_t>(workers.size() - next), "worker")));
+    return status;
+  }
+  return 0;
+}
+
+int restart_pool(Gateway& gateway, const Target& pool, const Arguments& arguments) {
+  const std::vector<Json> workers = launched_workers(gateway, pool);
+  const Target retried = after(pool, gateway.send({"DELETE", pool.path() + "/backoff"}));
+  const auto cleared = retried.status().at("cleared").get<std::vector<std::string>>();
+  if (!cleared.empty()) say(fmt::format("{} tries again now; cleared: {}", pool.name(), join(cleared, ", ")));
+  if (workers.empty() && cleared.empty())
+    refuse(Refusal::Kind::kConflict, "{} has no launched worker and no back-off, so nothing was done",
+           pool.name());
+  // A rollout that goes on replaces the workers by itself.
+  if (workers.empty() || contains(cleared, "rollout"))
+    return await_if_asked(gateway, arguments, watch_readiness(gateway, retried, true));
+  return restart_in_batches(gateway, pool, workers, arguments);
+}
+
+Progress judge_savepoint(const Json& status, const Json& number, std::string& path) {
+  for (const Json& savepoint : status.at("savepoints")) {
+    if (savepoint.at("number") != number) continue;
+    path = text_of(savepoint, "path");
+    return {Progress::kDone, fmt::format("savepoint {} is taken", dump_json(number))};
+  }
+  if (status.contains("savepoint_in_progress") && status.at("savepoint_in_progress").at("number") == number)
+    return {Progress::kUnderWay, fmt::format("taking savepoint {}", dump_json(number))};
+  return {Progress::kFailed, "the savepoint failed: " + text_of(status, "savepoint_error")};
+}
+
+}  // namespace
+
+int scale(const Arguments& arguments) {
+  const std::optional<int64_t> count = to_integer(arguments.count);
+  if (count.value_or(-1) < 0) reject("{} is not a count; use a whole number", quote(arguments.count));
+  Gateway gateway = connect(arguments);
+  Target target = resolve(gateway, arguments.id);
+  if (target.kind == Target::Kind::kWorker)
+    reject("{} is a worker; scale its pool, {}", quote(target.id), text_of(target.object, "pool"));
+  const char* field = target.kind == Target::Kind::kApplication ? "parallelism" : "count";
+  const std::string before = text_of(target.object, field);
+  const bool changes = before != std::to_string(*count);
+  if (changes) {
+    target = after(target, gateway.send({"PATCH", target.path(), {}, {{field, *count}}, target.etag}));
+    say(fmt::format("{} scaled: {} {} -> {}", target.name(), field, before.empty() ? "unset" : before,
+                    *count));
+  } else {
+    say(fmt::format("{} unchanged: its {} is {} already", target.name(), field, *count));
+  }
+  return await_if_asked(gateway, arguments, watch_readiness(gateway, target, changes));
+}
+
+int restart(const Arguments& arguments) {
+  Gateway gateway = connect(arguments);
+  const Target target = resolve(gateway, arguments.id);
+  if (target.kind == Target::Kind::kApplication) return restart_application(gateway, target, arguments);
+  if (!arguments.from.empty())
+    reject("--from: only an application starts from a state, and this is {}", target.name());
+  return (target.kind == Target::Kind::kPool ? restart_pool : restart_worker)(gateway, target, arguments);
+}
+
+int remove(const Arguments& arguments) {
+  Gateway gateway(arguments.access);
+  const Target target = resolve(gateway, arguments.id);
+  const Json reply = gateway.send({.method = "DELETE", .path = target.path(), .if_match = target.etag}).body;
+  if (target.kind != Target::Kind::kWorker) {
+    say(target.name() + " deleted");
+  } else if (reply.at("changed")) {
+    say(fmt::format("{} is {}", target.name(), describe_state(reply)));
+  } else {
+    refuse(Refusal::Kind::kConflict, "{} was {} already, so nothing was done", target.name(),
+           describe_state(reply));
+  }
+  return 0;
+}
+
+int savepoint(const Arguments& arguments) {
+  Gateway gateway = connect(arguments);
+  const Target target = resolve(gateway, arguments.id);
+  if (target.kind != Target::Kind::kApplication)
+    reject("only an application has savepoints, and this is {}", target.name());
+  const Json asked = gateway.send({"POST", target.path() + "/savepoints", {}, Json::object()}).body;
+  const Json& number = asked.at("status").at("savepoint_in_progress").at("number");
+  if (arguments.no_wait) {
+    say(fmt::format("{} is taking savepoint {}", target.name(), dump_json(number)));
+    return 0;
+  }
+  std::string path;
+  const auto look = [&] { return judge_savepoint(gateway.get(target.path()).at("status"), number, path); };
+  const int status = await(gateway, {{target.name(), look}}, deadline_after(timeout_of(arguments)));
+  if (status == 0) say(path);
+  return status;
+}
+
+}  // namespace offergate::client

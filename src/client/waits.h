@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "target.h"
+
+namespace offergate::client {
+
+// How something that is awaited stands.
+struct Progress {
+  enum class State { kUnderWay, kDone, kStuck, kFailed };
+  using enum State;
+
+  State state;
+  std::string text;
+  std::vector<std::string> details;  // Shown if the wait ends badly.
+  Duration hold = 0s;                // The state counts once it has lasted this long with one `mark`.
+  std::string mark;
+};
+
+struct Watch {
+  std::string name;
+  std::function<Progress()> look;
+};
+
+// Reads --timeout, so call it before any change.
+Duration timeout_of(const Arguments& arguments);
+Clock::time_point deadline_after(Duration timeout);
+
+// Shows progress until all are done, one cannot be, or the time is up. Returns the exit status.
+int await(Gateway& gateway, const std::vector<Watch>& watches, Clock::time_point deadline);
+
+// Done when the pool or application is ready with the spec that `target` shows. `is_changed` says that this
+// is the reply to a change.
+Watch watch_readiness(Gateway& gateway, const Target& target, bool is_changed);
+// Done when the application runs under another JobManager than it had `before`.
+Watch watch_restart(Gateway& gateway, const Target& before);
+// Done when these workers have ended and the pool, as it was `before` their restart, has made up for them.
+Watch watch_replacement(Gateway& gateway, const Target& before, const std::vector<Json>& workers);
+
+}  // namespace offergate::client
