@@ -78,12 +78,9 @@ echo "Requesting a TaskManager"
 call "$(gateway_url)/v1/pools" -d "$(pool demo)" >"$work/request.log" || give_up "The gateway refused the pool."
 wait_for "the TaskManager; $(gateway_url)/v1/pools/demo said why" is_registered
 
-application() {
-  local sizes='{"cpus": 0.5, "memory": "1g"}'
-  echo "{\"id\": \"counter\", \"jar\": \"$(dirname "$(realpath "$gateway")")/offergate-flink.jar\"," \
-    "\"class\": \"org.offergate.example.Counter\", \"state_dir\": \"$work/counter\"," \
-    "\"jobmanager\": $sizes, \"taskmanager\": $sizes}"
-}
+pool more >"$work/more.json"
+sed "s|^state_dir: .*|state_dir: $work/counter|" "$(dirname "$0")/counter.yaml" >"$work/counter.yaml"
+client="$(realpath "$gateway") --url $(gateway_url)"
 
 cat <<TEXT
 
@@ -95,11 +92,11 @@ A TaskManager has registered with Flink.
 
 Ask for another:
 
-  curl $(gateway_url)/v1/pools -d '$(pool more)'
+  $client apply -f $work/more.json
 
 Or let the gateway run a whole job, which counts on from its state after a restart or a change:
 
-  curl $(gateway_url)/v1/applications -d '$(application)'
+  $client apply -f $work/counter.yaml --wait
 
 Ctrl-C stops everything.
 TEXT

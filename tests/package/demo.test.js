@@ -14,15 +14,16 @@ function descendantsOf(pid) {
   return [...children, ...children.flatMap(descendantsOf)];
 }
 
-test('the demo registers a TaskManager, prints curls that work, and leaves no process', { skip: FLINK_2_2.skip }, async (t) => {
+test('the demo registers a TaskManager, prints commands that work, and leaves no process', { skip: FLINK_2_2.skip }, async (t) => {
   const env = { OFFERGATE_BIN: BINARY, OFFERGATE_LISTEN: '127.0.0.1:0', FLINK_RPC_PORT: '0', FLINK_REST_PORT: '0' };
   const demo = new Child(t, [join(ROOT, 'config/demo.sh')], { env });
-  const [, flink, curl, run, url] = await demo.logged(/Flink +(http\S+)[^]*(curl .*)[^]*(curl (\S+) .*)[^]*Ctrl-C/, JVM_SECONDS);
+  const [, flink, more, client, job] = await demo.logged(/Flink +(http\S+)[^]*?^ +((.*) apply .*)[^]*^ +(.* apply .*)[^]*Ctrl-C/m, JVM_SECONDS);
+  const shell = async (/** @type {string} */ line) => (await promisify(execFile)('sh', ['-c', line])).stdout;
   assert.equal((await (await fetch(`${flink}v1/taskmanagers`)).json()).taskmanagers.length, 1);
-  assert.equal(JSON.parse((await promisify(execFile)('sh', ['-c', curl])).stdout).id, 'more');
-  await fetch(url.replace('applications', 'pools/more'), { method: 'DELETE' });
-  await promisify(execFile)('sh', ['-c', run]);
-  await until('the example job to run', async () => (await (await fetch(`${url}/counter`)).json()).status.phase === 'running', JVM_SECONDS);
+  assert.equal(await shell(more), 'pool more created\n');
+  await shell(`${client} delete more`);
+  await shell(job);
+  assert.match(await shell(`${client} get applications`), /^counter .* running /m);
   const started = descendantsOf(String(demo.process.pid));
   assert.ok(started.length >= 4, 'a JobManager, the gateway, a supervisor and a TaskManager');
   assert.equal(await demo.stop('SIGINT'), 0);
