@@ -72,4 +72,15 @@ onEachMaster('a disk that is really full', { skip: WITHOUT_SMALL_DISK }, async (
     assert.equal(starts.all().length, 4);
     assert.deepEqual((await gateway.get('/v1/offers')).cordons, []);
   });
+
+  // A clean stop removes SQLite's side files, and a start has to make them again.
+  await t.test('is named when it prevents a start, and does no harm', async () => {
+    const before = await poolIds();
+    await gateway.stop();
+    disk.fill();
+    await assert.rejects(gateway.start(), /cannot open .*check that its disk has room/);
+    disk.makeRoom();
+    await gateway.start();
+    assert.deepEqual(await poolIds(), before);
+  });
 });
