@@ -30,12 +30,17 @@ const underWay = new Set();
 /** @param {string} url */
 export const isUnderWay = (url) => underWay.has(url);
 
-/** A 503 stores nothing, so the same request is sent again. One that got no answer is not. @param {Action} action */
-async function sendPatiently(action) {
+/**
+ * A 503 stores nothing, so the same request is sent again. One that got no answer is not.
+ * @param {Pick<Action, 'method' | 'url' | 'body' | 'etag'>} request
+ */
+export async function sendPatiently(request) {
   const deadline = Date.now() + PATIENCE_MS;
-  for (;;) {
+  for (let hasWaited = false; ; hasWaited = true) {
     try {
-      return await exchange(action.method, action.url, action);
+      const answer = await exchange(request.method, request.url, request);
+      if (hasWaited) dismissNotice();
+      return answer;
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 503) throw error;
       const pause = Math.max(SHORTEST_PAUSE_MS, error.retryAfterMs);

@@ -50,7 +50,7 @@ const unknownAgent = (id) =>
     ? notFound(`agent ${id}`, 'No agent has this id or host name now. One that comes back gets a new id.', 'offers')
     : emptyState(`Nothing is known of ${id} yet`, 'It appears here once the gateway has read the cluster.');
 
-/** @type {View<{agent: Agent, workers: Listing<PoolWorker>, drain?: Drain} | {agent?: undefined}>} */
+/** @type {View<{agent: Agent, workers: Listing<PoolWorker>, drain?: Drain} | null>} */
 export const agentView = {
   tab: 'offers',
 
@@ -59,7 +59,7 @@ export const agentView = {
       // Without a master, the gateway cannot tell whether an agent that it has not seen exists.
       if (error.status !== 503 || master.connected) throw error;
     });
-    if (!agent) return {};
+    if (!agent) return null;
     const [workers, drain] = await Promise.all([
       list('workers', { state: 'active,stopping', agent_id: agent.agent_id }),
       agent.drained_since && find(path`v1/agents/${id}/drain`),
@@ -68,7 +68,7 @@ export const agentView = {
   },
 
   render(data, id) {
-    if (!data.agent) return unknownAgent(id);
+    if (!data) return unknownAgent(id);
     const { agent, workers, drain } = data;
     const { hostname } = agent;
     const isDrained = Boolean(agent.drained_since);

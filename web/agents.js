@@ -18,7 +18,10 @@ const FATES = {
   shutting_down: ['Declined', 'the gateway was stopping'],
 };
 
-/** Without the master's word on capacity, what was offered is all that is known. @param {Agent} agent @returns {Scalars} */
+/**
+ * Without the master's word on capacity, what was offered is all that is known.
+ * @param {Agent} agent @returns {Scalars}
+ */
 export const totalOf = (agent) => agent.total ?? { ...agent.free, gpus: agent.gpus_seen };
 
 /** Whether it takes no new workers, whatever is free there. @param {Agent} agent */
@@ -68,7 +71,8 @@ export const flagsOf = (agent) => [
   agent.earmarked_for &&
     tag(`kept for ${agent.earmarked_for}`, 'busy', 'Being emptied for a worker that has waited long'),
   agent.withdrawn && tag(agent.withdrawn, 'warn', 'Mesos does not offer it'),
-  !agent.confirmed && !agent.withdrawn &&
+  !agent.confirmed &&
+    !agent.withdrawn &&
     tag('unconfirmed', 'plain', 'Missing from the last refresh, so left out of totals and plans'),
 ];
 

@@ -30,7 +30,7 @@ const ROUTES = new Map(
   }),
 );
 
-/** @type {Map<string, Page>} A page without an id keeps its last data and scroll position, so that going back is instant. */
+/** @type {Map<string, Page>} A page without an id keeps its data and scroll position, so going back is instant. */
 const visited = new Map();
 
 /** @param {string} text */

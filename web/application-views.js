@@ -25,7 +25,14 @@ import { workerPanel } from './workers.js';
 
 const MOST_SAVEPOINTS_SHOWN = 10;
 /** @type {Record<string, import('./widgets.js').Tone>} In the order of the table. */
-const TONES = { failed: 'bad', starting: 'warn', upgrading: 'busy', running: 'good', suspended: 'plain', finished: 'plain' };
+const TONES = {
+  failed: 'bad',
+  starting: 'warn',
+  upgrading: 'busy',
+  running: 'good',
+  suspended: 'plain',
+  finished: 'plain',
+};
 
 /** @param {Application} application */
 const phaseOf = ({ status }) => [
@@ -55,7 +62,9 @@ const table = new Table({
   key: ({ id }) => id,
   text: (application) => `${application.id} ${application.status.phase} ${summaryOf(application)}`,
   pairs: ({ status }) => [`owner:${status.owner}`],
-  filters: Object.fromEntries(Object.keys(TONES).map((phase) => [sentence(phase), ({ status }) => status.phase === phase])),
+  filters: Object.fromEntries(
+    Object.keys(TONES).map((phase) => [sentence(phase), ({ status }) => status.phase === phase]),
+  ),
   columns: [
     {
       label: 'Application',
@@ -140,13 +149,13 @@ function savepointPanel({ status: { savepoints, savepoint_in_progress: current, 
   );
 }
 
-/** @type {View<{application: Application, workers: Listing<PoolWorker>, events: GatewayEvent[]} | {application?: undefined}>} */
+/** @type {View<{application: Application, workers: Listing<PoolWorker>, events: GatewayEvent[]} | null>} */
 export const applicationView = {
   tab: 'applications',
 
   async load(id) {
     const application = await find(path`v1/applications/${id}`);
-    if (!application) return {};
+    if (!application) return null;
     const [events, ...pools] = await Promise.all([
       readEvents({ application: id }),
       list('workers', { pool: id }),
@@ -157,10 +166,15 @@ export const applicationView = {
   },
 
   render(data, id) {
-    if (!data.application) return notFound(`application ${id}`, 'It may have been deleted.', 'applications');
+    if (!data) return notFound(`application ${id}`, 'It may have been deleted.', 'applications');
     const { application, workers, events } = data;
     return [
-      pageHead(id, [summaryOf(application), phaseOf(application)], flinkLink(application), applicationActions(application)),
+      pageHead(
+        id,
+        [summaryOf(application), phaseOf(application)],
+        flinkLink(application),
+        applicationActions(application),
+      ),
       h(
         'div.with-aside',
         {},

@@ -10,7 +10,8 @@ const ORDER = Object.keys(TONES);
 
 /** @param {Drain} drain */
 function verdict({ empty, cannot_move: blocked, workers, doubts }) {
-  if (empty) return callout(doubts.length > 0 ? 'plain' : 'good', 'Empty', message('No worker of this gateway is left here.'));
+  if (empty)
+    return callout(doubts.length > 0 ? 'plain' : 'good', 'Empty', message('No worker of this gateway is left here.'));
   const left = `${plural(workers.length, 'worker')} left`;
   return blocked > 0 ? callout('bad', `${left}, of which ${number(blocked)} cannot move`) : callout('busy', left);
 }

@@ -42,7 +42,5 @@ export const eventPanel = (events) =>
   panel(
     'Recent events',
     '',
-    events.length === 0
-      ? h('p.muted', {}, 'None yet.')
-      : h('ol.events', {}, [...events].reverse().map(eventItem)),
+    events.length === 0 ? h('p.muted', {}, 'None yet.') : h('ol.events', {}, [...events].reverse().map(eventItem)),
   );

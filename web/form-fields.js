@@ -42,7 +42,10 @@ function readJson(text, example) {
   }
 }
 
-/** @param {boolean} nested @param {'=' | ': '} sign @param {(pair: string) => boolean} isSecret @returns {Partial<Field>} */
+/**
+ * @param {boolean} nested @param {'=' | ': '} sign @param {(text: string) => boolean} isSecret
+ * @returns {Partial<Field>}
+ */
 const settings = (nested, sign, isSecret) => ({
   control: 'lines',
   wide: true,
@@ -126,7 +129,8 @@ export function applyEdits(fields, base, edits) {
     const text = edits[path];
     if (text === undefined || text === textOf(field, base)) continue;
     try {
-      if (text.includes(NOT_KEPT)) throw new Error(`what may be secret was not kept; type it again in place of ${NOT_KEPT}`);
+      if (text.includes(NOT_KEPT))
+        throw new Error(`what may be secret was not kept; type it again in place of ${NOT_KEPT}`);
       spec = withValue(spec, path.split('.'), text.trim() ? read(text) : undefined);
     } catch (error) {
       faults.push(`${path}: ${/** @type {Error} */ (error).message}`);

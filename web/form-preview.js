@@ -9,7 +9,7 @@ import { bar, button, callout, facts, firstOf, link, panel, reasonList } from '.
 
 const REFUSALS = [400, 403, 404, 409, 413];
 const MOST_CHANGES_SHOWN = 50;
-const MOST_AGENTS_SHOWN = 24;
+const MOST_AGENTS_SHOWN = 9;
 const MEMORY_PARTS = Object.entries({
   task_heap: 'Task heap',
   task_off_heap: 'Task off-heap',
@@ -36,7 +36,9 @@ export async function readPreview(noun, { method, url, body }, caller) {
     // file_conf has no say in sizes, and only a PUT takes its hidden values back.
     body.flink && attempt('POST', 'v1/specs/resolve', { ...body, flink: { ...body.flink, file_conf: undefined } }),
     isPlanned ? attempt('POST', 'v1/plan') : undefined,
-    isPlanned && caller.scope === 'read' ? undefined : attempt(method, `${url}?dry_run=${isPlanned ? 'check' : 'true'}`),
+    isPlanned && caller.scope === 'read'
+      ? undefined
+      : attempt(method, `${url}?dry_run=${isPlanned ? 'check' : 'true'}`),
   ]);
   if (!isPlanned) preview.plan = preview.dryRun;
   preview.faults.push(...(preview.plan?.refusals ?? []).map(({ message }) => message));
@@ -136,7 +138,11 @@ export function previewPanels(noun, { sizes, plan, dryRun, doubts }, faults) {
       'What would happen',
       '',
       isRefused &&
-        callout('bad', 'It would be refused', lines(faults.map(({ field, text }) => (field ? `${field.label}: ${text}` : text)))),
+        callout(
+          'bad',
+          'It would be refused',
+          lines(faults.map(({ field, text }) => (field ? `${field.label}: ${text}` : text))),
+        ),
       doubts.length > 0 && callout('warn', 'This preview may not hold', lines(doubts)),
       isIdle
         ? callout('plain', 'Nothing', h('p', {}, link(`${noun}s`, dryRun.id), ' exists already with this spec.'))

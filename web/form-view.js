@@ -64,7 +64,8 @@ function send({ noun, report }, draft, { change, faults }) {
   // A generated name can only have been taken by an earlier try of this draft.
   const wasTaken = (/** @type {Answer} */ { status }) =>
     change.method === 'POST' && status === 200 && !change.body.id.endsWith(draft.serial);
-  const changedNothing = (/** @type {Answer} */ answer) => wasTaken(answer) || (change.method === 'PUT' && answer.etag === change.etag);
+  const changedNothing = (/** @type {Answer} */ answer) =>
+    wasTaken(answer) || (change.method === 'PUT' && answer.etag === change.etag);
   act({
     ...change,
     report: (reply, answer) =>
@@ -81,7 +82,8 @@ function send({ noun, report }, draft, { change, faults }) {
 /** In one column, Enter leads to the button, so that the preview above it is seen first. @param {KeyboardEvent} event */
 function enterLeadsToPreview(event) {
   const sendButton = /** @type {HTMLElement | null} */ (document.querySelector('.send .primary'));
-  if (event.key !== 'Enter' || !(event.target instanceof HTMLInputElement) || !ONE_COLUMN.matches || !sendButton) return;
+  if (event.key !== 'Enter' || !(event.target instanceof HTMLInputElement) || !ONE_COLUMN.matches || !sendButton)
+    return;
   event.preventDefault();
   sendButton.focus({ preventScroll: true });
   sendButton.scrollIntoView({ block: 'end' });
@@ -117,7 +119,7 @@ export const formView = (form) => ({
   },
 
   render({ version, preview }, id) {
-    if (!version || !preview) return notFound(`${form.noun} ${id}`, 'It has been removed.', `${form.noun}s`);
+    if (!version || !preview) return notFound(`${form.noun} ${id}`, 'It may have been removed.', `${form.noun}s`);
     const draft = currentDraft();
     const request = compose(form, version, draft);
     const { parts, fields, change } = request;

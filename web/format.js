@@ -1,5 +1,6 @@
 const decimals = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
 const rounded = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const hundredths = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
 const dates = new Intl.DateTimeFormat(undefined, {
   month: 'short',
   day: 'numeric',
@@ -42,7 +43,7 @@ export function partAndWhole(name, part, whole) {
   if (!isSize(name)) return [number(part), number(whole)];
   const unit = unitOf(whole);
   if (part > 0 && unitOf(part) < unit) return [size(part), size(whole)];
-  const digits = size(part, unit) === size(whole) && part !== whole ? decimals : rounded;
+  const digits = size(part, unit) === size(whole) && part !== whole ? hundredths : rounded;
   return [digits.format(part / 1024 ** unit), `${digits.format(whole / 1024 ** unit)}\u00a0${UNITS[unit]}`];
 }
 

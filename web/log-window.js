@@ -86,7 +86,8 @@ export class LogWindow {
     const whole = (afresh ? '' : this.#unfinished) + text;
     [this.#unfinished] = whole.match(UNFINISHED_ESCAPE) ?? [''];
     if (afresh) this.pieces = [];
-    if (text) this.pieces.push({ offset, text: withoutEscapes(whole.slice(0, whole.length - this.#unfinished.length)) });
+    if (text)
+      this.pieces.push({ offset, text: withoutEscapes(whole.slice(0, whole.length - this.#unfinished.length)) });
     this.#next = next;
     this.isRead = true;
     this.hasEnded = ended;

@@ -27,7 +27,8 @@ export class Output {
 
   async follow() {
     if (this.#isPaused) return;
-    const holdsSelection = () => getSelection()?.type === 'Range' && scroller()?.contains(getSelection()?.anchorNode ?? null);
+    const holdsSelection = () =>
+      getSelection()?.type === 'Range' && scroller()?.contains(getSelection()?.anchorNode ?? null);
     await this.#windows[this.#stream].readOn(() => !this.#isPaused && !holdsSelection());
     redraw();
   }
@@ -44,7 +45,7 @@ export class Output {
       h(
         'div.row',
         {},
-        h('span.muted', {}, progress),
+        progress && h('span.muted', {}, progress),
         this.#isPaused && button('To the end', () => this.#show(this.#stream), { class: 'chip' }),
         Object.entries(STREAMS).map(choice),
       ),

@@ -78,7 +78,7 @@ export const poolView = {
   },
 
   render({ pool, workers, events }, id) {
-    if (!pool) return notFound(`pool ${id}`, 'It was stopped, or its lease ran out.', 'pools');
+    if (!pool) return notFound(`pool ${id}`, 'It may have been stopped, or its lease may have run out.', 'pools');
     return [
       pageHead(id, [summaryOf(pool), flagsOf(pool)], clearBackoffButton(pool), poolActions(pool)),
       h(

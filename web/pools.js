@@ -12,7 +12,8 @@ function kindOf({ id, command, application }) {
 }
 
 /** @param {Pool} pool */
-export const summaryOf = (pool) => [kindOf(pool), resources(pool.status.scalars), pool.status.owner].filter(Boolean).join(' · ');
+export const summaryOf = (pool) =>
+  [kindOf(pool), resources(pool.status.scalars), pool.status.owner].filter(Boolean).join(' · ');
 
 /** @param {Pool} pool */
 export function progressOf({ count, status: { running, ready, launching, unreachable, pending, stopping, done } }) {

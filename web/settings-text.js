@@ -28,7 +28,8 @@ function readValue(text) {
   const [, quoted] = text.match(QUOTED_VALUE) ?? [];
   if (quoted) return unquote(quoted);
   const plain = text.replace(/(^|\s)#.*/, '').trim();
-  if (/^\[.*\]$/.test(plain)) return joinItems((plain.slice(1, -1).match(LIST_ITEMS) ?? []).map((item) => readValue(item) ?? ''));
+  if (/^\[.*\]$/.test(plain))
+    return joinItems((plain.slice(1, -1).match(LIST_ITEMS) ?? []).map((item) => readValue(item) ?? ''));
   if (OTHER_YAML.test(plain) || /^["']|^\[[^\]]*$/.test(plain))
     throw new Error('is more YAML than this field reads; put the value on that line as key=value');
   return plain || undefined;
@@ -56,7 +57,8 @@ export function readSettings(text, { nested }) {
     const parent = levels.at(-1);
     const kind = isItem ? 'items' : 'keys';
     if (parent && !nested) throw new Error('is nested, which this field cannot be; write each line as NAME=value');
-    if (parent && (parent.holds ??= kind) !== kind) throw new Error(`does not fit under ${parent.key}; check its indent`);
+    if (parent && (parent.holds ??= kind) !== kind)
+      throw new Error(`does not fit under ${parent.key}; check its indent`);
     if (isItem && parent) {
       if (/^-\s+[^\s"']+:(\s|$)/.test(content)) throw new Error('is a map in a list; write the list as key=a;b');
       parent.items.push(readValue(content.slice(1).trim()) ?? '');

@@ -59,7 +59,12 @@ export const teamsView = {
             'All teams',
             table.controls(teams),
             table.render({ items: teams, complete: true }),
-            legend({ 'gpus used': 'Within the guarantee', borrowed: 'Borrowed', pending: 'Waiting', free: 'Unused guarantee' }),
+            legend({
+              'gpus used': 'Within the guarantee',
+              borrowed: 'Borrowed',
+              pending: 'Waiting',
+              free: 'Unused guarantee',
+            }),
           ),
     ];
   },

@@ -30,7 +30,7 @@ const isActive = (/** @type {PoolWorker} */ { state }) =>
 export const stateOf = (worker) => [
   tag(worker.state, TONES[worker.state]),
   worker.state === 'running' && (worker.ready ? tag('ready', 'good') : tag('not ready', 'warn', worker.message)),
-  worker.moving && tag('moving', 'warn', 'Runs until its replacement is ready'),
+  worker.moving && isActive(worker) && tag('moving', 'warn', 'Runs until its replacement is ready'),
   windowTag(worker.maintenance),
 ];
 
@@ -53,7 +53,9 @@ const stop = ({ id }) => ({
 /** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
 function restart({ id, pool, application }) {
   const consequence =
-    pool === application ? 'It is a JobManager, so its whole application restarts.' : 'It stops, and a new one takes its place.';
+    pool === application
+      ? 'It is a JobManager, so its whole application restarts.'
+      : 'It stops, and a new one takes its place.';
   return {
     method: 'POST',
     url: path`v1/workers/${id}/restart`,
@@ -69,7 +71,9 @@ export function workerActions(worker) {
   const mayChange = isActive(worker) && actsFor(worker.owner);
   return [
     outsideLink('Sandbox', worker.sandbox_url),
-    mayChange && state !== 'pending' && actionButton('Restart', restart(worker), { 'aria-label': `Restart worker ${id}` }),
+    mayChange &&
+      state !== 'pending' &&
+      actionButton('Restart', restart(worker), { 'aria-label': `Restart worker ${id}` }),
     // An application would only ask for another.
     mayChange &&
       !worker.application &&
@@ -94,7 +98,10 @@ const table = new Table({
     {
       label: 'Worker',
       kind: 'lead',
-      cell: ({ id, message }) => [link('workers', id), message && h('small.muted.message', {}, withoutEscapes(message))],
+      cell: ({ id, message }) => [
+        link('workers', id),
+        message && h('small.muted.message', {}, withoutEscapes(message)),
+      ],
       sortBy: (worker) => worker.id,
     },
     {

@@ -40,7 +40,10 @@ test('agents', async (t) => {
     const uncordon = main.getByRole('button', { name: 'Uncordon', disabled: false });
     await doubleClick(main.getByRole('button', { name: 'Cordon', exact: true }), () => uncordon.waitFor());
     await uncordon.waitFor();
-    assert.deepEqual((await gateway.events('agent.')).map(({ type }) => type), ['agent.cordoned']);
+    assert.deepEqual(
+      (await gateway.events('agent.')).map(({ type }) => type),
+      ['agent.cordoned'],
+    );
   });
 
   await t.test("does not count a cordoned agent's GPUs as free", async () => {

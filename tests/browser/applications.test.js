@@ -4,7 +4,20 @@ import { test } from 'node:test';
 import { startChecked } from '../support/checked_gateway.js';
 import { startLocalMaster } from '../support/gateway.js';
 import { temporaryFile } from '../support/lifetime.js';
-import { AGENTS, answer, fill, noteAt, notice, openDashboard, panel, press, preview, row, shows, visit } from './dashboard.js';
+import {
+  AGENTS,
+  answer,
+  fill,
+  noteAt,
+  notice,
+  openDashboard,
+  panel,
+  press,
+  preview,
+  row,
+  shows,
+  visit,
+} from './dashboard.js';
 
 test('applications', async (t) => {
   const master = await startLocalMaster(t, { agents: AGENTS, args: ['--no-processes'] });
@@ -18,7 +31,12 @@ test('applications', async (t) => {
 
   await t.test('creates one, with each error at its field', async () => {
     await main.getByRole('link', { name: 'New application' }).click();
-    await fill(page, { 'Application name': 'clicks', Jar: '/jobs/clicks.jar', Arguments: '--topic\nall clicks', Memory: '512m' });
+    await fill(page, {
+      'Application name': 'clicks',
+      Jar: '/jobs/clicks.jar',
+      Arguments: '--topic\nall clicks',
+      Memory: '512m',
+    });
     await shows(noteAt(page, 'Memory'), 'too little memory');
     await fill(page, { Memory: '2g', GPUs: '1', 'State folder': '/state/clicks' });
     await shows(preview(page), 'would start');
@@ -48,7 +66,11 @@ test('applications', async (t) => {
 
   await t.test('upgrades it with If-Match, and keeps the fields that the form does not show', async () => {
     const stored = await spec();
-    await gateway.call('PUT', path, { ...stored, stable_after: '45s', jobmanager: { ...stored.jobmanager, labels: { a: 'b' } } });
+    await gateway.call('PUT', path, {
+      ...stored,
+      stable_after: '45s',
+      jobmanager: { ...stored.jobmanager, labels: { a: 'b' } },
+    });
     const before = await spec();
     await main.getByRole('link', { name: 'Upgrade' }).click();
     await fill(page, { Jar: '/jobs/clicks-2.jar' });

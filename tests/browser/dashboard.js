@@ -29,7 +29,11 @@ export const sleepers = (id, fields) => ({
  * @param {Owner} owner @param {import('../support/gateway.js').GatewayOptions} [options]
  */
 export function startGuardedGateway(owner, options = {}) {
-  const tokens = temporaryFile(owner, 'tokens', `operator write ${TOKENS.write}\nlab team ${TOKENS.team}\nwall read ${TOKENS.read}\n`);
+  const tokens = temporaryFile(
+    owner,
+    'tokens',
+    `operator write ${TOKENS.write}\nlab team ${TOKENS.team}\nwall read ${TOKENS.read}\n`,
+  );
   const args = ['--token-file', tokens, '--proxy-trusted', '127.0.0.1', ...(options.args ?? [])];
   return startGateway(owner, { agents: AGENTS, ...options, args, token: TOKENS.write });
 }

@@ -25,11 +25,20 @@ test('a pool made in the form registers with a real JobManager', { skip: FLINK_2
   const gateway = await startChecked(t, { agents, args: ['--flink-home', FLINK_2_2.home] });
   const page = await openForm(t, `${gateway.url}/#/request`);
   const conf = `${asLines(TEST_CONF)}\ntaskmanager:\n  memory:\n    managed:\n      size: 64m`;
-  await fill(page, { 'Pool name': 'real', JobManager: jobManager.rpc, Memory: '1g', Slots: '3', 'Flink configuration': conf });
+  await fill(page, {
+    'Pool name': 'real',
+    JobManager: jobManager.rpc,
+    Memory: '1g',
+    Slots: '3',
+    'Flink configuration': conf,
+  });
   await press(page, 'Request');
   await shows(panel(page, 'Progress'), '1 of 1 ready');
   const [{ id, slotsNumber, memoryConfiguration }] = await jobManager.waitForTaskManagers(1);
-  assert.deepEqual([id, slotsNumber, memoryConfiguration.managedMemory], [(await gateway.workers('real'))[0].id, 3, 64 << 20]);
+  assert.deepEqual(
+    [id, slotsNumber, memoryConfiguration.managedMemory],
+    [(await gateway.workers('real'))[0].id, 3, 64 << 20],
+  );
 });
 
 test("an application's life in the dashboard", { skip: FLINK_2_2.skip || WITHOUT_FULL_MATRIX }, async (t) => {

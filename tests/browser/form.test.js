@@ -58,10 +58,7 @@ test('the request form', async (t) => {
 
   await t.test('says why workers would not land', async () => {
     await field(page, 'GPUs').fill('8');
-    await shows(
-      preview(page),
-      /1 would wait.*needs 8 GPUs; the most on one agent is 4 \(gpu-2\)/,
-    );
+    await shows(preview(page), /1 would wait.*needs 8 GPUs; the most on one agent is 4 \(gpu-2\)/);
     await field(page, 'GPUs').clear();
   });
 
@@ -237,10 +234,19 @@ test('the request form', async (t) => {
     for (const control of await page.locator('form [placeholder]').all())
       await control.fill(await control.getAttribute('placeholder'));
     await accepts('Memory', '1728m');
-    for (const [label, wrong] of Object.entries({ Memory: '4', Disk: '4', Slots: 'x', CPUs: 'x', Constraints: 'gpu_model=T4' })) {
+    for (const [label, wrong] of Object.entries({
+      Memory: '4',
+      Disk: '4',
+      Slots: 'x',
+      CPUs: 'x',
+      Constraints: 'gpu_model=T4',
+    })) {
       await field(page, label).fill(wrong);
-      const error = await preview(page).waitFor().then(() => noteAt(page, label).locator('.error').textContent());
-      for (const suggestion of error.match(/like (.*)/)[1].split(' or ')) await accepts(label, suggestion.replace(/^"|"$/g, ''));
+      const error = await preview(page)
+        .waitFor()
+        .then(() => noteAt(page, label).locator('.error').textContent());
+      for (const suggestion of error.match(/like (.*)/)[1].split(' or '))
+        await accepts(label, suggestion.replace(/^"|"$/g, ''));
     }
   });
 

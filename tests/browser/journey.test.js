@@ -142,7 +142,13 @@ test('the dashboard behind nginx', { skip: FLINK_2_2.skip }, async (t) => {
   });
 
   await t.test("gives a team token the actions for its own team's work alone", async () => {
-    await gateway.call('POST', '/v1/pools', { id: 'ours', owner: 'lab', count: 0, memory: '32m', command: { argv: ['true'] } });
+    await gateway.call('POST', '/v1/pools', {
+      id: 'ours',
+      owner: 'lab',
+      count: 0,
+      memory: '32m',
+      command: { argv: ['true'] },
+    });
     await press(page, 'Sign out');
     await signIn(page, TOKENS.team);
     await openTab(page, 'Pools');

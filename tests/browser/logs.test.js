@@ -26,7 +26,9 @@ test("a worker's output", async (t) => {
 
   await t.test('is followed without colour codes, even one that a read splits, and keeps a selection', async () => {
     await shows(text, line(LINES - 1));
-    await text.evaluate(({ lastChild: { firstChild: node } }) => getSelection().setBaseAndExtent(node, node.length - 13, node, node.length - 1));
+    await text.evaluate(({ lastChild: { firstChild: node } }) =>
+      getSelection().setBaseAndExtent(node, node.length - 13, node, node.length - 1),
+    );
     appendFileSync(feed, 'before \x1b[3');
     await shows(text, 'before');
     appendFileSync(feed, '2mafter\x1b]0;title\x07\n');
@@ -54,6 +56,14 @@ test("a worker's output", async (t) => {
     await shows(output, 'Following');
     await output.scrollIntoViewIfNeeded();
     assert.ok(await isInView(text.locator('span').last()));
+  });
+
+  await t.test('keeps up with a flood, and holds only its end', async () => {
+    await page.evaluate(() => getSelection().removeAllRanges());
+    appendFileSync(feed, `${'x'.repeat(99)}\n`.repeat(40_000) + 'after the flood\n');
+    await shows(text, 'after the flood');
+    assert.ok((await text.textContent()).length <= 1 << 20);
+    assert.equal(await earlier.count(), 1);
   });
 
   await t.test('tells an empty stream from one that the agent has pruned', async () => {

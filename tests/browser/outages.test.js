@@ -49,6 +49,16 @@ test('outages', async (t) => {
     excuse(errors, 503);
   });
 
+  await t.test('opens Scale once the 503s are over', async () => {
+    relay.fault = () => ({ status: 503, headers: { 'retry-after': '1' } });
+    await main.getByRole('button', { name: /^Scale pool/ }).click();
+    await shows(notice(page), 'Trying again');
+    relay.fault = () => undefined;
+    await answer(page, 'Cancel');
+    assert.equal(await notice(page).textContent(), '');
+    excuse(errors, 503);
+  });
+
   await t.test('does not repeat by itself a change whose reply was lost', async () => {
     let tries = 0;
     relay.fault = ({ method }) => method === 'DELETE' && ++tries && { status: 502, passedOn: true };

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { temporaryFolder } from '../support/lifetime.js';
+import { temporaryFolder, until } from '../support/lifetime.js';
 import { emptyFlinkPool, scripts, sleepers } from '../support/pools.js';
 import { startWithTeams, TOKENS } from '../support/teams.js';
 import {
@@ -38,10 +38,19 @@ test('pools and their workers', async (t) => {
   const specOf = async (id) => ({ ...(await gateway.get(`/v1/pools/${id}`)), status: undefined });
 
   await t.test('edits a pool, and keeps what the form does not show or was not touched', async () => {
-    const hidden = { labels: { a: 'b' }, ports: [{ name: 'metrics.reporter.p.port' }], kill_grace: '7s', restart: 'never' };
+    const hidden = {
+      labels: { a: 'b' },
+      ports: [{ name: 'metrics.reporter.p.port' }],
+      kill_grace: '7s',
+      restart: 'never',
+    };
     const env = { PLAIN: 'a=b # c', 'TWO LINES': 'one\ntwo', PADDED: ' x ', EMPTY: '' };
     const conf = { 'a.list': '[x, y]', 'a.quote': '"q"', 'a.hash': 'x #y', 'a.empty': '', 'a.star': '*' };
-    await gateway.call('POST', '/v1/pools', emptyFlinkPool('rich', { ...hidden, env }, { conf, file_conf: { k: 'v' } }));
+    await gateway.call(
+      'POST',
+      '/v1/pools',
+      emptyFlinkPool('rich', { ...hidden, env }, { conf, file_conf: { k: 'v' } }),
+    );
     const before = await specOf('rich');
     await visit(page, 'pools/rich');
     await main.getByRole('link', { name: 'Edit pool rich' }).click();
@@ -76,7 +85,11 @@ test('pools and their workers', async (t) => {
   await t.test("previews a rollout, and shows its progress by the workers' readiness", async () => {
     const health_check = { argv: ['sh', '-c', `test -e "${folder}/$GATE"`], interval: '100ms' };
     touch('first');
-    await gateway.call('POST', '/v1/pools', sleepers('web', { count: 2, rollout_batch: 1, env: { GATE: 'first' }, health_check }));
+    await gateway.call(
+      'POST',
+      '/v1/pools',
+      sleepers('web', { count: 2, rollout_batch: 1, env: { GATE: 'first' }, health_check }),
+    );
     await visit(page, 'pools/web');
     await shows(panel(page, 'Progress'), '2 of 2 ready');
     await visit(page, 'pools/web/edit');
@@ -102,12 +115,32 @@ test('pools and their workers', async (t) => {
     assert.equal((await gateway.get(`/v1/workers/${id}`)).reason, 'restarted');
   });
 
+  await t.test('shows a rollout that has halted, and resumes it', async () => {
+    await gateway.run(sleepers('fragile', { count: 2, rollout_batch: 1 }));
+    const needsFile = scripts('fragile', 'test -e "$1" && exec sleep 600', { rollout_batch: 1 }, [
+      join(folder, 'cure'),
+    ]);
+    await gateway.call('PUT', '/v1/pools/fragile', {
+      ...needsFile,
+      health_check: { argv: ['test', '-e', join(folder, 'cure')], interval: '100ms' },
+    });
+    await visit(page, 'pools/fragile');
+    await shows(panel(page, 'Rollout'), /1 still on an earlier one\s*Halted/);
+    touch('cure');
+    await gateway.waitForReady('fragile', 2);
+    await press(main, 'Resume rollout');
+    await shows(notice(page), 'the halt of the rollout');
+    await shows(panel(page, 'Rollout'), '2 of 2 ready with the new spec');
+  });
+
   await t.test('opens Scale with the present count, and does not scale over a later one', async () => {
     const scaleTo = (count) => gateway.call('PATCH', '/v1/pools/web', { count });
+    await visit(page, 'pools/web');
+    await shows(panel(page, 'Progress'), 'of 2 ready');
     // The page's refreshes are held up, so that it still shows 2.
     const held = [];
     await page.route('**/v1/status', (route) => held.push(route));
-    await page.waitForRequest('**/v1/status');
+    await until('a refresh', () => held.length > 0);
     await scaleTo(3);
     await press(main, 'Scale pool web');
     assert.equal(await page.getByLabel('Count').inputValue(), '3');
@@ -124,7 +157,9 @@ test('pools and their workers', async (t) => {
   });
 
   await t.test('says so when the worker to stop has ended meanwhile', async () => {
-    const [{ id }] = await gateway.run(scripts('once', `${AWAIT_FILE}; exit 3`, { restart: 'never' }, [join(folder, 'end')]));
+    const [{ id }] = await gateway.run(
+      scripts('once', `${AWAIT_FILE}; exit 3`, { restart: 'never' }, [join(folder, 'end')]),
+    );
     await visit(page, 'pools/once');
     await press(main, `Stop worker ${id}`);
     touch('end');
@@ -134,7 +169,11 @@ test('pools and their workers', async (t) => {
   });
 
   await t.test('does not promise a retry for a pool that never restarts', async () => {
-    await gateway.call('POST', '/v1/pools', scripts('doomed', 'exit 4', { restart: 'never', health_check: { argv: ['false'] } }));
+    await gateway.call(
+      'POST',
+      '/v1/pools',
+      scripts('doomed', 'exit 4', { restart: 'never', health_check: { argv: ['false'] } }),
+    );
     await visit(page, 'pools/doomed');
     await press(main, 'Clear back-off');
     await shows(notice(page), 'No worker waits to launch. 1 ended and will not be replaced.');
@@ -159,7 +198,11 @@ test('pools and their workers', async (t) => {
   });
 
   await t.test("shows each team's guarantee, use and borrowing", async () => {
-    await gateway.call('POST', '/v1/pools', sleepers('greedy', { owner: 'fraud', count: 7, gpus: 1, preemptible: true }));
+    await gateway.call(
+      'POST',
+      '/v1/pools',
+      sleepers('greedy', { owner: 'fraud', count: 7, gpus: 1, preemptible: true }),
+    );
     await visit(page, 'teams');
     await shows(row(page, 'fraud'), '5 in use, 2 guaranteed');
     const cells = (team) => row(page, team).getByRole('cell').allTextContents();
