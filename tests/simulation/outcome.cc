@@ -71,7 +71,7 @@ std::string Outcome::unsettled_pool(const PoolView& pool) {
   if (backs_off) return "pool " + id + " backs off";
   // A drain has no end, so a worker runs on for as long as its replacement has no room.
   if (pool.moving > (store_.drains.empty() ? 0 : pending)) return "pool " + id + " still moves workers";
-  if (pending > 0 && record.spec->pending_timeout) return "pool " + id + " does not time out";
+  if (pending > pool.moving && record.spec->pending_timeout) return "pool " + id + " does not time out";
   if (record.spec->lease) return "the lease of pool " + id + " does not run out";
   const bool may_stay_outdated = record.spec->owner_managed || record.rollout_halted || pending > 0;
   return pool.outdated > 0 && !may_stay_outdated ? "pool " + id + " does not finish its rollout" : "";
