@@ -9,6 +9,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 
 # Debian's cpp-httplib 0.11 bounds neither bodies nor headers, so the header comes from elsewhere.

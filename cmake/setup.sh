@@ -23,7 +23,8 @@ need_packages() {
 
 need_build_tools() {
   need_packages g++ cmake ninja-build pkg-config ca-certificates nlohmann-json3-dev libssl-dev libspdlog-dev \
-    libcli11-dev libsqlitecpp-dev libsqlite3-dev libyaml-cpp-dev libre2-dev libjemalloc-dev libzookeeper-mt-dev
+    libcli11-dev libsqlitecpp-dev libsqlite3-dev libyaml-cpp-dev libre2-dev libjemalloc-dev libzookeeper-mt-dev \
+    libpq-dev
 }
 
 # conda_package FOLDER ARGUMENT... leaves no half-made folder behind.
@@ -115,7 +116,7 @@ need_clang_tidy() {
 
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev chromium fonts-dejavu-core nginx-light zookeeper prometheus openssl curl \
-    unzip zip git dpkg-dev file procps
+    unzip zip git dpkg-dev file procps postgresql
   need_node
   need_flink
   [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)

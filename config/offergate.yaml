@@ -15,6 +15,16 @@ listen: 127.0.0.1:8470
 # The database, and the built-in master's sandboxes. The default is offergate-data in the working folder.
 # data_dir: /var/lib/offergate
 
+# A PostgreSQL database in place of the one in data_dir. Gateways that share it stand by for each other; see
+# docs/standby.md. Keep the password in ~/.pgpass, or in the file that PGPASSFILE names.
+# database: postgresql://offergate@db.example.org/offergate
+
+# Where the other gateways on that database reach this one. The default is the listen address.
+# peer_url: http://gateway-1.example.org:8470
+
+# How long those wait for a leader that has fallen silent.
+leader_lease: 3s
+
 # One role or a list. The first is a pool's default.
 role: ["*"]
 

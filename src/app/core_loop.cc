@@ -17,10 +17,17 @@ constexpr Duration kShortestPause = 1s;
 constexpr Duration kLongestFlush = 700ms;
 // Keeps requests moving while the master sends a flood of updates or offers. Each offer counts as one.
 constexpr size_t kMostEventsPerBatch = 500;
+// More takeovers in one term come from a scheduler that is not ours, and a fight would help nobody.
+constexpr int kMostTakebacks = 2;
 
 template <typename Clock>
 Duration reading_of() {
   return std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch());
+}
+
+mesos::LinkSettings only_while(const std::function<bool()>& holds_lease, mesos::LinkSettings link) {
+  link.may_act = holds_lease;
+  return link;
 }
 
 void log_event(const EventRecord& event) {
@@ -44,11 +51,14 @@ void log_event(const EventRecord& event) {
 }  // namespace
 
 CoreLoop::CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters,
-                   mesos::LinkSettings link)
+                   mesos::LinkSettings link, std::function<bool()> holds_lease,
+                   std::shared_ptr<const Teams> teams)
     : settings_(settings),
       store_(store),
+      holds_lease_(std::move(holds_lease)),
       clock_offset_(reading_of<std::chrono::system_clock>() - reading_of<std::chrono::steady_clock>()),
-      link_(std::move(masters), std::move(link), [this](Event event) {
+      teams_(std::move(teams)),
+      link_(std::move(masters), only_while(holds_lease_, std::move(link)), [this](Event event) {
         const std::lock_guard lock(mutex_);
         events_.push_back(std::move(event));
         wake_.notify_one();
@@ -73,6 +83,12 @@ void CoreLoop::set_teams(std::shared_ptr<const Teams> teams) {
   read([&](Core& core) { core.set_teams(teams_ = std::move(teams)); });
 }
 
+bool CoreLoop::leads() const {
+  if (!holds_lease_) return true;
+  const std::lock_guard lock(mutex_);
+  return !stopping_ && store_problem_.empty() && holds_lease_();
+}
+
 std::string CoreLoop::store_problem() const {
   const std::lock_guard lock(mutex_);
   return store_problem_;
@@ -80,6 +96,7 @@ std::string CoreLoop::store_problem() const {
 
 CoreLoop::Outcome CoreLoop::submit(std::vector<Ticket>& queue, Job job) {
   std::unique_lock lock(mutex_);
+  if (stopping_ && holds_lease_) throw http::NotLeading();
   if (stopping_) refuse(Refusal::Kind::kUnavailable, "the gateway is stopping; try again when it is back");
   Outcome done = queue.emplace_back(Ticket{std::move(job)}).done.get_future();
   lock.unlock();
@@ -111,22 +128,13 @@ void CoreLoop::run() {
     Batch batch = next_batch();
     is_last = batch.is_last;
     const auto began = std::chrono::steady_clock::now();
-    if (!store_problem().empty()) try_store_again();
-    has_more_ = false;
-    try {
-      read_clock();
-      if (store_problem().empty()) advance(batch);
-    } catch (const std::exception& error) {
-      report_bug(error.what());
-    }
-    const std::string problem = store_problem();
-    for (Ticket& ticket : batch.writes) {
-      if (!problem.empty())
-        ticket.failure = std::make_exception_ptr(Refusal(Refusal::Kind::kUnavailable, problem));
-      finish(ticket);
-    }
+    work_through(batch);
+    for (Ticket& ticket : batch.writes) finish(ticket);
+    // The core of a term that is over may be ahead of the store, or behind it.
+    const bool is_readable = !holds_lease_ || (store_problem().empty() && holds_lease_());
     for (Ticket& ticket : take_reads()) {
       try {
+        if (!is_readable) throw http::NotLeading();
         ticket.job(*core_);
       } catch (const std::exception&) {
         ticket.failure = std::current_exception();
@@ -137,6 +145,51 @@ void CoreLoop::run() {
   }
   link_.flush(kLongestFlush);
   link_.pause();
+}
+
+void CoreLoop::work_through(Batch& batch) {
+  has_more_ = false;
+  if (holds_lease_ && (!store_problem().empty() || !holds_lease_())) {
+    for (Ticket& ticket : batch.writes) ticket.failure = std::make_exception_ptr(http::NotLeading());
+    return;
+  }
+  if (!store_problem().empty()) try_store_again();
+  try {
+    read_clock();
+    if (store_problem().empty()) advance(batch);
+  } catch (const std::exception& error) {
+    report_bug(error.what());
+  }
+  const std::string problem = store_problem();
+  if (problem.empty()) return;
+  for (Ticket& ticket : batch.writes)
+    ticket.failure =
+        std::make_exception_ptr(batch.failure.value_or(Refusal(Refusal::Kind::kUnavailable, problem)));
+}
+
+// A leader that froze just before its SUBSCRIBE sends that when it wakes. Only the true leader can store
+// this, and so subscribe again.
+void CoreLoop::take_framework_back() {
+  if (holds_lease_ && core_->link().state == LinkState::kSuperseded && takebacks_ < kMostTakebacks) {
+    ++takebacks_;
+    core_->register_again("");
+  }
+}
+
+bool CoreLoop::commit(const Changes& changes, Batch& batch) {
+  try {
+    store_.commit(changes);
+    return true;
+  } catch (const CommitInDoubt& doubt) {
+    batch.failure.emplace(Refusal::Kind::kInDoubt,
+                          fmt::format("the database did not confirm the commit ({})", doubt.what()));
+    fall_back_to_store(batch.failure->what());
+  } catch (const std::exception& error) {
+    fall_back_to_store(
+        fmt::format("changes cannot be stored: {}; check {}, and the gateway resumes by itself",
+                    printable(error.what()), holds_lease_ ? "the database" : "the disk of the data folder"));
+  }
+  return false;
 }
 
 void CoreLoop::advance(Batch& batch) {
@@ -150,6 +203,7 @@ void CoreLoop::advance(Batch& batch) {
     note_takeover(event);
     core_->handle(std::move(event));
   }
+  take_framework_back();
   for (Ticket& ticket : batch.writes) {
     try {
       ticket.job(*core_);
@@ -159,13 +213,7 @@ void CoreLoop::advance(Batch& batch) {
   }
   if (batch.is_last) core_->release_offers();
   Output output = core_->settle();
-  try {
-    store_.commit(output.changes);
-  } catch (const std::exception& error) {
-    return fall_back_to_store(fmt::format(
-        "changes cannot be stored: {}; check the disk of the data folder, and the gateway resumes by itself",
-        printable(error.what())));
-  }
+  if (!commit(output.changes, batch)) return;
   has_more_ = output.has_more;
   if (output.subscribe_as) {
     takeover_.reset();
@@ -216,6 +264,8 @@ void CoreLoop::fall_back_to_store(const std::string& problem) {
     store_problem_ = problem;
     for (const Event& event : std::exchange(events_, {})) note_takeover(event);
   }
+  // A leader leaves that to the next term, whose epoch keeps a commit in doubt from coming later.
+  if (holds_lease_) return;
   next_probe_ = now() + kProbeInterval;
   rebuild_core();
   core_->note_storage_fault(problem);

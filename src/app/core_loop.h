@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "offergate/http/core_access.h"
+#include "core_owner.h"
 #include "offergate/mesos/link.h"
 #include "offergate/store/store.h"
 
@@ -15,24 +15,25 @@ namespace offergate::app {
 
 // The one thread that owns the core. It takes all waiting inputs, commits their rows in one transaction,
 // and only then sends calls and answers requests.
-class CoreLoop : public http::CoreAccess {
+class CoreLoop : public CoreOwner {
  public:
-  // `settings` and `store` must outlive it.
-  CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters, mesos::LinkSettings link);
-  ~CoreLoop() override { stop(); }
+  // `settings` and `store` must outlive it. With `holds_lease` it serves one term of a leader, and is over
+  // for good once that is false or a commit has failed.
+  CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters, mesos::LinkSettings link,
+           std::function<bool()> holds_lease = {}, std::shared_ptr<const Teams> teams = {});
+  ~CoreLoop() override { CoreLoop::stop(); }
   CoreLoop(const CoreLoop&) = delete;
   CoreLoop& operator=(const CoreLoop&) = delete;
 
+  bool leads() const override;
   Outcome read_later(Job job) override { return submit(reads_, std::move(job)); }
   void write(const Job& job) override { await(submit(writes_, job)); }
   std::string store_problem() const override;
   http::LoopStatistics statistics() const override;
 
-  // They outlast a core that is built again.
-  void set_teams(std::shared_ptr<const Teams> teams);
-
-  // Returns held offers and ends the subscription. Later jobs are refused.
-  void stop();
+  void set_teams(std::shared_ptr<const Teams> teams) override;
+  Usage usage(const UsageQuery& query) const override { return store_.usage(query); }
+  void stop() override;
 
  private:
   struct Ticket {
@@ -44,13 +45,17 @@ class CoreLoop : public http::CoreAccess {
     std::vector<Event> events;
     std::vector<Ticket> writes;
     bool is_last = false;
+    std::optional<Refusal> failure;  // Of all its writes.
   };
 
   Outcome submit(std::vector<Ticket>& queue, Job job);
   std::vector<Ticket> take_reads();
   Batch next_batch();
   void run();
+  void work_through(Batch& batch);
   void advance(Batch& batch);
+  bool commit(const Changes& changes, Batch& batch);
+  void take_framework_back();
   void read_clock();
   void count_round(std::chrono::steady_clock::duration taken);
   void report_bug(const std::string& cause);
@@ -62,6 +67,7 @@ class CoreLoop : public http::CoreAccess {
 
   const SchedulerSettings& settings_;
   Store& store_;
+  const std::function<bool()> holds_lease_;
   // Time is the wall clock at start plus the steady clock since, so that a clock step ends no lease.
   const Duration clock_offset_;
   std::unique_ptr<Core> core_;
@@ -72,6 +78,7 @@ class CoreLoop : public http::CoreAccess {
   bool has_more_ = false;
   // Not stored, yet a rebuilt core must know it, or it would evict our successor.
   std::optional<event::Error> takeover_;
+  int takebacks_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;

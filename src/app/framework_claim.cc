@@ -7,46 +7,56 @@
 namespace offergate::app {
 namespace {
 
-void check_same(const char* setting, const std::string& stored, const std::string& given) {
+const char* store_of(const Settings& settings) {
+  return settings.database.empty() ? "data folder" : "database";
+}
+
+void check_same(const Settings& settings, const char* setting, const std::string& stored,
+                const std::string& given) {
   if (stored == given) return;
   reject(
-      "{}: this data folder's framework registered with {}, not {}, and Mesos lets no framework change that; "
-      "set it back, or tear the framework down and use a new data folder",
-      setting, quote(stored), quote(given));
+      "{0}: this {1}'s framework registered with {2}, not {3}, and Mesos lets no framework change that; "
+      "set it back, or tear the framework down and use a new {1}",
+      setting, store_of(settings), quote(stored), quote(given));
+}
+
+bool has_launched_workers(const StoredState& stored) {
+  return std::any_of(stored.workers.begin(), stored.workers.end(),
+                     [](const WorkerRecord& worker) { return worker.agent && !is_final(worker.state); });
 }
 
 }  // namespace
 
-void claim_framework(Store& store, const Settings& settings) {
-  const StoredState stored = store.load();
+void check_claim(const FrameworkRecord& stored, const Settings& settings) {
+  if (stored.id.empty() || stored.in_process != settings.has_built_in_master()) return;
   const mesos::FrameworkInfo& info = settings.link.framework;
-  FrameworkRecord record = stored.framework;
+  check_same(settings, "mesos.user", stored.user, info.user);
+  check_same(settings, "mesos.principal", stored.principal, info.principal);
+  if (!settings.framework_id.empty() && settings.framework_id != stored.id) {
+    reject("mesos.framework_id: this {0} belongs to framework {1}; remove the setting, or use an empty {0}",
+           store_of(settings), quote(stored.id));
+  }
+}
+
+void claim_framework(Store& store, const Settings& settings) {
+  const FrameworkRecord stored = store.framework();
+  check_claim(stored, settings);
+  const mesos::FrameworkInfo& info = settings.link.framework;
+  FrameworkRecord record = stored;
   if (record.in_process != settings.has_built_in_master()) {
-    const auto runs = [](const WorkerRecord& worker) { return worker.agent && !is_final(worker.state); };
-    if (!record.in_process && std::any_of(stored.workers.begin(), stored.workers.end(), runs)) {
+    if (!record.in_process && has_launched_workers(store.load())) {
       reject(
-          "master: this data folder has workers on a separate master, and the built-in one would start them "
-          "again; "
-          "name that master with --master, or use another data folder");
+          "master: this {0} has workers on a separate master, and the built-in one would start them again; "
+          "name that master with --master, or use another {0}",
+          store_of(settings));
     }
     record = {};
   }
-  if (!record.id.empty()) {
-    check_same("mesos.user", record.user, info.user);
-    check_same("mesos.principal", record.principal, info.principal);
-    if (!settings.framework_id.empty() && settings.framework_id != record.id) {
-      reject(
-          "mesos.framework_id: this data folder belongs to framework {}; remove the setting, or use an empty "
-          "folder",
-          quote(record.id));
-    }
-  } else {
-    record.id = settings.framework_id;
-  }
+  if (record.id.empty()) record.id = settings.framework_id;
   record.user = info.user;
   record.principal = info.principal;
   record.in_process = settings.has_built_in_master();
-  if (record != stored.framework) store.commit({.framework = record});
+  if (record != stored) store.commit({.framework = record});
 }
 
 }  // namespace offergate::app

@@ -29,6 +29,7 @@ class CommandLine {
     add_plan();
     add_import();
     add_backup();
+    add_restore();
     client_.emplace(root_, status_);
   }
 
@@ -146,11 +147,37 @@ class CommandLine {
   void add_backup() {
     CLI::App& command = *root_.add_subcommand("backup", "Copy the database, also while the gateway runs");
     command.add_option("file", file_, "The copy to make")->required();
-    command.add_option("--data-dir", data_dir_, "The gateway's data folder");
-    add_config(command);
+    add_store(command);
     command.callback([this] {
-      Store::back_up(data_dir_.empty() ? load_settings(config_, {}).data_dir : data_dir_, file_);
+      const Settings store = chosen_store();
+      if (!store.database.empty()) return Store::back_up_shared(store.database, file_);
+      Store::back_up(store.data_dir, file_);
     });
+  }
+
+  void add_restore() {
+    CLI::App& command =
+        *root_.add_subcommand("restore", "Load a backup into an empty database that no gateway uses");
+    command.add_option("file", file_, "The backup")->required();
+    add_store(command);
+    command.callback([this] {
+      const Settings store = chosen_store();
+      if (!store.database.empty()) return Store::restore_shared(file_, store.database);
+      Store::restore(file_, store.data_dir);
+    });
+  }
+
+  void add_store(CLI::App& command) {
+    command.add_option("--data-dir", data_dir_, "The gateway's data folder")
+        ->excludes(command.add_option("--database", database_, "The gateways' PostgreSQL URL"));
+    add_config(command);
+  }
+
+  // Either flag settles it, whatever the settings say.
+  Settings chosen_store() const {
+    if (data_dir_.empty() && database_.empty()) return load_settings(config_, {});
+    if (!database_.empty()) within("--database", [&] { check_database_url(database_); });
+    return {.data_dir = data_dir_, .database = database_};
   }
 
   CLI::App root_{"A resource-manager gateway for Apache Mesos", "offergate"};
@@ -160,6 +187,7 @@ class CommandLine {
   TextMap flags_;
   std::string listen_ = "127.0.0.1:5050";
   std::string data_dir_;
+  std::string database_;
   std::string agents_;
   bool no_processes_ = false;
   std::string offers_;

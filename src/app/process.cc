@@ -60,6 +60,8 @@ Signal wait_for_signal() {
   return number == SIGHUP ? Signal::kReload : Signal::kStop;
 }
 
+void ask_to_stop() { kill(getpid(), SIGTERM); }
+
 // A slow client or a silent master can hold a thread for longer, and everything is stored by then.
 void set_exit_deadline() {
   std::signal(SIGALRM, [](int) { _exit(0); });

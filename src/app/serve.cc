@@ -3,11 +3,11 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "core_loop.h"
 #include "embedded.h"
 #include "framework_claim.h"
+#include "membership.h"
 #include "offergate/app/process.h"
 #include "offergate/base/error.h"
 #include "offergate/http/api.h"
@@ -51,7 +51,7 @@ void warn_of_unlisted_teams(const Teams& teams, const std::vector<http::Token>& 
 }
 
 // All or nothing, or a new team's token could come into force without its limits.
-void reload(const Settings& settings, http::Guard& guard, CoreLoop& loop) {
+void reload(const Settings& settings, http::Guard& guard, CoreOwner& loop) {
   try {
     std::vector<http::Token> tokens = read_tokens(settings.token_file);
     const bool uses_teams =
@@ -103,18 +103,6 @@ mesos::AgentAccess agent_access_of(const Settings& settings, mesos::LinkSettings
   const mesos::Masters masters =
       within("master", [&] { return mesos::Masters(settings.master, settings.master_tls); });
   return {settings.agent_tls.value_or(masters.uses_tls()), std::move(link)};
-}
-
-// It outlives a restart, so that the agents' caches stay good and fetches under way still succeed.
-std::string files_secret(const fs::path& data_dir) {
-  const fs::path file = data_dir / "files.key";
-  if (!fs::exists(file) || fs::is_empty(file)) {
-    std::ofstream out(file);
-    fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
-    if (!(out << net::random_hex(32) << std::flush))
-      reject("{}: cannot be written; check the disk", file.string());
-  }
-  return read_text_file(file);
 }
 
 std::string files_base_url(const Settings& settings, net::Endpoint own) {
@@ -193,7 +181,8 @@ void serve(Settings settings) {
     spdlog::warn("{}", fault);
   http::Guard guard(settings.guard, read_tokens(settings.token_file), settings.scheduler.teams);
   http::Artifacts artifacts(settings.served_flink, settings.served_files, driver_of(settings));
-  Store store(settings.data_dir);
+  std::optional<Store> store;
+  if (settings.database.empty()) store.emplace(settings.data_dir);
   settings.server.on_error = [](int status, const std::string& cause) {
     if (status == 500) spdlog::error("a request failed: {}", printable(cause));
     if (status == 413)
@@ -202,14 +191,22 @@ void serve(Settings settings) {
         status, {status == 500 ? "the gateway failed on this request; its log has the cause" : cause});
   };
   // Declared before the server, because requests use them until it has stopped.
-  std::optional<CoreLoop> loop;
+  std::optional<CoreLoop> sole_loop;
+  std::optional<Membership> membership;
   std::optional<logs::Reader> logs;
   std::optional<logs::LastOutputs> last_outputs;
   std::optional<http::Services> services;
   net::Server server(settings.server);
-  claim_framework(store, settings);
-  const std::string secret = files_secret(settings.data_dir);
-  artifacts.publish(files_base_url(settings, server.endpoint()), secret, settings.scheduler.launch);
+  if (store) {
+    claim_framework(*store, settings);
+  } else {
+    membership.emplace(settings, server.endpoint());
+    settings.scheduler.launch.standby_urls = [&] { return membership->other_urls(); };
+  }
+  // It outlives a restart, so that the agents' caches stay good and JobManagers keep their credentials.
+  const std::string secret = store ? store->secret(net::random_hex(32)) : membership->secret();
+  artifacts.publish(store ? files_base_url(settings, server.endpoint()) : membership->advertised_url(),
+                    secret, settings.scheduler.launch, !store);
   settings.scheduler.launch.credential_of = [secret](const std::string& worker_id) {
     return http::jobmanager_credential(secret, worker_id);
   };
@@ -219,13 +216,14 @@ void serve(Settings settings) {
     spdlog::warn("mesos.user is not set, so workers run as {}; the agents must have that user",
                  link.framework.user);
   const auto master = settings.has_built_in_master() ? start_built_in_master(settings, link) : nullptr;
-  loop.emplace(settings.scheduler, store,
-               mesos::Masters(master ? master->endpoint().url() : settings.master, settings.master_tls),
-               link);
+  const mesos::Masters masters(master ? master->endpoint().url() : settings.master, settings.master_tls);
+  CoreOwner& loop =
+      store ? sole_loop.emplace(settings.scheduler, *store, masters, link) : membership->start(masters, link);
 
-  services.emplace(*loop, guard, artifacts, settings.scheduler);
+  services.emplace(loop, guard, artifacts, settings.scheduler);
+  if (membership) services->forwarder = &membership->forwarder();
   services->credential_key = secret;
-  services->usage = [&](const UsageQuery& query) { return store.usage(query); };
+  services->usage = [&](const UsageQuery& query) { return loop.usage(query); };
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
   services->openapi_json =
@@ -239,10 +237,11 @@ void serve(Settings settings) {
   server.start([&](const net::Request& request) { return http::answer(*services, request); });
   spdlog::info("offergate {} is listening on {}", OFFERGATE_VERSION, server.endpoint().url());
 
-  while (wait_for_signal() == Signal::kReload) reload(settings, guard, *loop);
+  while (wait_for_signal() == Signal::kReload) reload(settings, guard, loop);
   spdlog::info("stopping");
   set_exit_deadline();
-  loop->stop();
+  loop.stop();
+  if (membership) membership->check_end();
 }
 
 void run_local_master(const local::MasterOptions& options) {

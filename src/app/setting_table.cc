@@ -5,6 +5,7 @@
 #include "offergate/app/settings.h"
 #include "offergate/base/error.h"
 #include "offergate/mesos/masters.h"
+#include "offergate/store/store.h"
 #include "setting_values.h"
 
 namespace offergate::app {
@@ -71,6 +72,18 @@ std::string checked_url(std::string text) {
   if (!text.empty()) net::parse_url(text);
   while (text.ends_with('/')) text.pop_back();
   return text;
+}
+
+std::string checked_database(const std::string& text) {
+  if (!text.empty()) check_database_url(text);
+  return text;
+}
+
+std::string checked_peer_url(const std::string& text) {
+  std::string url = checked_url(text);
+  if (!url.empty() && !net::parse_url(url).path.empty())
+    reject("{} has a path; name this gateway itself, like http://gateway-1.example.org:8470", quote(text));
+  return url;
 }
 
 std::string checked_host_path(const std::string& text) {
@@ -147,6 +160,11 @@ void add_basics(Table& table, Settings& to) {
   table.plain("master", to.master, checked_master, "local, HOST:PORT,..., a URL, zk://... or file://...");
   table.plain("listen", to.listen, checked_listen, "HOST:PORT of the API and the dashboard");
   table.path("data_dir", to.data_dir, "The folder of the database");
+  table.plain("database", to.database, checked_database,
+              "A PostgreSQL URL, in place of SQLite; gateways may share it");
+  table.plain("peer_url", to.peer_url, checked_peer_url,
+              "Where the other gateways on that database reach this one");
+  table.duration("leader_lease", to.leader_lease, 1s, "How long the others wait for a silent leader");
   table.list("role", to.scheduler.admission.roles, checked_role,
              "Mesos roles; the first is a pool's default");
   table.path("agents", to.agents_file, "A JSON file of agents for the built-in master");

@@ -85,6 +85,8 @@ void complete(Settings& settings) {
     reject("mesos.certificate: set both it and mesos.key, or neither");
   if (settings.agent_principal.empty() != settings.agent_secret_file.empty())
     reject("mesos.agent_principal: set both it and mesos.agent_secret_file, or neither");
+  if (!settings.peer_url.empty() && settings.database.empty())
+    reject("peer_url: only gateways that share a database have peers; set database, or remove this");
   check_scale(admission.steps.memory_mib, "memory");
   check_scale(admission.steps.cpus, "cpus");
 

@@ -2,6 +2,7 @@
 
 #include "exchange.h"
 #include "routes.h"
+#include "standby.h"
 
 // The table of routes, and the steps that every request goes through.
 namespace offergate::http {
@@ -117,9 +118,20 @@ int status_of(Refusal::Kind kind) {
     case Refusal::Kind::kGone: return 410;
     case Refusal::Kind::kOutdated: return 412;
     case Refusal::Kind::kPeerFailed: return 502;
+    case Refusal::Kind::kInDoubt:
     case Refusal::Kind::kUnavailable: return 503;
   }
   return 500;
+}
+
+net::Response response_to(const Refusal& refusal) {
+  if (refusal.kind() != Refusal::Kind::kInDoubt)
+    return error_response(status_of(refusal.kind()), refusal.messages());
+  net::Response response =
+      error_response(503, {std::string(refusal.what()) +
+                           ", so the change may or may not have been made; read it back, or repeat it"});
+  response.headers["Offergate-In-Doubt"] = "1";
+  return response;
 }
 
 net::Response follow(const Route& route, const Exchange& exchange) {
@@ -144,19 +156,27 @@ net::Response follow(const Route& route, const Exchange& exchange) {
 net::Response dispatch(const Services& services, const net::Request& request) {
   std::string_view path = request.path;
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  const std::optional<Caller> admitted =
+      services.forwarder == nullptr ? std::nullopt : services.forwarder->forwarded_caller(request);
   // An agent's fetcher and a JobManager come from anywhere, with credentials of their own.
-  if (!path.starts_with("/files/") && !path.starts_with("/driver/"))
+  if (!admitted && !path.starts_with("/files/") && !path.starts_with("/driver/"))
     services.guard.check_source(request, path == "/healthz" || path == "/readyz");
   std::vector<std::string> methods;
   for (const Route& route : routes()) {
     auto parameters = parameters_of(route.path, path);
     if (!parameters) continue;
     if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
-      Caller caller = route.access.scope == Scope::kJobManager
-                          ? identify_jobmanager(services.credential_key, request)
-                          : services.guard.identify(request, route.access.scope);
-      return follow(route,
-                    {services, request, std::move(caller), std::move(*parameters), route.access.subject});
+      const Scope scope = route.access.scope;
+      Caller caller = scope == Scope::kJobManager ? identify_jobmanager(services.credential_key, request)
+                      : admitted ? services.guard.identify_forwarded(request, *admitted, scope)
+                                 : services.guard.identify(request, scope);
+      const Exchange exchange{services,
+                              request,
+                              std::move(caller),
+                              std::move(*parameters),
+                              route.access.subject,
+                              admitted.has_value()};
+      return answer_or_forward(exchange, route.handler, [&] { return follow(route, exchange); });
     }
     methods.push_back(route.method);
   }
@@ -175,7 +195,7 @@ net::Response answer(const Services& services, const net::Request& request) {
   try {
     response = dispatch(services, request);
   } catch (const Refusal& refusal) {
-    response = error_response(status_of(refusal.kind()), refusal.messages());
+    response = response_to(refusal);
   }
   // A browser logs every 4xx as an error, even that of a form which is only half typed.
   if (response.status >= 400 && request.header("offergate-errors") == "200") {

@@ -39,13 +39,19 @@ Artifacts::Artifacts(const fs::path& flink_home, const TextMap& named_files, fs:
            quote(flink_home.string()));
 }
 
-void Artifacts::publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch) {
-  const auto uri_of = [&](const std::string& place, const fs::path& file) {
-    const std::string version = fmt::format("{}\n{}\n{}", file.string(), fs::file_size(file),
-                                            fs::last_write_time(file).time_since_epoch().count());
+void Artifacts::publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch,
+                        bool by_content) {
+  const auto add = [&](const std::string& place, const fs::path& file, const std::string& version) {
     const std::string path =
         net::keyed_digest(secret, version).substr(0, 32) + "/" + fs::path(place).filename().string();
-    published_[path] = file;
+    return published_.insert_or_assign(path, file).first->first;
+  };
+  const auto uri_of = [&](const std::string& place, const fs::path& file) {
+    // A launch from before a move to a shared database has this path, so it stays good.
+    std::string path = add(place, file,
+                           fmt::format("{}\n{}\n{}", file.string(), fs::file_size(file),
+                                       fs::last_write_time(file).time_since_epoch().count()));
+    if (by_content) path = add(place, file, net::digest_of_file(file));
     const bool executable = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
     return Uri{.value = base_url + "/files/static/" + net::encode_path(path),
                .output_file = place,

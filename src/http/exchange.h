@@ -24,6 +24,7 @@ struct Exchange {
   Caller caller;
   std::vector<std::string> parameters;  // The path's {parts}, in order.
   Subject subject = Subject::kNone;
+  bool is_forwarded = false;  // By a standby.
 
   const std::string& id() const { return parameters.at(0); }
   // An empty body counts as {}.

@@ -213,6 +213,7 @@ Caller Guard::identify(const net::Request& request, Scope needed) const {
                   : is_signed_in         ? identify_by_proxy(request)
                   : has_tokens_          ? identify_by_token(request)
                                          : Caller{forwarded(request, "x-forwarded-user"), Scope::kWrite};
+  caller.is_signed_in = is_signed_in;
   caller.address = forwarded(request, "x-forwarded-for");
   if (caller.address.empty()) caller.address = request.peer;
   if (needed <= Scope::kRead || caller.scope == Scope::kWrite || caller.scope == needed) return caller;
@@ -225,6 +226,13 @@ Caller Guard::identify(const net::Request& request, Scope needed) const {
            quote(caller.name));
   refuse(Kind::kForbidden, "Authorization: the token of {} may only read; use one with the {} scope",
          quote(caller.name), needed == Scope::kTeam ? "team or the write" : "write");
+}
+
+Caller Guard::identify_forwarded(const net::Request& request, Caller admitted, Scope needed) const {
+  if (!has_tokens_ || (admitted.is_signed_in && !settings_.team_header.empty())) return admitted;
+  Caller caller = identify({.headers = {{"authorization", request.header("authorization")}}}, needed);
+  caller.address = std::move(admitted.address);
+  return caller;
 }
 
 }  // namespace offergate::http

@@ -125,9 +125,7 @@ void add_teams(MetricsText& out, const Allowances& allowances, const Counters& c
         counters.failed_claims);
 }
 
-}  // namespace
-
-net::Response get_metrics(const Exchange& exchange) {
+void add_core(MetricsText& out, const Exchange& exchange) {
   const Services& services = exchange.services;
   const auto [status, cluster, in_use, phases, drains] = exchange.read([](Core& core) {
     // A scrape keeps capacity current, but is not worth the REVIVE that a look would cost.
@@ -135,19 +133,12 @@ net::Response get_metrics(const Exchange& exchange) {
     if (view.is_capacity || view.refreshed_at == Time()) core.note_viewer();
     return std::tuple(core.status(), std::move(view), core.blueprints(true), core.phases(), core.drains());
   });
-  MetricsText out;
-  out.family("build_info", "gauge", "Always 1, with the version as a label.");
-  out.sample(1, "version", services.version);
   out.single("master_connected", "gauge", "1 while subscribed to a Mesos master.",
              status.link.state == LinkState::kSubscribed ? 1 : 0);
   out.single("subscriptions_total", "counter", "Subscriptions to a master.", status.counters.subscriptions);
-  out.single("store_writable", "gauge", "0 while changes cannot be stored.",
-             services.core.store_problem().empty() ? 1 : 0);
   const LoopStatistics loop = services.core.statistics();
   out.histogram("core_round_seconds", "How long the core's thread takes for one batch of inputs.",
                 LoopStatistics::kRoundBounds, loop.round_buckets, loop.round_sum);
-  out.single("core_bugs_total", "counter", "Internal errors after which the core was built again.",
-             loop.bugs);
   out.single("reservations", "gauge", "Reservations in force.", cluster.reservations.size());
   add_offers(out, status.counters, cluster, sum_cluster(cluster, in_use, services.settings.placement));
   out.family("drain_workers", "gauge", "Workers that are left on each drained host.");
@@ -155,6 +146,23 @@ net::Response get_metrics(const Exchange& exchange) {
   add_workers(out, status);
   add_applications(out, phases, status.counters);
   add_teams(out, cluster.allowances, status.counters);
+}
+
+}  // namespace
+
+net::Response get_metrics(const Exchange& exchange) {
+  const Services& services = exchange.services;
+  MetricsText out;
+  out.family("build_info", "gauge", "Always 1, with the version as a label.");
+  out.sample(1, "version", services.version);
+  out.single("store_writable", "gauge", "0 while changes cannot be stored.",
+             services.core.store_problem().empty() ? 1 : 0);
+  out.single("core_bugs_total", "counter", "Internal errors after which the core was built again.",
+             services.core.statistics().bugs);
+  const bool leads = services.core.leads();
+  out.single("leader", "gauge", "1 on the gateway that leads, which alone has the other metrics.",
+             leads ? 1 : 0);
+  if (leads) add_core(out, exchange);
   return {200, out.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 

@@ -20,6 +20,8 @@ Handler list_offers, get_agent, list_reservations, cordon_agent, uncordon_agent,
 Handler get_drain, start_drain, end_drain;
 Handler plan_pools, resolve_spec, list_container_sizes;
 Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;
+// What a gateway knows by itself. `problem` says why it has no leader to ask.
+net::Response status_without_leader(const Exchange& exchange, const std::string& problem);
 Handler get_metrics, list_targets;
 Handler get_openapi, get_dashboard, get_web_file, get_pool_file, get_artifact;
 

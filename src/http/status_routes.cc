@@ -22,14 +22,34 @@ std::string problem_of(const Exchange& exchange, const LinkView& link) {
   return store_problem.empty() ? link.problem : store_problem;
 }
 
+Json render_own_status(const Exchange& exchange, const std::string& problem) {
+  const Services& services = exchange.services;
+  const Scope scope = exchange.caller.scope;
+  Json caller{{"name", exchange.caller.name},
+              {"scope", scope == Scope::kWrite  ? "write"
+                        : scope == Scope::kTeam ? "team"
+                                                : "read"}};
+  if (scope == Scope::kTeam) caller["teams"] = exchange.caller.teams;
+  const std::string store_problem = services.core.store_problem();
+  return {{"version", services.version},
+          {"leader", false},
+          {"storage", {{"writable", store_problem.empty()}, {"problem", store_problem}}},
+          {"ready", problem.empty()},
+          {"problem", problem},
+          {"roles", services.settings.admission.roles},
+          {"caller", caller}};
+}
+
 }  // namespace
+
+net::Response status_without_leader(const Exchange& exchange, const std::string& problem) {
+  return json_response(render_own_status(exchange, problem));
+}
 
 net::Response get_status(const Exchange& exchange) {
   const Services& services = exchange.services;
   const StatusView status = read_status(exchange);
   const LinkView& link = status.link;
-  const std::string problem = problem_of(exchange, link);
-  const std::string store_problem = services.core.store_problem();
   const Json master{{"address", services.master},
                     {"url", link.master_url},
                     {"version", link.master_version},
@@ -37,29 +57,24 @@ net::Response get_status(const Exchange& exchange) {
                     {"since", format_time(link.since)},
                     {"connected", link.state == LinkState::kSubscribed},
                     {"built_in", services.has_built_in_master}};
-  const Scope scope = exchange.caller.scope;
-  Json caller{{"name", exchange.caller.name},
-              {"scope", scope == Scope::kWrite  ? "write"
-                        : scope == Scope::kTeam ? "team"
-                                                : "read"}};
-  if (scope == Scope::kTeam) caller["teams"] = exchange.caller.teams;
-  return json_response({{"version", services.version},
-                        {"framework_id", link.framework_id},
-                        {"master", master},
-                        {"storage", {{"writable", store_problem.empty()}, {"problem", store_problem}}},
-                        {"ready", problem.empty()},
-                        {"problem", problem},
-                        {"roles", services.settings.admission.roles},
-                        {"pools", status.pools},
-                        {"workers", state_counts_to_json(status.workers)},
-                        {"orphans", status.orphans},
-                        {"gpus_in_use", json_number(from_milli(status.gpus_in_use))},
-                        {"caller", caller}});
+  Json reply = render_own_status(exchange, problem_of(exchange, link));
+  reply.update({{"leader", !exchange.is_forwarded},
+                {"framework_id", link.framework_id},
+                {"master", master},
+                {"pools", status.pools},
+                {"workers", state_counts_to_json(status.workers)},
+                {"orphans", status.orphans},
+                {"gpus_in_use", json_number(from_milli(status.gpus_in_use))}});
+  return json_response(reply);
 }
 
 net::Response get_health(const Exchange& exchange) {
   // A core that hangs makes the probe time out.
-  exchange.read([](Core&) {});
+  try {
+    exchange.read([](Core&) {});
+  } catch (const NotLeading&) {
+    // A standby has none, and is well.
+  }
   return json_response({{"status", "ok"}});
 }
 

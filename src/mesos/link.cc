@@ -146,6 +146,7 @@ class Link::Parts {
     changed_.notify_all();
   }
 
+  bool may_act() const { return !settings_.may_act || settings_.may_act(); }
   bool is_wanted(const Stream& stream) const { return stream.wish == wish_; }
   // A stream that has failed is still read until its deadline, but only for an ERROR.
   bool is_sound(const Stream& stream) const { return is_wanted(stream) && stream.failure.empty(); }
@@ -195,7 +196,7 @@ class Link::Parts {
 
   void deliver(Stream& stream, net::Client& client, const Call& call) {
     // No call may overtake one that failed.
-    if (const std::lock_guard lock(mutex_); !is_sound(stream)) return;
+    if (const std::lock_guard lock(mutex_); !is_sound(stream) || !may_act()) return;
     if (const auto* read = std::get_if<call::ReadCapacity>(&call))
       return read_capacity(stream, client, *read);
     net::Request request = scheduler_request(stream, encode_call(call, stream.framework_id));
@@ -268,6 +269,7 @@ class Link::Parts {
     for (int redirects = 0;; ++redirects) {
       std::unique_lock lock(mutex_);
       if (wish != wish_) return {};
+      if (!may_act()) return {"this gateway no longer leads"};
       // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
       const auto stream = stream_ =
           std::make_shared<Stream>(master, client_options(24h), ++streams_, wish, settings_.framework.roles);

@@ -5,6 +5,8 @@
 #include <locale>
 #include <mutex>
 
+#include "fingerprint.h"
+
 namespace offergate::net {
 namespace {
 
@@ -88,6 +90,14 @@ Client::Client(const Endpoint& endpoint, const ClientOptions& options)
   if (!options.ip.empty()) client.set_hostname_addr_map({{endpoint.host, options.ip}});
   if (!options.user.empty()) client.set_basic_auth(options.user, options.password);
   if (endpoint.tls && !options.ca_file.empty()) client.set_ca_cert_path(options.ca_file);
+  if (options.pinned_certificate.empty()) return;
+  // Otherwise it loads the system's authorities, for nothing.
+  client.enable_server_certificate_verification(false);
+  client.set_session_verifier([pinned = options.pinned_certificate](httplib::tls::session_t session) {
+    return fingerprint_of(SSL_get0_peer_certificate(static_cast<SSL*>(session))) == pinned
+               ? httplib::SSLVerifierResponse::CertificateAccepted
+               : httplib::SSLVerifierResponse::CertificateRejected;
+  });
 }
 
 Client::~Client() = default;

@@ -1,28 +1,37 @@
 #pragma once
 
-#include <SQLiteCpp/Database.h>
-
-#include <filesystem>
-#include <memory>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
 
 namespace offergate {
 
-// Keeps a second gateway out of a data folder. The kernel releases it when the process ends in any way.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder);
-  ~FolderLock();
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
+// Text is any bytes. NULL reads as empty text.
+using Cell = std::variant<int64_t, double, std::string>;
+using Row = std::vector<Cell>;
 
- private:
-  int descriptor_;
+struct Table {
+  const char* name;
+  const char* key;  // Its first column. Null where rows are only added.
+  int since;        // The format that brought it.
 };
 
-// Checks the file before anything writes to it, then brings its schema up to date.
-std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& file);
+// The little SQL that the store needs, the same for SQLite and PostgreSQL. Each `?` takes the next argument.
+class Database {
+ public:
+  virtual ~Database() = default;
 
-// An empty file that only its owner can read, unless one is there already. The database holds secrets.
-void create_private_file(const std::filesystem::path& file);
+  virtual void each_row(const std::string& sql, const Row& arguments,
+                        const std::function<void(Row&)>& read) = 0;
+
+  // All that `write` does or nothing, and on disk when it returns. The methods below are only for `write`.
+  virtual void transact(const std::function<void()>& write) = 0;
+  virtual void run(const std::string& sql, const Row& arguments) = 0;
+  // `sql` has one `= ?`.
+  virtual void run_for_each(const std::string& sql, const std::vector<std::string>& values) = 0;
+  // Each takes the place of the row with its key. No two have the same.
+  virtual void put(const Table& table, const std::vector<Row>& rows) = 0;
+};
 
 }  // namespace offergate

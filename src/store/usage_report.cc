@@ -1,7 +1,5 @@
 #include "usage_report.h"
 
-#include <SQLiteCpp/SQLiteCpp.h>
-
 #include "offergate/base/error.h"
 #include "offergate/codec/mesos_json.h"
 
@@ -14,42 +12,44 @@ constexpr double kMillisecondsPerHour = 3'600'000;
 // One statement reads one snapshot, so a worker that ends meanwhile is in exactly one of the two tables. A
 // stint has its GPU model, and a worker that has not ended has its agent.
 constexpr const char* kReport = R"sql(
-WITH held AS (
-  SELECT owner, pool, gpu_model, '' AS agent_id, began, ended, cpus, mem, gpus FROM stints WHERE ended > :since
+WITH asked (since, until, any_owner, one_owner, by_pool) AS (VALUES (?, ?, ?, ?, ?)), held AS (
+  SELECT owner, pool, gpu_model, '' AS agent_id, began, ended, cpus, mem, gpus FROM stints
+  WHERE ended > (SELECT since FROM asked)
   UNION ALL
-  SELECT owner, pool, '', iif(gpus > 0, agent_id, ''), max(launched_at, owned_since), :until, cpus, mem, gpus FROM workers
-  WHERE state IN ('launching', 'running', 'unreachable', 'stopping')
+  SELECT owner, pool, '', CASE WHEN gpus > 0 THEN agent_id ELSE '' END,
+    CASE WHEN owned_since > launched_at THEN owned_since ELSE launched_at END, until, cpus, mem, gpus
+  FROM workers, asked WHERE state IN ('launching', 'running', 'unreachable', 'stopping')
 ), clipped AS (
-  SELECT *, 1.0 * (min(ended, :until) - max(began, :since)) AS length FROM held WHERE :any_owner OR owner = :owner
+  SELECT owner, CASE WHEN by_pool = 1 THEN pool ELSE '' END AS pool, gpu_model, agent_id, cpus, mem, gpus,
+    CAST(CASE WHEN ended < until THEN ended ELSE until END - CASE WHEN began > since THEN began ELSE since END
+         AS DOUBLE PRECISION) AS length
+  FROM held, asked WHERE any_owner = 1 OR owner = one_owner
 )
-SELECT owner, iif(:by_pool, pool, ''), gpu_model, (SELECT info FROM agents WHERE id = agent_id),
-  total(cpus * length), total(mem * length), total(gpus * length)
-FROM clipped WHERE length > 0 GROUP BY 1, 2, 3, agent_id
+SELECT owner, pool, gpu_model, (SELECT info FROM agents WHERE id = agent_id),
+  sum(cpus * length), sum(mem * length), sum(gpus * length)
+FROM clipped WHERE length > 0 GROUP BY owner, pool, gpu_model, agent_id
 )sql";
 
 }  // namespace
 
-Usage report_usage(const std::filesystem::path& file, const UsageQuery& query) {
-  const SQLite::Database database(file.string(), SQLite::OPEN_READONLY, 10'000);
-  SQLite::Statement row(database, kReport);
-  row.bind(":since", query.since.time_since_epoch().count());
-  row.bind(":until", query.until.time_since_epoch().count());
-  row.bind(":any_owner", query.owner ? 0 : 1);
-  row.bind(":owner", query.owner.value_or(""));
-  row.bind(":by_pool", query.by_pool ? 1 : 0);
+Usage report_usage(Database& database, const UsageQuery& query) {
+  const Row arguments{query.since.time_since_epoch().count(), query.until.time_since_epoch().count(),
+                      int64_t{query.owner ? 0 : 1}, query.owner.value_or(""), int64_t{query.by_pool ? 1 : 0}};
   Usage usage;
-  while (row.executeStep()) {
-    UsageKey key{row.getColumn(0).getString(), row.getColumn(1).getString(), row.getColumn(2).getString()};
-    if (!row.isColumnNull(3))
-      key.gpu_model = read_mesos_agent(parse_json(row.getColumn(3).getString()), "", "")
-                          .attribute_text(query.gpu_model_attribute);
-    const auto hours = [&](int column) {
-      return row.getColumn(column).getDouble() / kUnit / kMillisecondsPerHour;
+  database.each_row(kReport, arguments, [&](Row& row) {
+    const auto text = [&](size_t column) -> const std::string& {
+      return std::get<std::string>(row.at(column));
     };
+    const auto hours = [&](size_t column) {
+      return std::get<double>(row.at(column)) / kUnit / kMillisecondsPerHour;
+    };
+    UsageKey key{text(0), text(1), text(2)};
+    if (!text(3).empty())
+      key.gpu_model = read_mesos_agent(parse_json(text(3)), "", "").attribute_text(query.gpu_model_attribute);
     usage[key] += {hours(4), hours(5) / 1024, hours(6)};
     if (usage.size() > kMostRows)
       reject("since: the report would have over {} rows; ask for a shorter time, or for one team", kMostRows);
-  }
+  });
   return usage;
 }
 

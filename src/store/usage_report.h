@@ -1,12 +1,11 @@
 #pragma once
 
-#include <filesystem>
-
+#include "database.h"
 #include "offergate/model/usage.h"
 
 namespace offergate {
 
 // Refuses a report with too many rows.
-Usage report_usage(const std::filesystem::path& file, const UsageQuery& query);
+Usage report_usage(Database& database, const UsageQuery& query);
 
 }  // namespace offergate

@@ -112,7 +112,7 @@ inline void add_teams_fields(Changes& state, Time time) {
 }
 
 // Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
-inline Changes sample_state(int version = 5) {
+inline Changes sample_state(int version = 6) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =

@@ -14,6 +14,8 @@ void block_signals();
 enum class Signal { kStop, kReload };
 // SIGTERM and SIGINT stop, and SIGHUP reloads.
 Signal wait_for_signal();
+// From any thread, as SIGTERM would.
+void ask_to_stop();
 
 // Ends the process with status 0 unless it has ended by itself in under two seconds.
 void set_exit_deadline();

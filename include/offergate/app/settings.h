@@ -41,6 +41,9 @@ struct Settings {
   // What load_settings was given, so that the teams can be read again.
   std::string file;
   TextMap flags;
+  std::string database;  // A PostgreSQL URL. Empty for SQLite in `data_dir`.
+  std::string peer_url;
+  Duration leader_lease = 3s;
 
   bool has_built_in_master() const { return master == "local"; }
 };

@@ -21,7 +21,8 @@ class Refusal : public std::runtime_error {
     kUnavailable,
     kGone,
     kPeerFailed,
-    kOutdated
+    kOutdated,
+    kInDoubt  // A change may have been made all the same.
   };
 
   Refusal(Kind kind, const std::string& message)

@@ -9,6 +9,7 @@
 
 #include "offergate/http/artifacts.h"
 #include "offergate/http/core_access.h"
+#include "offergate/http/forwarder.h"
 #include "offergate/http/guard.h"
 #include "offergate/http/offer_views.h"
 #include "offergate/logs/last_output.h"
@@ -39,6 +40,7 @@ struct Services {
   // For a program that sets no `logs`, and has the sandboxes on its own disk.
   std::function<std::filesystem::path(const std::string& framework_id, const std::string& worker_id)> sandbox;
   std::function<Usage(const UsageQuery&)> usage;
+  Forwarder* forwarder = nullptr;  // Set where gateways share a database.
   mutable OfferViews offer_views;
   mutable std::atomic<int> downloads = 0;
   mutable std::counting_semaphore<> plans{4};

@@ -19,7 +19,9 @@ class Artifacts {
             std::filesystem::path driver = {});
 
   // Gives every file its path, and tells `launch` the URLs.
-  void publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch);
+  // `by_content` reads each file through, so that its URL is the same on every machine that has it.
+  void publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch,
+               bool by_content = false);
   std::optional<std::filesystem::path> find(const std::string& key, const std::string& name) const;
 
  private:

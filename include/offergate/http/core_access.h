@@ -6,6 +6,7 @@
 #include <future>
 #include <string>
 
+#include "offergate/base/error.h"
 #include "offergate/scheduler/core.h"
 
 namespace offergate::http {
@@ -17,6 +18,12 @@ struct LoopStatistics {
   std::array<uint64_t, kRoundBounds.size() + 1> round_buckets{};
   double round_sum = 0;
   uint64_t bugs = 0;
+};
+
+// The job did not run, because another gateway has the core or is about to.
+class NotLeading : public Refusal {
+ public:
+  NotLeading() : Refusal(Kind::kUnavailable, "this gateway no longer leads; try again") {}
 };
 
 // The way from a request's thread to the core's. What `job` throws reaches the caller.
@@ -33,6 +40,8 @@ class CoreAccess {
 
   virtual ~CoreAccess() = default;
 
+  // False on a standby, where jobs throw NotLeading.
+  virtual bool leads() const { return true; }
   // `job` sees only what is stored, and changes nothing that needs storing.
   virtual Outcome read_later(Job job) = 0;
   void read(const Job& job) { await(read_later(job)); }

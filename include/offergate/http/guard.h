@@ -38,6 +38,7 @@ struct Caller {
   Scope scope = Scope::kNone;
   std::string address;
   std::vector<std::string> teams;  // Those that it acts for, with the team scope. The first is the default.
+  bool is_signed_in = false;       // By a proxy, and not by a token.
 
   // Whether it may change that owner's work, and see its logs and hidden values.
   bool acts_for(std::string_view owner) const { return scope == Scope::kWrite || contains(teams, owner); }
@@ -63,6 +64,9 @@ class Guard {
   void check_source(const net::Request& request, bool is_probe) const;
   // Refuses a caller with less than `needed`. The write scope includes the team scope.
   Caller identify(const net::Request& request, Scope needed) const;
+  // The same for a request that a standby has admitted as `admitted`. Only the standby could see a proxy's
+  // word, but a token must be good here too.
+  Caller identify_forwarded(const net::Request& request, Caller admitted, Scope needed) const;
 
  private:
   std::shared_ptr<const std::vector<Token>> tokens() const;

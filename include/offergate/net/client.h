@@ -19,7 +19,9 @@ struct ClientOptions {
   Duration total_timeout = 0s;   // For each exchange. 0 for none.
   std::string certificate_file;  // With `key_file`, to show to the server.
   std::string key_file;
-  std::string ip;  // Where to connect, in place of asking DNS for the host.
+  std::string ip;                  // Where to connect, in place of asking DNS for the host.
+  std::string pinned_certificate;  // The fingerprint of the only one to accept, whoever has signed it and for
+                                   // what name.
 };
 
 // One keep-alive connection. It follows no redirect and repeats no request.

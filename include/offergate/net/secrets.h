@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@ namespace offergate::net {
 std::string random_hex(size_t bytes);
 // HMAC-SHA-256, in hex.
 std::string keyed_digest(std::string_view key, std::string_view text);
+// Both are SHA-256, in hex. The second is that of the first certificate in a PEM file.
+std::string digest_of_file(const std::filesystem::path& file);
+std::string fingerprint_in_file(const std::filesystem::path& file);
 // Takes the same time wherever the two differ, and whatever their lengths.
 bool same_secret(std::string_view a, std::string_view b);
 std::string base64(std::string_view bytes);

@@ -22,6 +22,7 @@ struct LaunchSettings {
   std::optional<Uri> driver;
   std::string driver_url;
   std::function<std::string(const std::string& worker_id)> credential_of;
+  std::function<std::vector<std::string>()> standby_urls;  // Of further gateways, without "/driver".
 };
 
 // A health check for one worker, with the number of its port.

@@ -110,7 +110,7 @@ public final class RestCalls {
     Class<? extends ResponseBody> type = isProbe ? Probe.class : typeOf(call.path);
     try {
       Route<?> route = new Route<>(call.method, target, endpoint.headers(), type);
-      return Map.of("reply", route.send(client, endpoint, call.body).get());
+      return Map.of("reply", route.send(client, endpoint.urls.get(0), call.body).get());
     } catch (ExecutionException e) {
       if (e.getCause() instanceof RestClientException) {
         int status = ((RestClientException) e.getCause()).getHttpResponseStatus().code();

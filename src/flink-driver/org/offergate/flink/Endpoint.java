@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.SecurityOptions;
 import org.apache.flink.runtime.rest.HttpHeader;
@@ -25,24 +26,26 @@ import org.apache.flink.runtime.rest.RestClient;
 import org.apache.flink.util.ConfigurationException;
 import org.slf4j.LoggerFactory;
 
-/** Where the gateway is, and the token and certificates for talking to it. */
+/** Where the gateways are, and the token and certificates for talking to them. */
 final class Endpoint {
   /** A token alone, or its line from the gateway's own token file. */
   private static final Pattern TOKEN_LINE =
-      Pattern.compile("(?:\\S+\\s+(?i:read|write)\\s+)?([!-~]+)(?:\\s+#.*)?");
+      Pattern.compile("(?:\\S+\\s+(?i:read|team|write)\\s+)?([!-~]+)(?:\\s+#.*)?");
   /** Flink's default is one suite without forward secrecy, which current servers refuse. */
   private static final String CIPHER_SUITES = "TLS_AES_128_GCM_SHA256,TLS_AES_256_GCM_SHA384,"
       + "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,"
       + "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384";
   /** The store holds only public certificates, but Flink insists on a password. */
   private static final String STORE_PASSWORD = "certificates";
+  private static final String URL_CURE = "give the gateway's address, like http://gateway.example.org:8470";
 
-  final URL url;
+  /** Any of them answers for all. */
+  final List<URL> urls;
   private final String tokenFile;
   private final KeyStore trusted;
 
   Endpoint(Configuration conf) {
-    url = parseUrl(Options.text(conf, Options.URL));
+    urls = parseUrls(Options.text(conf, Options.URL));
     tokenFile = Options.text(conf, Options.TOKEN_FILE);
     String caFile = Options.text(conf, Options.CA_FILE);
     trusted = caFile == null ? null : readCertificates(caFile);
@@ -60,10 +63,6 @@ final class Endpoint {
     } catch (IOException e) {
       throw Options.fault(Options.TOKEN_FILE, e.getMessage());
     }
-  }
-
-  int port() {
-    return url.getPort() < 0 ? url.getDefaultPort() : url.getPort();
   }
 
   /** Reads the token each time, so that it can be replaced under a running JobManager. */
@@ -93,7 +92,7 @@ final class Endpoint {
     conf.set(SecurityOptions.SSL_PROTOCOL, "TLSv1.2,TLSv1.3");
     conf.set(SecurityOptions.SSL_ALGORITHMS, CIPHER_SUITES);
     if (trusted == null) {
-      return RestClient.forUrl(conf, Runnable::run, url);
+      return RestClient.forUrl(conf, Runnable::run, urls.get(0));
     }
     Path store = Files.createTempFile("offergate-", ".p12");
     try {
@@ -102,28 +101,38 @@ final class Endpoint {
       }
       conf.set(SecurityOptions.SSL_REST_TRUSTSTORE, store.toString());
       conf.set(SecurityOptions.SSL_REST_TRUSTSTORE_PASSWORD, STORE_PASSWORD);
-      return RestClient.forUrl(conf, Runnable::run, url);
+      return RestClient.forUrl(conf, Runnable::run, urls.get(0));
     } finally {
       Files.delete(store);
     }
   }
 
   private boolean usesTls() {
-    return url.getProtocol().equals("https");
+    return urls.get(0).getProtocol().equals("https");
+  }
+
+  /** Flink turns a list in its YAML into one with semicolons, or keeps its brackets. */
+  private static List<URL> parseUrls(String text) {
+    if (text == null) {
+      throw Options.fault(Options.URL, "it is missing; " + URL_CURE);
+    }
+    List<URL> urls = Stream.of(text.replaceFirst("^\\[(.*)]$", "$1").replaceAll("['\"]", "").split("[,;]", -1))
+                         .map(one -> parseUrl(one.strip()))
+                         .collect(Collectors.toList());
+    if (urls.stream().map(URL::getProtocol).distinct().count() > 1) {
+      throw Options.fault(Options.URL, "it mixes http and https; use one for all gateways");
+    }
+    return urls;
   }
 
   private static URL parseUrl(String text) {
-    String cure = "give the gateway's address, like http://gateway.example.org:8470";
-    if (text == null) {
-      throw Options.fault(Options.URL, "it is missing; " + cure);
-    }
     if (!text.matches("(?i)https?://[^/@?#]+(/[^?#]*)?")) {
-      throw Options.fault(Options.URL, "it must be http or https, without user or query; " + cure);
+      throw Options.fault(Options.URL, "it must be http or https, without user or query; " + URL_CURE);
     }
     try {
       return URI.create(text.replaceFirst("(/v1)?/*$", "")).toURL();
     } catch (IllegalArgumentException | MalformedURLException e) {
-      throw Options.fault(Options.URL, e.getMessage() + "; " + cure);
+      throw Options.fault(Options.URL, e.getMessage() + "; " + URL_CURE);
     }
   }
 

@@ -6,6 +6,7 @@ import static org.apache.flink.runtime.rest.HttpMethodWrapper.POST;
 import static org.apache.flink.runtime.rest.HttpMethodWrapper.PUT;
 
 import java.io.IOException;
+import java.net.URL;
 import java.security.GeneralSecurityException;
 import java.util.HashMap;
 import java.util.Map;
@@ -44,11 +45,15 @@ final class Gateway implements AutoCloseable {
 
   private static final int CALL_SECONDS = 30;
   private static final int REPORT_SECONDS = 5;
+  /** With another gateway to turn to. A standby answers within this even when it has no leader. */
+  private static final int SECONDS_AMONG_SEVERAL = 8;
   /** Flink gives a deregistration 10 s. */
   private static final int FAREWELL_SECONDS = 7;
 
   private final Endpoint endpoint;
   private final RestClient client;
+  /** The gateway that is asked first. */
+  private volatile int chosen;
 
   Gateway(Endpoint endpoint) throws IOException, ConfigurationException, GeneralSecurityException {
     this.endpoint = endpoint;
@@ -121,11 +126,30 @@ final class Gateway implements AutoCloseable {
 
   private <R extends Reply> R call(HttpMethodWrapper method, String path, Body body, Class<R> type,
       int seconds) throws Failure, InterruptedException {
-    String request = method + " " + endpoint.url + "/v1" + path.replaceFirst("\\?.*", "");
-    String target = endpoint.url.getPath() + "/" + RestClient.VERSION_PLACEHOLDER + path;
+    int gateways = endpoint.urls.size();
+    for (int left = gateways - 1;; --left) {
+      int asked = chosen;
+      try {
+        return callAt(endpoint.urls.get(asked), method, path, body, type,
+            gateways == 1 ? seconds : Math.min(seconds, SECONDS_AMONG_SEVERAL));
+      } catch (Failure failure) {
+        if (!failure.isRefusal()) {
+          chosen = (asked + 1) % gateways;
+        }
+        if (failure.isRefusal() || left == 0) {
+          throw failure;
+        }
+      }
+    }
+  }
+
+  private <R extends Reply> R callAt(URL url, HttpMethodWrapper method, String path, Body body, Class<R> type,
+      int seconds) throws Failure, InterruptedException {
+    String request = method + " " + url + "/v1" + path.replaceFirst("\\?.*", "");
+    String target = url.getPath() + "/" + RestClient.VERSION_PLACEHOLDER + path;
     try {
       Route<R> route = new Route<>(method, target, endpoint.headers(), type);
-      R reply = route.send(client, endpoint, body).orTimeout(seconds, TimeUnit.SECONDS).get();
+      R reply = route.send(client, url, body).orTimeout(seconds, TimeUnit.SECONDS).get();
       if (reply == null || !reply.isFromGateway()) {
         throw new Failure(request + " was answered by something other than the gateway", 0);
       }

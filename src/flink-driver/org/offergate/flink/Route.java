@@ -1,6 +1,7 @@
 package org.offergate.flink;
 
 import java.io.IOException;
+import java.net.URL;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,8 +40,9 @@ final class Route<R extends ResponseBody> implements MessageHeaders<Route.Body, 
     this.reply = reply;
   }
 
-  CompletableFuture<R> send(RestClient client, Endpoint to, Body body) throws IOException {
-    return client.sendRequest(to.url.getHost(), to.port(), this, getUnresolvedMessageParameters(), body);
+  CompletableFuture<R> send(RestClient client, URL to, Body body) throws IOException {
+    int port = to.getPort() < 0 ? to.getDefaultPort() : to.getPort();
+    return client.sendRequest(to.getHost(), port, this, getUnresolvedMessageParameters(), body);
   }
 
   @Override

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "offergate/http/guard.h"
+#include "offergate/net/client.h"
+
+namespace offergate::http {
+
+// Passes a standby's requests on to the gateway that leads. Any thread may use it.
+//
+// The standby has checked where a request comes from and who sends it, and signs that with the key that all
+// gateways on the database have.
+class Forwarder {
+ public:
+  struct Leader {
+    int64_t epoch = 0;
+    std::string url;
+    std::string certificate;  // Its fingerprint, for HTTPS.
+    bool operator==(const Leader&) const = default;
+  };
+
+  explicit Forwarder(std::string key) : key_(std::move(key)) {}
+
+  // Null unless another gateway leads. Call it often, since it also ends the wait for an earlier leader's
+  // replies.
+  void note_leader(std::optional<Leader> leader);
+
+  // The leader's reply. Without one the request may be tried again, and `miss` says why. It refuses a change
+  // that may have been made.
+  std::optional<net::Response> send(const net::Request& request, const Caller& caller, std::string& miss);
+
+  // Null for a request that no gateway has forwarded. Refuses one that only claims so.
+  std::optional<Caller> forwarded_caller(const net::Request& request) const;
+  // The reply that tells a standby to look for the leader again.
+  static net::Response not_leading();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Trip {
+    Leader leader;
+    std::shared_ptr<net::Client> client;
+    std::optional<Clock::time_point> given_up_at;
+  };
+
+  std::optional<std::list<Trip>::iterator> begin_trip();
+  void end_trip(std::list<Trip>::iterator trip, bool is_reusable);
+  std::string signature_of(const net::Request& request, const std::string& caller) const;
+
+  const std::string key_;
+  std::mutex mutex_;
+  std::optional<Leader> leader_;
+  std::vector<std::shared_ptr<net::Client>> idle_;
+  std::list<Trip> trips_;
+};
+
+}  // namespace offergate::http

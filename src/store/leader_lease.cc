@@ -1,0 +1,112 @@
+#include "offergate/store/leader_lease.h"
+
+#include "offergate/base/error.h"
+#include "offergate/codec/json.h"
+#include "postgres.h"
+#include "record_rows.h"
+#include "schema.h"
+
+namespace offergate {
+namespace {
+
+constexpr Duration kLeasePatience = 5s;
+constexpr int kMostGatewaysListed = 8;
+
+void check_same_settings(const TextMap& own, const Json& others) {
+  for (const auto& [key, value] : own) {
+    // A release may compare settings that an earlier one did not.
+    const std::string theirs = others.value(key, value);
+    if (theirs == value) continue;
+    reject(
+        "{}: the other gateways on this database have {}, and this one has {}; they are one Mesos framework, "
+        "so set "
+        "it back, or stop them all before you change it",
+        key, quote(theirs), quote(value));
+  }
+}
+
+}  // namespace
+
+struct LeaderLease::Parts {
+  explicit Parts(const std::string& url) : database(url, kLeasePatience) {}
+
+  // A gateway that finds no other brings its own settings into force.
+  void enter() {
+    database.connection.execute(
+        with_arguments(fmt::format("SELECT FROM leadership FOR NO KEY UPDATE;"
+                                   "UPDATE leadership SET settings = ? WHERE pg_try_advisory_xact_lock({0});"
+                                   "SELECT pg_advisory_lock_shared({0});",
+                                   kPresenceLock),
+                       {dump_json(self.settings)}));
+    const Row stored = database.connection.query_one("SELECT settings FROM leadership");
+    check_same_settings(self.settings, parse_json(std::get<std::string>(stored.at(0))));
+    database.connection.execute(with_arguments(
+        fmt::format(
+            "INSERT INTO gateways VALUES (?, {}) ON CONFLICT (url) DO UPDATE SET joined = excluded.joined;"
+            "DELETE FROM gateways WHERE url IN (SELECT url FROM gateways ORDER BY joined DESC OFFSET {})",
+            kDatabaseNow, kMostGatewaysListed),
+        {self.advertised_url}));
+    has_entered = true;
+  }
+
+  Row ask(const std::string& sql, const Row& arguments = {}) {
+    if (database.connection.connect()) has_entered = false;
+    if (!has_entered) enter();
+    return database.connection.query_one(with_arguments(sql, arguments));
+  }
+
+  PostgresDatabase database;
+  Candidate self;
+  bool has_entered = false;
+};
+
+LeaderLease::LeaderLease(const std::string& url) : parts_(std::make_unique<Parts>(url)) {
+  refuse_on_failure([&] { parts_->database.create_tables(); });
+}
+
+LeaderLease::~LeaderLease() = default;
+
+std::string LeaderLease::own_address() const { return parts_->database.connection.own_address(); }
+
+FrameworkRecord LeaderLease::framework() { return read_framework(parts_->database); }
+
+std::string LeaderLease::secret(const std::string& fresh) { return keep_secret(parts_->database, fresh); }
+
+void LeaderLease::join(Candidate self) {
+  parts_->self = std::move(self);
+  watch();
+}
+
+Leadership LeaderLease::watch() {
+  Row row = parts_->ask(
+      fmt::format("SELECT format, epoch, holder, url, certificate, until > {}, "
+                  "(SELECT string_agg(url, ',' ORDER BY joined DESC) FROM gateways) FROM leadership",
+                  kDatabaseNow));
+  const auto text = [&](size_t column) { return std::get<std::string>(std::move(row.at(column))); };
+  check_format(std::get<int64_t>(row.at(0)));
+  return {std::get<int64_t>(row.at(1)), text(2), text(3), text(4), std::get<int64_t>(row.at(5)) != 0,
+          split(text(6), ',')};
+}
+
+std::optional<int64_t> LeaderLease::take(Duration length) {
+  const Candidate& self = parts_->self;
+  const Row row = parts_->ask(
+      fmt::format(
+          "UPDATE leadership SET epoch = epoch + 1, holder = ?, url = ?, certificate = ?, until = {0} + ? "
+          "WHERE (until <= {0} OR holder = ?) AND format <= {1} RETURNING epoch",
+          kDatabaseNow, Store::kSchemaVersion),
+      {self.id, self.url, self.certificate, length.count(), self.id});
+  return row.empty() ? std::nullopt : std::optional(std::get<int64_t>(row[0]));
+}
+
+bool LeaderLease::renew(int64_t epoch, Duration length) {
+  const std::string sql = fmt::format(
+      "UPDATE leadership SET until = {} + ? WHERE epoch = ? AND holder = ? RETURNING epoch", kDatabaseNow);
+  return !parts_->ask(sql, {length.count(), epoch, parts_->self.id}).empty();
+}
+
+void LeaderLease::release(int64_t epoch) {
+  parts_->ask("UPDATE leadership SET until = 0 WHERE epoch = ? AND holder = ?", {epoch, parts_->self.id});
+}
+
+}  // namespace offergate
