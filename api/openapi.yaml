@@ -1181,7 +1181,9 @@ components:
       content:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Unavailable:
-      description: The gateway cannot do this now, as when its disk is full or it is stopping. Try again.
+      description: >-
+        The gateway cannot do this now, as when its disk is full or it is stopping. Try again. Nothing was stored,
+        unless the reply has the header `Offergate-In-Doubt`, which only gateways that share a database send.
       headers:
         Retry-After: {description: Seconds to wait., schema: {type: integer}}
       content:
@@ -2248,9 +2250,11 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [version, framework_id, master, storage, ready, problem, roles, pools, workers, orphans, gpus_in_use,
-                 caller]
+      description: Among gateways that share a database, one that has no leader to ask gives only the required fields.
+      required: [version, leader, storage, ready, problem, roles, caller]
+      dependentRequired: {master: [framework_id, pools, workers, orphans, gpus_in_use]}
       properties:
+        leader: {type: boolean, description: False when the gateway that was asked is a standby.}
         version: {type: string}
         framework_id: {type: string, description: Empty before the first subscription.}
         master:

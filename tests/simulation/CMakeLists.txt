@@ -6,3 +6,5 @@ target_include_directories(offergate_simulation PRIVATE ${PROJECT_SOURCE_DIR}/te
 target_compile_options(offergate_simulation PRIVATE -O2)
 add_test(NAME simulation COMMAND offergate_simulation --seeds 1000)
 set_tests_properties(simulation PROPERTIES TIMEOUT 600)
+add_test(NAME simulation_finds_a_write_that_skips_the_epoch COMMAND offergate_simulation --seeds 20 --skip-epoch)
+set_tests_properties(simulation_finds_a_write_that_skips_the_epoch PROPERTIES PASS_REGULAR_EXPRESSION "seed [0-9]+ fails")

@@ -15,14 +15,15 @@ struct Options {
   int64_t seeds = 1000;
   int64_t first = 1;
   bool tracing = false;
+  bool skips_epoch = false;
 };
 
 std::optional<Options> read_options(std::span<char*> arguments) {
   Options options;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string_view name = arguments[i];
-    if (name == "--trace") {
-      options.tracing = true;
+    if (name == "--trace" || name == "--skip-epoch") {
+      (name == "--trace" ? options.tracing : options.skips_epoch) = true;
       continue;
     }
     const auto number = ++i < arguments.size() ? to_integer(arguments[i]) : std::nullopt;
@@ -38,13 +39,15 @@ int main(int argc, char** argv) {
   const std::optional<Options> options = read_options({argv + 1, argv + argc});
   if (!options) {
     fmt::print(stderr,
-               "usage: offergate_simulation [--seeds N] [--first SEED] [--trace], with numbers from 1\n");
+               "usage: offergate_simulation [--seeds N] [--first SEED] [--trace] [--skip-epoch], with "
+               "numbers from 1\n");
     return 2;
   }
   Tally tally;
   for (int64_t done = 0; done < options->seeds; ++done) {
     const uint64_t seed = static_cast<uint64_t>(options->first) + static_cast<uint64_t>(done);
     World world(seed, tally, options->tracing);
+    world.skips_epoch = options->skips_epoch;
     try {
       run_seed(world);
     } catch (const std::exception& error) {

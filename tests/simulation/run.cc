@@ -4,6 +4,7 @@
 #include "clients.h"
 #include "model_flink.h"
 #include "outcome.h"
+#include "predecessors.h"
 #include "sharing.h"
 
 namespace offergate::simulation {
@@ -84,6 +85,7 @@ class Run {
 
   void start_core() {
     if (flink_) flink_->drop_replies();
+    epoch_ = ++store_.epoch;
     core_ = std::make_unique<Core>(settings_, store_.load(), world_.next(), world_.now);
     clients_.restart_leases();
     auditor_.forget_offers();
@@ -117,8 +119,11 @@ class Run {
     } else if (roll < 65) {
       end_subscription();
       master_.restart();
-    } else if (roll < 90) {
+    } else if (roll < 78) {
       lose_core("crash at rest");
+    } else if (roll < 90) {
+      predecessors_.freeze(std::move(core_), epoch_);
+      lose_core("leader frozen");
     } else if (roll < 96 && connected_ && master_.stream.empty()) {
       world_.note("framework taken over");
       end_subscription();
@@ -186,10 +191,14 @@ class Run {
     Output output = core_->settle();
 
     const bool writes = !output.changes.empty();
-    if (writes && world_.mishap(1)) return lose_core("commit failed");
+    if (writes && world_.mishap(1)) {
+      if (world_.chance(50)) predecessors_.delay(std::move(output.changes), epoch_);
+      return lose_core("commit failed");
+    }
     auditor_.check_changes(output.changes);
     sharing_.note_changes(output.changes);
-    store_.commit(output.changes);
+    require(store_.commit_in(epoch_, output.changes), "the leader's own commit was refused");
+    if (predecessors_.stir()) auditor_.check_mirror(*core_);
     clients_.confirm();
     clients_.check(store_);
     auditor_.check_output(output, *core_);
@@ -227,7 +236,9 @@ class Run {
   Auditor auditor_{world_, settings_, store_};
   Sharing sharing_{world_, settings_, store_, master_};
   std::optional<ModelFlink> flink_;
+  Predecessors predecessors_{world_, settings_, store_};
   std::unique_ptr<Core> core_;
+  int64_t epoch_ = 0;
 
   std::deque<Call> wire_;
   std::optional<std::string> subscribe_as_;

@@ -57,6 +57,7 @@ class World {
 
   Time now = kStart;
   bool faulty = true;
+  bool skips_epoch = false;  // A planted bug, which the checks must find.
   const bool tracing;
 
  private:

@@ -27,6 +27,12 @@ struct MemoryStore {
     stints.insert(stints.end(), changes.stints.begin(), changes.stints.end());
   }
 
+  // As a shared database does, it takes only the present leader's.
+  bool commit_in(int64_t writers_epoch, const Changes& changes) {
+    if (writers_epoch == epoch) commit(changes);
+    return writers_epoch == epoch;
+  }
+
   StoredState load() const {
     StoredState state{.framework = framework,
                       .events = {events.begin(), events.end()},
@@ -50,6 +56,7 @@ struct MemoryStore {
   std::map<std::string, ApplicationRecord> applications;
   std::vector<Stint> stints;
   Drains drains;
+  int64_t epoch = 0;
 };
 
 }  // namespace offergate
