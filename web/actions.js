@@ -31,20 +31,25 @@ const underWay = new Set();
 export const isUnderWay = (url) => underWay.has(url);
 
 /**
- * A 503 stores nothing, so the same request is sent again. One that got no answer is not.
+ * After a 503 the same request is sent again. One that got no answer is not.
  * @param {Pick<Action, 'method' | 'url' | 'body' | 'etag'>} request
  */
 export async function sendPatiently(request) {
   const deadline = Date.now() + PATIENCE_MS;
+  // A savepoint or a restart would happen twice. Every other change has the same effect again, or is refused.
+  const isHarmlessTwice = request.method !== 'POST' || !request.url.startsWith('v1/applications/');
+  let isInDoubt = false;
   for (let hasWaited = false; ; hasWaited = true) {
     try {
       const answer = await exchange(request.method, request.url, request);
       if (hasWaited) dismissNotice();
       return answer;
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status !== 503) throw error;
+      if (!(error instanceof ApiError)) throw error;
+      isInDoubt ||= error.isInDoubt;
       const pause = Math.max(SHORTEST_PAUSE_MS, error.retryAfterMs);
-      if (Date.now() + pause > deadline) throw error;
+      if (error.status !== 503 || Date.now() + pause > deadline || (isInDoubt && !isHarmlessTwice))
+        throw isInDoubt ? new ApiError(0, []) : error;
       notify(`${sentence(error.message)}\nTrying again…`, 'warn');
       await new Promise((resolve) => setTimeout(resolve, pause));
     }

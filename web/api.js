@@ -11,6 +11,9 @@ export const token = {
 };
 
 export class ApiError extends Error {
+  /** A change may have been stored all the same. */
+  isInDoubt = false;
+
   /** @param {number} status 0 when the gateway did not answer. @param {string[]} messages */
   constructor(status, messages, retryAfterMs = 0) {
     super(messages.join('\n'));
@@ -53,7 +56,8 @@ export async function exchange(method, url, { body, etag } = {}) {
   const status = Number(response.headers.get('Offergate-Status') ?? response.status);
   if (status < 400) return { status, reply, etag: response.headers.get('ETag') ?? undefined };
   const retryAfterMs = 1000 * Number(response.headers.get('Retry-After')) || 0;
-  if (reply?.errors) throw new ApiError(status, reply.errors, retryAfterMs);
+  const isInDoubt = response.headers.has('Offergate-In-Doubt');
+  if (reply?.errors) throw Object.assign(new ApiError(status, reply.errors, retryAfterMs), { isInDoubt });
   // Only with a 503 does a proxy say that it passed nothing on.
   throw new ApiError(status === 503 ? 503 : 0, [`A proxy answered with status ${status}.`], retryAfterMs);
 }

@@ -46,7 +46,10 @@ export async function refresh() {
   const { page } = state;
   let status, data, failure;
   try {
-    status = /** @type {GatewayStatus} */ (await request('GET', 'v1/status'));
+    const reply = await request('GET', 'v1/status');
+    // A standby that has no leader to ask knows only why.
+    if (!reply.master) throw new ApiError(503, [reply.problem]);
+    status = /** @type {GatewayStatus} */ (reply);
     data = await page?.view.load(page.id, status, page.data);
   } catch (error) {
     failure = error instanceof ApiError ? error : new ApiError(500, [String(error)]);

@@ -93,6 +93,13 @@ std::vector<std::string> errors_of(const Json& body) {
   }
 }
 
+bool is_change(const Call& call) { return call.method != "GET" && !call.query.contains("dry_run"); }
+
+// Every other change either has the same effect again, or is refused.
+bool is_harmless_twice(const Call& call) {
+  return call.method != "POST" || !call.path.starts_with("/v1/applications/");
+}
+
 std::string describe_fault(net::Client::Fault fault, const std::string& detail) {
   using enum net::Client::Fault;
   if (fault == kUntrusted)
@@ -120,7 +127,7 @@ Gateway::Gateway(const Access& access, Duration patience, Duration silence)
   }
 }
 
-std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss) const {
+std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss) {
   const net::Response response = address.client->send(request_for(call, address.base_path, token_));
   const int status = response.status;
   Json body = body_of(response);
@@ -135,6 +142,8 @@ std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss
   } else if (!errors.empty()) {
     miss.cause = join(errors, "; ");
     miss.is_from_gateway = true;
+    if (response.headers.contains("offergate-in-doubt") && is_change(call)) doubt_ = miss.cause;
+    if (!doubt_.empty() && !is_harmless_twice(call)) throw std::runtime_error(doubt_);
   } else if (status >= 500) {
     miss.cause = fmt::format("a proxy answered {} in its place", status);
     may_have_arrived = status != 503;
@@ -144,7 +153,7 @@ std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss
                     "proxy in front",
                     address.url, status));
   }
-  if (may_have_arrived && call.method != "GET" && !call.query.contains("dry_run")) {
+  if (may_have_arrived && is_change(call)) {
     throw std::runtime_error(
         fmt::format("{} was sent the change, but {}; see with offergate get or events whether it was made",
                     address.url, miss.cause));
@@ -156,7 +165,7 @@ std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss
 
 // A read goes first. So no change is sent to a proxy whose gateway is down, and a 404 is never a wrong
 // sub-path.
-std::optional<Reply> Gateway::verify_and_ask(Address& address, const Call& call, Miss& miss) const {
+std::optional<Reply> Gateway::verify_and_ask(Address& address, const Call& call, Miss& miss) {
   try {
     if (!address.is_verified && !ask(address, {.path = "/v1/status"}, miss)) return std::nullopt;
   } catch (const Refusal& refusal) {
@@ -168,6 +177,17 @@ std::optional<Reply> Gateway::verify_and_ask(Address& address, const Call& call,
 }
 
 Reply Gateway::send(const Call& call) {
+  doubt_.clear();
+  try {
+    return send_patiently(call);
+  } catch (const Refusal&) {
+    if (doubt_.empty()) throw;
+    // The first try may be what the repeat was refused for.
+    throw std::runtime_error(doubt_);
+  }
+}
+
+Reply Gateway::send_patiently(const Call& call) {
   const Clock::time_point deadline = Clock::now() + patience_;
   for (bool is_first_round = true;; is_first_round = false) {
     std::vector<std::string> causes;

@@ -64,13 +64,15 @@ class Gateway {
     bool is_from_gateway = false;
   };
 
-  std::optional<Reply> ask(Address& address, const Call& call, Miss& miss) const;
-  std::optional<Reply> verify_and_ask(Address& address, const Call& call, Miss& miss) const;
+  Reply send_patiently(const Call& call);
+  std::optional<Reply> ask(Address& address, const Call& call, Miss& miss);
+  std::optional<Reply> verify_and_ask(Address& address, const Call& call, Miss& miss);
 
   std::vector<Address> addresses_;
   size_t current_ = 0;
   std::string token_;
   Duration patience_;
+  std::string doubt_;  // Set once a try of the present call may have been stored.
   bool is_polling_ = false;
 };
 

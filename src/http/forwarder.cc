@@ -95,7 +95,7 @@ std::optional<net::Response> Forwarder::send(const net::Request& request, const 
   const std::string who = caller_to_text(caller);
   passed.headers[kCallerHeader] = who + "." + signature_of(passed, who);
   passed.path = net::encode_path(request.path);
-  for (const char* name : {"authorization", "if-match"}) {
+  for (const char* name : {"accept", "authorization", "if-match"}) {
     if (request.headers.contains(name)) passed.headers[name] = request.header(name);
   }
   net::Response reply = (*trip)->client->send(passed);

@@ -6,7 +6,7 @@ import { startLocalMaster } from '../support/gateway.js';
 import { temporaryFile } from '../support/lifetime.js';
 import { DESCRIPTION } from '../support/openapi.js';
 import { AGENTS, sleepers } from '../support/pools.js';
-import { asJobManager } from '../support/stand_in.js';
+import { asJobManager, dataDirWithKnownKey } from '../support/stand_in.js';
 
 const job = (id, fields = {}) => ({ id, jar: '/job.jar', state_dir: `/state/${id}`, ...fields });
 
@@ -14,7 +14,7 @@ async function start(t) {
   const master = await startLocalMaster(t, { agents: AGENTS, args: ['--no-processes'] });
   const tokens = temporaryFile(t, 'tokens', 'ops write writer-1234\nwall read reader-1234\n');
   const args = ['--token-file', tokens, '--artifacts-driver', temporaryFile(t, 'driver.jar', '')];
-  return startChecked(t, { master: master.address, token: 'writer-1234', args });
+  return startChecked(t, { master: master.address, token: 'writer-1234', args, dataDir: dataDirWithKnownKey(t) });
 }
 
 test('an application is created once, read, edited and deleted', async (t) => {
@@ -96,7 +96,7 @@ test("a JobManager's credential is good for its own TaskManagers, and only while
   const [stranger] = await gateway.run(sleepers('p'));
   const { jobmanager } = (await gateway.call('POST', '/v1/applications', job('mine'))).status;
   await gateway.waitForWorkers('mine', 'running', 1);
-  const send = (method, path, body) => gateway.request(method, path, body, asJobManager(gateway, jobmanager));
+  const send = (method, path, body) => gateway.request(method, path, body, asJobManager(jobmanager));
 
   assert.equal((await send('POST', '/driver/v1/report', { status: 'found', run: 1 })).body.action, 'run');
   assert.equal((await send('POST', '/driver/v1/pools/mine-taskmanager/workers', { id: 'tm' })).status, 201);
@@ -113,7 +113,7 @@ test("a JobManager's credential is good for its own TaskManagers, and only while
     assertRefused(await send(method, path), 403, /good for the workers of pool 'mine-taskmanager' alone/);
   }
   assertRefused(await send('GET', '/v1/pools'), 401, /not known/);
-  const forged = asJobManager(gateway, jobmanager).authorization.replace(jobmanager, stranger.id);
+  const forged = asJobManager(jobmanager).authorization.replace(jobmanager, stranger.id);
   assertRefused(await gateway.request('POST', '/driver/v1/report', { status: 'asking' }, { authorization: forged }), 401, /own JobManager/);
 
   await gateway.call('POST', '/v1/applications/mine/restart', { from: 'empty' });

@@ -47,6 +47,15 @@ class ChildProcess {
     waitpid(std::exchange(pid_, 0), &status, 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
+  void stop(int signal) {
+    if (pid_ == 0) return;
+    kill(pid_, signal);
+    wait();
+  }
+  bool has_ended() {
+    if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
+    return pid_ == 0;
+  }
   std::string output() const { return read_text_file(output_); }
 
  private:

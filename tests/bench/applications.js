@@ -73,7 +73,7 @@ async function upgrade() {
 
 /** Every 2 s it reports, and every 10 s it lists its TaskManagers, on new connections as Flink's client does. */
 async function standIn(gateway, { id, status }, index) {
-  const options = { headers: asJobManager(gateway, status.jobmanager), agent: false };
+  const options = { headers: asJobManager(status.jobmanager), agent: false };
   const began = performance.now();
   const answers = [];
   for (let second = 0; second < SECONDS; second += 2) {
@@ -93,7 +93,7 @@ const many = () => withOwner(async (owner) => {
   const applications = [];
   for (let i = 0; i < count; i++) {
     const application = await gateway.call('POST', '/v1/applications', { id: `job-${i}`, jar: '/job.jar', state_dir: `/state/job-${i}`, taskmanager: { gpus: 1 } });
-    const options = { headers: asJobManager(gateway, application.status.jobmanager) };
+    const options = { headers: asJobManager(application.status.jobmanager) };
     await send(gateway, 'POST', '/driver/v1/report', { status: 'found', run: 1 }, options);
     for (let worker = 0; worker < 4; worker++) await send(gateway, 'POST', `/driver/v1/pools/job-${i}-taskmanager/workers`, {}, options);
     applications.push(application);

@@ -2,6 +2,7 @@
 import { Agent, request } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { startGateway, startLocalMaster } from '../support/gateway.js';
+import { dataDirWithKnownKey } from '../support/stand_in.js';
 
 /** @typedef {import('../support/lifetime.js').Owner} Owner */
 /** @typedef {import('../support/gateway.js').Gateway} Gateway */
@@ -44,7 +45,7 @@ export async function startCluster(owner, agentCount, binary) {
     attributes: `gpu_model:M${i % 4};rack:r${i % 100}`,
   }));
   const master = await startLocalMaster(owner, { agents, args: ['--no-processes'] });
-  return startGateway(owner, { master: master.address, args: ['--log-level', 'info'], binary });
+  return startGateway(owner, { master: master.address, args: ['--log-level', 'info'], binary, dataDir: dataDirWithKnownKey(owner) });
 }
 
 /** @param {string} id @param {number} count */

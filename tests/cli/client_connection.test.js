@@ -72,6 +72,20 @@ test('addresses and tokens', async (t) => {
     assert.deepEqual([dead.requests.filter(isChange).length, busy.requests.filter(isChange).length], [0, 3]);
   });
 
+  await t.test('a change in doubt is repeated, and a refusal of that is not taken for the truth', async (t) => {
+    const json = { 'content-type': 'application/json' };
+    const doubting = (later) => {
+      let tries = 0;
+      const doubt = [503, { ...json, 'retry-after': '1', 'offergate-in-doubt': '1' }, '{"errors": ["it may have been made"]}'];
+      return startProxy(t, gateway.url, (seen, response) => {
+        const reply = isChange(seen) && (tries++ === 0 ? doubt : later);
+        return reply && answer(response, ...reply);
+      });
+    };
+    assertEnds(await as((await doubting()).url)('scale', 'web', '0'), 0);
+    assertEnds(await as((await doubting([404, json, '{"errors": ["there is no pool"]}'])).url)('delete', 'web'), 1, /may have been made\n$/);
+  });
+
   await t.test('a change whose reply is lost is not sent again', async (t) => {
     const lossy = await startProxy(t, gateway.url, (seen, response) => isChange(seen) && response.destroy());
     assertEnds(await as(`${lossy.url},${gateway.url}`)('scale', 'web', '1'), 1, /^offergate: \S+ was sent the change, but no reply came;.*\n$/);

@@ -1,1 +1,1 @@
-offergate_test(store offergate_store SQLiteCpp)
+offergate_test(store offergate_store SQLiteCpp PkgConfig::LIBPQ)

@@ -1,11 +1,18 @@
 import { createHmac } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
+import { temporaryFolder } from './lifetime.js';
 
-/**
- * The Authorization header of an application's JobManager, for a test that plays one.
- * @param {import('./gateway.js').Gateway} gateway @param {string} workerId
- */
-export function asJobManager(gateway, workerId) {
-  const digest = createHmac('sha256', readFileSync(`${gateway.dataDir}/files.key`)).update(`jobmanager ${workerId}`).digest('hex');
+const KEY = 'the key of an earlier release';
+
+/** A data folder for a gateway that `asJobManager` can call. @param {import('./lifetime.js').Owner} owner */
+export function dataDirWithKnownKey(owner) {
+  const folder = temporaryFolder(owner);
+  writeFileSync(`${folder}/files.key`, KEY);
+  return folder;
+}
+
+/** The Authorization header of an application's JobManager, for a test that plays one. @param {string} workerId */
+export function asJobManager(workerId) {
+  const digest = createHmac('sha256', KEY).update(`jobmanager ${workerId}`).digest('hex');
   return { authorization: `Bearer ${workerId}:${digest}` };
 }

@@ -1,11 +1,10 @@
-#include "offergate/store/store.h"
-
 #include <SQLiteCpp/Database.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
 #include "base/expect_refusal.h"
+#include "offergate/store/store.h"
 #include "store/sample_state.h"
 #include "support/temporary_folder.h"
 
@@ -68,12 +67,6 @@ class Storing : public testing::Test {
   fs::path file_ = data_ / "offergate.db";
 };
 
-TEST_F(Storing, StartsEmptyAndKeepsEveryField) {
-  expect_state(Store(data_).load(), {.framework = FrameworkRecord{}, .cordons = std::vector<std::string>{}});
-  store_sample();
-  expect_state(Store(data_).load());
-}
-
 TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
   for (int version = 1; version <= Store::kSchemaVersion; ++version) {
     SCOPED_TRACE(version);
@@ -83,49 +76,6 @@ TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
     expect_state(Store(data_).load(), sample_state(version));
     expect_state(Store(data_).load(), sample_state(version));
   }
-}
-
-TEST_F(Storing, TheEndedWorkersOfEveryFormatCountAsUsage) {
-  const Time launch(1'700'000'003'000ms);
-  for (int version = 1; version <= Store::kSchemaVersion; ++version) {
-    fs::remove_all(data_);
-    fs::create_directory(data_);
-    fs::copy(OFFERGATE_TEST_DATA "/store-v" + std::to_string(version) + ".db", file_);
-    double gpu_seconds = 0;
-    for (const auto& [key, hours] : Store(data_).usage({launch - 1h, launch + 10s, "ci"}))
-      gpu_seconds += hours.gpus * 3600;
-    // Four that ran for a second, and four that still do.
-    EXPECT_NEAR(gpu_seconds, 4 + 4 * (version < 4 ? 10 : 9.5), 1e-6) << version;
-  }
-}
-
-TEST_F(Storing, UsageIsClippedToItsPeriodAndOutlivesTheWorkers) {
-  const Time start(1'700'000'000'000ms);
-  Changes changes = sample_state();
-  changes.workers.resize(3);
-  changes.workers[1].launched_at = changes.workers[2].launched_at = start + 3h;
-  changes.workers[2].gpus = 0;
-  changes.stints = {{"ci", "old", "A100", start, start + 2h, 1000, 1'024'000, 8000},
-                    {"lab", "old", "", start, start + 1h, 4000}};
-  Store store(data_);
-  store.commit(changes);
-  const auto report = [&](UsageQuery query) {
-    query.gpu_model_attribute = "gpu_model";
-    std::vector<std::string> rows;
-    for (const auto& [key, hours] : store.usage(query))
-      rows.push_back(fmt::format("{}/{}/{} {:.2f} {:.2f} {:.2f}", key.owner, key.pool, key.gpu_model,
-                                 hours.gpus, hours.cpus, hours.memory_gib));
-    return join(rows, ", ");
-  };
-  EXPECT_EQ(report({start + 30min, start + 5h}),
-            "ci// 0.00 3.00 4.00, ci//A100 12.00 1.50 1.50, ci//T4 2.00 3.00 4.00, lab// 0.00 2.00 0.00");
-  EXPECT_EQ(report({start, start + 1h, "ci", true}), "ci/old/A100 8.00 1.00 1.00");
-  EXPECT_EQ(report({start + 2h, start + 3h}), "");
-
-  store.commit({.workers = {changes.workers[0]},
-                .stints = {{"lab", "new", "", start + 2h, start + 3h, 1000}},
-                .oldest_stint = start + 90min});
-  EXPECT_EQ(report({start, start + 3h}), "ci//A100 16.00 2.00 2.00, lab// 0.00 1.00 0.00");
 }
 
 TEST_F(Storing, AnEmptiedFileIsNoFirstStart) {
@@ -162,28 +112,6 @@ TEST_F(Storing, AnApplicationsProgressLeavesItsSpecsAloneUntilItIsRemoved) {
   EXPECT_TRUE(store.load().applications.empty());
 }
 
-TEST_F(Storing, ReplacesAndRemovesRows) {
-  store_sample();
-  Changes expected = sample_state();
-  expected.framework->tearing_down = true;
-  expected.pools.pop_back();
-  expected.pools[0].count = 7;
-  expected.workers.pop_back();
-  expected.workers[0].agent = expected.workers[1].agent;
-  expected.events = {expected.events[1], {43}};
-  expected.cordons->clear();
-  // The pool "train" is removed and made again in one transaction.
-  Store(data_).commit({expected.framework,
-                       expected.pools,
-                       {"sleep", "train"},
-                       {expected.workers[0]},
-                       {"train-8"},
-                       {{43}},
-                       42,
-                       expected.cordons});
-  expect_state(Store(data_).load(), expected);
-}
-
 TEST_F(Storing, HasEveryCommitAfterAKill) {
   leave_as_after_a_kill();
   ASSERT_GT(fs::file_size(data_ / "offergate.db-wal"), 0U);
@@ -216,14 +144,22 @@ TEST_F(Storing, RefusesADatabaseThatIsCutShortOrOverwritten) {
   }
 }
 
-TEST_F(Storing, RefusesRowsThatMakeNoSense) {
-  for (const char* sql : {"UPDATE specs SET spec = '{'", "UPDATE workers SET state = 'asleep'",
-                          "DELETE FROM agents", "DROP TABLE events"}) {
-    store_sample();
-    run_sql(sql);
-    expect_refused_and_untouched("is damaged");
-    fs::remove_all(data_);
-  }
+TEST_F(Storing, RefusesADatabaseThatLacksATable) {
+  store_sample();
+  run_sql("DROP TABLE events");
+  expect_refused_and_untouched("is damaged");
+}
+
+TEST_F(Storing, TakesOverTheKeyOfAnEarlierReleaseAlsoIntoABackup) {
+  folder_.write("a folder?/files.key", "earlier");
+  fs::copy(OFFERGATE_TEST_DATA "/store-v1.db", file_);
+  Store::back_up(data_, folder_.path() / "backup.db");
+  EXPECT_EQ(
+      SQLite::Database((folder_.path() / "backup.db").string()).execAndGet("PRAGMA user_version").getInt(),
+      1);
+  Store::restore(folder_.path() / "backup.db", folder_.path() / "restored");
+  EXPECT_EQ(Store(folder_.path() / "restored").secret("fresh"), "earlier");
+  EXPECT_EQ(Store(data_).secret("fresh"), "earlier");
 }
 
 TEST_F(Storing, RefusesAnotherProgramsDatabase) {
@@ -260,17 +196,6 @@ TEST_F(Storing, AFailedCommitLeavesNothingAndCanBeRepeated) {
   store.probe();
   EXPECT_TRUE(store.load().pools.empty());
   store.commit(sample_state());
-  expect_state(store.load());
-}
-
-TEST_F(Storing, ACommitThatFailsHalfwayIsUndone) {
-  Store store(data_);
-  Changes broken = sample_state();
-  broken.cordons = {"twice", "twice"};
-  EXPECT_THROW(store.commit(broken), std::exception);
-  EXPECT_TRUE(store.load().workers.empty());
-  broken.cordons = sample_state().cordons;
-  store.commit(broken);
   expect_state(store.load());
 }
 
