@@ -15,6 +15,8 @@ constexpr Duration kProbeInterval = 1s;
 // No round takes this long, so the process has been stopped or starved.
 constexpr Duration kShortestPause = 1s;
 constexpr Duration kLongestFlush = 700ms;
+// A successor waits for it, and gets the offers back by subscribing.
+constexpr Duration kLongestFlushOfLeader = 100ms;
 // Keeps requests moving while the master sends a flood of updates or offers. Each offer counts as one.
 constexpr size_t kMostEventsPerBatch = 500;
 // More takeovers in one term come from a scheduler that is not ours, and a fight would help nobody.
@@ -143,7 +145,7 @@ void CoreLoop::run() {
     }
     count_round(std::chrono::steady_clock::now() - began);
   }
-  link_.flush(kLongestFlush);
+  link_.flush(holds_lease_ ? kLongestFlushOfLeader : kLongestFlush);
   link_.pause();
 }
 

@@ -53,6 +53,14 @@ void Election::retire() {
   changed_.notify_all();
 }
 
+void Election::withdraw(const Refusal& refusal) {
+  retire();
+  const std::lock_guard lock(mutex_);
+  if (!refusal_.empty()) return;
+  refusal_ = refusal.what();
+  ask_to_stop();
+}
+
 std::string Election::problem() const {
   const std::lock_guard lock(mutex_);
   return problem_;
@@ -89,19 +97,14 @@ void Election::take_turn() {
   lock.unlock();
   try {
     if (ended) lease_.release(*ended);
-    if (own && holds(*own)) {
-      if (Clock::now() - renewed_at_ < length_ / kRenewalsPerLease) return;
-      renew(*own);
-    }
+    if (own && holds(*own) && Clock::now() - renewed_at_ >= length_ / kRenewalsPerLease) renew(*own);
     follow();
     note_problem("");
   } catch (const DatabaseFailure& failure) {
     note_problem(fmt::format("the database is away: {}; workers run on, and the gateway resumes by itself",
                              failure.what()));
   } catch (const Refusal& refusal) {
-    lock.lock();
-    if (std::exchange(refusal_, refusal.what()).empty()) ask_to_stop();
-    lock.unlock();
+    withdraw(refusal);
   }
   // Without the database, the last leader is still the best guess.
   forwarder_.note_leader(leader_);

@@ -27,6 +27,8 @@ class Election {
   void end_term(Duration rest);
   // It takes the lease no more, and only follows who has it.
   void retire();
+  // Stops the gateway, which cannot work with this database.
+  void withdraw(const Refusal& refusal);
 
   // Why the database cannot be used now, or "".
   std::string problem() const;

@@ -91,6 +91,9 @@ void Terms::run() {
   while (const std::optional<int64_t> epoch = election_.await_term()) {
     try {
       serve_term(*epoch);
+    } catch (const Refusal& refusal) {
+      election_.withdraw(refusal);
+      election_.end_term(0s);
     } catch (const std::exception& error) {
       election_.end_term(kRestAfterFault);
       const std::string failure = "this gateway cannot lead: " + printable(error.what());

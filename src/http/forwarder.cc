@@ -80,7 +80,7 @@ std::string Forwarder::signature_of(const net::Request& request, const std::stri
 }
 
 std::optional<net::Response> Forwarder::send(const net::Request& request, const Caller& caller,
-                                             std::string& miss) {
+                                             bool is_change, std::string& miss) {
   const auto trip = begin_trip();
   if (!trip) {
     miss = "no gateway leads just now";
@@ -101,7 +101,7 @@ std::optional<net::Response> Forwarder::send(const net::Request& request, const 
   net::Response reply = (*trip)->client->send(passed);
   const bool may_have_arrived = reply.status == 0 && (*trip)->client->fault() == net::Client::Fault::kNoReply;
   end_trip(*trip, reply.status != 0);
-  if (may_have_arrived && passed.method != "GET")
+  if (may_have_arrived && is_change)
     refuse(Refusal::Kind::kInDoubt, "the leading gateway at {} did not answer", url);
   if (reply.status != 0 && !reply.headers.contains(kNotLeadingHeader)) return passed_back(std::move(reply));
   miss =

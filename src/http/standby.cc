@@ -14,6 +14,11 @@ bool is_answered_by_each(Handler* handler) {
          handler == get_dashboard || handler == get_web_file || handler == get_artifact;
 }
 
+bool is_change(const Exchange& exchange, Handler* handler) {
+  return !contains({"GET", "HEAD"}, exchange.request.method) && handler != plan_pools &&
+         handler != resolve_spec && exchange.dry_run() == DryRun::kNo;
+}
+
 }  // namespace
 
 net::Response answer_or_forward(const Exchange& exchange, Handler* handler,
@@ -34,7 +39,8 @@ net::Response answer_or_forward(const Exchange& exchange, Handler* handler,
     std::string miss;
     // A gateway that cannot take over is not ready, even while it still reaches the leader.
     if (store_problem.empty() || handler != get_readiness) {
-      if (auto reply = services.forwarder->send(exchange.request, exchange.caller, miss))
+      if (auto reply =
+              services.forwarder->send(exchange.request, exchange.caller, is_change(exchange, handler), miss))
         return std::move(*reply);
     }
     if (waits && store_problem.empty() && std::chrono::steady_clock::now() < deadline) continue;

@@ -1,5 +1,7 @@
 #include "offergate/store/leader_lease.h"
 
+#include <thread>
+
 #include "offergate/base/error.h"
 #include "offergate/codec/json.h"
 #include "postgres.h"
@@ -10,6 +12,7 @@ namespace offergate {
 namespace {
 
 constexpr Duration kLeasePatience = 5s;
+constexpr Duration kTimeToReconnect = 1s;
 constexpr int kMostGatewaysListed = 8;
 
 void check_same_settings(const TextMap& own, const Json& others) {
@@ -30,14 +33,22 @@ void check_same_settings(const TextMap& own, const Json& others) {
 struct LeaderLease::Parts {
   explicit Parts(const std::string& url) : database(url, kLeasePatience) {}
 
-  // A gateway that finds no other brings its own settings into force.
-  void enter() {
+  // A gateway that starts and finds no other brings its own settings into force.
+  void propose_settings() {
+    const std::string own = dump_json(self.settings);
+    const Cell stored = database.connection.query_one("SELECT settings FROM leadership").at(0);
+    // After an outage, the others may be about to connect again.
+    if (stored != Cell(own) && stored != Cell(std::string())) std::this_thread::sleep_for(kTimeToReconnect);
     database.connection.execute(
         with_arguments(fmt::format("SELECT FROM leadership FOR NO KEY UPDATE;"
                                    "UPDATE leadership SET settings = ? WHERE pg_try_advisory_xact_lock({0});"
                                    "SELECT pg_advisory_lock_shared({0});",
                                    kPresenceLock),
-                       {dump_json(self.settings)}));
+                       {own}));
+  }
+
+  void enter() {
+    database.connection.execute(fmt::format("SELECT pg_advisory_lock_shared({})", kPresenceLock));
     const Row stored = database.connection.query_one("SELECT settings FROM leadership");
     check_same_settings(self.settings, parse_json(std::get<std::string>(stored.at(0))));
     database.connection.execute(with_arguments(
@@ -74,6 +85,7 @@ std::string LeaderLease::secret(const std::string& fresh) { return keep_secret(p
 
 void LeaderLease::join(Candidate self) {
   parts_->self = std::move(self);
+  parts_->propose_settings();
   watch();
 }
 

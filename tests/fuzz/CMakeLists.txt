@@ -2,6 +2,7 @@ if(NOT OFFERGATE_SANITIZE MATCHES "fuzzer")
   # Never built, but it gives clang-tidy the flags for these files.
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  set_target_properties(fuzz_sources PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(fuzz_sources PRIVATE offergate_mesos offergate_codec)
   return()
 endif()

@@ -13,8 +13,7 @@ namespace offergate::simulation {
 // that got no answer and are still on their way.
 class Predecessors {
  public:
-  Predecessors(World& world, const SchedulerSettings& settings, MemoryStore& store)
-      : world_(world), settings_(settings), store_(store) {}
+  Predecessors(World& world, MemoryStore& store) : world_(world), store_(store) {}
 
   void freeze(std::unique_ptr<Core> core, int64_t epoch) { frozen_.push_back({std::move(core), epoch}); }
   void delay(Changes changes, int64_t epoch) { delayed_.push_back({std::move(changes), epoch}); }
@@ -34,7 +33,6 @@ class Predecessors {
   Changes wake(Core& core);
 
   World& world_;
-  const SchedulerSettings& settings_;
   MemoryStore& store_;
   std::deque<Frozen> frozen_;
   std::deque<Delayed> delayed_;

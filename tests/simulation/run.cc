@@ -236,7 +236,7 @@ class Run {
   Auditor auditor_{world_, settings_, store_};
   Sharing sharing_{world_, settings_, store_, master_};
   std::optional<ModelFlink> flink_;
-  Predecessors predecessors_{world_, settings_, store_};
+  Predecessors predecessors_{world_, store_};
   std::unique_ptr<Core> core_;
   int64_t epoch_ = 0;
 

@@ -34,7 +34,8 @@ class Forwarder {
 
   // The leader's reply. Without one the request may be tried again, and `miss` says why. It refuses a change
   // that may have been made.
-  std::optional<net::Response> send(const net::Request& request, const Caller& caller, std::string& miss);
+  std::optional<net::Response> send(const net::Request& request, const Caller& caller, bool is_change,
+                                    std::string& miss);
 
   // Null for a request that no gateway has forwarded. Refuses one that only claims so.
   std::optional<Caller> forwarded_caller(const net::Request& request) const;
