@@ -6,6 +6,7 @@ import { until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { AGENTS, idsOf } from '../support/pools.js';
 import { processesUnder, Starts } from '../support/processes.js';
+import { randomFrom } from '../support/random.js';
 import { startTap } from '../support/tap.js';
 
 const KILLS = 50;
@@ -13,12 +14,6 @@ const KILLS = 50;
 const MOST_IN_STREAM = 50;
 const SEED = Number(process.env.CRASH_SEED ?? 1);
 const SMALL = { cpus: 0.02 };
-
-/** Numbers in [0, 1) from the Lehmer generator. */
-function randomFrom(seed) {
-  let state = seed * 7919;
-  return () => (state = (state * 48271) % 2147483647) / 2147483647;
-}
 
 /** A lasting pool, a pool that runs once, or one more worker; each is due exactly one start. */
 function submission(starts, number) {

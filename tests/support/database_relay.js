@@ -1,9 +1,9 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { atEnd } from './lifetime.js';
 
 /** The link between one gateway and PostgreSQL. */
-class Relay {
+class Relay extends EventEmitter {
   /** HOST:PORT, for a database URL. */
   address = '';
   /** @type {'whole' | 'reset' | 'silent'} */
@@ -12,11 +12,12 @@ class Relay {
   #connections = new Map();
   /** @type {(() => unknown)[]} What a silent link has kept back, oldest first. */
   #held = [];
-  /** @type {{marker: string, share: number, sprung: () => void} | undefined} */
+  /** @type {{marker: string, share: number} | undefined} */
   #trap;
 
   /** @param {string} socket The server's. */
   constructor(socket) {
+    super();
     this.socket = socket;
   }
 
@@ -54,7 +55,8 @@ class Relay {
    * @param {string} text @param {number} share How much of that message the server gets; with 1, only the reply is missing.
    */
   silenceAt(text, share) {
-    return new Promise((sprung) => (this.#trap = { marker: Buffer.from(text).toString('hex'), share, sprung }));
+    this.#trap = { marker: Buffer.from(text).toString('hex'), share };
+    return once(this, 'sprung', { signal: AbortSignal.timeout(60_000) });
   }
 
   /** What a silent link kept back arrives late, as it does when TCP sends it again. */
@@ -76,8 +78,8 @@ class Relay {
     server.write(bytes.subarray(0, length));
     this.silence();
     this.#pass(() => server.write(bytes.subarray(length)));
-    this.#trap.sprung();
     this.#trap = undefined;
+    this.emit('sprung');
   }
 }
 

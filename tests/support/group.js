@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { CheckedGateway } from './checked_gateway.js';
-import { Gateway } from './gateway.js';
 import { atEnd, until } from './lifetime.js';
 
 /** @typedef {import('./lifetime.js').Owner} Owner */
 /** @typedef {import('./checked_gateway.js').CheckedOptions} Options */
 
 /** One of the gateways on a database. `relay` is its own link to that. */
-class Member extends Gateway {
+class Member extends CheckedGateway {
   isFrozen = false;
 
   /** @param {Owner} owner @param {Options} options @param {any} database @param {any} relay */

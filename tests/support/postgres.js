@@ -60,12 +60,14 @@ class Postgres {
     this.dataDir = join(this.folder, 'data');
     // Without an address to listen on, the port only names the socket.
     this.settings = { listen_addresses: '', port: 5432, unix_socket_directories: this.folder, shared_buffers: '32MB', ...settings };
-    this.port = this.settings.port;
-    this.socket = join(this.folder, `.s.PGSQL.${this.port}`);
     if (IS_ROOT) chownSync(this.folder, NOBODY, NOBODY);
     const [first, ...rest] = [...AS_SERVER, program('initdb'), '--no-sync', '--no-locale', '-E', 'UTF8', '-A', 'trust', '-U', SUPERUSER, this.dataDir];
     execFileSync(first, rest, { cwd: this.folder, stdio: 'pipe' });
     this.writeFile('pg_hba.conf', `local all ${SUPERUSER} trust\nlocal all all scram-sha-256\nhost all all 127.0.0.1/32 scram-sha-256\n`);
+  }
+
+  get port() {
+    return this.settings.port;
   }
 
   /** A file in the data folder that only the server may read. @param {string} name @param {string | Buffer} content */
@@ -115,7 +117,7 @@ class Postgres {
 
   /** A way to the server that can be cut. @param {Owner} owner */
   relay(owner) {
-    return startRelay(owner, this.socket);
+    return startRelay(owner, join(this.folder, `.s.PGSQL.${this.port}`));
   }
 }
 

@@ -1,0 +1,82 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { assertRefused } from '../support/checked_gateway.js';
+import { WITHOUT_FULL_MATRIX } from '../support/flink.js';
+import { until } from '../support/lifetime.js';
+import { Starts } from '../support/processes.js';
+import { LONG_LEASE, postgres, SHORT_LEASE, startGateways, storedPools } from './setup.js';
+
+const endSessions = ({ name }) => `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${name}'`;
+
+const OUTAGES = {
+  'is stopped': {
+    begin: () => postgres.stop(),
+    end: () => postgres.start(),
+    cause: /connection to server .* failed/,
+  },
+  'has become read-only, as a replica is': {
+    begin: ({ database }) => postgres.sql(`ALTER DATABASE ${database.name} SET default_transaction_read_only = on; ${endSessions(database)}`),
+    end: ({ database }) => postgres.sql(`ALTER DATABASE ${database.name} RESET ALL`),
+    cause: /read-only/,
+  },
+  'has another password': {
+    begin: ({ database }) => postgres.sql(`ALTER ROLE ${database.role.name} PASSWORD 'other'; ${endSessions(database)}`),
+    end: ({ database }) => postgres.sql(`ALTER ROLE ${database.role.name} PASSWORD '${database.role.password}'`),
+    cause: /password authentication failed/,
+  },
+  'answers nothing': {
+    begin: ({ members }) => members.forEach(({ relay }) => relay.silence()),
+    end: ({ members }) => members.forEach(({ relay }) => relay.restore()),
+    cause: /did not answer|timeout expired/,
+    skip: WITHOUT_FULL_MATRIX,
+  },
+};
+
+for (const [outage, { begin, end, cause, skip }] of Object.entries(OUTAGES)) {
+  test(`while the database ${outage}, workers run on and every gateway says why; then all resumes`, { skip }, async (t) => {
+    const starts = new Starts(t);
+    const group = await startGateways(t, { args: SHORT_LEASE });
+    await starts.waitForExactly(await group.client.run(starts.pool('p', { count: 2 })));
+    const [victim, survivor] = starts.all();
+
+    await begin(group);
+    for (const gateway of group.members) await until('the term to end', async () => !(await gateway.leads()));
+    const shown = [];
+    for (const gateway of group.members) {
+      const status = await gateway.waitFor('/v1/status', ({ problem }) => /^the database is away/.test(problem) && cause.test(problem));
+      assert.deepEqual([status.ready, status.leader, status.storage.writable], [false, false, false]);
+      const readiness = await gateway.request('GET', '/readyz');
+      assertRefused(readiness, 503, cause);
+      const change = await gateway.request('DELETE', '/v1/pools/p');
+      assertRefused(change, 503, /the database is away/);
+      assert.match(change.headers.get('retry-after'), /^\d+$/);
+      assert.equal(change.headers.get('offergate-in-doubt'), null);
+      assert.equal((await gateway.request('GET', '/healthz')).status, 200);
+      shown.push(status, readiness.body, change.body, gateway.child.log);
+    }
+    assert.ok(!JSON.stringify(shown).includes(group.database.role.password));
+    assert.equal(starts.alive().length, 2);
+    process.kill(victim.pid, 'SIGKILL');
+
+    await end(group);
+    for (const gateway of group.members) {
+      await gateway.waitFor('/v1/status', ({ ready, storage }) => ready && storage.writable);
+      await gateway.child.logged(/the database is back/);
+    }
+    await group.client.waitFor(`/v1/workers/${victim.id}`, ({ state }) => state === 'failed');
+    const running = await group.client.waitForWorkers('p', 'running', 2);
+    assert.ok(running.some(({ id }) => id === survivor.id));
+    await starts.waitForExactly(running);
+    assert.deepEqual(await storedPools(group.database), ['p']);
+  });
+}
+
+test('a standby that has lost the database is not ready, but still passes changes to the leader', async (t) => {
+  const starts = new Starts(t);
+  const [leader, standby] = (await startGateways(t, { args: LONG_LEASE })).members;
+  standby.relay.reset();
+  await standby.child.logged(/the database is away/);
+  assertRefused(await standby.request('GET', '/readyz'), 503, /the database is away/);
+  assert.equal((await leader.request('GET', '/readyz')).status, 200);
+  await starts.waitForExactly(await standby.run(starts.pool('p')));
+});
