@@ -3,18 +3,32 @@ groups:
   - name: offergate
     rules:
       - alert: OffergateDown
-        expr: up{job="offergate"} == 0
+        expr: up{job="offergate"} == 0 unless ignoring (instance) offergate_leader == 1
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The gateway cannot be scraped. While it is down, no worker is launched or replaced.
+          summary: The gateway cannot be scraped, and no other leads. No worker is launched or replaced.
+
+      - alert: OffergateStandbyDown
+        expr: up{job="offergate"} == 0 and ignoring (instance) offergate_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway cannot be scraped. Another leads, with one standby fewer.
+
+      - alert: OffergateHasNoLeader
+        expr: max without (instance) (offergate_leader) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No gateway leads, so no worker is launched or replaced. GET /readyz gives the cause.
 
       - alert: OffergateCannotStore
         expr: offergate_store_writable == 0
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The gateway refuses every change. Check the disk of its data folder.
+          summary: The gateway cannot store changes. Check the disk of its data folder, or its PostgreSQL.
 
       # A gateway that cannot store leaves its master, which is not the master's fault.
       - alert: OffergateHasNoMaster
@@ -37,10 +51,11 @@ groups:
         annotations:
           summary: The scheduler's thread is busy over 80% of the time, so requests and launches wait.
 
+  # Only the leader has these metrics, so a failover moves them to another instance.
   - name: offergate-work
     rules:
       - alert: OffergateWorkersFailing
-        expr: sum without (state) (increase(offergate_workers_ended_total{state=~"failed|lost"}[15m])) > 10
+        expr: sum without (state, instance) (increase(offergate_workers_ended_total{state=~"failed|lost"}[15m])) > 10
         labels: {severity: warning}
         annotations:
           summary: Over 10 workers failed or were lost in 15 minutes. GET /v1/events names them.

@@ -13,6 +13,7 @@ scrape_configs:
     authorization:
       credentials_file: offergate.token
     static_configs:
+      # With standbys, name each gateway itself, and no proxy.
       - targets: ["127.0.0.1:8470"]
 
   - job_name: offergate-workers

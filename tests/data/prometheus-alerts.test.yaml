@@ -15,7 +15,69 @@ tests:
         exp_alerts:
           - exp_labels: {job: offergate, severity: critical}
             exp_annotations:
-              summary: The gateway cannot be scraped. While it is down, no worker is launched or replaced.
+              summary: The gateway cannot be scraped, and no other leads. No worker is launched or replaced.
+
+  # Gateway a leads and dies, b takes over, and later dies too.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="offergate", instance="a"}', values: 1x9 0x19}
+      - {series: 'up{job="offergate", instance="b"}', values: 1x19 0x9}
+      - {series: 'offergate_leader{job="offergate", instance="a"}', values: 1x9 stale}
+      - {series: 'offergate_leader{job="offergate", instance="b"}', values: 0x10 1x8 stale}
+    alert_rule_test:
+      - {alertname: OffergateHasNoLeader, eval_time: 10m}
+      - {alertname: OffergateHasNoLeader, eval_time: 11m}
+      - {alertname: OffergateStandbyDown, eval_time: 12m}
+      - {alertname: OffergateDown, eval_time: 17m}
+      - alertname: OffergateStandbyDown
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {job: offergate, instance: a, severity: warning}
+            exp_annotations:
+              summary: The gateway cannot be scraped. Another leads, with one standby fewer.
+      - {alertname: OffergateStandbyDown, eval_time: 26m}
+      - alertname: OffergateDown
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {job: offergate, instance: a, severity: critical}
+            exp_annotations:
+              summary: The gateway cannot be scraped, and no other leads. No worker is launched or replaced.
+          - exp_labels: {job: offergate, instance: b, severity: critical}
+            exp_annotations:
+              summary: The gateway cannot be scraped, and no other leads. No worker is launched or replaced.
+
+  # A standby has no master, which is no fault. Then neither gateway leads.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_leader{instance="a"}', values: 1x9 0x9}
+      - {series: 'offergate_leader{instance="b"}', values: 0x19}
+      - {series: 'offergate_store_writable{instance="a"}', values: 1x19}
+      - {series: 'offergate_store_writable{instance="b"}', values: 1x19}
+      - {series: 'offergate_master_connected{instance="a"}', values: 1x9 stale}
+    alert_rule_test:
+      - {alertname: OffergateHasNoLeader, eval_time: 9m}
+      - {alertname: OffergateHasNoMaster, eval_time: 9m}
+      - {alertname: OffergateHasNoMaster, eval_time: 19m}
+      - alertname: OffergateHasNoLeader
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No gateway leads, so no worker is launched or replaced. GET /readyz gives the cause.
+
+  # Failures under two leaders add up.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_workers_ended_total{state="failed", instance="a"}', values: 0x14 6x4 stale}
+      - {series: 'offergate_workers_ended_total{state="failed", instance="b"}', values: _x20 0x2 6x4}
+    alert_rule_test:
+      - {alertname: OffergateWorkersFailing, eval_time: 22m}
+      - alertname: OffergateWorkersFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Over 10 workers failed or were lost in 15 minutes. GET /v1/events names them.
 
   - interval: 1m
     input_series:
@@ -28,7 +90,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: The gateway refuses every change. Check the disk of its data folder.
+              summary: The gateway cannot store changes. Check the disk of its data folder, or its PostgreSQL.
       - {alertname: OffergateHasNoMaster, eval_time: 9m}
       - {alertname: OffergateHasNoMaster, eval_time: 19m}
       - alertname: OffergateHasNoMaster
