@@ -28,22 +28,22 @@ function makeCertificate(folder) {
   return { certificate, key };
 }
 
-/** @param {[string | RegExp, string][]} edits */
-function editSample(edits) {
+/** @param {string} sample @param {[string | RegExp, string][]} edits */
+function editSample(sample, edits) {
   return edits.reduce(
     (text, [from, to]) => {
       const edited = text.replaceAll(from, () => to);
-      assert.notEqual(edited, text, `config/nginx.conf no longer holds ${from}`);
+      assert.notEqual(edited, text, `${sample} no longer holds ${from}`);
       return edited;
     },
-    readFileSync(join(ROOT, 'config/nginx.conf'), 'utf8'),
+    readFileSync(join(ROOT, sample), 'utf8'),
   );
 }
 
 /**
- * Runs config/nginx.conf in front of a gateway, with a certificate of its own.
+ * Runs config/nginx.conf in front of a gateway, or config/nginx-standby.conf in front of two, with a certificate of its own.
  * @param {import('./lifetime.js').Owner} owner
- * @param {string} gatewayUrl
+ * @param {string | string[]} gatewayUrl
  * @param {{atRoot?: boolean}} [options] `atRoot` makes the edit that the file describes for serving at /.
  * @returns {Promise<{url: string, certificate: string, accessLog: string}>} `url` ends with a slash.
  */
@@ -53,15 +53,17 @@ export async function startNginx(owner, gatewayUrl, { atRoot = false } = {}) {
   chmodSync(folder, 0o755);
   const { certificate, key } = makeCertificate(folder);
   const port = await freePort();
+  const isPair = Array.isArray(gatewayUrl);
   /** @type {[string | RegExp, string][]} */
   const edits = [
     ['listen 443', `listen 127.0.0.1:${port}`],
-    ['http://127.0.0.1:8470', gatewayUrl],
+    ...(isPair ? gatewayUrl.map((url, index) => [`10.0.0.${index + 1}:8470`, new URL(url).host]) : [['http://127.0.0.1:8470', gatewayUrl]]),
     ['/etc/offergate/certificate.pem', certificate],
     ['/etc/offergate/key.pem', key],
   ];
   if (atRoot) edits.push([/location = \/offergate \{[^}]*\}/g, ''], ['location /offergate/', 'location /']);
-  writeFileSync(join(folder, 'site.conf'), editSample(edits));
+  if (atRoot && isPair) edits.push([/rewrite \^.*/g, '']);
+  writeFileSync(join(folder, 'site.conf'), editSample(isPair ? 'config/nginx-standby.conf' : 'config/nginx.conf', edits));
   const temporaryPaths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
   writeFileSync(
     join(folder, 'nginx.conf'),
