@@ -21,8 +21,14 @@ class ReportRelay {
     return new Promise((resolve) => (this.#trap = { when, matches, act, resolve }));
   }
 
+  /** Runs `act` when an agent next asks for a file, and then drops the exchange. @param {() => unknown} act */
+  atDownload(act) {
+    return this.at('download', () => true, act);
+  }
+
   async relay(incoming, outgoing) {
     const { method, headers, url } = incoming;
+    if (url.startsWith('/files/') && (await this.#springs('download'))) return outgoing.destroy();
     if (!url.endsWith('/report')) {
       const onward = request(this.target + url, { method, headers });
       onward.on('response', (reply) => pipeline(reply, outgoing.writeHead(reply.statusCode, reply.headers), () => {}));
