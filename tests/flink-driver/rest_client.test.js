@@ -130,6 +130,7 @@ async function everydayRoutes(t, script) {
   // For this status alone, the client puts its own words in place of the reply's.
   fails('POST /v1/pools', 413, /Too Large/, { id: 'x'.repeat(1 << 20) });
   gives('DELETE /v1/pools/a', member('deleted'), true);
+  listsOfUrls(script, gateway.url);
   return (await gateway.call('GET', '/v1/openapi.json')).paths;
 }
 
@@ -172,6 +173,14 @@ async function overTls(t, script) {
   as('stranger').fails('GET /v1/pools', 401, /this token is not known/);
   as('viewer read reader-1234').fails('DELETE /v1/pools/secure', 403, /may only read/);
   as('writer-1234', makeCertificate(t).certificate).fails('GET /v1/pools/secure', undefined, /SSLHandshakeException/);
+}
+
+/** refusals.test.js shows that such a fault ends a JobManager, at the cost of a JVM for each. @param {Script} script @param {string} url */
+function listsOfUrls(script, url) {
+  const among = (/** @type {string} */ list) => script.against({ 'offergate.url': list });
+  for (const list of [`${url}, ${url}/v1`, `${url};${url}`, `['${url}', '${url}']`]) among(list).gives('GET /healthz', member('status'), 'ok');
+  among(`${url},${url.replace('http', 'https')}`).fails('GET /healthz', undefined, /offergate.url: it mixes http and https/);
+  for (const list of [`${url},`, `${url},,${url}`, '[]']) among(list).fails('GET /healthz', undefined, /offergate.url: it must be http or https/);
 }
 
 for (const flink of [FLINK_2_2, FLINK_1_20]) {

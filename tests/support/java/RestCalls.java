@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.IllegalConfigurationException;
 import org.apache.flink.runtime.rest.HttpMethodWrapper;
 import org.apache.flink.runtime.rest.RestClient;
 import org.apache.flink.runtime.rest.messages.ResponseBody;
@@ -87,7 +88,13 @@ public final class RestCalls {
     Map<Map<String, String>, RestClient> clients = new HashMap<>();
     List<Map<String, Object>> outcomes = new ArrayList<>();
     for (Call call : json.readValue(new File(args[0]), Call[].class)) {
-      Endpoint endpoint = new Endpoint(Configuration.fromMap(call.conf));
+      Endpoint endpoint;
+      try {
+        endpoint = new Endpoint(Configuration.fromMap(call.conf));
+      } catch (IllegalConfigurationException e) {
+        outcomes.add(Map.of("failure", e.getMessage()));
+        continue;
+      }
       if (!clients.containsKey(call.conf)) {
         clients.put(call.conf, endpoint.newClient());
       }
