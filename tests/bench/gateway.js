@@ -4,7 +4,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { BINARY, startGateway } from '../support/gateway.js';
 import { until } from '../support/lifetime.js';
 import { atLeast, atMost, percentile, printFigure, printSideBySide } from './figures.js';
-import { allInView, allRunning, chosen, inParallel, pool, scaled, startCluster, timed, withOwner } from './harness.js';
+import { allInView, allRunning, chosen, launchesPerSecond, pool, scaled, startCluster, timed, withOwner } from './harness.js';
 import { TimingMaster } from './timing_master.js';
 import { memoryMb } from './usage.js';
 
@@ -17,13 +17,8 @@ const COMPARED_RUNS = 3;
 /** @param {Run} run @param {number} pools @param {number} workersInEach */
 async function launchRate({ owner, binary, report }, pools, workersInEach) {
   const gateway = await startCluster(owner, scaled(1523, 2), binary);
-  const workers = pools * workersInEach;
-  const specs = Array.from({ length: pools }, (_, i) => pool(`pool-${i}`, workersInEach));
-  const began = performance.now();
-  await inParallel(specs, (spec) => timed(gateway, '/v1/pools', spec));
-  await allRunning(gateway, workers);
-  const seconds = (performance.now() - began) / 1000;
-  report(`${workers} workers in ${pools} pools, from POST to all running`, workers / seconds, '/s', atLeast(2000));
+  const rate = await launchesPerSecond(gateway, pools, workersInEach);
+  report(`${pools * workersInEach} workers in ${pools} pools, from POST to all running`, rate, '/s', atLeast(2000));
 }
 
 /** @param {Run} run */

@@ -34,17 +34,22 @@ export async function withOwner(work) {
   }
 }
 
-/**
- * A gateway on a separate master that starts no processes. The master is OFFERGATE_BIN whatever `binary` is.
- * @param {Owner} owner @param {number} agentCount @param {string} [binary]
- */
-export async function startCluster(owner, agentCount, binary) {
+/** A separate master that starts no processes. @param {Owner} owner @param {number} agentCount */
+export function startMaster(owner, agentCount) {
   const agents = Array.from({ length: agentCount }, (_, i) => ({
     hostname: `node-${i}.example.org`,
     resources: 'cpus:64;mem:262144;disk:1000000;gpus:8;ports:[31000-32000]',
     attributes: `gpu_model:M${i % 4};rack:r${i % 100}`,
   }));
-  const master = await startLocalMaster(owner, { agents, args: ['--no-processes'] });
+  return startLocalMaster(owner, { agents, args: ['--no-processes'] });
+}
+
+/**
+ * A gateway on such a master. The master is OFFERGATE_BIN whatever `binary` is.
+ * @param {Owner} owner @param {number} agentCount @param {string} [binary]
+ */
+export async function startCluster(owner, agentCount, binary) {
+  const master = await startMaster(owner, agentCount);
   return startGateway(owner, { master: master.address, args: ['--log-level', 'info'], binary, dataDir: dataDirWithKnownKey(owner) });
 }
 
@@ -111,3 +116,12 @@ export const allRunning = (gateway, count) =>
 /** @param {Gateway} gateway @param {number} count */
 export const allInView = (gateway, count) =>
   pollUntil(gateway, '/v1/offers?limit=1', 'the offer view', ({ totals }) => totals.agents === count, 250);
+
+/** From the first POST until all workers run. @param {Gateway} gateway @param {number} pools @param {number} workersInEach */
+export async function launchesPerSecond(gateway, pools, workersInEach) {
+  const specs = Array.from({ length: pools }, (_, i) => pool(`pool-${i}`, workersInEach));
+  const began = performance.now();
+  await inParallel(specs, (spec) => timed(gateway, '/v1/pools', spec));
+  await allRunning(gateway, pools * workersInEach);
+  return (pools * workersInEach) / ((performance.now() - began) / 1000);
+}
