@@ -79,7 +79,8 @@ for (const [writer, binary, skip] of [
     const [database, backup] = [await postgres.createDatabase(), join(temporaryFolder(t), 'backup.db')];
     offergate('backup', backup, '--data-dir', old.dataDir);
     offergate('restore', backup, '--database', database.url);
-    const { client } = await startGroup(t, database, { master: cluster.address });
+    // No leader dies here, so none need lose its lease on a busy machine.
+    const { client } = await startGroup(t, database, { master: cluster.address, args: ['--leader-lease', '1m'] });
     assert.deepEqual(narrowed(await stateOf(client), before), before);
     assert.deepEqual(narrowed((await client.events()).slice(0, events.length), events), events);
 
