@@ -43,6 +43,9 @@ class CommandLine {
       root_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       if (argc == 1) std::cerr << root_.help();
+      if (std::string_view(error.what()).find("://") != std::string_view::npos)
+        reject(
+            "a URL is out of place, and is not shown since it may hold a password; check the flag before it");
       refuse_unknown_command();
       return root_.exit(error) == 0 ? 0 : kBadInput;
     }

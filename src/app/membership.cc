@@ -9,7 +9,7 @@ namespace offergate::app {
 namespace {
 
 // What the master is told at each subscription, so that a failover changes nothing of the framework.
-TextMap framework_settings(const Settings& settings, const std::string& own_id) {
+TextMap framework_settings(const Settings& settings) {
   const mesos::FrameworkInfo& info = settings.link.framework;
   return {{"mesos.name", info.name},
           {"mesos.user", info.user},
@@ -17,19 +17,17 @@ TextMap framework_settings(const Settings& settings, const std::string& own_id) 
           {"mesos.failover_timeout", format_duration(info.failover_timeout)},
           {"mesos.region_aware", info.region_aware ? "true" : "false"},
           {"role", join(info.roles, ",")},
-          // One inside a gateway is that gateway's alone, and each would start the same workers.
-          {"master", settings.has_built_in_master() ? "a built-in one of its own, " + own_id.substr(0, 8)
-                                                    : "a separate one"}};
+          {"master", settings.has_built_in_master() ? "a built-in one" : "a separate one"}};
 }
 
 Candidate candidate_of(const Settings& settings, net::Endpoint own, const LeaderLease& lease) {
   if (own.host == "0.0.0.0" || own.host == "::") own.host = lease.own_address();
-  const std::string id = net::random_hex(16);
-  return {.id = id,
+  return {.id = net::random_hex(16),
           .url = settings.peer_url.empty() ? own.url() : settings.peer_url,
           .certificate = own.tls ? net::fingerprint_in_file(settings.server.certificate_file) : "",
           .advertised_url = settings.advertise_url.empty() ? own.url() : settings.advertise_url,
-          .settings = framework_settings(settings, id)};
+          .settings = framework_settings(settings),
+          .has_own_master = settings.has_built_in_master()};
 }
 
 std::string join_others(LeaderLease& lease, const Candidate& self, const Settings& settings) {

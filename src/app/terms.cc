@@ -92,7 +92,8 @@ void Terms::run() {
     try {
       serve_term(*epoch);
     } catch (const Refusal& refusal) {
-      election_.withdraw(refusal);
+      // One that has lost the lease may have read its successor's rows among its own.
+      if (election_.holds(*epoch)) election_.withdraw(refusal);
       election_.end_term(0s);
     } catch (const std::exception& error) {
       election_.end_term(kRestAfterFault);

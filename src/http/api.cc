@@ -127,9 +127,9 @@ int status_of(Refusal::Kind kind) {
 net::Response response_to(const Refusal& refusal) {
   if (refusal.kind() != Refusal::Kind::kInDoubt)
     return error_response(status_of(refusal.kind()), refusal.messages());
-  net::Response response =
-      error_response(503, {std::string(refusal.what()) +
-                           ", so the change may or may not have been made; read it back, or repeat it"});
+  net::Response response = error_response(
+      503, {std::string(refusal.what()) +
+            ", so the change may or may not have been made; read it back before you repeat it"});
   response.headers["Offergate-In-Doubt"] = "1";
   return response;
 }

@@ -33,19 +33,37 @@ net::Response passed_back(net::Response reply) {
 
 }  // namespace
 
-void Forwarder::note_leader(std::optional<Leader> leader) {
-  std::vector<std::shared_ptr<net::Client>> overdue;
+Forwarder::Forwarder(std::string key)
+    : key_(std::move(key)), reaper_([this] { break_off_overdue_trips(); }) {}
+
+Forwarder::~Forwarder() {
   {
     const std::lock_guard lock(mutex_);
-    if (leader != leader_) idle_.clear();
-    leader_ = std::move(leader);
-    for (Trip& trip : trips_) {
-      if (trip.leader == leader_) continue;
-      trip.given_up_at = trip.given_up_at.value_or(Clock::now() + kLastReplies);
-      if (Clock::now() >= trip.given_up_at) overdue.push_back(trip.client);
-    }
+    is_closing_ = true;
   }
-  for (const auto& client : overdue) client->interrupt();
+  closing_.notify_all();
+  reaper_.join();
+}
+
+void Forwarder::note_leader(std::optional<Leader> leader) {
+  const std::lock_guard lock(mutex_);
+  if (leader == leader_) return;
+  leader_ = std::move(leader);
+  idle_.clear();
+  for (Trip& trip : trips_) trip.given_up_at = trip.given_up_at.value_or(Clock::now() + kLastReplies);
+}
+
+void Forwarder::break_off_overdue_trips() {
+  std::unique_lock lock(mutex_);
+  while (!closing_.wait_for(lock, kLastReplies / 6, [&] { return is_closing_; })) {
+    std::vector<std::shared_ptr<net::Client>> overdue;
+    for (const Trip& trip : trips_) {
+      if (trip.given_up_at && Clock::now() >= *trip.given_up_at) overdue.push_back(trip.client);
+    }
+    lock.unlock();
+    for (const auto& client : overdue) client->interrupt();
+    lock.lock();
+  }
 }
 
 std::optional<std::list<Forwarder::Trip>::iterator> Forwarder::begin_trip() {
@@ -63,8 +81,7 @@ std::optional<std::list<Forwarder::Trip>::iterator> Forwarder::begin_trip() {
 
 void Forwarder::end_trip(std::list<Trip>::iterator trip, bool is_reusable) {
   const std::lock_guard lock(mutex_);
-  if (is_reusable && trip->leader == leader_ && !trip->given_up_at && idle_.size() < kMostIdleConnections)
-    idle_.push_back(trip->client);
+  if (is_reusable && !trip->given_up_at && idle_.size() < kMostIdleConnections) idle_.push_back(trip->client);
   trips_.erase(trip);
 }
 

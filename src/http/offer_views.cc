@@ -13,6 +13,13 @@ constexpr Duration kLongestCoreWait = 3ms;
 constexpr Duration kOldestCopy = 2s;
 constexpr size_t kLargeCluster = 1000;
 
+// Requests that have waited for a new leader come just before it knows any agent.
+bool is_about_to_subscribe(const Core& core) {
+  const LinkView& link = core.link();
+  return link.state == LinkState::kConnecting && link.master_url.empty() && !link.lacks_storage &&
+         core.now() - link.since < kLongestRefreshWait;
+}
+
 }  // namespace
 
 std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
@@ -20,7 +27,7 @@ std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
   const auto view = std::make_shared<OfferView>();
   while (true) {
     CoreAccess::Outcome copied = access.read_later([this, view, deadline](Core& core) {
-      if (core.note_viewer() && Clock::now() < deadline) return;
+      if ((core.note_viewer() || is_about_to_subscribe(core)) && Clock::now() < deadline) return;
       *view = {core.cluster(), core.blueprints(true), core.cordons(), core.drains()};
       keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
     });

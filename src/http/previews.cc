@@ -52,6 +52,9 @@ std::vector<std::string> doubts_about(const Exchange& exchange, const ClusterVie
 }
 
 std::string describe_turnover(const Preview& preview) {
+  if (preview.halts)
+    return "not even the empty cluster has room for the gang, so the rollout halts and the old workers run "
+           "on";
   std::vector<std::string> parts;
   if (preview.restarts > 0) {
     parts.push_back(workers_that(preview.restarts, "is replaced", "are replaced"));

@@ -27,10 +27,13 @@ Steps forget_old_failures(const State& state, const Pool& pool);
 
 // replacement.cc: of workers with an earlier spec, and of those on agents that are drained or about to go
 // down.
+// By the agents' capacity alone, whatever runs on them. True where that is not known.
+bool could_ever_fit(const State& state, const CompiledSpec& gang, int count);
 int rollout_batch(const PoolSpec& spec, int count);
 Steps roll_out(const State& state, const Pool& pool);
 Departure departure_of(const State& state, const Worker& worker);
 Steps begin_moves(const State& state);
+Steps call_off_moves(const State& state, const std::string& hostname);
 Steps finish_moves(const State& state, const Pool& pool);
 
 // deadlines.cc

@@ -47,6 +47,8 @@ bool Core::set_drain(const std::string& agent, bool drained, const std::string& 
   if (!state.records.set_drain(hostname, drained)) return false;
   state.events.add(drained ? "agent.drain_started" : "agent.drain_ended", "", hostname, actor);
   state.book.review(true);
+  // In the same commit, or the next start would take a moving worker for a sign of maintenance.
+  if (!drained) parts_->carry_out(call_off_moves(state, hostname));
   return true;
 }
 

@@ -56,6 +56,9 @@ Preview Core::preview_pool(const CompiledSpecPtr& compiled, const std::string& a
   const bool is_new_revision = !same_workers(spec, *pool.spec);
   if (spec.placement.restart_together && (is_new_revision || count != pool.count)) {
     turn_over(pool, *compiled, count, preview);
+    preview.halts =
+        count == pool.count && preview.restarts > 0 && !could_ever_fit(parts_->state, *compiled, count);
+    if (preview.halts) preview.restarts = 0;
     return preview;
   }
   const int wanted = count - (is_new_revision ? 0 : with_count(pool, count).done);

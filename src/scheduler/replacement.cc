@@ -21,23 +21,10 @@ void restart_gang(const Pool& pool, EndReason reason, const std::string& why, St
   steps.emplace_back(edit(pool, [](PoolState& next) { next.done = 0; }));
 }
 
-// By the agents' capacity alone, whatever runs on them. True where that is not known.
-bool could_ever_fit(const State& state, const Pool& gang) {
-  constexpr int64_t kMostPatternsRun = 200;
-  if (!state.book.is_capacity()) return true;
-  Rules rules = gang.compiled->rules;
-  if (rules.pattern_size() > kMostPatternsRun) rules.filters.clear();
-  NodeList agents(gang.spec->role);
-  for (const auto& [id, row] : state.book.rows()) {
-    if (row.confirmed) agents.add(row, whole_of(row));
-  }
-  const Demand demand{&gang.compiled->sizing.request, &rules, gang.count};
-  return match(agents.nodes, {&demand, 1}, state.settings.placement, {}, false).waiting.empty();
-}
-
 // All its workers go at once, so it is worth a look whether the new ones can come.
 void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
-  if (could_ever_fit(state, gang)) return restart_gang(gang, EndReason::kReplaced, kReplacedMessage, steps);
+  if (could_ever_fit(state, *gang.compiled, gang.count))
+    return restart_gang(gang, EndReason::kReplaced, kReplacedMessage, steps);
   PoolState next = gang;
   next.last_failure =
       "not even the empty cluster has room for the gang with its new spec, so the old workers run on";
@@ -46,6 +33,19 @@ void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
 }
 
 }  // namespace
+
+bool could_ever_fit(const State& state, const CompiledSpec& gang, int count) {
+  constexpr int64_t kMostPatternsRun = 200;
+  if (!state.book.is_capacity()) return true;
+  Rules rules = gang.rules;
+  if (rules.pattern_size() > kMostPatternsRun) rules.filters.clear();
+  NodeList agents(gang.spec->role);
+  for (const auto& [id, row] : state.book.rows()) {
+    if (row.confirmed) agents.add(row, whole_of(row));
+  }
+  const Demand demand{&gang.sizing.request, &rules, count};
+  return match(agents.nodes, {&demand, 1}, state.settings.placement, {}, false).waiting.empty();
+}
 
 int rollout_batch(const PoolSpec& spec, int count) {
   return spec.rollout_batch > 0 ? spec.rollout_batch : std::clamp(count / 4, 1, 10);
@@ -123,6 +123,16 @@ Steps begin_moves(const State& state) {
     } else if (restarted.insert(&pool).second) {
       restart_gang(pool, EndReason::kMoved, moved_message(state, *worker), steps);
     }
+  }
+  return steps;
+}
+
+Steps call_off_moves(const State& state, const std::string& hostname) {
+  Steps steps;
+  for (const auto& [serial, worker] :
+       state.records.on_agents([&](const AgentInfo& agent) { return agent.hostname == hostname; })) {
+    if (worker->moving && is_active(worker->state) && !state.book.must_be_left(*worker->agent))
+      steps.emplace_back(edit(*worker, [](Worker& edited) { edited.moving = false; }));
   }
   return steps;
 }

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration kLeasePatience = 5s;
 constexpr Duration kTimeToReconnect = 1s;
+// Gateways that did not hand the lease back may only be cut off.
+constexpr Duration kSilenceBeforeNewSettings = 10s;
 constexpr int kMostGatewaysListed = 8;
 
 void check_same_settings(const TextMap& own, const Json& others) {
@@ -39,18 +41,28 @@ struct LeaderLease::Parts {
     const Cell stored = database.connection.query_one("SELECT settings FROM leadership").at(0);
     // After an outage, the others may be about to connect again.
     if (stored != Cell(own) && stored != Cell(std::string())) std::this_thread::sleep_for(kTimeToReconnect);
-    database.connection.execute(
-        with_arguments(fmt::format("SELECT FROM leadership FOR NO KEY UPDATE;"
-                                   "UPDATE leadership SET settings = ? WHERE pg_try_advisory_xact_lock({0});"
-                                   "SELECT pg_advisory_lock_shared({0});",
-                                   kPresenceLock),
-                       {own}));
+    database.connection.execute(with_arguments(
+        fmt::format(
+            "SELECT FROM leadership FOR NO KEY UPDATE;"
+            "UPDATE leadership SET settings = ? WHERE until < {1} - {2} AND pg_try_advisory_xact_lock({0});"
+            "SELECT pg_advisory_lock_shared({0});",
+            kPresenceLock),
+        {own}));
   }
 
   void enter() {
     database.connection.execute(fmt::format("SELECT pg_advisory_lock_shared({})", kPresenceLock));
-    const Row stored = database.connection.query_one("SELECT settings FROM leadership");
+    const Row stored = database.connection.query_one(fmt::format(
+        "SELECT settings, (SELECT value FROM secrets), pg_try_advisory_xact_lock({}) FROM leadership",
+        kPresenceLock));
+    if (!secret.empty() && stored.at(1) != Cell(secret))
+      reject("database: it is no longer the one that this gateway started on; start the gateway again");
     check_same_settings(self.settings, parse_json(std::get<std::string>(stored.at(0))));
+    if (self.has_own_master && stored.at(2) == Cell(int64_t{0}))
+      reject(
+          "master: another gateway uses this database, and each built-in master would start the same "
+          "workers; run "
+          "`offergate local-master`, and name it on both");
     database.connection.execute(with_arguments(
         fmt::format(
             "INSERT INTO gateways VALUES (?, {}) ON CONFLICT (url) DO UPDATE SET joined = excluded.joined;"
@@ -61,14 +73,17 @@ struct LeaderLease::Parts {
   }
 
   Row ask(const std::string& sql, const Row& arguments = {}) {
-    if (database.connection.connect()) has_entered = false;
+    if (database.connection.connect()) has_entered = has_taken = false;
     if (!has_entered) enter();
     return database.connection.query_one(with_arguments(sql, arguments));
   }
 
   PostgresDatabase database;
   Candidate self;
+  std::string secret;
+  // Both in this session.
   bool has_entered = false;
+  bool has_taken = false;
 };
 
 LeaderLease::LeaderLease(const std::string& url) : parts_(std::make_unique<Parts>(url)) {
@@ -81,7 +96,9 @@ std::string LeaderLease::own_address() const { return parts_->database.connectio
 
 FrameworkRecord LeaderLease::framework() { return read_framework(parts_->database); }
 
-std::string LeaderLease::secret(const std::string& fresh) { return keep_secret(parts_->database, fresh); }
+std::string LeaderLease::secret(const std::string& fresh) {
+  return parts_->secret = keep_secret(parts_->database, fresh);
+}
 
 void LeaderLease::join(Candidate self) {
   parts_->self = std::move(self);
@@ -108,13 +125,14 @@ std::optional<int64_t> LeaderLease::take(Duration length) {
           "WHERE (until <= {0} OR holder = ?) AND format <= {1} RETURNING epoch",
           kDatabaseNow, Store::kSchemaVersion),
       {self.id, self.url, self.certificate, length.count(), self.id});
+  parts_->has_taken = !row.empty();
   return row.empty() ? std::nullopt : std::optional(std::get<int64_t>(row[0]));
 }
 
 bool LeaderLease::renew(int64_t epoch, Duration length) {
   const std::string sql = fmt::format(
       "UPDATE leadership SET until = {} + ? WHERE epoch = ? AND holder = ? RETURNING epoch", kDatabaseNow);
-  return !parts_->ask(sql, {length.count(), epoch, parts_->self.id}).empty();
+  return !parts_->ask(sql, {length.count(), epoch, parts_->self.id}).empty() && parts_->has_taken;
 }
 
 void LeaderLease::release(int64_t epoch) {

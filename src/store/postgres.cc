@@ -82,14 +82,23 @@ std::string guard_of(const LeaderTerm& term) {
       {term.epoch, term.holder});
 }
 
+// A new session may be with a replica that lacks our last commits, or in the middle of a transaction that is
+// gone.
+void PostgresDatabase::connect() {
+  if (connection.is_open()) return;
+  if (std::exchange(has_connected_, true) && (!guard_.empty() || is_open_))
+    throw DatabaseFailure("the connection to the database has broken");
+  connection.connect();
+}
+
 void PostgresDatabase::each_row(const std::string& sql, const Row& arguments,
                                 const std::function<void(Row&)>& read) {
-  if (!is_open_) connection.connect();
+  connect();
   connection.query(with_arguments(sql, arguments), read);
 }
 
 void PostgresDatabase::transact(const std::function<void()>& write) {
-  connection.connect();
+  connect();
   statements_ = guard_;
   write();
   if (std::exchange(is_open_, false)) statements_ += "COMMIT";
@@ -127,12 +136,17 @@ void PostgresDatabase::put(const Table& table, const std::vector<Row>& rows) {
 }
 
 int PostgresDatabase::checked_format() {
-  connection.connect();
-  const Row found = connection.query_one(R"sql(
+  connect();
+  std::string own = "leadership,gateways";
+  for (const Table& each : table::kOfState) own += fmt::format(",{}", each.name);
+  for (const Table& each : {table::kSecrets, table::kProbe}) own += fmt::format(",{}", each.name);
+  const Row found = connection.query_one(fmt::format(R"sql(
     SELECT count(*), count(*) FILTER (WHERE relname = 'leadership'), min(relname::text), current_user::text,
-      min(relname::text) FILTER (WHERE NOT (has_table_privilege(oid, 'SELECT') AND has_table_privilege(oid, 'INSERT') AND
-                                            has_table_privilege(oid, 'UPDATE') AND has_table_privilege(oid, 'DELETE')))
-    FROM pg_class WHERE relkind IN ('r', 'p') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()))sql");
+      min(relname::text) FILTER (WHERE relname::text = ANY('{{{}}}') AND
+                                 NOT (has_table_privilege(oid, 'SELECT') AND has_table_privilege(oid, 'INSERT') AND
+                                      has_table_privilege(oid, 'UPDATE') AND has_table_privilege(oid, 'DELETE')))
+    FROM pg_class WHERE relkind IN ('r', 'p') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()))sql",
+                                                     own));
   const auto text = [&](size_t column) { return quote(std::get<std::string>(found.at(column))); };
   if (found.at(0) == Cell(int64_t{0})) return 0;
   if (found.at(1) == Cell(int64_t{0}))

@@ -15,7 +15,7 @@ std::string with_arguments(std::string_view sql, const Row& arguments);
 // Every column of text is a bytea, because a worker's message can be any bytes.
 class PostgresDatabase : public Database {
  public:
-  // Each transaction begins with `guard`, which may raise an error.
+  // Each transaction begins with `guard`, which may raise an error. With one, it lasts for one session only.
   PostgresDatabase(const std::string& url, Duration patience, std::string guard = "",
                    std::function<bool()> is_wanted = {})
       : connection(url, patience, std::move(is_wanted)), guard_(std::move(guard)) {}
@@ -38,8 +38,11 @@ class PostgresDatabase : public Database {
   PostgresConnection connection;
 
  private:
+  void connect();
+
   std::string guard_;
   std::string statements_;
+  bool has_connected_ = false;
   bool is_open_ = false;
 };
 

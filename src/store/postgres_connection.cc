@@ -27,6 +27,7 @@ constexpr const char* kSessionSettings =
     "off; "
     "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; "
     "SET tcp_user_timeout = 10000; SET idle_in_transaction_session_timeout = 60000; "
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'; "
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
     "'off'";
 
@@ -62,11 +63,16 @@ void check_database_url(const std::string& url) {
     reject(
         "the URL's user or password has '@' or '/'; write those as %40 and %2F, or put the password in "
         "~/.pgpass");
-  PQconninfoOption* options = PQconninfoParse(url.c_str(), nullptr);
-  if (options == nullptr)
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  if (!options)
     reject("libpq cannot read this URL; check its parameters, write '%' as %25, and write it like {}",
            kExample);
-  PQconninfoFree(options);
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (option->keyword == std::string_view("port") && option->val != nullptr &&
+        std::string_view(option->val).find_first_not_of("0123456789,") != std::string_view::npos)
+      reject("what follows the URL's host is not a port; write it like {}", kExample);
+  }
 }
 
 PostgresConnection::PostgresConnection(std::string url, Duration patience, std::function<bool()> is_wanted)

@@ -18,6 +18,7 @@ class PostgresConnection {
   // It waits for an answer no longer than `patience`, and only while `is_wanted` holds.
   PostgresConnection(std::string url, Duration patience, std::function<bool()> is_wanted = {});
 
+  bool is_open();
   // True when that took a new session.
   bool connect();
   // The statements travel as one message and run as one transaction, so the server never waits for us with a
@@ -31,7 +32,6 @@ class PostgresConnection {
  private:
   using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-  bool is_open();
   // The last of the results.
   Result await(int was_sent);
   void wait_for_socket(short events, std::chrono::steady_clock::time_point deadline);

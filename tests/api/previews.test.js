@@ -48,6 +48,17 @@ test("a dry run of a pool counts the workers that stay against its constraints",
   assert.notEqual(preview.placements[0].hostname, worker.hostname);
 });
 
+test('a dry run says so when a gang would keep its old workers', async (t) => {
+  const gateway = await startChecked(t, { agents: AGENTS });
+  const gang = sleepers('g', { count: 2, placement: { gang: true, restart_together: true } });
+  await gateway.run(gang);
+  const preview = await gateway.call('PUT', '/v1/pools/g?dry_run=true', { ...gang, gpus: 3 });
+  assert.equal(numbersOf(preview), 'update 0 0 0 0 2');
+  assert.match(preview.effect, /the rollout halts/);
+  await gateway.call('PUT', '/v1/pools/g', { ...gang, gpus: 3 });
+  await gateway.waitFor('/v1/pools/g', ({ status }) => status.rollout_halted && status.running === 2);
+});
+
 test('a dry run of an application places its JobManager and TaskManagers', async (t) => {
   const gateway = await startChecked(t, { agents: AGENTS });
   const size = { cpus: 0.5, memory: '1g' };

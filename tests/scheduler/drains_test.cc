@@ -67,6 +67,17 @@ TEST_F(Draining, ItOutlastsARestartInWhichTheFullAgentMakesNoOffer) {
   EXPECT_REFUSAL("there is no agent 'b'", core_->set_drain("b", true, ""));
 }
 
+TEST_F(Draining, OneThatEndsWhileTheMasterIsAwayLeavesNoTrace) {
+  create(spec("p"));
+  const std::string old = run_on("a").at(0);
+  drain("a");
+  feed(event::Disconnected{"gone"});
+  drain("a", false);
+  restart();
+  EXPECT_FALSE(core_->worker(old).draining);
+  EXPECT_THAT(workers("p", kPending), IsEmpty());
+}
+
 TEST_F(Draining, ItsEndLeavesACordonButLiftingTheCordonEndsBoth) {
   offer("a", kSmall);
   core_->set_cordon("a", true, "");

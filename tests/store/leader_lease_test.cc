@@ -1,8 +1,11 @@
 #include "offergate/store/leader_lease.h"
 
+#include <gmock/gmock.h>
+
 #include "base/expect_refusal.h"
 #include "postgres_server.h"
 #include "store/sample_state.h"
+#include "support/refusal.h"
 
 namespace offergate {
 namespace {
@@ -12,6 +15,11 @@ class Leading : public testing::Test {
   Leading() {
     a_.join({"a", "http://a", "", "http://a", {{"role", "flink"}}});
     b_.join({"b", "http://b", "", "http://b", {{"role", "flink"}}});
+  }
+  void end_sessions() const {
+    PostgresServer::run_sql(
+        url_,
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'offergate'");
   }
   void let_lease_run_out() const { PostgresServer::run_sql(url_, "UPDATE leadership SET until = 1"); }
 
@@ -64,6 +72,16 @@ TEST_F(Leading, ACommitWithoutAnAnswerIsInDoubtAndTheNextTermSeesItsOutcome) {
   EXPECT_EQ(second.load().cordons, loaded);
 }
 
+// The next session may be with a replica that has the same epoch, but not the last commits.
+TEST_F(Leading, ATermEndsWithItsConnection) {
+  Store store(url_, {a_.take(1h).value_or(0), "a"});
+  EXPECT_TRUE(a_.renew(1, 1h));
+  end_sessions();
+  EXPECT_THROW(store.commit(sample_state()), DatabaseFailure);
+  EXPECT_FALSE(a_.renew(1, 1h));
+  EXPECT_TRUE(Store(url_, {a_.take(1h).value_or(0), "a"}).load().pools.empty());
+}
+
 TEST_F(Leading, OnlyTheLeaderMigratesAndNobodyTakesANewerFormat) {
   PostgresServer::run_sql(url_, "DROP TABLE drains, secrets; UPDATE leadership SET format = 4");
   EXPECT_THROW(Store(url_, {7, "a"}), DatabaseFailure);
@@ -79,6 +97,47 @@ TEST_F(Leading, OnlyTheLeaderMigratesAndNobodyTakesANewerFormat) {
 TEST_F(Leading, OtherSettingsAreRefusedWhileAGatewayIsThere) {
   EXPECT_REFUSAL("role: the other gateways on this database have 'flink', and this one has 'spark'",
                  LeaderLease(url_).join({.id = "c", .settings = {{"role", "spark"}}}));
+}
+
+TEST_F(Leading, GatewaysThatAreOnlyCutOffKeepTheirSettings) {
+  a_.take(1h);
+  end_sessions();
+  const Candidate other{.id = "c", .settings = {{"role", "spark"}}};
+  EXPECT_REFUSAL("the other gateways", LeaderLease(url_).join(other));
+  let_lease_run_out();
+  end_sessions();
+  LeaderLease(url_).join(other);
+  EXPECT_REFUSAL("have 'spark', and this one has 'flink'", a_.watch());
+}
+
+TEST_F(Leading, AGatewayDoesNotGoOnWithAnotherDatabasesKey) {
+  a_.secret("first");
+  PostgresServer::run_sql(url_, "UPDATE secrets SET value = 'second'");
+  end_sessions();
+  EXPECT_REFUSAL("no longer the one that this gateway started on", a_.watch());
+}
+
+TEST(DatabaseUrl, NoRefusalShowsThePassword) {
+  for (const char* url :
+       {"postgresql://role:hush/db", "postgresql://role:hush@x@host/db", "postgresql://role:hush/x@host/db",
+        "postgresql://role:hush%@host/db", "host=db password=hush"}) {
+    const std::string message = refusal_of([&] { check_database_url(url); });
+    EXPECT_THAT(message, testing::AllOf(testing::HasSubstr("URL"), testing::Not(testing::HasSubstr("hush"))))
+        << url;
+  }
+}
+
+TEST(SharedDatabase, ATableThatAnotherRoleAddsLaterStopsNobody) {
+  const std::string url = PostgresServer::shared().new_database();
+  PostgresServer::run_sql(url,
+                          "CREATE ROLE plain LOGIN; DO $$ BEGIN EXECUTE 'GRANT ALL ON SCHEMA ' || "
+                          "current_schema() || ' TO plain'; END $$");
+  const std::string as_plain = url + "&user=plain";
+  const LeaderLease first(as_plain);
+  PostgresServer::run_sql(url, "CREATE TABLE heartbeat (time int)");
+  EXPECT_NO_THROW(LeaderLease{as_plain});
+  PostgresServer::run_sql(url, "REVOKE DELETE ON workers FROM plain");
+  EXPECT_REFUSAL("role 'plain' lacks a privilege on the table 'workers'", LeaderLease{as_plain});
 }
 
 TEST(SharedDatabase, AnotherProgramsTablesAreLeftAlone) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "offergate/http/guard.h"
@@ -26,10 +28,13 @@ class Forwarder {
     bool operator==(const Leader&) const = default;
   };
 
-  explicit Forwarder(std::string key) : key_(std::move(key)) {}
+  explicit Forwarder(std::string key);
+  ~Forwarder();
+  Forwarder(const Forwarder&) = delete;
+  Forwarder& operator=(const Forwarder&) = delete;
 
-  // Null unless another gateway leads. Call it often, since it also ends the wait for an earlier leader's
-  // replies.
+  // Null unless another gateway leads. It also ends the wait for an earlier leader's replies, and never
+  // blocks.
   void note_leader(std::optional<Leader> leader);
 
   // The leader's reply. Without one the request may be tried again, and `miss` says why. It refuses a change
@@ -50,6 +55,7 @@ class Forwarder {
     std::optional<Clock::time_point> given_up_at;
   };
 
+  void break_off_overdue_trips();
   std::optional<std::list<Trip>::iterator> begin_trip();
   void end_trip(std::list<Trip>::iterator trip, bool is_reusable);
   std::string signature_of(const net::Request& request, const std::string& caller) const;
@@ -59,6 +65,9 @@ class Forwarder {
   std::optional<Leader> leader_;
   std::vector<std::shared_ptr<net::Client>> idle_;
   std::list<Trip> trips_;
+  std::condition_variable closing_;
+  bool is_closing_ = false;
+  std::thread reaper_;  // Of its own, because breaking a request off can wait for DNS.
 };
 
 }  // namespace offergate::http

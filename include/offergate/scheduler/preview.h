@@ -12,7 +12,8 @@ struct Preview {
   int restarts = 0;  // Launched workers that are replaced.
   int starts = 0;
   int stops = 0;
-  int batch = 0;  // How many are replaced at a time. 0 for all at once.
+  int batch = 0;       // How many are replaced at a time. 0 for all at once.
+  bool halts = false;  // A gang would fit nowhere, so its old workers run on.
   std::string owner;
   // For `dry_run`, which then says where the new workers would go.
   std::vector<CompiledSpecPtr> pools;

@@ -24,7 +24,8 @@ struct Candidate {
   std::string url;
   std::string certificate;
   std::string advertised_url;
-  TextMap settings;  // Those that must be the same on all, by their keys.
+  TextMap settings;             // Those that must be the same on all, by their keys.
+  bool has_own_master = false;  // Inside its process, so that it must be alone.
 };
 
 // The lease in a PostgreSQL database that makes one gateway the leader. One thread uses it.
@@ -49,7 +50,8 @@ class LeaderLease {
   Leadership watch();
   // The new epoch, unless another gateway holds the lease.
   std::optional<int64_t> take(Duration length);
-  // False when that epoch is over.
+  // False when that epoch is over, or the connection has broken since it began: the database may have lost
+  // commits.
   bool renew(int64_t epoch, Duration length);
   void release(int64_t epoch);
 
