@@ -79,8 +79,7 @@ function settled({ client }, cluster, starts, writer) {
 onEachMaster(`${ROUNDS} faults under constant writes to three gateways lose and double nothing`, {}, async (t, cluster) => {
   const random = randomFrom(SEED);
   const starts = new Starts(t);
-  const lease = process.env.FULL_MATRIX ? '3s' : '1500ms';
-  const group = await startGateways(t, { count: 3, master: cluster.address, args: ['--leader-lease', lease, '--placement-patience', '0s'] });
+  const group = await startGateways(t, { count: 3, master: cluster.address, args: ['--leader-lease', '1500ms', '--placement-patience', '0s'] });
   const { framework_id } = await group.client.waitFor('/v1/status', ({ ready }) => ready);
   const writer = new Writer(group.client, starts, randomFrom(SEED + 1));
   atEnd(t, () => writer.pause());

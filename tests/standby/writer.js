@@ -5,6 +5,8 @@ import { until } from '../support/lifetime.js';
 const SMALL = { cpus: 0.02 };
 const LANES = 3;
 const MOST_PER_LANE = 3;
+// The other writes start no worker, since Mesos takes about a second of CPU for each.
+const SHARE_THAT_LAUNCHES = 0.35;
 
 /** Clients that write without end, each to pools of its own, and what the replies have promised them. */
 export class Writer {
@@ -65,11 +67,12 @@ export class Writer {
     const pick = (items) => items[Math.floor(this.random() * items.length)];
     const takeOne = (items) => items.splice(items.indexOf(pick(items)), 1)[0];
     const newName = (items, prefix) => items[items.push(`${prefix}${++this.#names}`) - 1];
+    const mayLaunch = this.random() < SHARE_THAT_LAUNCHES;
     const choices = [
-      lane.pools.length < MOST_PER_LANE && (() => this.#create(newName(lane.pools, 'p'), 1)),
-      lane.pools.length > 0 && (() => this.#scale(pick(lane.pools), pick([0, 1, 2]))),
+      lane.pools.length < MOST_PER_LANE && (() => this.#create(newName(lane.pools, 'p'), mayLaunch ? 1 : 0)),
+      lane.pools.length > 0 && (() => this.#scale(pick(lane.pools), mayLaunch ? pick([1, 2]) : 0)),
       lane.pools.length > 1 && (() => this.#delete(takeOne(lane.pools))),
-      lane.workers.length < MOST_PER_LANE && (() => this.#addWorker(lane.grown, newName(lane.workers, 'w'))),
+      mayLaunch && lane.workers.length < MOST_PER_LANE && (() => this.#addWorker(lane.grown, newName(lane.workers, 'w'))),
       lane.workers.length > 1 && (() => this.#stopWorker(lane.grown, takeOne(lane.workers))),
     ];
     return pick(choices.filter(Boolean))();
