@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { assertRefused } from '../support/checked_gateway.js';
 import { WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
+import { idsOf } from '../support/pools.js';
 import { Starts } from '../support/processes.js';
 import { LONG_LEASE, postgres, SHORT_LEASE, startGateways, storedPools } from './setup.js';
 
@@ -79,4 +80,20 @@ test('a standby that has lost the database is not ready, but still passes change
   assertRefused(await standby.request('GET', '/readyz'), 503, /the database is away/);
   assert.equal((await leader.request('GET', '/readyz')).status, 200);
   await starts.waitForExactly(await standby.run(starts.pool('p')));
+});
+
+// As after a failover to a replica that lags. The epoch is the same there, so it alone stops nothing.
+test('a database that comes back without its last commits loses those, and no more', async (t) => {
+  const starts = new Starts(t);
+  const group = await startGateways(t, { args: LONG_LEASE });
+  const { client } = group;
+  const kept = await client.run(starts.pool('kept'));
+  const failOver = await postgres.takeReplica();
+  await client.run(starts.pool('forgotten'));
+  await failOver();
+
+  assertRefused(await client.request('PATCH', '/v1/pools/forgotten', { count: 2 }), 404, /no pool/);
+  await (await group.leader()).stop();
+  assert.deepEqual(idsOf((await client.get('/v1/pools')).pools), ['kept']);
+  assert.deepEqual(idsOf(await client.workers('kept', 'running')), idsOf(kept));
 });

@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Child } from './child.js';
@@ -63,7 +63,7 @@ class Postgres {
     if (IS_ROOT) chownSync(this.folder, NOBODY, NOBODY);
     const [first, ...rest] = [...AS_SERVER, program('initdb'), '--no-sync', '--no-locale', '-E', 'UTF8', '-A', 'trust', '-U', SUPERUSER, this.dataDir];
     execFileSync(first, rest, { cwd: this.folder, stdio: 'pipe' });
-    this.writeFile('pg_hba.conf', `local all ${SUPERUSER} trust\nlocal all all scram-sha-256\nhost all all 127.0.0.1/32 scram-sha-256\n`);
+    this.writeFile('pg_hba.conf', `local all,replication ${SUPERUSER} trust\nlocal all all scram-sha-256\nhost all all 127.0.0.1/32 scram-sha-256\n`);
   }
 
   get port() {
@@ -92,9 +92,26 @@ class Postgres {
     return this.child.stop(STOP_SIGNALS[mode]);
   }
 
+  /** Copies the running server, and gives a function that puts that copy in its place. */
+  async takeReplica() {
+    const replica = join(this.folder, 'replica');
+    const [first, ...rest] = [...AS_SERVER, program('pg_basebackup'), ...this.#asSuperuser(), '--no-sync', '--checkpoint=fast', '-D', replica];
+    await promisify(execFile)(first, rest, { cwd: this.folder, timeout: 120_000 });
+    return async () => {
+      await this.stop();
+      rmSync(this.dataDir, { recursive: true });
+      renameSync(replica, this.dataDir);
+      await this.start();
+    };
+  }
+
+  #asSuperuser() {
+    return ['-h', this.folder, '-p', String(this.port), '-U', SUPERUSER];
+  }
+
   /** Runs SQL as the superuser, and gives one line for each row, with `|` between columns. @param {string} statements */
   async sql(statements, database = 'postgres') {
-    const flags = ['-XqAt', '-v', 'ON_ERROR_STOP=1', '-h', this.folder, '-p', String(this.port), '-U', SUPERUSER, '-d', database];
+    const flags = ['-XqAt', '-v', 'ON_ERROR_STOP=1', ...this.#asSuperuser(), '-d', database];
     const running = promisify(execFile)(program('psql'), flags, { timeout: 60_000 });
     running.child.stdin.on('error', () => {}).end(statements);
     return (await running).stdout.trim();
