@@ -82,11 +82,18 @@ test('a wrong password or URL gives one clear line, without the password', async
   }
 });
 
-test('a mistake in the settings around the URL does not show the password', async (t) => {
+test('a mistake in the settings or flags around the URL does not show the password', async (t) => {
   const url = `postgresql://offergate:hush1@${socketAddress()}/offergate`;
   for (const text of [`databse: ${url}`, `database: [${url}]`, `database: {url: "${url}"}`, `database ${url}`]) {
     const { status, stdout, stderr } = offergate(['check', '--config', temporaryFile(t, 'offergate.yaml', `${text}\n`)]);
     assert.equal(status, 2, text);
+    assert.doesNotMatch(stdout + stderr, SECRET);
+  }
+  const backup = `${temporaryFolder(t)}/backup.db`;
+  const withoutHost = 'postgresql://localhost:hush1/offergate';
+  for (const args of [['serve', '--databse', url], ['serve', `--databse=${url}`], ['backup', backup, url], ['backup', backup, '--database', withoutHost]]) {
+    const { status, stdout, stderr } = offergate(args);
+    assert.equal(status, 2, stderr);
     assert.doesNotMatch(stdout + stderr, SECRET);
   }
 });
@@ -135,6 +142,16 @@ test('other framework settings are refused with the cause, until every gateway h
   await leader.stop();
   const renamed = await group.add({ args: ['--mesos-name', 'other'] });
   await renamed.waitForWorkers('p', 'running', 1);
+});
+
+test('a gateway with other settings cannot come in while the others have lost the database', async (t) => {
+  const group = await startGateways(t, { count: 1, args: LONG_LEASE });
+  const [leader] = group.members;
+  leader.relay.reset();
+  await leader.child.logged(/the database is away/);
+  assertOneLine(serve(t, group.database.url, ['--master', group.options.master, '--mesos-name', 'typo']), /mesos\.name: /);
+  leader.relay.restore();
+  await group.client.run(sleepers('p'));
 });
 
 test('a newer format stops the gateways that run, and is refused at the start', async (t) => {
