@@ -46,7 +46,7 @@ struct LeaderLease::Parts {
             "SELECT FROM leadership FOR NO KEY UPDATE;"
             "UPDATE leadership SET settings = ? WHERE until < {1} - {2} AND pg_try_advisory_xact_lock({0});"
             "SELECT pg_advisory_lock_shared({0});",
-            kPresenceLock),
+            kPresenceLock, kDatabaseNow, kSilenceBeforeNewSettings.count()),
         {own}));
   }
 
