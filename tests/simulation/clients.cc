@@ -202,12 +202,15 @@ void Clients::check_runs(const MemoryStore& store, const std::set<std::string>& 
     const PoolSpec& spec = *pool.blueprint->spec;
     if (spec.restart != Restart::kNever || spec.owner_managed || pool.was_gang) continue;
     int runs = 0;
-    for (const auto& [name, worker] : store.workers)
-      runs += worker.pool == id && worker.serial > store.pools.at(id).serial &&
-                      worker.launched_at != Time() && worker.reason != EndReason::kPreempted &&
-                      !name.starts_with("stranger-") && started.contains(name)
-                  ? 1
-                  : 0;
+    for (const auto& [name, worker] : store.workers) {
+      if (worker.pool != id || worker.serial < store.pools.at(id).serial) continue;
+      // A pre-empted worker runs again, also one that was adopted.
+      if (worker.reason == EndReason::kPreempted) {
+        runs -= name.starts_with("stranger-") ? 1 : 0;
+      } else if (worker.launched_at != Time() && !name.starts_with("stranger-") && started.contains(name)) {
+        ++runs;
+      }
+    }
     require(runs <= pool.runs_asked, "pool {} never restarts, and has run {} commands for {}", id, runs,
             pool.runs_asked);
   }

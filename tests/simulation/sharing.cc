@@ -29,6 +29,13 @@ std::pair<Milli, Milli> launched_by(const MemoryStore& store, const std::string&
   return gpus;
 }
 
+// Then the gateway cannot know that a victim's room is reserved for another role.
+bool hides_reservations(const ModelMaster& master) {
+  return master.hides_capacity() &&
+         std::any_of(master.agents().begin(), master.agents().end(),
+                     [](const ModelMaster::Agent& agent) { return agent.total.reserved_cpus > 0; });
+}
+
 }  // namespace
 
 int64_t team_allows(const MemoryStore& store, const SchedulerSettings& settings, const PoolRecord& pool) {
@@ -84,7 +91,8 @@ void Sharing::note_changes(const Changes& changes) {
   claimants_.clear();
   for (const EventRecord& event : changes.events) {
     if (event.type == "pool.claimed") claimants_.push_back(event.pool);
-    require(event.type != "pool.claim_failed" || world_.now - last_fault_ < kTimeToHeal,
+    require(event.type != "pool.claim_failed" || world_.now - last_fault_ < kTimeToHeal ||
+                hides_reservations(master_),
             "workers were stopped for {} in vain, though nothing was amiss: {}", event.pool, event.message);
   }
   for (const WorkerRecord& worker : changes.workers) {
