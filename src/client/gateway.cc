@@ -12,6 +12,8 @@ namespace offergate::client {
 namespace {
 
 constexpr const char* kDefaultUrl = "http://127.0.0.1:8470";
+// With another address to turn to, a frozen gateway is not worth a long wait.
+constexpr Duration kLongestFirstAnswer = 5s;
 constexpr Duration kFirstPause = 100ms;
 constexpr Duration kLongestPause = 1s;
 
@@ -123,12 +125,18 @@ Gateway::Gateway(const Access& access, Duration patience, Duration silence)
         within(access.urls.empty() ? "OFFERGATE_URL" : "--url", [&] { return net::parse_url(url); });
     if (parts.path.find_first_of("?# ") != std::string::npos)
       reject("{} is more than the gateway's address; leave out what follows its path", quote(url));
-    addresses_.push_back({url, parts.path, std::make_unique<net::Client>(parts.endpoint, options)});
+    Address& address = addresses_.emplace_back(
+        Address{url, parts.path, std::make_shared<net::Client>(parts.endpoint, options)});
+    net::ClientOptions impatient = options;
+    impatient.silence_timeout = std::min(silence, kLongestFirstAnswer);
+    address.prober =
+        urls.size() == 1 ? address.client : std::make_shared<net::Client>(parts.endpoint, impatient);
   }
 }
 
 std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss) {
-  const net::Response response = address.client->send(request_for(call, address.base_path, token_));
+  net::Client& client = address.is_verified ? *address.client : *address.prober;
+  const net::Response response = client.send(request_for(call, address.base_path, token_));
   const int status = response.status;
   Json body = body_of(response);
   if (status / 100 == 2 && body.is_object()) return Reply{std::move(body), etag_of(response), status};
@@ -137,8 +145,8 @@ std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss
   if (!errors.empty() && status != 503) throw_refusal(status, errors);
   bool may_have_arrived = false;
   if (status == 0) {
-    miss.cause = describe_fault(address.client->fault(), response.body);
-    may_have_arrived = address.client->fault() == net::Client::Fault::kNoReply;
+    miss.cause = describe_fault(client.fault(), response.body);
+    may_have_arrived = client.fault() == net::Client::Fault::kNoReply;
   } else if (!errors.empty()) {
     miss.cause = join(errors, "; ");
     miss.is_from_gateway = true;

@@ -54,7 +54,8 @@ class Gateway {
   struct Address {
     std::string url;
     std::string base_path;
-    std::unique_ptr<net::Client> client;
+    std::shared_ptr<net::Client> client;
+    std::shared_ptr<net::Client> prober;  // For the first read.
     bool is_verified = false;
   };
   // Why an address gave no answer, when it is safe to ask again.
