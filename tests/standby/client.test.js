@@ -28,6 +28,12 @@ test('the client', async (t) => {
     assert.equal((await group.client.get('/v1/agents/gpu-1')).cordoned, true);
   });
 
+  await t.test('passes over a gateway that takes a request and says nothing', async (t) => {
+    const frozen = await startProxy(t, '', () => true);
+    await clientFor(`${frozen.url},${(await group.leader()).url}`).ok('uncordon', 'gpu-1');
+    assert.deepEqual(frozen.requests.map(({ url }) => url), ['/v1/status']);
+  });
+
   await t.test('waits with a change until the database is back', async (t) => {
     const survivor = await group.leader();
     const link = await startProxy(t, survivor.url);
