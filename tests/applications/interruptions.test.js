@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { FLINK_2_2, JVM_SECONDS, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
+import { realPorts } from '../support/ports.js';
 import { agents, committed, jobManagersUnder, killJobManager, startCounting } from './counting.js';
 import { startReportRelay } from './report_relay.js';
 
@@ -72,7 +73,7 @@ onEachMaster('a JobManager that lives on beside its successor commits nothing mo
   await old.counts('one');
   const { jobmanager } = (await old.gateway.get(old.path)).status;
 
-  const port = (index) => agents[index].resources.replace(/ports:\[(\d+)-(\d+)\]/, (_, first, last) => `ports:[${first - 10_000}-${last - 10_000}]`);
+  const port = (index) => agents[index].resources.replace(/ports:.*/, realPorts(index + 2));
   const job = await startCounting(t, { folder: old.folder, agents: agents.map((agent, index) => ({ ...agent, resources: port(index) })) });
   await job.create('two');
   assert.match((await job.counts('two')).restored_from, /run-1\/checkpoints/);

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { FLINK_2_2, JobManager, JVM_SECONDS } from '../support/flink.js';
 import { ROOT } from '../support/gateway.js';
 import { until } from '../support/lifetime.js';
+import { realPorts } from '../support/ports.js';
 
 /** @typedef {import('../support/lifetime.js').Owner} Owner */
 /** @typedef {import('../support/gateway.js').Gateway} Gateway */
@@ -18,9 +19,7 @@ export function needs(flink = FLINK_2_2) {
 
 /** @param {string} hostname @param {number} gpus */
 export function agent(hostname, gpus, attributes = 'rack:r1') {
-  // TaskManagers really bind these, so each test file has its own.
-  const first = 10_000 + (process.pid % 499) * 20 + (hostname.endsWith('2') ? 10 : 0);
-  return { hostname, attributes, resources: `cpus:4;mem:8192;disk:8192;gpus:${gpus};ports:[${first}-${first + 9}]` };
+  return { hostname, attributes, resources: `cpus:4;mem:8192;disk:8192;gpus:${gpus};${realPorts(hostname.endsWith('2') ? 3 : 2)}` };
 }
 
 /**

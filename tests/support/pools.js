@@ -1,4 +1,5 @@
 // Agents and pools for tests that care about something else.
+import { realPorts } from './ports.js';
 
 /** @type {import('./gateway.js').Agent[]} */
 export const AGENTS = [
@@ -10,19 +11,10 @@ export const AGENTS = [
   },
 ];
 
-/**
- * Ports for workers that really bind them: below the kernel's own range, and different between test files.
- * @param {number} offset 0 or 10.
- */
-function realPorts(offset) {
-  const first = 20_000 + (process.pid % 500) * 20 + offset;
-  return `ports:[${first}-${first + 9}]`;
-}
-
 /** @type {import('./gateway.js').Agent[]} */
 export const AGENTS_WITH_REAL_PORTS = [
   { hostname: 'cpu-1', resources: `cpus:4;mem:8192;disk:1000;${realPorts(0)}`, attributes: 'rack:r1' },
-  { hostname: 'gpu-1', resources: `cpus:4;mem:8192;disk:1000;gpus:2;${realPorts(10)}`, attributes: 'rack:r2' },
+  { hostname: 'gpu-1', resources: `cpus:4;mem:8192;disk:1000;gpus:2;${realPorts(1)}`, attributes: 'rack:r2' },
 ];
 
 /** A pool of small commands that run until they are stopped. @param {string} id @param {object} [fields] */
