@@ -62,7 +62,7 @@ test('output', async (t) => {
     const complete = async (line, { bash } = client) => assertEnds(await bash(script, line), 0, /^$/).trim();
     assert.equal(await complete('s'), 'serve scale savepoint');
     assert.equal(await complete('apply --d'), '--dry-run');
-    assert.equal(await complete('serve --data'), '--data-dir');
+    assert.equal(await complete('serve --data'), '--data-dir --database');
     assert.equal(await complete('apply -f '), '');
     assert.equal(await complete('get a'), 'agents applications');
     assert.equal(await complete('get pools -o '), 'table json');

@@ -69,8 +69,10 @@ class Run {
         step_at_ease();
         outcome.unsettled(*core_);
       }
-      for (std::string problem; !(problem = unsettled(outcome)).empty(); step_at_ease())
+      for (std::string problem; !(problem = unsettled(outcome)).empty(); step_at_ease()) {
+        world_.trace("not settled: {}", problem);
         require(world_.now < deadline, "long after the last fault, {}", problem);
+      }
     }
     auditor_.check_mirror(*core_);
     sharing_.check_usage();
