@@ -29,6 +29,14 @@ std::pair<Milli, Milli> launched_by(const MemoryStore& store, const std::string&
   return gpus;
 }
 
+// They lie on closed agents, where nobody else could use them, so they make no borrower.
+Milli moving_gpus(const MemoryStore& store, const std::string& owner) {
+  Milli gpus = 0;
+  for (const auto& [id, worker] : store.workers)
+    gpus += worker.owner == owner && worker.moving && is_active(worker.state) ? worker.gpus : 0;
+  return gpus;
+}
+
 // Then the gateway cannot know that a victim's room is reserved for another role.
 bool hides_reservations(const ModelMaster& master) {
   return master.hides_capacity() &&
@@ -230,7 +238,7 @@ std::string Sharing::unsettled() const {
         continue;
       const PoolSpec& tenant = *store_.pools.at(worker->second.pool).spec;
       if (tenant.placement.gang || !tenant.application.empty() ||
-          worker->second.gpus > borrowed_by(worker->second.owner))
+          worker->second.gpus > borrowed_by(worker->second.owner) - moving_gpus(store_, worker->second.owner))
         continue;
       Stock room = task.agent->unused;
       room.add(task.stock);
