@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
 #include <thread>
 
 #include "terminal.h"
@@ -239,11 +240,18 @@ std::optional<Reply> Gateway::find(const Call& call) {
 
 void Gateway::each(const std::string& path, const std::string& key, TextMap query,
                    const std::function<void(const Json&)>& take) {
+  // A large list takes as long to go through and to free as to fetch, so the two overlap.
+  std::future<void> taken;
   do {
-    const Json page = get(path, query);
-    for (const Json& item : page.at(key)) take(item);
+    Json page = get(path, query);
     query["after"] = text_of(page, "next");
+    if (taken.valid()) taken.get();
+    taken = std::async(std::launch::async, [&take, &key, page = std::move(page)]() mutable {
+      const Json items = std::move(page.at(key));
+      for (const Json& item : items) take(item);
+    });
   } while (!query["after"].empty());
+  taken.get();
 }
 
 void Gateway::poll(Clock::time_point deadline, const std::function<bool()>& step) {

@@ -44,7 +44,8 @@ class Gateway {
   Json get(const std::string& path, const TextMap& query = {});
   // Nothing in place of a 404.
   std::optional<Reply> find(const Call& call);
-  // Hands `take` each item of the list `key`, from all pages.
+  // Hands `take` each item of the list `key`, from all pages. It runs on another thread, and must not call
+  // this.
   void each(const std::string& path, const std::string& key, TextMap query,
             const std::function<void(const Json&)>& take);
   // Calls `step` until it returns true, also while the gateway is away. An outage past `deadline` is thrown.
