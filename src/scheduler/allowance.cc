@@ -2,9 +2,9 @@
 
 namespace offergate {
 
-Allowance::Allowance(const Snapshot& snapshot, bool with_quota) : left_(snapshot.allowances) {
-  if (with_quota) limits_ = snapshot.agents.limits;
-  for (const QuotaLimit& limit : limits_) quota_left_.push_back(limit.left);
+Allowance::Allowance(const Snapshot& snapshot, bool with_quota)
+    : left_(snapshot.allowances), limits_(snapshot.agents.limits), with_quota_(with_quota) {
+  for (const QuotaLimit& limit : limits_) quotas_.push_back({limit.left, limit.claimed});
 }
 
 Allowance::Grant Allowance::grant(const Work& work, int workers) const {
@@ -16,8 +16,13 @@ Allowance::Grant Allowance::grant(const Work& work, int workers) const {
              limit};
   };
   const Amounts& wanted = work.request().scalars;
-  for (size_t i = 0; i < limits_.size(); ++i)
-    limit_to(quota_left_[i], wanted.get(limits_[i].resource), Wait::Cause::kQuota, &limits_[i]);
+  for (size_t i = 0; i < limits_.size(); ++i) {
+    const auto [left, claimed] = quotas_[i];
+    if (!with_quota_ && claimed == 0) continue;
+    const Milli each = wanted.get(limits_[i].resource);
+    const Milli usable = work.claimed * each + std::max<Milli>(0, left - claimed);
+    limit_to(with_quota_ ? std::min(usable, left) : usable, each, Wait::Cause::kQuota, &limits_[i]);
+  }
   if (const Team* team = find_team(*left_.teams, work.owner)) {
     const Account account = left_.account_of(work.owner);
     const Milli own = work.claimed * wanted.gpus;
@@ -37,7 +42,11 @@ Allowance::Grant Allowance::grant(const Work& work, int workers) const {
 
 void Allowance::take(const Work& work, int workers) {
   const Amounts& wanted = work.request().scalars;
-  for (size_t i = 0; i < limits_.size(); ++i) quota_left_[i] -= workers * wanted.get(limits_[i].resource);
+  for (size_t i = 0; i < limits_.size(); ++i) {
+    const Milli each = wanted.get(limits_[i].resource);
+    quotas_[i].left -= workers * each;
+    quotas_[i].claimed -= std::min(workers, work.claimed) * each;
+  }
   left_.note_launches(work, workers);
 }
 

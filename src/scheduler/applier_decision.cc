@@ -151,6 +151,7 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
           used.insert(used.end(), task.resources.begin(), task.resources.end());
       }
       state_.book.release(agent_id, ids, "accepted", used);
+      state_.book.charge_quota(agents.role, used);
       state_.calls.emplace_back(call::Accept{agent_id, std::move(ids), std::move(tasks.mapped()), filter});
       continue;
     }

@@ -55,7 +55,7 @@ void CapacityReader::receive(event::Capacity capacity, const Records& records, c
     const bool misses_launch =
         std::any_of(ours.begin(), ours.end(), is_news) && agent.free->scalars().covers(row->free->scalars());
     const bool misses_end =
-        row->credited_at > asked_at_ && row->free->scalars().covers(agent.free->scalars());
+        row->last_end_at > asked_at_ && row->free->scalars().covers(agent.free->scalars());
     if (misses_launch || misses_end) agent.free = row->free;
   }
   book_.set_capacity(std::move(capacity.agents), std::move(capacity.withdrawn));

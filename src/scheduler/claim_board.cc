@@ -31,7 +31,7 @@ ClaimBoard::ClaimBoard(const Snapshot& snapshot)
       tenancy_(*snapshot.tenancy),
       nodes_(snapshot.agents.nodes),
       is_victim_(tenancy_.units.size()) {
-  for (const QuotaLimit& limit : snapshot.agents.limits) quota_left_.push_back(limit.left);
+  for (const QuotaLimit& limit : snapshot.agents.limits) quota_left_.push_back(limit.left - limit.claimed);
   for (const Tenancy::Agent& agent : tenancy_.agents)
     node_of_agent_.push_back(snapshot.agents.find(agent.info->id));
   place_tenants();
@@ -112,9 +112,6 @@ void ClaimBoard::count_claims() {
       const Request& size = reservation.claimant->sizing.request;
       const std::optional<size_t> node = snapshot_.agents.find(reservation.agents[i]);
       for (int worker = 0; node && worker < reservation.places[i]; ++worker) take(*node, size);
-      for (size_t limit = 0; limit < quota_left_.size() && reservation.role == snapshot_.agents.role; ++limit)
-        quota_left_[limit] -=
-            reservation.places[i] * size.scalars.get(snapshot_.agents.limits[limit].resource);
     }
   }
 }

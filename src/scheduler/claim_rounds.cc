@@ -122,8 +122,7 @@ void ClaimRounds::run(const std::string& role, std::vector<Work> queue) {
       if (work.compiled->rules.pattern_size() <= kMostPatternsRunForClaim) work.verdicts.reset();
     }
   }
-  agents.mark(state_.reservations.all());
-  agents.limit_by(state_.book.quotas());
+  agents.heed(state_.reservations.all(), state_.book.quotas());
   const Allowances allowances = state_.records.allowances();
   const Snapshot snapshot{state_.settings,
                           state_.now,

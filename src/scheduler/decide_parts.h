@@ -5,9 +5,10 @@
 // The parts of decide(), each in a file of its name.
 namespace offergate {
 
-// allowance.cc: counts placements against GPU caps, teams' limits, the launch budget and, if asked, quotas.
+// allowance.cc: counts placements against GPU caps, teams' limits, the launch budget and quotas.
 class Allowance {
  public:
+  // Without `with_quota`, a quota binds only while a claim needs some of it.
   Allowance(const Snapshot& snapshot, bool with_quota);
 
   struct Grant {
@@ -23,9 +24,15 @@ class Allowance {
   const Allowances& left() const { return left_; }
 
  private:
+  struct Balance {
+    Milli left = 0;
+    Milli claimed = 0;
+  };
+
   Allowances left_;
   std::span<const QuotaLimit> limits_;
-  std::vector<Milli> quota_left_;
+  std::vector<Balance> quotas_;
+  bool with_quota_;
 };
 
 // keep_room.cc: the rules that make reservations.

@@ -88,6 +88,17 @@ std::set<size_t> nearest_to_room(const Snapshot& snapshot, size_t index, const N
   return {};
 }
 
+// Where the master hides its capacity, an agent's size is a guess, which a later offer may correct.
+bool has_proved_too_small(const Snapshot& snapshot, const Work& work, const std::string& agent_id) {
+  const std::optional<size_t> node = snapshot.agents.find(agent_id);
+  if (!node) return false;
+  const AgentRow& row = *snapshot.agents.rows[*node];
+  if (row.total || row.last_offer_at <= row.last_end_at) return false;
+  Amounts size = snapshot.agents.nodes[*node].free;
+  size += snapshot.live.used_by_us[*node];
+  return !size.covers(work.request().scalars);
+}
+
 // Keeps agents for work that has waited too long, so that smaller work cannot starve it.
 size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
   const SchedulerSettings& settings = snapshot.settings;
@@ -101,8 +112,13 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
   for (size_t index = 0; index < snapshot.queue.size(); ++index) {
     const Work& work = snapshot.queue[index];
     Rest rest = rest_of(snapshot, index, Purpose::kStarvation);
-    if (find_reservation(snapshot.reservations, Purpose::kStarvation, work.pool()) != nullptr) {
-      holders.push_back(work.compiled.get());
+    if (const Reservation* own = find_reservation(snapshot.reservations, Purpose::kStarvation, work.pool())) {
+      const auto is_useless = [&](const std::string& id) { return has_proved_too_small(snapshot, work, id); };
+      if (std::any_of(own->agents.begin(), own->agents.end(), is_useless)) {
+        decision.rests.push_back({index, Purpose::kStarvation, rest});
+      } else {
+        holders.push_back(work.compiled.get());
+      }
       continue;
     }
     if (snapshot.now - work.waiting_since < settings.starvation_after || snapshot.now < rest.until) continue;

@@ -1,6 +1,7 @@
 #include "node_list.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace offergate {
 
@@ -34,8 +35,14 @@ std::optional<size_t> NodeList::find(const std::string& agent_id) const {
   return found - nodes.begin();
 }
 
-void NodeList::mark(const Reservations& reservations) {
+void NodeList::heed(const Reservations& reservations, std::span<const Quota> quotas) {
+  limit_by(quotas);
   for (const auto& [key, reservation] : reservations) {
+    if (reservation.claimant && reservation.role == role) {
+      const int workers = std::accumulate(reservation.places.begin(), reservation.places.end(), 0);
+      for (QuotaLimit& limit : limits)
+        limit.claimed += workers * reservation.claimant->sizing.request.scalars.get(limit.resource);
+    }
     for (size_t i = 0; i < reservation.agents.size(); ++i) {
       const std::optional<size_t> node = find(reservation.agents[i]);
       if (!node) continue;
@@ -83,8 +90,7 @@ NodeList free_room(const ClusterView& cluster, const std::string& role) {
   NodeList list(role);
   list.nodes.reserve(cluster.agents->size());
   for (const AgentRow& row : *cluster.agents) list.add_known(row, *row.free);
-  list.mark(cluster.reservations);
-  list.limit_by(cluster.quotas);
+  list.heed(cluster.reservations, cluster.quotas);
   return list;
 }
 

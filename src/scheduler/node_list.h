@@ -16,6 +16,7 @@ struct QuotaLimit {
   std::string resource;
   Milli limit = 0;
   Milli left = 0;
+  Milli claimed = 0;  // By the places of claims. It exceeds `left` while their victims still run.
 };
 
 // The agents as one role sees them: the matcher's nodes, with what they point into.
@@ -28,9 +29,8 @@ class NodeList {
   // The same for a row that is to be explained, which takes its capacity. It leaves out an agent that is
   // gone.
   void add_known(const AgentRow& row, const Aggregate& stock);
-  // These two come after the rows, which must be sorted by id.
-  void mark(const Reservations& reservations);
-  void limit_by(std::span<const Quota> quotas);
+  // This comes after the rows, which must be sorted by id.
+  void heed(const Reservations& reservations, std::span<const Quota> quotas);
 
   std::optional<size_t> find(const std::string& agent_id) const;
   // The same agents without any task on them.
@@ -45,6 +45,7 @@ class NodeList {
 
  private:
   const Aggregate& narrowed(const Aggregate& stock);
+  void limit_by(std::span<const Quota> quotas);
 
   std::deque<Aggregate> narrowed_;
   std::map<size_t, std::vector<Holder>> holders_;  // By node.

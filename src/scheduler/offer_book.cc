@@ -181,11 +181,22 @@ void OfferBook::lose_agent(const std::string& agent_id) {
 
 void OfferBook::credit(const WorkerRecord& ended) {
   BookRow* row = ended.agent ? edit(ended.agent->id) : nullptr;
-  if (row == nullptr || !row->total) return;
-  row->credited_at = now_;
+  if (row == nullptr) return;
+  row->last_end_at = now_;
+  if (!row->total) return;
   Aggregate raised = row->free->plus(resources_of(ended));
   if (row->total->scalars().covers(raised.scalars()))
     row->free = std::make_shared<const Aggregate>(std::move(raised));
+}
+
+void OfferBook::charge_quota(const std::string& role, const Resources& launched) {
+  const auto quota =
+      std::find_if(quotas_.begin(), quotas_.end(), [&](const Quota& known) { return known.role == role; });
+  if (quota == quotas_.end()) return;
+  for (const Resource& entry : launched) {
+    // Mesos has already charged for what is reserved.
+    if (entry.origin->reserved_for.empty()) quota->used.add(entry.name, entry.value.scalar);
+  }
 }
 
 void OfferBook::set_capacity(std::vector<AgentCapacity> agents, std::vector<WithdrawnAgent> withdrawn) {

@@ -25,7 +25,6 @@ struct HeldOffers {
 struct BookRow : AgentRow {
   std::vector<HeldOffers> holdings;
   Block withdrawal = Block::kNone;
-  Time credited_at;  // When a worker of ours last ended there.
 
   const HeldOffers* holding(std::string_view role) const;
 };
@@ -61,8 +60,9 @@ class OfferBook {
   // The master takes back every offer when the subscription ends.
   void forget_offers();
   void lose_agent(const std::string& agent_id);
-  // Keeps the view close to the truth until the next refresh.
+  // These two keep the view close to the truth until the next refresh.
   void credit(const WorkerRecord& ended);
+  void charge_quota(const std::string& role, const Resources& launched);
 
   void set_capacity(std::vector<AgentCapacity> agents, std::vector<WithdrawnAgent> withdrawn);
   void set_quotas(std::vector<Quota> quotas);

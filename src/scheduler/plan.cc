@@ -212,8 +212,7 @@ Plan plan_free_room(Planner planner, const ClusterView& cluster, const Tenancy* 
         list.add_known(row,
                        some == taken.end() ? *row.free : left.emplace_back(row.free->minus(some->second)));
       }
-      list.mark(cluster.reservations);
-      list.limit_by(cluster.quotas);
+      list.heed(cluster.reservations, cluster.quotas);
       return list;
     };
     planner.plan_role(role, list_agents, [&](const AgentRow& row, const Resources& pieces) {

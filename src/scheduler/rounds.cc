@@ -75,8 +75,7 @@ NodeList Rounds::offered_room(const std::string& role, const Pass& pass, bool wi
     list.add(*row, offers != nullptr ? *offers->sum : *row->free).offered = offers != nullptr;
     list.offers.push_back(offers);
   }
-  list.mark(state_.reservations.all());
-  list.limit_by(state_.book.quotas());
+  list.heed(state_.reservations.all(), state_.book.quotas());
   return list;
 }
 
@@ -164,8 +163,7 @@ bool Rounds::review(const std::string& role) {
     for (const auto& [serial, worker] : state_.records.on_agent(row->agent->id))
       used += Amounts{worker->cpus, worker->mem, 0, worker->gpus};
   }
-  agents.mark(state_.reservations.all());
-  agents.limit_by(state_.book.quotas());
+  agents.heed(state_.reservations.all(), state_.book.quotas());
   return decide_and_apply(Question::kReview, agents, work,
                           {.used_by_us = used_by_us, .agents_let_go = &state_.reservations.agents_let_go()})
              .served == work.queue.size();

@@ -21,10 +21,13 @@ std::string describe_quota(const Wait& wait, const CompiledSpec& compiled) {
   const QuotaLimit& limit = *wait.limit;
   const Milli needed =
       compiled.sizing.request.scalars.get(limit.resource) * (compiled.rules.gang ? wait.count : 1);
-  return fmt::format("{} needs {}, and Mesos's quota limits role {} to {}, with {} left",
+  const std::string claimed = limit.claimed == 0 ? ""
+                                                 : fmt::format(" and {} claimed by pre-emption",
+                                                               amount_of(limit.resource, limit.claimed));
+  return fmt::format("{} needs {}, and Mesos's quota limits role {} to {}, with {} left{}",
                      compiled.rules.gang ? "the gang" : "a worker", amount_of(limit.resource, needed),
                      quote(limit.role), amount_of(limit.resource, limit.limit),
-                     amount_of(limit.resource, limit.left));
+                     amount_of(limit.resource, limit.left), claimed);
 }
 
 std::string describe_team_limit(const Wait& wait, const CompiledSpec& compiled, const Teams& teams) {

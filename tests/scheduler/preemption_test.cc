@@ -208,6 +208,22 @@ TEST_F(Preemption, FreesTheRolesQuotaWhereThatIsWhatBorrowersHold) {
   EXPECT_THAT(killed_within(5s, {{"*", {{"gpus", 4000}}, {.gpus = 4000}}}), SizeIs(2));
 }
 
+TEST_F(Preemption, OtherWorkGetsOnlyTheQuotaThatAClaimLeaves) {
+  machines_ = {{"a", {4}}, {"b", {1}}};
+  start(borrower("spare", 4), "ads", {"a"});
+  create(spec("firm", 1, 4), "fraud");
+  const Ids victims = killed_within(5s, {{"*", {{"cpus", 4000}}, {.cpus = 4000}}});
+  ASSERT_THAT(victims, SizeIs(4));
+  core_->delete_pool("spare", "");
+  end(victims);
+  show_room({{"*", {{"cpus", 3000}}, {}}});
+  create(spec("plain", 5), "ops");
+  EXPECT_THAT(offer_free({"b"}), SizeIs(2));
+  EXPECT_THAT(offer_free({"b"}), IsEmpty()) << "the reading of the quota is older than those launches";
+  EXPECT_THAT(why("plain").message, HasSubstr("with 1 cpus left and 1 cpus claimed by pre-emption"));
+  EXPECT_THAT(pools_of(offer_free({"a"})), Contains("firm"));
+}
+
 TEST_F(Preemption, StopsNobodyWhileThereIsRoomOrRoomIsOnItsWay) {
   const Ids spare = start(borrower("spare", 7), "ads", {"a", "b"});
   EXPECT_THAT(claim(spec("fits", 1, 1), "fraud"), IsEmpty());

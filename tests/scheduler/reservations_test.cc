@@ -53,6 +53,23 @@ TEST_F(Reserving, AStarvingGangGetsAsManyAgentsAsItNeeds) {
   EXPECT_THAT(reserved(Purpose::kStarvation), ElementsAre("g@a", "g@c"));
 }
 
+TEST_F(Reserving, AnEarmarkEndsWhenAnAgentOfHiddenSizeProvesTooSmall) {
+  feed(event::NoCapacity{.forbidden = true});
+  create(spec("old", 1, 2));
+  const Ids old = run_on("a", "cpus:4;mem:4096;gpus:2");
+  create(spec("big", 1, 4));
+  // The worker has ended, and the news is late.
+  offer("a", "cpus:4;mem:4096;gpus:2");
+  pass(settings_.starvation_after + 10s);
+  ASSERT_THAT(reserved(Purpose::kStarvation), ElementsAre("big@a"));
+  report(old.at(0), TaskState::kFailed);
+  pass(10s);
+  EXPECT_THAT(reserved(Purpose::kStarvation), ElementsAre("big@a")) << "the freed room may yet be offered";
+  offer("a", "cpus:4;mem:4096;gpus:2");
+  pass(10s);
+  EXPECT_THAT(reserved(Purpose::kStarvation), IsEmpty());
+}
+
 TEST_F(Reserving, APatientPoolKeepsItsAgentFromLowerPriority) {
   show_capacity({{"used", kFourGpus, kOneGpu}, {"whole", kFourGpus}});
   PoolSpec patient = spec("patient", 1, 1);

@@ -21,6 +21,7 @@ void Auditor::note_event(const Event& event) {
               held_[offer.id] = {offer, world_.now};
             }
           },
+          [&](const event::Capacity& capacity) { fairness_.note_capacity(capacity); },
           [&](const event::Rescind& rescind) { held_.erase(rescind.offer_id); },
           [&](const event::InverseOffers& inverse) { inverse_offers_.insert(inverse.offers.front().id); },
           [&](const event::Update& update) {

@@ -20,6 +20,9 @@ void Clients::vary_workers(PoolSpec& spec) {
   spec.placement.restart_together = spec.placement.gang && !spec.owner_managed && world_.chance(50);
   if (world_.chance(15)) spec.placement.constraints.push_back({"@hostname", "UNIQUE"});
   if (world_.chance(15)) spec.placement.constraints.push_back({"gpu_model", "IS", "T4"});
+  world_.trace("{} wants {} cpus, {} MiB and {} gpus in {}{}{}, with {} constraints", spec.id, *spec.cpus,
+               *spec.memory / kMiB, *spec.gpus, spec.role, spec.preemptible ? ", preemptible" : "",
+               spec.placement.gang ? ", as a gang" : "", spec.placement.constraints.size());
 }
 
 std::string Clients::invent_owner() {

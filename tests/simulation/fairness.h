@@ -46,6 +46,7 @@ class Fairness {
       : world_(world), settings_(settings), store_(store) {}
 
   void note_event(const EventRecord& event);
+  void note_capacity(const event::Capacity& capacity) { has_quota_ = !capacity.quotas.empty(); }
   // Before the commit.
   void note_claims(const Changes& changes);
   // `used` is what the ACCEPT was made on, and `offered` all that was held in its round.
@@ -63,6 +64,7 @@ class Fairness {
   const MemoryStore& store_;
   std::map<std::string, Time> avoids_until_;  // By pool.
   std::set<std::string> claimed_;             // Agents, in the round that is being checked.
+  bool has_quota_ = false;
 };
 
 }  // namespace offergate::simulation

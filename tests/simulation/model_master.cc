@@ -21,6 +21,8 @@ ModelMaster::ModelMaster(World& world)
       percent_offered_(world.chance(50) ? 100 : 60),
       percent_dying_slowly_(world.chance(20) ? 90 : 20),
       cpu_quota_(!hides_capacity_ && world.chance(30) ? world.between(4, 20) * kUnit : 0) {
+  world.trace("capacity is {}, and the quota is {} cpus", hides_capacity_ ? "hidden" : "shown",
+              cpu_quota_ / kUnit);
   for (int host = world.between(2, 6); host > 0; --host) add_agent(fmt::format("host-{}", host));
 }
 
@@ -32,6 +34,8 @@ void ModelMaster::add_agent(const std::string& hostname) {
   total.mem = world_.between(4, 16) * kUnit * 1024;
   total.gpus = world_.between(0, 2) * kUnit * 2;
   total.ports = 0xFF;
+  world_.trace("{} is {}, with {} cpus, {} MiB and {} gpus", info.id, hostname, total.cpus / kUnit,
+               total.mem / kUnit, total.gpus / kUnit);
   agents_.push_back({std::make_shared<const AgentInfo>(std::move(info)), total, total});
 }
 

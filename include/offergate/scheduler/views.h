@@ -43,6 +43,7 @@ struct AgentRow {
   std::vector<Avoidance> avoided;
   size_t slot = 0;                    // Its number in FilterVerdicts.
   std::optional<Time> drained_since;  // By the operator, through this gateway.
+  Time last_end_at;                   // Of a worker of ours.
 
   bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
