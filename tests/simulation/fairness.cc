@@ -64,6 +64,8 @@ void Fairness::note_claims(const Changes& changes) {
 
 void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
                               const std::vector<Holding>& offered) const {
+  // A claim keeps its share of the quota from all other work, on whichever agent.
+  if (has_quota_ && left.role == kRoles[0] && !claimed_.empty()) return;
   std::vector<Waiting> all = waiting_pools(store_, world_.now);
   // Firm work goes first. Where several owners borrow, their shares decide who is next.
   std::set<std::string_view> borrowers;
@@ -89,10 +91,6 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
       return holding.role == spec.role && passes_filters(spec, *holding.agent) &&
              holding.stock.places_for(spec) > 0;
     };
-    // A claim keeps its share of the role's quota too, which may leave enough only for a smaller worker.
-    if (has_quota_ && !claimed_.empty() && spec.role == kRoles[0] &&
-        *spec.cpus > launch.spec->cpus.value_or(0))
-      continue;
     if (!fits(left) || team_allows(store_, settings_, *waiting.pool) == 0 ||
         has_stopping_victims(store_, spec.id))
       continue;
