@@ -141,26 +141,25 @@ step::SavePool redeem_claim(const Pool& pool, std::span<const Worker* const> lau
 }
 
 Steps follow_claim(const State& state, const Pool& pool) {
-  const Claim& claim = pool.claim;
-  if (claim.places.empty()) {
+  if (pool.claim.places.empty()) {
     if (pool.failed_claims == 0 || !pool.pending.empty()) return {};
     return {edit(pool, forget_failures)};
   }
-  if (claim.revision != pool.revision) return {edit(pool, [](PoolState& next) { next.claim = {}; })};
-  if (claim.workers() > std::ssize(pool.pending))
-    return {edit(pool, [&](PoolState& next) { shrink_to(next.claim, pool.pending.size()); })};
+  Claim claim = pool.claim;
+  shrink_to(claim, claim.revision == pool.revision ? pool.pending.size() : 0);
+  if (claim.places.empty()) return {edit(pool, [](PoolState& next) { next.claim = {}; })};
   if (const Claim::Place* place = closed_place(state, claim))
     return give_up(state, pool, fmt::format("agent {} is gone or closed", place->agent_id), false);
   const std::optional<Time> due = last_due(state, claim);
   const Duration wait = state.settings.preemption_offer_wait;
-  const Time until = due ? *due + wait : std::min(claim.until, state.now + wait);
-  if (state.now >= until) {
+  claim.until = due ? *due + wait : std::min(claim.until, state.now + wait);
+  if (state.now >= claim.until) {
     if (due) return give_up(state, pool, "a worker that it waited for has not ended in time", false);
     return give_up(state, pool, "the freed room was not offered, so another framework may have taken it",
                    true);
   }
-  if (until == claim.until) return {};
-  return {edit(pool, [&](PoolState& next) { next.claim.until = until; })};
+  if (claim == pool.claim) return {};
+  return {edit(pool, [&](PoolState& next) { next.claim = std::move(claim); })};
 }
 
 Steps renew_claim(const State& state, const Pool& pool) {

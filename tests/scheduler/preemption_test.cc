@@ -224,6 +224,19 @@ TEST_F(Preemption, OtherWorkGetsOnlyTheQuotaThatAClaimLeaves) {
   EXPECT_THAT(pools_of(offer_free({"a"})), Contains("firm"));
 }
 
+TEST_F(Preemption, AClaimThatShrinksAsItRunsOutEndsWithItsReservation) {
+  fill_in_turns();
+  end(claim(spec("pair", 2, 1), "fraud"));
+  pass(1s);
+  now_ += settings_.preemption_offer_wait;
+  core_->set_time(now_);
+  core_->scale_pool("pair", 1, "");
+  settle();
+  EXPECT_THAT(reserved(Purpose::kClaim), IsEmpty());
+  EXPECT_THAT(pool("pair").claim.places, IsEmpty());
+  EXPECT_EQ(events("pool.claim_failed"), 1);
+}
+
 TEST_F(Preemption, StopsNobodyWhileThereIsRoomOrRoomIsOnItsWay) {
   const Ids spare = start(borrower("spare", 7), "ads", {"a", "b"});
   EXPECT_THAT(claim(spec("fits", 1, 1), "fraud"), IsEmpty());
