@@ -1,6 +1,8 @@
 import { spawn } from 'node:child_process';
 import { atEnd, until } from './lifetime.js';
 
+const CRASHES = ['SIGABRT', 'SIGBUS', 'SIGFPE', 'SIGILL', 'SIGSEGV'];
+
 /** A process that ends with its owner. */
 export class Child {
   /** Standard output and standard error together. */
@@ -23,9 +25,13 @@ export class Child {
       this.process.on('error', (error) => resolve(error.message));
     }).finally(() => (this.ended = true));
     atEnd(owner, async () => {
-      await this.stop();
-      const report = this.log.match(/(WARNING|ERROR): \w+Sanitizer[^]*|runtime error: [^]*/);
-      if (report) throw new Error(report[0].slice(0, 8000));
+      const status = await this.stop();
+      const report = this.log.match(/(WARNING|ERROR): \w+Sanitizer[^]*|runtime error: [^]*/)?.[0].slice(0, 8000);
+      if (!report && !CRASHES.includes(String(status))) return;
+      const message = `${program} ended with ${status}:\n${report ?? this.log.slice(-6000)}`;
+      // The runner shows only a test's first error, which is often just a symptom of this one.
+      console.error(message);
+      throw new Error(message);
     });
   }
 
