@@ -165,8 +165,7 @@ void CoreLoop::work_through(Batch& batch) {
   const std::string problem = store_problem();
   if (problem.empty()) return;
   for (Ticket& ticket : batch.writes)
-    ticket.failure =
-        std::make_exception_ptr(batch.failure.value_or(Refusal(Refusal::Kind::kUnavailable, problem)));
+    ticket.failure = std::make_exception_ptr(Refusal(batch.failure, problem));
 }
 
 // A leader that froze just before its SUBSCRIBE sends that when it wakes. Only the true leader can store
@@ -183,9 +182,8 @@ bool CoreLoop::commit(const Changes& changes, Batch& batch) {
     store_.commit(changes);
     return true;
   } catch (const CommitInDoubt& doubt) {
-    batch.failure.emplace(Refusal::Kind::kInDoubt,
-                          fmt::format("the database did not confirm the commit ({})", doubt.what()));
-    fall_back_to_store(batch.failure->what());
+    batch.failure = Refusal::Kind::kInDoubt;
+    fall_back_to_store(fmt::format("the database did not confirm the commit ({})", doubt.what()));
   } catch (const std::exception& error) {
     fall_back_to_store(
         fmt::format("changes cannot be stored: {}; check {}, and the gateway resumes by itself",

@@ -45,7 +45,7 @@ class CoreLoop : public CoreOwner {
     std::vector<Event> events;
     std::vector<Ticket> writes;
     bool is_last = false;
-    std::optional<Refusal> failure;  // Of all its writes.
+    Refusal::Kind failure = Refusal::Kind::kUnavailable;  // Of all its writes, if they cannot be stored.
   };
 
   Outcome submit(std::vector<Ticket>& queue, Job job);
