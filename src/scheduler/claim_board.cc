@@ -78,8 +78,13 @@ void ClaimBoard::place_tenants() {
       candidate.gpus += gpus;
       if (!lease.keeps_state)
         candidate.work_lost += std::max(gpus, kUnit) * ((snapshot_.now - tenant.launched_at) / 1s);
-      if (const std::optional<size_t> node = node_of_agent_[tenant.agent]; node && tenant.is_reachable)
-        footprints_.push_back({*node, usable_size(tenant, *node, lease.role)});
+      const std::optional<size_t> node = node_of_agent_[tenant.agent];
+      if (!node || !tenant.is_reachable) continue;
+      footprints_.push_back({*node, usable_size(tenant, *node, lease.role)});
+      // The view shows them as free if the launch was lost, and its going would then count them twice.
+      for (int port : tenant.size.ports) {
+        if (nodes_[*node].ports->contains(port)) ports_of(*node).remove({port, port});
+      }
     }
     candidate.footprints = std::span(footprints_).subspan(first);
     candidates_.push_back(candidate);

@@ -314,6 +314,22 @@ TEST_F(Preemption, StopsTheHolderOfANamedPortToo) {
   EXPECT_THAT(pools_of(take_killed()), ElementsAre("listener", "spare"));
 }
 
+TEST_F(Preemption, CountsAVictimsPortOnceThoughTheViewShowsItAsFree) {
+  machines_.erase("b");
+  PoolSpec listener = borrower("listener", 1, 4);
+  listener.ports = {{"http", 80}};
+  start(listener, "ads", {"a"});
+  PoolSpec servers = as_gang(spec("servers", 3, 1));
+  servers.ports = {{"http", 0}};
+  create(servers, "fraud");
+  show_capacity({{"a", "cpus:64;mem:1048576;gpus:4;ports:[80-81]", "cpus:59;mem:1000000;ports:[80-81]"}});
+  pass(1s);
+  EXPECT_THAT(take_killed(), IsEmpty());
+  core_->scale_pool("servers", 2, "");
+  pass(1s);
+  EXPECT_THAT(pools_of(take_killed()), ElementsAre("listener"));
+}
+
 TEST_F(Preemption, CountsNoRoomThatIsReservedForTheVictimsRole) {
   settings_.admission.roles = {"*", "batch"};
   restart();
