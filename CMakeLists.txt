@@ -66,11 +66,11 @@ target_sources(offergate_app PRIVATE ${PROJECT_BINARY_DIR}/embedded.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 add_executable(offergate src/app/main.cc)
-target_link_libraries(offergate PRIVATE offergate_app offergate_client CLI11::CLI11)
 if(NOT OFFERGATE_SANITIZE)
   # glibc's allocator keeps what a large request freed, once for each thread that served one.
-  target_link_libraries(offergate PRIVATE PkgConfig::JEMALLOC)
+  set(allocator PkgConfig::JEMALLOC)
 endif()
+target_link_libraries(offergate PRIVATE offergate_app offergate_client CLI11::CLI11 ${allocator})
 
 include(cmake/flink_driver.cmake)
 include(cmake/package.cmake)

@@ -5,4 +5,4 @@ add_executable(offergate_bench_placement fragmentation.cc measures.cc placement_
 add_executable(offergate_bench_teams bursts.cc claim_speed.cc core_referee.cc quota_referees.cc teams_main.cc)
 target_link_libraries(offergate_bench_placement PRIVATE bench_support)
 # With the gateway's allocator, since it times the core's rounds.
-target_link_libraries(offergate_bench_teams PRIVATE bench_support $<$<NOT:$<BOOL:${OFFERGATE_SANITIZE}>>:PkgConfig::JEMALLOC>)
+target_link_libraries(offergate_bench_teams PRIVATE bench_support ${allocator})
