@@ -67,7 +67,9 @@ void Clients::stop_worker(Core& core, const std::string& id, PoolPromise& pool) 
     ++pool.runs_asked;
     return world_.note("restart", name);
   }
-  const bool is_replacement = !core.worker(name).record.moving && !core.worker(name).record.is_ready();
+  // A gang that restarts together has no replacements, though its workers may move from before it was one.
+  const bool is_replacement = !pool.blueprint->spec->placement.restart_together &&
+                              !core.worker(name).record.moving && !core.worker(name).record.is_ready();
   const int moving = core.pool(id).moving;
   core.stop_worker(name, "");
   promised_.stopped.insert(name);
