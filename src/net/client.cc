@@ -125,6 +125,8 @@ Response Client::stream(const Request& request, const std::function<void(const R
                  : httplib::append_query_params(request.path, {request.query.begin(), request.query.end()});
   out.headers.insert(request.headers.begin(), request.headers.end());
   out.body = request.body;
+  // The total timeout counts from this, and send() does not set it.
+  out.start_time_ = Clock::now();
   const auto take_head = [&](const httplib::Response& head) {
     response.status = head.status;
     response.content_type = head.get_header_value("Content-Type");

@@ -1,5 +1,6 @@
 #include <future>
 #include <list>
+#include <thread>
 
 #include "base/expect_refusal.h"
 #include "net/certificate.h"
@@ -36,6 +37,16 @@ class Http : public testing::Test {
                   }}};
   Client client_{server_.endpoint(), {}};
 };
+
+TEST_F(Http, AReplyThatDripsEndsAtTheTotalTimeout) {
+  serve({.content_type = "text/plain", .stream = [drops = 0](const Sink& sink) mutable {
+           std::this_thread::sleep_for(20ms);
+           return sink("x") && ++drops < 1000;
+         }});
+  Client hurried(server_.endpoint(), {.total_timeout = 100ms});
+  EXPECT_EQ(hurried.send({.method = "GET", .path = "/"}).status, 0);
+  EXPECT_EQ(hurried.fault(), Client::Fault::kNoReply);
+}
 
 TEST_F(Http, ARequestWithoutALengthDoesNotSwallowTheNext) {
   server_.start(echo);
