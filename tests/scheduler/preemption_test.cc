@@ -322,11 +322,13 @@ TEST_F(Preemption, CountsAVictimsPortOnceThoughTheViewShowsItAsFree) {
   PoolSpec servers = as_gang(spec("servers", 3, 1));
   servers.ports = {{"http", 0}};
   create(servers, "fraud");
-  show_capacity({{"a", "cpus:64;mem:1048576;gpus:4;ports:[80-81]", "cpus:59;mem:1000000;ports:[80-81]"}});
-  pass(1s);
+  const Room room{"a", "cpus:64;mem:1048576;gpus:4;ports:[80-81]", "cpus:59;mem:1000000;ports:[80-81]"};
+  show_capacity({room});
+  pass(5s);
   EXPECT_THAT(take_killed(), IsEmpty());
   core_->scale_pool("servers", 2, "");
-  pass(1s);
+  show_capacity({room});
+  pass(2s);
   EXPECT_THAT(pools_of(take_killed()), ElementsAre("listener"));
 }
 
