@@ -168,12 +168,20 @@ void ModelFlink::drive(Core& core, const std::string& id, JobManager& jobmanager
     core.add_worker(pool, fmt::format("taskmanager-{}", ++last_name_), id);
 }
 
+// A successor waits for no TaskManager that is unreachable, wherever the old JobManager is.
+bool ModelFlink::was_cut_off(const std::string& id, const JobManager& jobmanager) const {
+  return cut_off_tasks_.contains(id) ||
+         std::all_of(
+             jobmanager.taskmanagers.begin(), jobmanager.taskmanagers.end(),
+             [&](const std::string& task) { return !is_alive(task) || cut_off_tasks_.contains(task); });
+}
+
 void ModelFlink::check_one_job() const {
   int jobs = 0;
   int sure = 0;
   for (const auto& [id, jobmanager] : jobmanagers_) {
     jobs += runs_job(jobmanager) ? 1 : 0;
-    sure += runs_job(jobmanager) && !jobmanager.was_cut_off ? 1 : 0;
+    sure += runs_job(jobmanager) && !was_cut_off(id, jobmanager) ? 1 : 0;
   }
   if (jobs > 1) world_.note("job beside one that is cut off");
   // A repeated ACCEPT makes the master disown a task that runs.
@@ -183,10 +191,10 @@ void ModelFlink::check_one_job() const {
 void ModelFlink::advance(Core& core) {
   std::erase_if(jobmanagers_, [&](const auto& entry) { return !is_alive(entry.first); });
   for (const auto& [id, task] : master_.tasks()) {
+    const bool is_cut_off = task.agent->presence == ModelMaster::Presence::kUnreachable;
+    if (is_cut_off) cut_off_tasks_.insert(id);
     if (!task.is_jobmanager || !is_alive(id)) continue;
     JobManager& jobmanager = jobmanagers_[id];
-    const bool is_cut_off = task.agent->presence == ModelMaster::Presence::kUnreachable;
-    jobmanager.was_cut_off |= is_cut_off;
     if (jobmanager.has_exited) continue;
     work(jobmanager);
     if (is_cut_off || jobmanager.has_exited || world_.mishap(20)) continue;

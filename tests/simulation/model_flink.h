@@ -37,7 +37,6 @@ class ModelFlink {
     bool may_run = false;
     bool has_stopped = false;
     bool has_exited = false;
-    bool was_cut_off = false;
     int64_t checkpoint = 0;
     int last_savepoint = 0;
     Time running_since;
@@ -52,6 +51,7 @@ class ModelFlink {
   void take_savepoint(JobManager& jobmanager, const Savepoint& order);
   void work(JobManager& jobmanager);
   void drive(Core& core, const std::string& id, JobManager& jobmanager);
+  bool was_cut_off(const std::string& id, const JobManager& jobmanager) const;
   void check_one_job() const;
 
   World& world_;
@@ -62,6 +62,7 @@ class ModelFlink {
   const int percent_checkpointing_;  // Of the steps. Rare checkpoints leave an old job unfenced for long.
   ModelDisk disk_;
   std::map<std::string, JobManager> jobmanagers_;
+  std::set<std::string> cut_off_tasks_;  // Now or earlier.
   int last_name_ = 0;
 };
 
