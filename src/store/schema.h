@@ -30,8 +30,9 @@ constexpr Table kSecrets{"secrets", "name", 6};
 constexpr Table kProbe{"probe", "only_row", 1};
 
 // What a gateway has stored of its work. A backup has these and the secrets.
-constexpr std::array kOfState{kFramework, kPools,        kAgents,           kWorkers, kEvents, kCordons,
-                              kSpecs,     kApplications, kApplicationSpecs, kStints,  kDrains};
+inline constexpr std::array kOfState{kFramework,        kPools,   kAgents, kWorkers,
+                                     kEvents,           kCordons, kSpecs,  kApplications,
+                                     kApplicationSpecs, kStints,  kDrains};
 
 }  // namespace table
 
