@@ -336,7 +336,8 @@ paths:
       tags: [Applications]
       summary: Create an application
       description: >-
-        Safe to repeat when it has an `id`; the repeat gives 200. If `state_dir` holds state, the job starts from it.
+        Safe to repeat when it has an `id`; the repeat gives 200. If `state_dir` holds the state of a deleted
+        application, the job goes on from it. With a `jar`, it needs `state_dir` or `upgrade: stateless`.
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/DryRun'}
@@ -365,16 +366,17 @@ paths:
       tags: [Applications]
       summary: Replace an application's spec
       description: >-
-        A change to the job or its cluster is an upgrade. If the new version fails, the earlier spec is put back.
+        A change to the job or its cluster is a new version. If that fails, the earlier spec is put back.
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
         - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody: {$ref: '#/components/requestBodies/Application'}
       responses:
         '200': {$ref: '#/components/responses/ApplicationOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
-        '409': {$ref: '#/components/responses/Conflict'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         '412': {$ref: '#/components/responses/Outdated'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -385,31 +387,85 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/ApplicationPatch'}}
       responses:
-        '200': {$ref: '#/components/responses/Application'}
+        '200': {$ref: '#/components/responses/ApplicationOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         '412': {$ref: '#/components/responses/Outdated'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     delete:
       operationId: deleteApplication
       tags: [Applications]
-      summary: Stop the workers and remove the application
+      summary: Stop the job with a savepoint, and remove the application
       description: >-
-        Its state stays on disk. No savepoint is taken; suspend it first for one.
+        It waits up to 20 s for the savepoint. If that fails, the answer is 409 and the job runs on. With `force`,
+        no savepoint is taken. The state stays on disk.
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
         '200':
-          description: The application is removed.
+          description: The application is removed. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/DeletedPool'}}
+            application/json: {schema: {$ref: '#/components/schemas/DeletionOrPreview'}}
+        '202':
+          description: The savepoint is still being taken. The application is removed once it is complete.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Deletion'}}
         '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
+        '412': {$ref: '#/components/responses/Outdated'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}/versions:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    get:
+      operationId: listVersions
+      tags: [Applications]
+      summary: List the last 100 versions, oldest first
+      security: [{token: [read]}]
+      responses:
+        '200':
+          description: The versions.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Versions'}}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}/rollback:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    post:
+      operationId: rollBackApplication
+      tags: [Applications]
+      summary: Go back to an earlier version
+      description: >-
+        The job keeps its present state, unless the body names another. The version keeps its number, and
+        `status.rolled_back` stays false.
+      security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
+      requestBody:
+        required: false
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/Rollback'}}
+      responses:
+        '200': {$ref: '#/components/responses/Preview'}
+        '202': {$ref: '#/components/responses/Application'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         '412': {$ref: '#/components/responses/Outdated'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -444,14 +500,17 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: false
         content:
           application/json: {schema: {$ref: '#/components/schemas/Restart'}}
       responses:
+        '200': {$ref: '#/components/responses/Preview'}
         '202': {$ref: '#/components/responses/Application'}
         '404': {$ref: '#/components/responses/NotFound'}
-        '409': {$ref: '#/components/responses/Conflict'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         '412': {$ref: '#/components/responses/Outdated'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -921,6 +980,7 @@ paths:
       operationId: reportJob
       tags: [JobManagers]
       summary: Report on the job, and get orders
+      description: A report of `running` or a later status is a conflict until the job has been permitted to run.
       security: [{jobManager: []}]
       requestBody:
         required: true
@@ -931,6 +991,7 @@ paths:
           description: What to do.
           content:
             application/json: {schema: {$ref: '#/components/schemas/JobOrders'}}
+        '409': {$ref: '#/components/responses/Conflict'}
         '410': {$ref: '#/components/responses/Replaced'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -1031,7 +1092,7 @@ components:
     ApplicationId:
       {name: id, in: path, required: true, description: The application., schema: {type: string}, example: clicks}
     ApplicationFilter:
-      {name: application, in: query, description: Only those of this application and its JobManagers., schema: {type: string}}
+      {name: application, in: query, description: 'Only those of this application, its JobManagers and its TaskManagers.', schema: {type: string}}
     WorkerId:
       {name: id, in: path, required: true, description: The worker or orphan., schema: {type: string}}
     AgentId:
@@ -1052,6 +1113,11 @@ components:
         With `true`, nothing is stored, and the reply says what would happen. The request is refused as it would be
         without this. `check` is the same without the placement, which is the costly part.
       schema: {type: string, enum: ['true', check, 'false']}
+    Force:
+      name: force
+      in: query
+      description: With `true`, the request is carried out although it loses what a preview lists in `losses`.
+      schema: {type: string, enum: ['true', 'false']}
     Limit:
       name: limit
       in: query
@@ -1135,6 +1201,10 @@ components:
       description: The application, with its `ETag`. With `dry_run`, what would happen.
       content:
         application/json: {schema: {$ref: '#/components/schemas/ApplicationOrPreview'}}
+    Preview:
+      description: With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Preview'}}
     Replaced:
       description: The caller is no longer its application's JobManager.
       content:
@@ -1167,6 +1237,11 @@ components:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Conflict:
       description: The request does not fit the present state.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Errors'}}
+    ConflictOrLoss:
+      description: >-
+        The request does not fit the present state, or it would lose what the messages name and lacks `force`.
       content:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Outdated:
@@ -1577,7 +1652,11 @@ components:
         class: {type: string, description: The default is the one in the jar's manifest.}
         args: {type: array, maxItems: 1000, items: {type: [string, number, boolean]}}
         parallelism: {type: integer, minimum: 1, maximum: 32768, description: Flink's `parallelism.default`.}
-        state_dir: {type: string, description: A folder on any file system that Flink can use and all agents see.}
+        state_dir:
+          type: string
+          description: >-
+            The application's own folder, on any file system that Flink can use and all agents see. A job without
+            one needs `upgrade: stateless`.
         conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Secret ones are hidden from `read`.}
         jobmanager: {$ref: '#/components/schemas/Process'}
         taskmanager: {$ref: '#/components/schemas/Process'}
@@ -1585,7 +1664,14 @@ components:
           type: string
           enum: [savepoint, checkpoint, stateless]
           description: What a new version starts from. The default is `savepoint` with a `state_dir`.
-        suspended: {type: boolean, default: false}
+        retries:
+          type: integer
+          minimum: 0
+          maximum: 1000000
+          description: >-
+            Tries after a failure, in a row, before it is `failed`. By default a streaming job has no limit, and a
+            batch job has 3.
+        suspended: {type: boolean, default: false, description: A suspension keeps the state whatever `upgrade` says.}
         preemptible:
           type: boolean
           default: false
@@ -1642,22 +1728,50 @@ components:
       description: A text that does not apply is empty.
       additionalProperties: false
       required: [phase, message, job_id, rest_url, jobmanager, restored_from, rolled_back, version, stable, run,
-                 failures, latest_state, savepoints, savepoint_error, taskmanager_pool, taskmanagers, owner, created_at]
+                 failures, latest_state, savepoints, savepoint_error, taskmanager_pool, taskmanagers, owner, created_at,
+                 health, activity, checkpoints, restarts, last_exception, parallelism, jobs, jar_changed, new_operators]
       properties:
         phase:
           type: string
           enum: [starting, running, upgrading, suspended, finished, failed]
-          description: It is `running` only if Flink has said so within the last 10 s.
-        message: {type: string, description: 'Why it is not running, and why it was rolled back.'}
+          description: >-
+            It is `running` only if Flink has said so within the last 10 s. A job that was stopped through Flink is
+            `suspended`, although its spec is not.
+        activity:
+          type: string
+          enum: ['', upgrading, rolling_back, suspending, restarting, moving, preempting, deleting]
+          description: What the phase `upgrading` is about.
+        health:
+          type: string
+          enum: [ok, degraded]
+          description: It is `degraded` by failing or overdue checkpoints, by repeated restarts or by a long time down.
+        message: {type: string, description: 'Why it is not running, why it is degraded, and why it was rolled back.'}
+        checkpoints:
+          type: object
+          additionalProperties: false
+          required: [completed, failed_in_a_row]
+          properties:
+            completed: {$ref: '#/components/schemas/Count', description: In this run.}
+            failed_in_a_row: {$ref: '#/components/schemas/Count'}
+            last_completed_at: {$ref: '#/components/schemas/Time'}
+        restarts: {$ref: '#/components/schemas/Count', description: Flink's restarts of the job and the gateway's.}
+        last_exception: {type: string, description: The cause of the last of those.}
+        parallelism: {$ref: '#/components/schemas/Count', description: The largest that runs now.}
+        jobs: {$ref: '#/components/schemas/Count', description: 'Flink jobs that have not ended, in a session cluster too.'}
+        jar_changed: {type: boolean, description: The file under the jar's name is no longer the one that runs.}
+        new_operators:
+          type: array
+          description: The names of the operators that found no state of theirs in what the job began from.
+          items: {type: string}
         job_id: {type: string, description: Flink's id. Each run has another.}
-        rest_url: {type: string, description: Flink's web UI and REST API.}
+        rest_url: {type: string, description: Flink's web UI and REST API. It is empty until Flink listens.}
         jobmanager: {type: string, description: A worker id.}
         restored_from: {type: string, description: 'The state that the last run began from, or `empty`.'}
-        rolled_back: {type: boolean, description: 'The last change was undone, and the spec is the earlier one.'}
+        rolled_back: {type: boolean, description: 'The gateway undid the last change, and the spec is the earlier one.'}
         version: {type: integer, minimum: 1, description: Of the spec that is deployed.}
-        stable: {type: boolean, description: That version has proved itself.}
+        stable: {type: boolean, description: 'That version has run for `stable_after`, and has a checkpoint of its own.'}
         run: {type: integer, minimum: 0, description: The N of the last `run-N` in `state_dir`.}
-        failures: {type: integer, minimum: 0, description: Runs in a row that ended early.}
+        failures: {type: integer, minimum: 0, description: 'Failures in a row, Flink''s restarts among them.'}
         latest_state: {type: string, description: The newest checkpoint or savepoint that the gateway has heard of.}
         savepoints: {type: array, description: Oldest first., items: {$ref: '#/components/schemas/Savepoint'}}
         savepoint_in_progress: {$ref: '#/components/schemas/Savepoint'}
@@ -1679,7 +1793,9 @@ components:
       required: [number, cause, time]
       properties:
         number: {type: integer, minimum: 1}
-        cause: {type: string, enum: [request, found, interval, upgrade, suspend, restart, move, preemption]}
+        cause:
+          type: string
+          enum: [request, found, interval, upgrade, suspend, restart, move, preemption, rollback, delete, stop]
         time: {$ref: '#/components/schemas/Time'}
         path: {type: string, description: Absent while it is being taken.}
     ApplicationPage:
@@ -1702,18 +1818,67 @@ components:
       additionalProperties: false
       properties:
         from: {type: string, description: 'The path of a checkpoint or savepoint, or `empty`.'}
+    Rollback:
+      type: object
+      additionalProperties: false
+      properties:
+        version: {type: integer, minimum: 1, description: The default is the last good one.}
+        from:
+          type: string
+          description: >-
+            The path of a checkpoint or savepoint, `empty`, or `savepoint` for the one that this version was stopped
+            with. The default is the present state.
+      examples: [{version: 3, from: savepoint}]
+    Versions:
+      type: object
+      additionalProperties: false
+      required: [versions]
+      properties:
+        versions: {type: array, maxItems: 100, items: {$ref: '#/components/schemas/Version'}}
+    Version:
+      type: object
+      description: A text that does not apply is empty.
+      additionalProperties: false
+      required: [version, created_at, actor, outcome, message, restored_from, savepoint, jar_digest, stable, changes, spec]
+      properties:
+        version: {type: integer, minimum: 1}
+        created_at: {$ref: '#/components/schemas/Time'}
+        actor: {type: string, description: The name of the caller that made it.}
+        outcome:
+          type: string
+          enum: [pending, current, replaced, rolled_back, called_off, skipped, failed, finished]
+        message: {type: string, description: Why it ended as it did.}
+        restored_from: {type: string, description: 'The state that it began from, or `empty`.'}
+        savepoint: {type: string, description: The one that it was stopped with.}
+        jar_digest: {type: string, description: 'The SHA-256 of the jar that it ran, in hexadecimal.'}
+        stable: {type: boolean, description: It has proved itself.}
+        changes: {$ref: '#/components/schemas/Changes', description: From the version before it.}
+        spec: {$ref: '#/components/schemas/ApplicationSpec'}
+    Deletion:
+      type: object
+      additionalProperties: false
+      required: [id, deleted]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        deleted: {type: boolean, description: False while its savepoint is still being taken.}
+        savepoint: {type: string, description: The path of the one that it was stopped with.}
     JobReport:
       type: object
-      description: The other members are between the gateway and the driver that it supplies.
+      description: >-
+        The other members are between the gateway and the driver that it supplies. Each ignores those that it does
+        not know.
       required: [status]
       properties:
-        status: {type: string, enum: [asking, found, starting, running, finished, failed, cannot_start, state_lost]}
+        protocol: {type: integer, description: 'It is 2, and absent for a driver of the first protocol.'}
+        status:
+          type: string
+          enum: [asking, claiming, found, starting, running, stopped, finished, failed, cannot_start, state_lost, aborted]
     JobOrders:
       type: object
       description: The other members are between the gateway and the driver that it supplies.
       required: [action]
       properties:
-        action: {type: string, enum: [wait, look, run]}
+        action: {type: string, enum: [wait, claim, look, run]}
 
     Worker:
       type: object
@@ -2066,6 +2231,10 @@ components:
       oneOf:
         - {$ref: '#/components/schemas/Application'}
         - {$ref: '#/components/schemas/Preview'}
+    DeletionOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Deletion'}
+        - {$ref: '#/components/schemas/Preview'}
     PoolsToPlan:
       description: One pool or several, oldest first. A pool without an id is named after its position.
       oneOf:
@@ -2104,27 +2273,32 @@ components:
       required: [id, action, changes, restarts, starts, stops, effect, placements, waiting, victims, doubts]
       properties:
         id: {type: string}
-        action: {type: string, enum: [create, update, none]}
-        changes:
-          type: array
-          description: Each field that differs, for an update. A secret value reads `(hidden)`.
-          items:
-            type: object
-            additionalProperties: false
-            required: [path]
-            properties:
-              path: {type: string, examples: [flink.slots]}
-              from: {description: Absent for a new field.}
-              to: {description: Absent for one that is removed.}
+        action: {type: string, enum: [create, update, none, restart, rollback, delete]}
+        changes: {$ref: '#/components/schemas/Changes'}
         restarts: {$ref: '#/components/schemas/Count', description: Launched workers that are replaced.}
         starts: {$ref: '#/components/schemas/Count', description: Workers that are added.}
         stops: {$ref: '#/components/schemas/Count', description: Workers that are removed.}
-        effect: {type: string, description: The same in words.}
+        effect: {type: string, description: 'What would happen, in words.'}
+        losses:
+          type: array
+          description: For an application. What would be lost, so that the request is refused without `force`.
+          items: {type: string}
         placements: {$ref: '#/components/schemas/Placements'}
         waiting: {$ref: '#/components/schemas/Waiting'}
         victims: {$ref: '#/components/schemas/Victims'}
         match_ms: {$ref: '#/components/schemas/Amount'}
         doubts: {$ref: '#/components/schemas/Doubts'}
+    Changes:
+      type: array
+      description: Each field of the spec that differs. A secret value reads `(hidden)`.
+      items:
+        type: object
+        additionalProperties: false
+        required: [path]
+        properties:
+          path: {type: string, examples: [flink.slots]}
+          from: {description: Absent for a new field.}
+          to: {description: Absent for one that is removed.}
     Placements:
       type: array
       description: One for each worker.
@@ -2343,7 +2517,9 @@ components:
                  application.rolled_back, application.savepoint, application.savepoint_failed, application.moving,
                  application.suspended, application.resumed, application.finished, application.failed,
                  application.preempted, application.handed_over, pool.handed_over, pool.claimed, pool.claim_failed,
-                 teams.overcommitted]
+                 teams.overcommitted, application.job_restarted, application.degraded, application.recovered,
+                 application.stopped, application.jar_changed, application.new_operators,
+                 application.rollback_requested, application.deleting]
         pool: {type: string}
         worker: {type: string}
         message: {type: string}
