@@ -250,6 +250,7 @@ std::string explain_start_failure(const WorkerSpec& spec, const LaunchSettings& 
     case 79: return "the agent has no java; install it or set flink.java_home" + where;
     case 80: return "the agent's Java is older than 11; install a newer one and set flink.java_home" + where;
     case 81: return fmt::format("the lib folder of {} holds more than one flink-dist jar; keep one", flink);
+    case 82: return spec.flink->is_jobmanager ? std::string(kPortIsTaken) : "";
     default: return "";
   }
 }

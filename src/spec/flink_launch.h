@@ -4,6 +4,9 @@
 
 namespace offergate {
 
+constexpr std::string_view kPortIsTaken =
+    "a port that Mesos offered is in use on the agent; keep other programs out of the agent's port range";
+
 // Makes `command` start a TaskManager or a JobManager, and check that it works.
 void add_flink(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
                const LaunchTarget& target, LaunchCommand& command);

@@ -137,4 +137,6 @@ std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings,
   return cause.empty() ? "" : ": " + cause;
 }
 
+bool lacked_port(std::string_view message) { return message.find(kPortIsTaken) != std::string_view::npos; }
+
 }  // namespace offergate

@@ -268,5 +268,16 @@ TEST_F(Launching, AMissingJavaOrFlinkIsExplained) {
   EXPECT_THAT(explanation(), HasSubstr("no Flink in '/absent'; set flink.home"));
 }
 
+TEST_F(Launching, OnlyAJobManagersOwnStatusSaysThatAPortIsTaken) {
+  const auto end_message = [&](int status) {
+    const std::string said = "Command exited with status " + std::to_string(status);
+    return said + explain_exit(spec_, settings_, said);
+  };
+  EXPECT_FALSE(lacked_port(end_message(82)));
+  spec_.flink->is_jobmanager = true;
+  EXPECT_TRUE(lacked_port(end_message(82) + "; before that, Flink does not answer"));
+  EXPECT_FALSE(lacked_port(end_message(81)));
+}
+
 }  // namespace
 }  // namespace offergate

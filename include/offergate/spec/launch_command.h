@@ -60,5 +60,8 @@ TextMap pool_files(const WorkerSpec& spec);
 
 // What to add to Mesos's message about a worker's end, where its exit status has a known cause. Otherwise "".
 std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message);
+// Whether an ended worker's message, with that addition, says that it is a JobManager that could not bind a
+// port. That is the agent's fault, and not the application's.
+bool lacked_port(std::string_view message);
 
 }  // namespace offergate

@@ -3,7 +3,7 @@
 # Its name says which: offergate-taskmanager or offergate-jobmanager.
 # Its arguments are Java's: options, @conf/jvm.options, @conf/log.options, then the main class with its own.
 # What a user typed arrives only in arguments, variables and files, so the shell never parses it.
-# src/spec/flink_launch.cc explains the exit statuses 77 to 81.
+# src/spec/flink_launch.cc explains the exit statuses 77 to 82.
 set -eu
 own_path=${PATH:-/usr/local/bin:/usr/bin:/bin}
 PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:$own_path
