@@ -97,27 +97,74 @@ groups:
         annotations:
           summary: The drain of {{ $labels.hostname }} has {{ $value }} worker(s) left after 30 minutes.
 
-      - alert: OffergateApplicationFailed
-        expr: offergate_applications{phase="failed"} > 0
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $value }} application(s) cannot go on. Each one's status.message says what to do."
-
-      - alert: OffergateApplicationRolledBack
-        expr: increase(offergate_application_events_total{type="application.rolled_back"}[30m]) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: A new version of an application was rolled back. GET /v1/events says which and why.
-
-      - alert: OffergateSavepointFailed
-        expr: increase(offergate_application_events_total{type="application.savepoint_failed"}[30m]) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: An application's savepoint failed. Its status.savepoint_error has the cause.
-
       - alert: OffergateWorkerNotScraped
         expr: up{job="offergate-workers"} == 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: Worker {{ $labels.worker }} on {{ $labels.hostname }} does not answer on its metrics port.
+
+  # Each has the labels `application` and `owner`, by which Alertmanager can route it to its team.
+  - name: offergate-applications
+    rules:
+      - alert: OffergateApplicationFailed
+        expr: offergate_application_phase{phase="failed"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            has failed, and is not tried again. See `offergate why {{ $labels.application }}`.
+
+      # It waits for twice the default upgrade_timeout, so that an upgrade and its rollback pass in silence.
+      - alert: OffergateApplicationDown
+        expr: >-
+          offergate_application_up == 0
+          unless ignoring (phase) offergate_application_phase{phase=~"suspended|finished|failed"}
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            has not run for 10 minutes. See `offergate why {{ $labels.application }}`.
+
+      # The `and` also ends the alert of an application that has been deleted.
+      - alert: OffergateApplicationRestarting
+        expr: >-
+          sum without (instance) (increase(offergate_application_restarts_total[30m])) >= 3
+          and ignoring (instance, phase) offergate_application_phase{phase=~"starting|running|upgrading"}
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            has restarted 3 times or more in 30 minutes. See `offergate events {{ $labels.application }}`.
+
+      - alert: OffergateApplicationNotCheckpointing
+        expr: >-
+          (offergate_application_checkpoint_failures >= 3 or offergate_application_checkpoint_overdue == 1)
+          unless ignoring (phase) offergate_application_phase{phase=~"suspended|finished|failed"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            completes no checkpoints. See `offergate why {{ $labels.application }}`.
+
+      - alert: OffergateApplicationRolledBack
+        expr: >-
+          offergate_application_rolled_back == 1
+          unless ignoring (phase) offergate_application_phase{phase=~"suspended|finished|failed"}
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            was rolled back to an earlier version. See `offergate history {{ $labels.application }}`.
+
+      - alert: OffergateSavepointFailed
+        expr: >-
+          offergate_application_savepoint_failed == 1
+          unless ignoring (phase) offergate_application_phase{phase=~"suspended|finished|failed"}
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Application {{ $labels.application }}{{ with $labels.owner }} of {{ . }}{{ end }}
+            could not take its last savepoint. See `offergate why {{ $labels.application }}`.

@@ -201,39 +201,165 @@ tests:
             exp_annotations:
               summary: The drain of gpu-7 has 1 worker(s) left after 30 minutes.
 
+  # An upgrade takes its whole 5 minutes. Later the job goes down, and in the end the gateway gives it up.
   - interval: 1m
     input_series:
-      - {series: 'offergate_applications{phase="running"}', values: 3x9 2x9}
-      - {series: 'offergate_applications{phase="failed"}', values: 0x9 1x9}
+      - {series: 'offergate_application_up{application="clicks", owner="fraud"}', values: 1x4 0x4 1x9 0x29}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="running"}', values: 1x4 stale _x4 1x9 stale}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="upgrading"}', values: _x5 1x4 stale}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="starting"}', values: _x20 1x14 stale}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="failed"}', values: _x35 1x14}
     alert_rule_test:
-      - {alertname: OffergateApplicationFailed, eval_time: 9m}
+      - {alertname: OffergateApplicationDown, eval_time: 9m}
+      - {alertname: OffergateApplicationDown, eval_time: 29m}
+      - alertname: OffergateApplicationDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, severity: critical}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud has not run for 10 minutes.
+                See `offergate why clicks`.
+      - {alertname: OffergateApplicationFailed, eval_time: 34m}
       - alertname: OffergateApplicationFailed
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, phase: failed, severity: critical}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud has failed, and is not tried again.
+                See `offergate why clicks`.
+      - {alertname: OffergateApplicationDown, eval_time: 35m}
+
+  # It never gets past `starting`, on a gateway without tokens and so without owners. A suspended neighbour does not
+  # silence it.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_up{application="clicks", owner=""}', values: 0x19}
+      - {series: 'offergate_application_phase{application="clicks", owner="", phase="starting"}', values: 1x19}
+      - {series: 'offergate_application_up{application="idle", owner=""}', values: 0x19}
+      - {series: 'offergate_application_phase{application="idle", owner="", phase="suspended"}', values: 1x19}
+    alert_rule_test:
+      - {alertname: OffergateApplicationDown, eval_time: 9m}
+      - alertname: OffergateApplicationDown
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {phase: failed, severity: critical}
+          - exp_labels: {application: clicks, severity: critical}
             exp_annotations:
-              summary: 1 application(s) cannot go on. Each one's status.message says what to do.
+              summary: >-
+                Application clicks has not run for 10 minutes.
+                See `offergate why clicks`.
 
+  # A stop whose savepoint hangs.
   - interval: 1m
     input_series:
-      - {series: 'offergate_application_events_total{type="application.savepoint"}', values: 0+1x29}
-      - {series: 'offergate_application_events_total{type="application.rolled_back"}', values: 0x9 1x19}
-      - {series: 'offergate_application_events_total{type="application.savepoint_failed"}', values: 0x19 1x9}
+      - {series: 'offergate_application_up{application="clicks", owner="fraud"}', values: 0x19}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="upgrading"}', values: 1x19}
+    alert_rule_test:
+      - alertname: OffergateApplicationDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, severity: critical}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud has not run for 10 minutes.
+                See `offergate why clicks`.
+
+  # Two restarts are no cause. The third comes under another leader, and then the application is deleted.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_restarts_total{application="clicks", owner="fraud", instance="a"}', values: 0x9 2x9 stale}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="running", instance="a"}', values: 1x19 stale}
+      - {series: 'offergate_application_restarts_total{application="clicks", owner="fraud", instance="b"}', values: _x20 2x4 3x4 stale}
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="running", instance="b"}', values: _x20 1x9 stale}
+    alert_rule_test:
+      - {alertname: OffergateApplicationRestarting, eval_time: 24m}
+      - alertname: OffergateApplicationRestarting
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, severity: warning}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud has restarted 3 times or more in 30 minutes.
+                See `offergate events clicks`.
+      - {alertname: OffergateApplicationRestarting, eval_time: 30m}
+
+  # Two checkpoints fail, and one completes. Then all fail, and later they hang instead.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="running"}', values: 1x39}
+      - {series: 'offergate_application_checkpoint_failures{application="clicks", owner="fraud"}', values: 0x4 2x4 3+1x9 0x19}
+      - {series: 'offergate_application_checkpoint_overdue{application="clicks", owner="fraud"}', values: 0x29 1x9}
+    alert_rule_test:
+      - {alertname: OffergateApplicationNotCheckpointing, eval_time: 9m}
+      - alertname: OffergateApplicationNotCheckpointing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, severity: warning}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud completes no checkpoints.
+                See `offergate why clicks`.
+      - {alertname: OffergateApplicationNotCheckpointing, eval_time: 29m}
+      - alertname: OffergateApplicationNotCheckpointing
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: {application: clicks, owner: fraud, severity: warning}
+            exp_annotations:
+              summary: >-
+                Application clicks of fraud completes no checkpoints.
+                See `offergate why clicks`.
+
+  # A rollback and a failed savepoint, each until the next one goes well.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_phase{application="clicks", owner="fraud", phase="running"}', values: 1x39}
+      - {series: 'offergate_application_rolled_back{application="clicks", owner="fraud"}', values: 0x9 1x9 0x19}
+      - {series: 'offergate_application_savepoint_failed{application="clicks", owner="fraud"}', values: 0x19 1x9 0x9}
     alert_rule_test:
       - {alertname: OffergateApplicationRolledBack, eval_time: 9m}
       - alertname: OffergateApplicationRolledBack
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {type: application.rolled_back, severity: warning}
+          - exp_labels: {application: clicks, owner: fraud, severity: warning}
             exp_annotations:
-              summary: A new version of an application was rolled back. GET /v1/events says which and why.
+              summary: >-
+                Application clicks of fraud was rolled back to an earlier version.
+                See `offergate history clicks`.
+      - {alertname: OffergateApplicationRolledBack, eval_time: 20m}
       - {alertname: OffergateSavepointFailed, eval_time: 19m}
       - alertname: OffergateSavepointFailed
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {type: application.savepoint_failed, severity: warning}
+          - exp_labels: {application: clicks, owner: fraud, severity: warning}
             exp_annotations:
-              summary: An application's savepoint failed. Its status.savepoint_error has the cause.
+              summary: >-
+                Application clicks of fraud could not take its last savepoint.
+                See `offergate why clicks`.
+      - {alertname: OffergateSavepointFailed, eval_time: 30m}
+
+  # What is suspended or finished is quiet, whatever went wrong before.
+  - interval: 1m
+    input_series:
+      - {series: 'offergate_application_phase{application="idle", owner="fraud", phase="suspended"}', values: 1x19}
+      - {series: 'offergate_application_up{application="idle", owner="fraud"}', values: 0x19}
+      - {series: 'offergate_application_restarts_total{application="idle", owner="fraud"}', values: 0x4 9x14}
+      - {series: 'offergate_application_checkpoint_failures{application="idle", owner="fraud"}', values: 9x19}
+      - {series: 'offergate_application_rolled_back{application="idle", owner="fraud"}', values: 1x19}
+      - {series: 'offergate_application_savepoint_failed{application="idle", owner="fraud"}', values: 1x19}
+      - {series: 'offergate_application_phase{application="done", owner="fraud", phase="finished"}', values: 1x19}
+      - {series: 'offergate_application_up{application="done", owner="fraud"}', values: 0x19}
+      - {series: 'offergate_application_restarts_total{application="done", owner="fraud"}', values: 0x4 9x14}
+      - {series: 'offergate_application_checkpoint_failures{application="done", owner="fraud"}', values: 9x19}
+      - {series: 'offergate_application_rolled_back{application="done", owner="fraud"}', values: 1x19}
+      - {series: 'offergate_application_savepoint_failed{application="done", owner="fraud"}', values: 1x19}
+    alert_rule_test:
+      - {alertname: OffergateApplicationFailed, eval_time: 19m}
+      - {alertname: OffergateApplicationDown, eval_time: 19m}
+      - {alertname: OffergateApplicationRestarting, eval_time: 19m}
+      - {alertname: OffergateApplicationNotCheckpointing, eval_time: 19m}
+      - {alertname: OffergateApplicationRolledBack, eval_time: 19m}
+      - {alertname: OffergateSavepointFailed, eval_time: 19m}
 
   # A worker is a target before it has opened its port.
   - interval: 1m

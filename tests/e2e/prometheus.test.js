@@ -7,10 +7,11 @@ import { parse } from 'yaml';
 import { startChecked } from '../support/checked_gateway.js';
 import { FLINK_1_20, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { ROOT } from '../support/gateway.js';
-import { until } from '../support/lifetime.js';
-import { AGENTS_WITH_REAL_PORTS as agents, sleepers } from '../support/pools.js';
+import { temporaryFile, until } from '../support/lifetime.js';
+import { PlayedJob, startForPlaying } from '../support/played_jobmanager.js';
+import { AGENTS, AGENTS_WITH_REAL_PORTS as agents, sleepers } from '../support/pools.js';
 import { ALERTS, FLINK_METRICS_PORT, FLINK_REPORTER, installSamples, startPrometheus } from '../support/prometheus.js';
-import { startWithTeams, TOKENS } from '../support/teams.js';
+import { startWithTeams, TOKEN_LINES, TOKENS } from '../support/teams.js';
 
 const RULE_TESTS = join(ROOT, 'tests/data/prometheus-alerts.test.yaml');
 const RULES = parse(readFileSync(ALERTS, 'utf8')).groups.flatMap((group) => group.rules);
@@ -23,6 +24,18 @@ function promtool(...args) {
   const { status, stdout, stderr, error } = spawnSync('promtool', args, { encoding: 'utf8' });
   assert.equal(status, 0, error?.message ?? stdout + stderr);
   return stdout;
+}
+
+const isOnApplications = ({ expr }) => expr.includes('offergate_application_');
+
+async function assertSelectorsMatch(prometheus, rules) {
+  await prometheus.waitForSeries('offergate_build_info', 1);
+  for (const { alert, expr } of rules) {
+    for (const selector of expr.match(/\b(offergate_\w+|up)\b(\{.*?\})?/g)) {
+      // Over a range, since the latest scrape may have timed out on a busy machine.
+      assert.notDeepEqual(await prometheus.query(`last_over_time(${selector}[1h])`), [], `${alert} names ${selector}`);
+    }
+  }
 }
 
 test('promtool accepts the sample jobs with their rules', (t) => {
@@ -38,6 +51,29 @@ test('every alert fires in one case of promtool, is quiet in another, and is doc
   assert.deepEqual(namesOf(cases.filter((one) => one.exp_alerts)), all);
   assert.deepEqual(namesOf(cases.filter((one) => !one.exp_alerts)), all);
   assert.deepEqual(readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8').match(/(?<=^\| `)Offergate\w+/gm).sort(), all);
+});
+
+test("the rules on applications pick out each one in trouble from the gateway's metrics", async (t) => {
+  const tokens = temporaryFile(t, 'tokens', TOKEN_LINES);
+  const gateway = await startForPlaying(t, { agents: AGENTS, args: ['--token-file', tokens], token: TOKENS.ops });
+  const small = { cpus: 0.1, memory: '1g' };
+  const create = (id, fields) =>
+    gateway.call('POST', '/v1/applications', { id, jar: '/job.jar', state_dir: `/state/${id}`, jobmanager: small, ...fields });
+  const reaches = (id, phase) => gateway.waitFor(`/v1/applications/${id}`, ({ status }) => status.phase === phase);
+  new PlayedJob(t, gateway, 'well');
+  new PlayedJob(t, gateway, 'stuck').says = { checkpoints: { failed_in_a_row: 5, last_error: 'no space' } };
+  new PlayedJob(t, gateway, 'broken').onStart = () => ({ status: 'cannot_start', message: 'no such class' });
+  for (const id of ['well', 'stuck', 'broken', 'silent']) await create(id);
+  await create('idle', { suspended: true });
+  await Promise.all([reaches('well', 'running'), reaches('stuck', 'running'), reaches('broken', 'failed')]);
+
+  const prometheus = await startPrometheus(t, gateway, TOKENS.wall);
+  await assertSelectorsMatch(prometheus, RULES.filter(isOnApplications));
+  for (const [name, application] of Object.entries({ Failed: 'broken', Down: 'silent', NotCheckpointing: 'stuck' })) {
+    const { expr } = RULES.find(({ alert }) => alert === `OffergateApplication${name}`);
+    const [{ labels }] = await prometheus.waitForSeries(expr, 1);
+    assert.deepEqual([labels.application, labels.owner], [application, 'ops'], name);
+  }
 });
 
 test('Prometheus, with the shipped sample and a read token', async (t) => {
@@ -61,15 +97,8 @@ test('Prometheus, with the shipped sample and a read token', async (t) => {
     assert.equal((await prometheus.query('up{job="offergate-workers"}')).length, 2);
   });
 
-  await t.test('has a series for every selector in the rules', async () => {
-    await prometheus.waitForSeries('offergate_build_info', 1);
-    for (const { alert, expr } of RULES) {
-      for (const selector of expr.match(/\b(offergate_\w+|up)\b(\{.*?\})?/g)) {
-        // Over a range, since the latest scrape may have timed out on a busy machine.
-        assert.notDeepEqual(await prometheus.query(`last_over_time(${selector}[1h])`), [], `${alert} names ${selector}`);
-      }
-    }
-  });
+  await t.test('has a series for every selector in the rules on the gateway and its workers', () =>
+    assertSelectorsMatch(prometheus, RULES.filter((rule) => !isOnApplications(rule))));
 
   await t.test('forgets a worker that has stopped', async () => {
     await gateway.call('DELETE', `/v1/workers/${leaving.id}`);
