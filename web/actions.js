@@ -18,6 +18,7 @@ const FAILURES = {
  * @property {string} url
  * @property {unknown} [body]
  * @property {string} [etag] Of what the user saw.
+ * @property {number} [timeoutMs] For a request that the gateway may take long over.
  * @property {() => Promise<boolean | Partial<Action>>} [ask] Says whether to go on, or with what.
  * @property {(reply: any, answer: Answer) => string} report What really happened.
  * @property {(answer: Answer) => string | undefined} [afterwards] May give the page to go to.
@@ -32,11 +33,12 @@ export const isUnderWay = (url) => underWay.has(url);
 
 /**
  * After a 503 the same request is sent again. One that got no answer is not.
- * @param {Pick<Action, 'method' | 'url' | 'body' | 'etag'>} request
+ * @param {Pick<Action, 'method' | 'url' | 'body' | 'etag' | 'timeoutMs'>} request
  */
 export async function sendPatiently(request) {
   const deadline = Date.now() + PATIENCE_MS;
-  // A savepoint or a restart would happen twice. Every other change has the same effect again, or is refused.
+  // A savepoint, a restart or a rollback would happen twice.
+  // Every other change has the same effect again, or is refused.
   const isHarmlessTwice = request.method !== 'POST' || !request.url.startsWith('v1/applications/');
   let isInDoubt = false;
   for (let hasWaited = false; ; hasWaited = true) {

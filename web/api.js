@@ -32,10 +32,10 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
 /**
  * @param {string} method
  * @param {string} url Relative to the page, so that a proxy's sub-path holds.
- * @param {{body?: unknown, etag?: string}} [options] `etag` goes into If-Match.
+ * @param {{body?: unknown, etag?: string, timeoutMs?: number}} [options] `etag` goes into If-Match.
  * @returns {Promise<Answer>}
  */
-export async function exchange(method, url, { body, etag } = {}) {
+export async function exchange(method, url, { body, etag, timeoutMs = TIMEOUT_MS } = {}) {
   // A browser logs every 4xx as an error, and a half-typed form or a first visit is none.
   const headers = new Headers({ 'Offergate-Errors': '200' });
   if (token.get()) headers.set('Authorization', `Bearer ${token.get()}`);
@@ -47,7 +47,7 @@ export async function exchange(method, url, { body, etag } = {}) {
       method,
       headers,
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: AbortSignal.timeout(timeoutMs),
     });
     reply = await response.json();
   } catch {

@@ -1,58 +1,34 @@
 import { find, list, path } from './api.js';
 import { applicationActions } from './application-actions.js';
+import {
+  checkpointsOf,
+  isDegraded,
+  marksOf,
+  stateOf,
+  statusPanel,
+  taskManagersOf,
+  TONES,
+} from './application-status.js';
 import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
-import { countsOf, plural, sentence } from './format.js';
+import { plural, sentence } from './format.js';
 import { lastOutputPanel } from './logs.js';
+import { savepointPanel } from './savepoints.js';
 import { canWrite } from './store.js';
 import { Table } from './table.js';
-import {
-  asJson,
-  callout,
-  emptyState,
-  facts,
-  firstOf,
-  link,
-  message,
-  notFound,
-  outsideLink,
-  pageHead,
-  panel,
-  tag,
-  timeAgo,
-} from './widgets.js';
+import { versionPanel } from './versions.js';
+import { emptyState, link, message, notFound, outsideLink, pageHead, panel } from './widgets.js';
 import { workerPanel } from './workers.js';
-
-const MOST_SAVEPOINTS_SHOWN = 10;
-/** @type {Record<string, import('./widgets.js').Tone>} In the order of the table. */
-const TONES = {
-  failed: 'bad',
-  starting: 'warn',
-  upgrading: 'busy',
-  running: 'good',
-  suspended: 'plain',
-  finished: 'plain',
-};
-
-/** @param {Application} application */
-const phaseOf = ({ status }) => [
-  tag(status.phase, TONES[status.phase]),
-  status.rolled_back && tag('rolled back', 'bad'),
-  status.preempted && tag('pre-empted', 'warn'),
-];
 
 /** @param {Application} application */
 const summaryOf = ({ jar, status }) =>
   [jar?.replace(/\?.*/, '').split('/').pop() ?? 'Session cluster', status.owner].filter(Boolean).join(' · ');
 
 /** @param {Application} application */
-const taskManagersOf = ({ status: { taskmanagers } }) => {
-  const { ready, running, pending, ...others } = taskmanagers;
-  return countsOf({ ready, 'not ready': running - ready, waiting: pending, ...others }) || 'None';
-};
-
-/** @param {Application} application */
 const flinkLink = ({ status }) => outsideLink('Open Flink', status.rest_url);
+
+/** @param {string} name */
+const isIn = (name) => (/** @type {Application} */ { status }) => stateOf(status) === name;
 
 const newLink = () => canWrite() && h('a.button.primary', { href: '#/new-application' }, 'New application');
 
@@ -60,11 +36,12 @@ const newLink = () => canWrite() && h('a.button.primary', { href: '#/new-applica
 const table = new Table({
   noun: 'applications',
   key: ({ id }) => id,
-  text: (application) => `${application.id} ${application.status.phase} ${summaryOf(application)}`,
-  pairs: ({ status }) => [`owner:${status.owner}`],
-  filters: Object.fromEntries(
-    Object.keys(TONES).map((phase) => [sentence(phase), ({ status }) => status.phase === phase]),
-  ),
+  text: (application) => `${application.id} ${stateOf(application.status)} ${summaryOf(application)}`,
+  pairs: ({ status }) => [`owner:${status.owner}`, `health:${status.health}`],
+  filters: {
+    Degraded: isDegraded,
+    ...Object.fromEntries(Object.keys(TONES).map((name) => [sentence(name), isIn(name)])),
+  },
   columns: [
     {
       label: 'Application',
@@ -77,9 +54,10 @@ const table = new Table({
     },
     {
       label: 'Phase',
-      cell: (application) => h('div.row.tight', {}, phaseOf(application)),
-      sortBy: ({ status }) => Object.keys(TONES).indexOf(status.phase),
+      cell: (application) => h('div.row.tight', {}, marksOf(application)),
+      sortBy: ({ status }) => Object.keys(TONES).indexOf(stateOf(status)),
     },
+    { label: 'Checkpoints', cell: checkpointsOf },
     { label: 'TaskManagers', cell: taskManagersOf },
     { label: '', kind: 'actions', cell: (application) => h('div.row', {}, flinkLink(application)) },
   ],
@@ -103,75 +81,39 @@ export const applicationsView = {
   },
 };
 
-/** @param {Application} application */
-function statusPanel(application) {
-  const { status, ...spec } = application;
-  return panel(
-    'Status',
-    '',
-    status.message &&
-      callout(
-        status.rolled_back ? 'bad' : TONES[status.phase],
-        status.rolled_back ? 'Rolled back' : sentence(status.phase),
-        message(status.message),
-      ),
-    facts({
-      Version: `${status.version}${status.stable ? ', stable' : ''}`,
-      Job: status.job_id && h('code', {}, status.job_id),
-      'Began from': status.restored_from === 'empty' ? 'Empty state' : status.restored_from,
-      JobManager: status.jobmanager && link('workers', status.jobmanager),
-      TaskManagers: link('pools', status.taskmanager_pool, taskManagersOf(application)),
-      Parallelism: spec.parallelism,
-      'State folder': spec.state_dir,
-      Created: timeAgo(status.created_at),
-    }),
-    asJson(spec),
-  );
-}
+/**
+ * @typedef {object} ApplicationPage
+ * @property {Application} application
+ * @property {ApplicationVersion[]} versions
+ * @property {Listing<PoolWorker>} workers
+ * @property {GatewayEvent[]} events
+ */
 
-/** @param {Application} application */
-function savepointPanel({ status: { savepoints, savepoint_in_progress: current, savepoint_error: error } }) {
-  const newestFirst = [...savepoints, ...(current ? [current] : [])].reverse();
-  const item = (/** @type {Savepoint} */ { number, cause, time, path: location }) =>
-    h(
-      'li',
-      { key: number },
-      h('div.row.tight', {}, h('b', {}, `Savepoint ${number}`), tag(cause), h('span.muted', {}, timeAgo(time))),
-      location ? h('code', {}, location) : tag('being taken', 'busy'),
-    );
-  return panel(
-    'Savepoints',
-    '',
-    error && callout('bad', 'The last one failed', message(error)),
-    newestFirst.length === 0
-      ? h('p.muted', {}, 'None yet.')
-      : h('ul.entries', {}, firstOf(newestFirst, MOST_SAVEPOINTS_SHOWN, item)),
-  );
-}
-
-/** @type {View<{application: Application, workers: Listing<PoolWorker>, events: GatewayEvent[]} | null>} */
+/** @type {View<ApplicationPage | null>} */
 export const applicationView = {
   tab: 'applications',
 
   async load(id) {
     const application = await find(path`v1/applications/${id}`);
     if (!application) return null;
-    const [events, ...pools] = await Promise.all([
+    const [history, events, ...pools] = await Promise.all([
+      find(path`v1/applications/${id}/versions`),
       readEvents({ application: id }),
       list('workers', { pool: id }),
       list('workers', { pool: application.status.taskmanager_pool }),
     ]);
+    if (!history) return null;
     const workers = { items: pools.flatMap(({ items }) => items), complete: pools.every(({ complete }) => complete) };
-    return { application, workers, events };
+    return { application, versions: history.versions, workers, events };
   },
 
   render(data, id) {
     if (!data) return notFound(`application ${id}`, 'It may have been deleted.', 'applications');
-    const { application, workers, events } = data;
+    const { application, versions, workers, events } = data;
     return [
       pageHead(
         id,
-        [summaryOf(application), phaseOf(application)],
+        [summaryOf(application), marksOf(application)],
         flinkLink(application),
         applicationActions(application),
       ),
@@ -183,6 +125,7 @@ export const applicationView = {
           {},
           statusPanel(application),
           lastOutputPanel(application.status),
+          versionPanel(application, versions),
           application.jar && application.state_dir && savepointPanel(application),
           workerPanel(workers, 'It has no workers.'),
         ),

@@ -12,9 +12,9 @@ export async function readEvents(filter) {
 
 /** @param {string} type */
 function toneOf(type) {
-  if (/failed|lost|halted|avoided|rolled_back/.test(type)) return 'bad';
-  if (/unreachable|moving|found|\.cordoned/.test(type)) return 'warn';
-  return /running|subscribed|finished/.test(type) ? 'good' : 'plain';
+  if (/failed|lost|halted|avoided|rolled_back|degraded/.test(type)) return 'bad';
+  if (/unreachable|moving|found|\.cordoned|job_restarted|jar_changed|new_operators/.test(type)) return 'warn';
+  return /running|subscribed|finished|recovered/.test(type) ? 'good' : 'plain';
 }
 
 /** @param {GatewayEvent} event */

@@ -25,7 +25,7 @@ function labelled(field, text, errors) {
   const props = { id, name: field.path, 'aria-invalid': String(errors.length > 0), 'aria-describedby': `${id}-note` };
   return h(
     'div.field',
-    { class: [field.wide && 'wide', field.control].filter(Boolean).join(' ') },
+    { key: field.path, class: [field.wide && 'wide', field.control].filter(Boolean).join(' ') },
     h('label', { for: id }, field.label),
     control(field, text, props),
     h(

@@ -1,3 +1,4 @@
+import { Consent } from './consequences.js';
 import { forget, keep, recall } from './kept.js';
 
 /** @type {Map<string, Draft>} By the form's address, so that a look at another page loses nothing. */
@@ -17,6 +18,7 @@ export class Draft {
   /** @type {string[]} Why the gateway refused the draft as it now stands. */
   refusal = [];
   wasSent = false;
+  consent = new Consent();
   /** @type {boolean | undefined} Whether the user opened or closed the folded section. */
   unfolded;
   /** @type {Record<string, string>} */

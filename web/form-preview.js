@@ -1,11 +1,22 @@
 // What sending a form would do: the memory, the changes, the placement or the refusal, and the same request for a shell.
 import { ApiError, request, token } from './api.js';
+import { changeList, sentences } from './consequences.js';
 import { h } from './dom.js';
-import { MIB, number, plural, resources, sentence, size } from './format.js';
+import { MIB, number, plural, resources, size } from './format.js';
 import { notify } from './store.js';
 import { bar, button, callout, facts, firstOf, link, panel, reasonList } from './widgets.js';
 
-/** @typedef {{body: string, faults: string[], doubts: string[], sizes?: Sizes, plan?: Plan, dryRun?: DryRun}} Preview */
+/**
+ * @typedef {object} Preview
+ * @property {string} body Of the request that it is about.
+ * @property {string[]} faults
+ * @property {string[]} doubts
+ * @property {Sizes} [sizes]
+ * @property {Plan} [plan]
+ * @property {DryRun} [dryRun]
+ * @property {boolean} [isConflict] It is well formed, and refused for what exists.
+ * @property {boolean} [isIdle] Nothing at all would happen.
+ */
 
 const REFUSALS = [400, 403, 404, 409, 413];
 const MOST_CHANGES_SHOWN = 50;
@@ -21,13 +32,17 @@ const MEMORY_PARTS = Object.entries({
   overhead: 'JVM overhead',
 });
 
+/** @param {Change} change @returns {Preview} */
+export const emptyPreview = ({ body }) => ({ body: JSON.stringify(body), faults: [], doubts: [] });
+
 /** Stores nothing. @param {string} noun @param {Change} change @param {GatewayStatus['caller']} caller */
-export async function readPreview(noun, { method, url, body }, caller) {
-  /** @type {Preview} */
-  const preview = { body: JSON.stringify(body), faults: [], doubts: [] };
+export async function readPreview(noun, change, caller) {
+  const { method, url, body } = change;
+  const preview = emptyPreview(change);
   const attempt = (/** @type {string} */ verb, /** @type {string} */ address, spec = body) =>
     request(verb, address, spec).catch((error) => {
       if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
+      preview.isConflict ||= error.status === 409;
       (REFUSALS.includes(error.status) ? preview.faults : preview.doubts).push(...error.messages);
     });
   // A plan needs only a read token, and places even a pool that would be refused.
@@ -41,6 +56,8 @@ export async function readPreview(noun, { method, url, body }, caller) {
       : attempt(method, `${url}?dry_run=${isPlanned ? 'check' : 'true'}`),
   ]);
   if (!isPlanned) preview.plan = preview.dryRun;
+  // An application's own spec starts it again when it has failed, so there the gateway's effect must be shown.
+  preview.isIdle = preview.dryRun?.action === 'none' && (noun === 'pool' || method === 'POST');
   preview.faults.push(...(preview.plan?.refusals ?? []).map(({ message }) => message));
   preview.doubts = [...new Set([...preview.doubts, ...(preview.plan?.doubts ?? [])])];
   return preview;
@@ -73,22 +90,13 @@ function memoryPanel({ process: { bytes, slots }, container }) {
 }
 
 /** @param {DryRun} dryRun */
-function changesPanel({ changes, effect }) {
-  const value = (/** @type {string} */ tag, /** @type {unknown} */ json) =>
-    json !== undefined && h(tag, {}, JSON.stringify(json));
-  return panel(
+const changesPanel = ({ changes, effect }) =>
+  panel(
     'What would change',
     '',
-    h(
-      'ul.changes',
-      {},
-      firstOf(changes, MOST_CHANGES_SHOWN, ({ path, from, to }) =>
-        h('li.row', { key: path }, h('b', {}, path), ' ', value('del', from), ' ', value('ins', to)),
-      ),
-    ),
-    h('p', {}, sentence(effect)),
+    changes.length > 0 ? changeList(changes, MOST_CHANGES_SHOWN) : h('p.muted', {}, 'No field differs.'),
+    h('div.effect', {}, sentences([effect])),
   );
-}
 
 /** @param {Plan} plan @param {boolean} isSure Whether nothing is known against it. */
 function placement({ placements, waiting, victims = [] }, isSure) {
@@ -127,13 +135,11 @@ function placement({ placements, waiting, victims = [] }, isSure) {
 }
 
 /** @param {'pool' | 'application'} noun @param {Preview} preview @param {import('./form-fields.js').Fault[]} faults */
-export function previewPanels(noun, { sizes, plan, dryRun, doubts }, faults) {
-  const lines = (/** @type {string[]} */ texts) => texts.map((text) => h('p.message', {}, sentence(text)));
+export function previewPanels(noun, { sizes, plan, dryRun, doubts, isIdle }, faults) {
   const isRefused = faults.length > 0;
-  const isIdle = !isRefused && dryRun?.action === 'none';
   return [
     sizes && memoryPanel(sizes),
-    !isRefused && dryRun?.action === 'update' && changesPanel(dryRun),
+    !isRefused && !isIdle && dryRun && dryRun.action !== 'create' && changesPanel(dryRun),
     panel(
       'What would happen',
       '',
@@ -141,10 +147,10 @@ export function previewPanels(noun, { sizes, plan, dryRun, doubts }, faults) {
         callout(
           'bad',
           'It would be refused',
-          lines(faults.map(({ field, text }) => (field ? `${field.label}: ${text}` : text))),
+          sentences(faults.map(({ field, text }) => (field ? `${field.label}: ${text}` : text))),
         ),
-      doubts.length > 0 && callout('warn', 'This preview may not hold', lines(doubts)),
-      isIdle
+      doubts.length > 0 && callout('warn', 'This preview may not hold', sentences(doubts)),
+      !isRefused && isIdle && dryRun
         ? callout('plain', 'Nothing', h('p', {}, link(`${noun}s`, dryRun.id), ' exists already with this spec.'))
         : plan && placement(plan, !isRefused && doubts.length === 0),
     ),

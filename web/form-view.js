@@ -1,13 +1,14 @@
 // The page around every form: it makes or changes a pool or an application, and previews that as the user types.
 import { act, isUnderWay } from './actions.js';
-import { findWithTag, path } from './api.js';
+import { find, findWithTag, path } from './api.js';
+import { forced } from './consequences.js';
 import { h } from './dom.js';
 import { formSection } from './form-controls.js';
 import { Draft } from './form-draft.js';
 import { applyEdits, locate } from './form-fields.js';
-import { curlPanel, previewPanels, readPreview } from './form-preview.js';
+import { curlPanel, emptyPreview, previewPanels, readPreview } from './form-preview.js';
 import { sentence } from './format.js';
-import { actsFor, canWrite, redraw, refreshIn, state } from './store.js';
+import { actsFor, canWrite, redraw, refreshIn, state, TYPING_PAUSE_MS } from './store.js';
 import { button, callout, notFound, pageHead } from './widgets.js';
 
 /**
@@ -16,38 +17,44 @@ import { button, callout, notFound, pageHead } from './widgets.js';
  * @property {'pool' | 'application'} noun
  * @property {(id: string) => string} title
  * @property {string} verb The label of the button that sends it.
- * @property {(base: Spec) => import('./form-fields.js').Section[]} sections
+ * @property {(base: Spec, edits: Record<string, string>) => import('./form-fields.js').Section[]} sections
  * @property {Spec} [blank] What a new one begins as. Without it, the form changes the one that its address names.
+ * @property {(spec: Spec) => Spec} [fieldsOf] What the fields hold for a stored spec, where they do not mirror it.
+ * @property {(fields: Spec) => {spec: Spec, lacks: string[]}} [specOf] The reverse, and the choices yet to be made.
  * @property {(reply: any) => string} report
+ * @property {(reply: any, statusBefore: any) => string} [reportSameSpec] For a PUT of the spec that was stored.
  */
 
-/** @typedef {{base: Spec, etag?: string, owner?: string}} Version */
+/** @typedef {{base: Spec, etag?: string, status?: {owner: string}}} Version */
+/** @typedef {{version?: Version, preview?: import('./form-preview.js').Preview, namesake?: Spec}} Loaded */
 
-const TYPING_PAUSE_MS = 200;
+/** The label and the address of the form that changes what exists. */
+const EDITORS = { pool: ['Edit', 'edit'], application: ['Upgrade', 'upgrade'] };
 /** As in views.css. */
 const ONE_COLUMN = matchMedia('(max-width: 1100px)');
 
 const currentDraft = () => Draft.at(state.page?.address ?? '');
 
 /** The request that the draft stands for. @param {Form} form @param {Version} version @param {Draft} draft */
-function compose({ noun, sections, blank }, { base, etag }, draft) {
-  const parts = sections(base);
+function compose({ noun, sections, blank, specOf }, { base, etag }, draft) {
+  const parts = sections(base, draft.edits);
   const fields = parts.flatMap((section) => section.fields);
-  const { spec, faults } = applyEdits(fields, base, draft.edits);
+  const typed = applyEdits(fields, base, draft.edits);
+  const { spec, lacks } = specOf?.(typed.spec) ?? { spec: typed.spec, lacks: [] };
   /** @type {Change} */
   const change = blank
     ? { method: 'POST', url: `v1/${noun}s`, body: { ...spec, id: spec.id ?? `${noun}-${draft.serial}` } }
     : { method: 'PUT', url: path`v1/${`${noun}s`}/${base.id}`, body: spec, etag: draft.etag ?? etag };
-  return { parts, fields, faults, change };
+  return { parts, fields, faults: [...typed.faults, ...lacks], change, isComplete: lacks.length === 0 };
 }
 
 /** @param {Form} form @param {string} id @returns {Promise<Version | undefined>} */
-async function readVersion({ noun, blank }, id) {
+async function readVersion({ noun, blank, fieldsOf }, id) {
   if (blank) return { base: blank };
   const found = await findWithTag(path`v1/${`${noun}s`}/${id}`);
   if (!found) return undefined;
-  const { status, ...base } = found.reply;
-  return { base, etag: found.etag, owner: status.owner };
+  const { status, ...spec } = found.reply;
+  return { base: fieldsOf?.(spec) ?? spec, etag: found.etag, status };
 }
 
 /** @param {Draft} draft @param {string[]} messages */
@@ -57,19 +64,24 @@ function showRefusal(draft, messages) {
   /** @type {HTMLElement | null} */ (document.querySelector('[aria-invalid=true]'))?.focus();
 }
 
-/** @param {Form} form @param {Draft} draft @param {{change: Change, faults: string[]}} request */
-function send({ noun, report }, draft, { change, faults }) {
+/** @param {{id: string}} reply */
+const reportIdle = ({ id }) => `${id} exists already with this spec, so nothing was changed.`;
+
+/** @param {Form} form @param {Version} version @param {Draft} draft @param {Change} change @param {string[]} faults */
+function send({ noun, report, reportSameSpec = reportIdle }, version, draft, change, faults) {
   draft.wasSent = true;
   if (faults.length > 0) return showRefusal(draft, faults);
   // A generated name can only have been taken by an earlier try of this draft.
   const wasTaken = (/** @type {Answer} */ { status }) =>
     change.method === 'POST' && status === 200 && !change.body.id.endsWith(draft.serial);
-  const changedNothing = (/** @type {Answer} */ answer) =>
-    wasTaken(answer) || (change.method === 'PUT' && answer.etag === change.etag);
   act({
     ...change,
-    report: (reply, answer) =>
-      changedNothing(answer) ? `${reply.id} exists already with this spec, so nothing was changed.` : report(reply),
+    report(reply, answer) {
+      if (wasTaken(answer)) return reportIdle(reply);
+      return change.method === 'PUT' && answer.etag === change.etag
+        ? reportSameSpec(reply, version.status)
+        : report(reply);
+    },
     refused: (messages) => showRefusal(draft, messages),
     afterwards(answer) {
       if (wasTaken(answer)) return undefined;
@@ -107,7 +119,18 @@ const overtaken = (draft, { base, etag }) =>
     button('Keep my edits', () => revise(() => draft.goOnFrom(etag))),
   );
 
-/** @param {Form} form @returns {View<{version?: Version, preview?: import('./form-preview.js').Preview}>} */
+/** Leads to the one that has the name which a new one was to get. @param {Form} form @param {Spec} namesake */
+function nameTaken({ noun }, { id, status }) {
+  const [label, step] = EDITORS[noun];
+  const address = path`#/${`${noun}s`}/${id}/${step}`;
+  return callout(
+    'warn',
+    `The name ${id} is taken`,
+    actsFor(status.owner) && h('p', {}, h('a.button', { href: address }, `${label} ${id} instead`)),
+  );
+}
+
+/** @param {Form} form @returns {View<Loaded>} */
 export const formView = (form) => ({
   tab: form.tab,
 
@@ -115,18 +138,26 @@ export const formView = (form) => ({
     const draft = currentDraft();
     const version = await readVersion(form, id);
     if (!version) return {};
-    return { version, preview: await readPreview(form.noun, compose(form, version, draft).change, caller) };
+    const { change, isComplete } = compose(form, version, draft);
+    // Until the user has chosen, the gateway would preview something that was not meant.
+    const preview = isComplete ? await readPreview(form.noun, change, caller) : emptyPreview(change);
+    const mayBeTaken = form.blank && preview.isConflict;
+    const namesake = mayBeTaken && (await find(path`v1/${`${form.noun}s`}/${change.body.id}`));
+    return { version, preview, namesake };
   },
 
-  render({ version, preview }, id) {
+  render({ version, preview, namesake }, id) {
     if (!version || !preview) return notFound(`${form.noun} ${id}`, 'It may have been removed.', `${form.noun}s`);
     const draft = currentDraft();
     const request = compose(form, version, draft);
-    const { parts, fields, change } = request;
+    const { parts, fields } = request;
+    const losses = preview.dryRun?.losses ?? [];
+    const change = { ...request.change, ...(draft.consent.covers(losses) && { url: forced(request.change.url) }) };
     const located = (/** @type {string[]} */ errors) => [...new Set(errors)].map((error) => locate(fields, error));
     const foreseen = [...request.faults, ...preview.faults];
     const faults = located([...foreseen, ...draft.refusal]);
-    const maySend = version.owner === undefined ? canWrite() : actsFor(version.owner);
+    const maySend = version.status ? actsFor(version.status.owner) : canWrite();
+    const lacksConsent = losses.length > 0 && !draft.consent.covers(losses);
 
     const oninput = (/** @type {Event} */ event) => {
       const { name, type, checked, value } = /** @type {HTMLInputElement} */ (event.target);
@@ -135,7 +166,7 @@ export const formView = (form) => ({
     };
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
-      if (maySend) send(form, draft, request);
+      if (maySend && !lacksConsent) send(form, version, draft, change, request.faults);
     };
     const unplaced = located(draft.refusal).filter(({ field }) => !field);
     return [
@@ -158,12 +189,14 @@ export const formView = (form) => ({
           'div.stack.send',
           {},
           overtaken(draft, version),
+          namesake && nameTaken(form, namesake),
+          draft.consent.ask(losses, redraw),
           unplaced.map(({ text }) => h('p.error', { role: 'alert' }, sentence(text))),
           h(
             'div.row',
             {},
             maySend
-              ? h('button.primary', { 'aria-disabled': String(isUnderWay(change.url)) }, form.verb)
+              ? h('button.primary', { 'aria-disabled': String(lacksConsent || isUnderWay(change.url)) }, form.verb)
               : h('p.muted', {}, 'Only a write token or that of its team can send this.'),
             !draft.isEmpty && button('Discard edits', () => revise(() => draft.discard()), { class: 'quiet' }),
           ),

@@ -1,7 +1,7 @@
 // What a pool's owner can do to it.
 import { actionButton, sendPatiently } from './actions.js';
 import { path } from './api.js';
-import { askFor, confirmed } from './dialog.js';
+import { askFor, confirmed, numberField } from './dialog.js';
 import { h } from './dom.js';
 import { number, plural } from './format.js';
 import { actsFor } from './store.js';
@@ -19,27 +19,13 @@ const CLEARED = {
 /** Reads the pool afresh, since the page may be behind. @param {string} url */
 async function askForCount(url) {
   const { reply: pool, etag } = await sendPatiently({ method: 'GET', url });
-  const onfocus = (/** @type {Event} */ { target }) => /** @type {HTMLInputElement} */ (target).select();
   const answer = await askFor(`Scale ${pool.id}`, 'Scale', [
     h(
       'p.muted',
       {},
       `It wants ${plural(pool.count, 'worker')} now. With fewer, waiting ones go first, then running ones stop.`,
     ),
-    h(
-      'label.field',
-      {},
-      'Count',
-      h('input', {
-        name: 'count',
-        type: 'number',
-        min: 0,
-        max: MOST_WORKERS,
-        required: true,
-        value: pool.count,
-        onfocus,
-      }),
-    ),
+    numberField('Count', { name: 'count', min: 0, max: MOST_WORKERS, value: pool.count }),
   ]);
   return answer ? { body: { count: Number(answer.get('count')) }, etag } : false;
 }

@@ -1,7 +1,8 @@
 // What the page shows, and the polling that keeps it current.
 import { ApiError, request } from './api.js';
 
-const POLL_MS = 1500;
+export const POLL_MS = 1500;
+export const TYPING_PAUSE_MS = 200;
 const NOTICE_MS = 8000;
 
 export const state = {

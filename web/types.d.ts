@@ -181,6 +181,15 @@ interface Application {
   suspended: boolean;
   status: LastOutput & {
     phase: string;
+    activity: string;
+    health: 'ok' | 'degraded';
+    checkpoints: { completed: number; failed_in_a_row: number; last_completed_at?: string };
+    restarts: number;
+    last_exception: string;
+    parallelism: number;
+    jobs: number;
+    jar_changed: boolean;
+    new_operators: string[];
     message: string;
     job_id: string;
     rest_url: string;
@@ -198,6 +207,25 @@ interface Application {
     owner: string;
     created_at: string;
   };
+}
+
+interface FieldChange {
+  path: string;
+  from?: unknown;
+  to?: unknown;
+}
+
+interface ApplicationVersion {
+  version: number;
+  created_at: string;
+  actor: string;
+  outcome: string;
+  message: string;
+  restored_from: string;
+  savepoint: string;
+  jar_digest: string;
+  stable: boolean;
+  changes: FieldChange[];
 }
 
 interface Team {
@@ -275,7 +303,8 @@ interface Plan {
 
 interface DryRun extends Plan {
   id: string;
-  action: 'create' | 'update' | 'none';
-  changes: { path: string; from?: unknown; to?: unknown }[];
+  action: 'create' | 'update' | 'none' | 'restart' | 'rollback' | 'delete';
+  changes: FieldChange[];
   effect: string;
+  losses?: string[];
 }

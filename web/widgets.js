@@ -20,6 +20,10 @@ export const link = (kind, id, text = id) => h('a.name', { href: path`#/${kind}/
 /** @param {string} label @param {() => unknown} onclick @param {Record<string, unknown>} [props] */
 export const button = (label, onclick, props = {}) => h('button', { type: 'button', onclick, ...props }, label);
 
+/** @param {string} label @param {Record<string, unknown>} props Those of the box, and a list item's `key`. */
+export const checkbox = (label, { key, ...props }) =>
+  h('label.field.checkbox', { key }, label, h('input', { type: 'checkbox', ...props }));
+
 /** The address comes from outside the gateway, so it must be one of the web. @param {string} label */
 export const outsideLink = (label, url = '') =>
   /^https?:\/\//.test(url) && h('a.button', { href: url, target: '_blank', rel: 'noreferrer' }, label);
@@ -101,4 +105,20 @@ export const reasonList = (reasons) =>
 export const firstOf = (items, most, render) => [
   items.slice(0, most).map(render),
   items.length > most && h('li.muted', {}, `and ${number(items.length - most)} more`),
+];
+
+/**
+ * A list of the first few of `items`, and the others behind a fold.
+ * @template Item
+ * @param {string} selector @param {Item[]} items @param {number} most @param {(item: Item) => Content} render
+ */
+export const foldedAfter = (selector, items, most, render) => [
+  items.length > 0 && h(selector, {}, items.slice(0, most).map(render)),
+  items.length > most &&
+    h(
+      'details',
+      {},
+      h('summary', {}, `${number(items.length - most)} more`),
+      h(selector, {}, items.slice(most).map(render)),
+    ),
 ];

@@ -35,10 +35,11 @@ test('applications', async (t) => {
       'Application name': 'clicks',
       Jar: '/jobs/clicks.jar',
       Arguments: '--topic\nall clicks',
+      'State folder': '/state/clicks',
       Memory: '512m',
     });
     await shows(noteAt(page, 'Memory'), 'too little memory');
-    await fill(page, { Memory: '2g', GPUs: '1', 'State folder': '/state/clicks' });
+    await fill(page, { Memory: '2g', GPUs: '1' });
     await shows(preview(page), 'would start');
     await press(main, 'Create');
     await shows(phase, 'starting');
@@ -86,6 +87,7 @@ test('applications', async (t) => {
 
   await t.test('resumes, restarts and deletes it', async () => {
     await press(main, 'Resume');
+    await answer(page, 'Resume application');
     await shows(phase, 'starting');
     await press(page.locator('.page-head'), 'Restart');
     await answer(page, 'Restart application');

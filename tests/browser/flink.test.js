@@ -77,7 +77,8 @@ test("an application's life in the dashboard", { skip: FLINK_2_2.skip || WITHOUT
     await shows(panel(page, 'What would change'), /args.*savepoint/);
     await press(page, 'Upgrade');
     const { savepoints } = await job.counts('two');
-    await shows(panel(page, 'Status'), `Began from${savepoints.at(-1).path}`);
+    const { number, path } = savepoints.at(-1);
+    await shows(panel(page, 'Status'), `Began fromSavepoint ${number} ${path}`);
   });
 
   await t.test('it is suspended, having counted each number once', async () => {
