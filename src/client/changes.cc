@@ -77,18 +77,24 @@ int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<J
       is_together ? workers.size()
                   : pool.object.value("rollout_batch", std::clamp<size_t>(workers.size() / 4, 1, 10));
   for (size_t next = 0; next < workers.size();) {
-    const Target before = after(pool, gateway.send({.path = pool.path()}));
+    const Clock::time_point deadline = deadline_after(timeout_of(arguments));
+    Target before = pool;
     std::vector<Json> batch;
-    for (; next < workers.size() && batch.size() < batch_size; ++next) {
-      const std::string id = text_of(workers[next], "id");
-      // It may have ended since the list was read, as the rest of a gang does with its first.
-      std::optional<Reply> now = gateway.find({.path = path_of("workers", id)});
-      if (now && contains({"launching", "running"}, text_of(now->body, "state")) && ask_restart(gateway, id))
-        batch.push_back(std::move(now->body));
-    }
+    // The steps between two waits outlast an outage as the waits do.
+    gateway.poll(deadline, [&] {
+      if (batch.empty()) before = after(pool, gateway.send({.path = pool.path()}));
+      for (; next < workers.size() && batch.size() < batch_size; ++next) {
+        const std::string id = text_of(workers[next], "id");
+        // It may have ended since the list was read, as the rest of a gang does with its first.
+        std::optional<Reply> now = gateway.find({.path = path_of("workers", id)});
+        if (now && contains({"launching", "running"}, text_of(now->body, "state")) &&
+            ask_restart(gateway, id))
+          batch.push_back(std::move(now->body));
+      }
+      return true;
+    });
     if (next == workers.size() && !arguments.wants_to_wait()) break;
-    const int status =
-        await(gateway, {watch_replacement(gateway, before, batch)}, deadline_after(timeout_of(arguments)));
+    const int status = await(gateway, {watch_replacement(gateway, before, batch)}, deadline);
     if (status == 0) continue;
     if (next < workers.size())
       note(fmt::format("offergate: stopped there, with {} not restarted",

@@ -29,27 +29,20 @@ std::string pick_worker(Gateway& gateway, const Target& target) {
 // One file of a worker, from where it was last read.
 class Stream {
  public:
-  Stream(Gateway& gateway, std::string path, std::string name, int descriptor)
-      : gateway_(gateway), path_(std::move(path)), name_(std::move(name)), writer_(descriptor) {}
+  // With `tail`, it begins with that many last lines.
+  Stream(Gateway& gateway, std::string path, std::string name, int descriptor, std::optional<int64_t> tail)
+      : gateway_(gateway), path_(std::move(path)), name_(std::move(name)), writer_(descriptor), tail_(tail) {}
 
-  // Shows the last lines, and goes on from the end.
-  void show_tail(int64_t lines) {
-    Json page = read("before", "");
-    offset_ = page.at("next");
-    std::string text = text_of(page, "text");
-    for (int64_t before = offset_; std::count(text.begin(), text.end(), '\n') <= lines;) {
-      if (page.at("offset") == 0 || page.at("offset") == before) break;
-      before = page.at("offset");
-      page = read("before", std::to_string(before));
-      text.insert(0, text_of(page, "text"));
-    }
-    size_t start = text.size();
-    for (; lines > 0 && start > 0; --lines) start = start < 2 ? 0 : text.rfind('\n', start - 2) + 1;
-    writer_.write(std::string_view(text).substr(start));
-  }
+  // Throws if the file cannot be read.
+  void check() { gateway_.get(path_, {{"stream", name_}, {"bytes", "1"}}); }
 
-  // Shows what the file holds by now, and says whether more may come.
+  // Shows what the file holds by now, and says whether more may come. After a throw, it can be called again.
   bool catch_up() {
+    if (tail_) {
+      show_tail(*tail_);
+      tail_.reset();
+      return true;
+    }
     for (int64_t goal = -1; !has_ended_ && (goal < 0 || offset_ < goal) && !output_is_closed();) {
       const Json page = read("offset", std::to_string(offset_));
       if (goal < 0) goal = page.at("size");
@@ -71,6 +64,21 @@ class Stream {
   void finish() { writer_.finish(); }
 
  private:
+  void show_tail(int64_t lines) {
+    Json page = read("before", "");
+    offset_ = page.at("next");
+    std::string text = text_of(page, "text");
+    for (int64_t before = offset_; std::count(text.begin(), text.end(), '\n') <= lines;) {
+      if (page.at("offset") == 0 || page.at("offset") == before) break;
+      before = page.at("offset");
+      page = read("before", std::to_string(before));
+      text.insert(0, text_of(page, "text"));
+    }
+    size_t start = text.size();
+    for (; lines > 0 && start > 0; --lines) start = start < 2 ? 0 : text.rfind('\n', start - 2) + 1;
+    writer_.write(std::string_view(text).substr(start));
+  }
+
   Json read(const char* direction, const std::string& position) {
     return gateway_.get(path_, {{"stream", name_}, {"bytes", kPageBytes}, {direction, position}});
   }
@@ -79,6 +87,7 @@ class Stream {
   std::string path_;
   std::string name_;
   LogWriter writer_;
+  std::optional<int64_t> tail_;
   int64_t offset_ = 0;
   bool has_ended_ = false;
 };
@@ -90,32 +99,34 @@ int logs(const Arguments& arguments) {
   if (!arguments.tail.empty() && tail.value_or(-1) < 0)
     reject("--tail: {} is not a number of lines", quote(arguments.tail));
   Gateway gateway(arguments.access);
-  Target worker = resolve(gateway, arguments.id);
-  if (worker.kind != Target::Kind::kWorker) {
-    const Target owner = std::move(worker);
-    worker = resolve(gateway, "worker/" + pick_worker(gateway, owner));
+  const Target named = resolve(gateway, arguments.id);
+  const bool is_worker = named.kind == Target::Kind::kWorker;
+  const Target worker = is_worker ? named : resolve(gateway, "worker/" + pick_worker(gateway, named));
+  std::vector<Stream> streams;
+  const std::string path = worker.path() + "/logs";
+  streams.emplace_back(gateway, path, arguments.stream.empty() ? "stdout" : arguments.stream, STDOUT_FILENO,
+                       tail);
+  if (arguments.stream.empty()) streams.emplace_back(gateway, path, "stderr", STDERR_FILENO, tail);
+  // An agent that is gone for good is an error. Once anything has been shown, following outlasts any outage.
+  if (arguments.follow) streams.front().check();
+
+  if (!is_worker) {
     note(fmt::format("Showing {} {} of {}, which is {}",
-                     owner.kind == Target::Kind::kApplication ? "JobManager" : "worker", worker.id,
-                     owner.name(), text_of(worker.object, "state")));
+                     named.kind == Target::Kind::kApplication ? "JobManager" : "worker", worker.id,
+                     named.name(), text_of(worker.object, "state")));
   }
   if (worker.object.at("hostname") == "")
     note(fmt::format("{} has not been launched; offergate why {} tells why", worker.name(), worker.id));
-
-  std::vector<Stream> streams;
-  const std::string path = worker.path() + "/logs";
-  streams.emplace_back(gateway, path, arguments.stream.empty() ? "stdout" : arguments.stream, STDOUT_FILENO);
-  if (arguments.stream.empty()) streams.emplace_back(gateway, path, "stderr", STDERR_FILENO);
   const auto is_over = [&] {
     bool may_grow = false;
     for (Stream& stream : streams) may_grow = stream.catch_up() || may_grow;
     return !may_grow || output_is_closed();
   };
-  for (Stream& stream : streams) {
-    if (tail) stream.show_tail(*tail);
+  if (arguments.follow) {
+    gateway.poll(Clock::time_point::max(), is_over);
+  } else {
+    is_over();
   }
-  // Before any following, so that an agent that is gone for good is an error.
-  const bool has_ended = !tail && is_over();
-  if (arguments.follow && !has_ended) gateway.poll(Clock::time_point::max(), is_over);
   for (Stream& stream : streams) stream.finish();
   return 0;
 }

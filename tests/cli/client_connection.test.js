@@ -7,7 +7,7 @@ import { Child } from '../support/child.js';
 import { BINARY, startGateway, startLocalMaster } from '../support/gateway.js';
 import { temporaryFile, temporaryFolder } from '../support/lifetime.js';
 import { startNginx } from '../support/nginx.js';
-import { AGENTS, scripts, sleepers } from '../support/pools.js';
+import { AGENTS, idsOf, scripts, sleepers } from '../support/pools.js';
 import { assertEnds, clientFor, isChange, startProxy } from './client.js';
 
 test('with the gateway down, every command says so in one line and changes nothing', async (t) => {
@@ -112,4 +112,29 @@ test('a wait, logs -f and events -f survive a restart of the gateway', async (t)
   await Promise.all([logs.logged(/^after$/m), events.logged(/worker\.finished/)]);
   assert.deepEqual(logs.log.match(/^(before|after)$/gm), ['before', 'after']);
   assert.equal(events.log.match(/worker\.running/g).length, 1);
+});
+
+test('a command that has begun to follow or to wait outlasts an outage at any of its requests', async (t) => {
+  const gateway = await startGateway(t, { agents: AGENTS });
+  await gateway.call('POST', '/v1/pools', scripts('job', 'echo one; echo two; echo three >&2', { restart: 'never' }));
+  await gateway.call('POST', '/v1/pools', sleepers('web', { count: 2 }));
+  const [job] = await gateway.waitForWorkers('job', 'finished', 1);
+  const before = idsOf(await gateway.waitForWorkers('web', 'running', 2));
+  // Once `begins` has passed, the first read of each URL finds the gateway away.
+  const flickering = async (begins) => {
+    let met = null;
+    const proxy = await startProxy(t, gateway.url, (seen, response) => {
+      if (!met) return begins(seen) && !(met = new Set());
+      return !isChange(seen) && !met.has(seen.url) && met.add(seen.url) && response.destroy();
+    });
+    return clientFor(proxy.url);
+  };
+  for (const [flags, stdout] of [[[], 'one\ntwo\n'], [['--tail', '1'], 'two\n']]) {
+    const outcome = await (await flickering(({ url }) => url.includes('/logs')))('logs', '-f', job.id, ...flags);
+    assert.equal(assertEnds(outcome, 0, /cannot reach the gateway.*trying again/), stdout);
+    assert.deepEqual(outcome.stderr.match(/^three$/gm), ['three']);
+  }
+  // The first read of the second worker comes between two batches.
+  assertEnds(await (await flickering(({ method }) => method === 'POST'))('restart', 'web', '--wait'), 0, /trying again/);
+  assert.deepEqual(idsOf(await gateway.workers('web', 'running')).map((id) => before.includes(id)), [false, false]);
 });
