@@ -116,7 +116,7 @@ need_clang_tidy() {
 
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev chromium fonts-dejavu-core nginx-light zookeeper prometheus openssl curl \
-    unzip zip git dpkg-dev file procps postgresql sqlite3
+    unzip zip git dpkg-dev file procps postgresql sqlite3 locales
   need_node
   need_flink
   [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)

@@ -43,7 +43,7 @@ void fetching(const Job& job, const Step& step) {
 
 std::vector<std::string> environment_of(const Job& job) {
   TextMap variables = job.environment;
-  for (const char* name : {"PATH", "JAVA_HOME", "LANG"}) {
+  for (const char* name : {"PATH", "JAVA_HOME"}) {
     if (const char* value = std::getenv(name)) variables.emplace(name, value);
   }
   variables["MESOS_SANDBOX"] = job.sandbox;

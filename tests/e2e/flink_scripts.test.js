@@ -79,8 +79,8 @@ function describe(log, workingFolder) {
 }
 
 const without = (pattern, object) => Object.fromEntries(Object.entries(object).filter(([key]) => !pattern.test(key)));
-// The log's set-up, a private temporary folder, and the opens of Flink's stock configuration.
-const OWN_OPTIONS = /^(-Dlog4j|-Dlogback|-Djava\.io\.tmpdir|--add-)/;
+// The log's set-up, a private temporary folder, the language, and the opens of Flink's stock configuration.
+const OWN_OPTIONS = /^(-Dlog4j|-Dlogback|-Djava\.io\.tmpdir|-Duser\.(language|country)|--add-)/;
 // What comes from the offer, and what only the scripts read.
 const OWN_KEYS = /^(taskmanager\.(host|bind-host|resource-id|rpc\.port|data\.port)|metrics\.internal|internal\.|env\.java)/;
 

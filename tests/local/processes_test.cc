@@ -68,6 +68,7 @@ TEST_F(Processes, ExplainsWhyATaskCannotStart) {
 
 TEST_F(Processes, ATaskInheritsNoVariableDescriptorOrSignalSetting) {
   setenv("OFFERGATE_TEST_SECRET", "1", 1);
+  setenv("LANG", "C.UTF-8", 1);
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);
@@ -82,9 +83,7 @@ TEST_F(Processes, ATaskInheritsNoVariableDescriptorOrSignalSetting) {
   launch("env", command, {{"resources", {scalar("cpus", 1), scalar("gpus", 1)}}});
   EXPECT_EQ(outcome("env"), kSuccess);
   std::vector<std::string> variables = split(trim(output("env")), '\n');
-  std::erase_if(variables, [](const std::string& line) {
-    return line.starts_with("JAVA_HOME=") || line.starts_with("LANG=");
-  });
+  std::erase_if(variables, [](const std::string& line) { return line.starts_with("JAVA_HOME="); });
   EXPECT_THAT(variables,
               testing::ElementsAre("CUDA_VISIBLE_DEVICES=0", "MESOS_SANDBOX=" + sandbox("env").string(),
                                    "OWN=a=b", "PATH=" + std::string(std::getenv("PATH"))));

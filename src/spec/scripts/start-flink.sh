@@ -47,8 +47,33 @@ for entry in "${HADOOP_CLASSPATH:-}" "${HADOOP_CONF_DIR:-}" "${YARN_CONF_DIR:-}"
 done
 
 java=$(PATH=$own_path:$PATH command -v "${JAVA_HOME:+$JAVA_HOME/bin/}java") || exit 79
-version=$("$java" -Xmx32m -XshowSettings:properties -version 2>&1 | sed -n 's/.*java\.specification\.version = //p')
-case $version in
+ask_java() { properties=$("$java" -Xmx32m -XshowSettings:properties -version 2>&1) || true; }
+property() { printf '%s\n' "$properties" | sed -n "s/^ *$1 = //p"; }
+utf8_locale() {
+  for name in C.UTF-8 en_US.UTF-8 $(locale -a 2>/dev/null | grep -ai 'utf-*8'); do
+    # These two bytes are one character only if the locale is installed.
+    if [ "$(printf '\303\274' | env LC_ALL="$name" wc -m)" -eq 1 ]; then echo "$name" && return; fi
+  done
+  return 1
+}
+
+# Only the locale sets the encoding of Java's arguments, variables and paths, and Mesos gives a task none.
+ask_java
+locale_options=
+if [ "$(property sun.jnu.encoding)" != UTF-8 ]; then
+  if utf8=$(utf8_locale); then
+    export LC_ALL="$utf8"
+    # Java takes its language and formats from the same variables, so it is told those that it had.
+    locale_options=$(printf '%s\n' "$properties" |
+      sed -En 's/^ *(user\.(language|script|country|variant)(\.format|\.display)?) = /-D\1=/p')
+    # Without UTF-8, a Java whose own path is not ASCII does not start at all.
+    [ -n "$(property java.specification.version)" ] || ask_java
+  else
+    echo "offergate: no UTF-8 locale is installed here, so Java reads only ASCII in arguments, variables and paths" >&2
+    locale_options="-Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 -Dstderr.encoding=UTF-8"
+  fi
+fi
+case $(property java.specification.version) in
   1.* | 9 | 10) exit 80 ;;
   # Flink can install a security manager, which these must be told to allow. Later ones have none.
   18 | 19 | 2[0-3]) set -- -Djava.security.manager=allow "$@" ;;
@@ -145,4 +170,4 @@ TEXT
 PATH=$own_path
 set -f
 # shellcheck disable=SC2086
-exec "$java" -cp "$class_path" -Djava.io.tmpdir="$PWD/tmp" ${JVM_ARGS:-} "$@"
+exec "$java" -cp "$class_path" -Djava.io.tmpdir="$PWD/tmp" $locale_options ${JVM_ARGS:-} "$@"
