@@ -21,12 +21,18 @@ void take_scalar(Resources& stock, const std::string& name, Milli wanted, Resour
   if (wanted > 0) throw std::logic_error("the offer has too little " + name);
 }
 
-int first_port(const Resources& stock, const Ranges& spoken_for) {
+int any_port(const Resources& stock, const Ranges& spoken_for, std::span<const int> suspects) {
+  Ranges left;
   for (const Resource& entry : stock) {
     if (!is_ports(entry)) continue;
     Ranges open = entry.value.ranges;
     open.remove(spoken_for);
+    if (!suspects.empty()) left.add(open);
+    for (int port : suspects) open.remove({port, port});
     if (!open.empty()) return static_cast<int>(open.list().front().begin);
+  }
+  for (int port : suspects) {
+    if (left.contains(port)) return port;
   }
   throw std::logic_error("the offer has too few ports");
 }
@@ -69,7 +75,8 @@ Aggregate::Aggregate(Resources entries) : entries_(std::move(entries)) {
   }
 }
 
-std::vector<Cut> Aggregate::cut(std::span<const Request* const> requests) const {
+std::vector<Cut> Aggregate::cut(std::span<const Request* const> requests,
+                                std::span<const int> suspect_ports) const {
   Resources stock;
   std::copy_if(entries_.begin(), entries_.end(), std::back_inserter(stock),
                [](const Resource& entry) { return entry.origin->plain; });
@@ -89,7 +96,7 @@ std::vector<Cut> Aggregate::cut(std::span<const Request* const> requests) const 
     Cut& cut = cuts.emplace_back();
     for (const auto& [name, amount] : request->scalars.list()) take_scalar(stock, name, amount, cut.pieces);
     for (int port : request->ports) {
-      cut.ports.push_back(port != 0 ? port : first_port(stock, named_ports));
+      cut.ports.push_back(port != 0 ? port : any_port(stock, named_ports, suspect_ports));
       take_port(stock, cut.ports.back(), cut.pieces);
     }
   }

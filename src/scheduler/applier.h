@@ -36,6 +36,7 @@ class Applier {
   void apply(const step::RemovePool& remove);
   void apply(const step::FailClaim& fail);
   void apply(const step::BlameAgent& blame);
+  void apply(const step::SuspectPorts& suspect) { state_.book.suspect_ports_of(*suspect.worker); }
   void apply(const step::Kill& kill);
   void apply(const step::Ask& ask) { state_.reconciler.ask(ask.task); }
   void apply(const step::AddOrphan& add);

@@ -116,7 +116,7 @@ std::vector<Cut> cut_placements(const NodeList& list, std::span<const Work> queu
   for (const auto& [node, indexes] : by_node) {
     std::vector<const Request*> requests;
     for (size_t i : indexes) requests.push_back(&queue[placements[i].demand].request());
-    std::vector<Cut> cuts = list.stocks[node]->cut(requests);
+    std::vector<Cut> cuts = list.stocks[node]->cut(requests, list.rows[node]->suspect_ports);
     for (size_t i = 0; i < cuts.size(); ++i) all[indexes[i]] = std::move(cuts[i]);
   }
   return all;

@@ -10,6 +10,7 @@ constexpr Duration kWindowForgottenAfter = 3min;
 constexpr Duration kUnconfirmedRowKeptFor = 1h;
 // A pool that fails on more agents than this has itself to blame.
 constexpr size_t kMostSuspectsPerPool = 64;
+constexpr std::ptrdiff_t kMostSuspectPortsPerAgent = 256;
 
 std::shared_ptr<const Aggregate> combined(const std::shared_ptr<const Aggregate>& first,
                                           const std::shared_ptr<const Aggregate>& second) {
@@ -308,6 +309,7 @@ bool OfferBook::is_avoided(const std::string& agent_id) const {
 
 void OfferBook::clear_avoidance(const std::string& agent_id) {
   for (auto& [pool, by_agent] : failures_) by_agent.erase(agent_id);
+  trust_ports(agent_id);
   opened_ = true;
   snapshot_.reset();
 }
@@ -325,6 +327,22 @@ std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
     if (failures.avoid_until > now_) ids.push_back(agent_id);
   }
   return ids;
+}
+
+void OfferBook::suspect_ports_of(const WorkerRecord& failed) {
+  BookRow* row = edit(failed.agent->id);
+  if (row == nullptr) return;
+  std::vector<int>& ports = row->suspect_ports;
+  for (const auto& [name, port] : failed.ports) {
+    std::erase(ports, port);
+    ports.push_back(port);
+  }
+  ports.erase(ports.begin(), ports.end() - std::min(std::ssize(ports), kMostSuspectPortsPerAgent));
+  ports_suspect_until_[failed.agent->id] = now_ + settings_.avoid_for;
+}
+
+void OfferBook::trust_ports(const std::string& agent_id) {
+  if (BookRow* row = edit(agent_id)) row->suspect_ports = std::vector<int>();
 }
 
 void OfferBook::update_block(BookRow& row) {
@@ -359,6 +377,11 @@ void OfferBook::review(bool all_rows) {
     });
   }
   std::erase_if(failures_, [](const auto& entry) { return entry.second.empty(); });
+  std::erase_if(ports_suspect_until_, [&](const auto& entry) {
+    const bool over = now_ >= entry.second;
+    if (over) trust_ports(entry.first);
+    return over;
+  });
   if (all_rows) {
     for (auto& [id, row] : rows_) update_block(row);
   }

@@ -92,6 +92,8 @@ class OfferBook {
   void clear_avoidance(const std::string& agent_id);
   void forgive_pool(const std::string& pool);
   std::vector<std::string> avoided_by(const std::string& pool) const;
+  // For a time, launches on the worker's agent take other ports than it had, where there are any.
+  void suspect_ports_of(const WorkerRecord& failed);
 
   // Applies the passing of time, and with `all_rows` the cordons.
   void review(bool all_rows);
@@ -111,6 +113,7 @@ class OfferBook {
   bool has_successor(const BookRow& row) const;
   void forget_row(const BookRow& row);
   BookRow* edit(const std::string& agent_id);
+  void trust_ports(const std::string& agent_id);
   void sum_holdings(BookRow& row);
   void update_block(BookRow& row);
 
@@ -123,6 +126,7 @@ class OfferBook {
   std::unordered_map<std::string, std::string> offer_agents_;
   std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.
+  std::map<std::string, Time> ports_suspect_until_;                  // By agent.
   std::vector<std::shared_ptr<const AgentInfo>> slots_;
   std::map<std::string, size_t> offers_by_role_;
   uint64_t offers_seen_ = 0;

@@ -118,6 +118,9 @@ Steps follow_end(const State& state, const UnaskedEnd& end) {
   }
   steps.emplace_back(step::SavePool{pool, std::move(next)});
 
+  // Mesos offers a port whatever listens on it, and no program says in a common way that it could not bind.
+  if (worker.state == kFailed && !worker.proven && !worker.ports.empty())
+    steps.emplace_back(step::SuspectPorts{&worker});
   const bool dropped_by_agent = end.was_launching && worker.state == kLost && !worker.may_return;
   // While no TaskManager of the pool is registered, the JobManager is the likelier cause.
   const bool may_lack_jobmanager = is_unregistered && pool->ready() == 0;

@@ -57,6 +57,9 @@ struct BlameAgent {
   const Worker* worker;
   bool avoid;
 };
+struct SuspectPorts {
+  const Worker* worker;
+};
 struct Kill {
   TaskRef task;
   const Worker* returned = nullptr;  // Set when that worker has ended.
@@ -77,9 +80,10 @@ struct Log {
 
 }  // namespace step
 
-using Step = std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool,
-                          step::SetSpec, step::SaveApplication, step::RemovePool, step::FailClaim,
-                          step::BlameAgent, step::Kill, step::Ask, step::AddOrphan, step::Log>;
+using Step =
+    std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool, step::SetSpec,
+                 step::SaveApplication, step::RemovePool, step::FailClaim, step::BlameAgent,
+                 step::SuspectPorts, step::Kill, step::Ask, step::AddOrphan, step::Log>;
 using Steps = std::vector<Step>;
 
 template <typename Edit>

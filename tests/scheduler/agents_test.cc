@@ -44,6 +44,72 @@ TEST_F(Avoiding, TheLastAgentThatCouldServeIsNeverAvoided) {
   EXPECT_THAT(launch_on("b"), SizeIs(1));
 }
 
+class TakenPorts : public Scenario {
+ protected:
+  using Ports = std::vector<int>;
+
+  static PoolSpec with_ports(const std::string& id, size_t count) {
+    PoolSpec made = spec(id);
+    made.ports.resize(count);
+    return made;
+  }
+  // Launches the one waiting worker, and gives its ports.
+  Ports launch(const std::string& agent, const std::string& range) {
+    last_ = launch_on(agent, "cpus:1;mem:1024;ports:[" + range + "]").at(0);
+    Ports ports;
+    for (const auto& [name, port] : worker(last_).ports) ports.push_back(port);
+    return ports;
+  }
+  void fail_last() {
+    report(last_, TaskState::kFailed);
+    pass(pool(worker(last_).pool).backoff_until - now_);
+  }
+
+  std::string last_;
+};
+
+TEST_F(TakenPorts, AYoungFailureSendsAnyPoolToOtherPortsOfThatAgentForATime) {
+  PoolSpec once = with_ports("once", 2);
+  once.restart = Restart::kNever;
+  create(once);
+  EXPECT_THAT(launch("a", "100-109"), ElementsAre(100, 101));
+  fail_last();
+  create(with_ports("next", 1));
+  EXPECT_THAT(launch("a", "100-109"), ElementsAre(102));
+  create(with_ports("elsewhere", 1));
+  EXPECT_THAT(launch("b", "100-109"), ElementsAre(100));
+  pass(settings_.avoid_for);
+  create(with_ports("later", 1));
+  EXPECT_THAT(launch("a", "100-101,103-109"), ElementsAre(100));
+}
+
+TEST_F(TakenPorts, WithTooFewOthersTheSuspectsTakeTurns) {
+  create(with_ports("p", 2));
+  for (const Ports& expected : {Ports{100, 101}, Ports{102, 100}, Ports{101, 102}}) {
+    EXPECT_EQ(launch("a", "100-102"), expected);
+    fail_last();
+  }
+}
+
+TEST_F(TakenPorts, AWorkerThatHasProvenItselfLeavesNoSuspects) {
+  create(with_ports("p", 1));
+  launch("a", "100-109");
+  report(last_, TaskState::kRunning);
+  pass(settings_.stable_after + 1s);
+  fail_last();
+  EXPECT_THAT(launch("a", "100-109"), ElementsAre(100));
+}
+
+TEST_F(TakenPorts, OnlySoManyAreRemembered) {
+  create(with_ports("p", 50));
+  for (int failure = 0; failure < 6; ++failure) {
+    launch("a", "1000-1999");
+    fail_last();
+  }
+  EXPECT_THAT(row("a").suspect_ports, SizeIs(256));
+  EXPECT_EQ(row("a").suspect_ports.back(), 1299);
+}
+
 class Maintenance : public Scenario {
  protected:
   std::string run_one(const PoolSpec& made = spec("p")) {

@@ -56,7 +56,9 @@ class Aggregate {
   bool has_reservations() const { return has_reservations_; }
 
   // Gives each request its own pieces, reserved ones first. Throws std::logic_error unless all fit together.
-  std::vector<Cut> cut(std::span<const Request* const> requests) const;
+  // A request for any port gets one of `suspect_ports` only when no other is left, and then in their order.
+  std::vector<Cut> cut(std::span<const Request* const> requests,
+                       std::span<const int> suspect_ports = {}) const;
   // The entries that at least one of `roles` may use.
   Aggregate open_to(std::span<const std::string> roles) const;
   // What is left without `taken`, never below zero. Entries match by name, reservation and plainness.

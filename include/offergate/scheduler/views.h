@@ -44,6 +44,7 @@ struct AgentRow {
   size_t slot = 0;                    // Its number in FilterVerdicts.
   std::optional<Time> drained_since;  // By the operator, through this gateway.
   Time last_end_at;                   // Of a worker of ours.
+  std::vector<int> suspect_ports;     // Young workers failed with these. The longest ago comes first.
 
   bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
