@@ -1,8 +1,10 @@
 package org.offergate.flink;
 
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.util.SerializedThrowable;
+import org.offergate.flink.state.Refusal;
 
 /** Turns Flink's long chains of exceptions into a line. */
 final class Causes {
@@ -21,6 +23,17 @@ final class Causes {
       }
     }
     return cut(root);
+  }
+
+  static String explain(Refusal refusal) {
+    Throwable cause = refusal.getCause();
+    if (cause == null) {
+      return refusal.getMessage();
+    }
+    // Our own IOExceptions are sentences already.
+    boolean isPlain = cause.getClass() == IOException.class && cause.getCause() == null;
+    return refusal.getMessage() + ": "
+        + (isPlain ? cut(String.valueOf(cause.getMessage())) : describe(cause));
   }
 
   private static List<String> chainOf(Throwable failure) {

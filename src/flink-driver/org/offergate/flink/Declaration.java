@@ -25,9 +25,11 @@ final class Declaration {
   /** Who declares the pool and deletes it. */
   enum Keeper {
     DRIVER,
-    GATEWAY,
-    /** Before maintenance it moves the whole job by savepoint, so no single TaskManager is given up. */
-    GATEWAY_THAT_MOVES_JOB
+    GATEWAY_OF_SESSION,
+    /**
+       Before maintenance it moves the whole job or blocks the drain, so no single TaskManager is given up.
+     */
+    GATEWAY_OF_JOB
   }
 
   static final String LEADER_LABEL = "flink-leader";
@@ -109,7 +111,7 @@ final class Declaration {
     if (worker.state.equals("unreachable")) {
       return "its agent " + worker.hostname + " is unreachable";
     }
-    boolean mustLeave = worker.draining && keeper != Keeper.GATEWAY_THAT_MOVES_JOB;
+    boolean mustLeave = worker.draining && keeper != Keeper.GATEWAY_OF_JOB;
     return mustLeave ? "its agent " + worker.hostname + " is about to go down for maintenance" : null;
   }
 

@@ -10,6 +10,7 @@ import org.apache.flink.runtime.highavailability.JobResultStoreOptions;
 import org.apache.flink.runtime.jobmanager.HighAvailabilityMode;
 import org.apache.flink.runtime.rest.util.RestMapperUtils;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonProcessingException;
+import org.offergate.flink.state.Storage;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -24,8 +25,9 @@ final class JobResults {
     if (!HighAvailabilityMode.isHighAvailabilityModeActivated(conf)) {
       return;
     }
-    for (Path file : StateFolder.children(folder(conf))) {
-      if (FileSystemJobResultStore.hasValidDirtyJobResultStoreEntryExtension(file.getName())
+    for (String name : Storage.names(folder(conf))) {
+      Path file = Storage.child(folder(conf), name);
+      if (FileSystemJobResultStore.hasValidDirtyJobResultStoreEntryExtension(name)
           && (all || isCutShort(file))) {
         LoggerFactory.getLogger(JobResults.class).info("Discarding the job result {}", file);
         file.getFileSystem().delete(file, false);

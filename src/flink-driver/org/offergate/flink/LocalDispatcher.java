@@ -5,7 +5,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import org.apache.flink.configuration.Configuration;
+import java.util.function.UnaryOperator;
 import org.apache.flink.runtime.dispatcher.DispatcherGateway;
 import org.apache.flink.runtime.dispatcher.DispatcherId;
 import org.apache.flink.runtime.entrypoint.component.DispatcherResourceManagerComponentFactory;
@@ -22,8 +22,11 @@ final class LocalDispatcher {
   private final CompletableFuture<RpcGatewayRetriever<DispatcherId, DispatcherGateway>> leader =
       new CompletableFuture<>();
 
-  /** Returns a factory that does the same, and lets this object find the dispatcher. */
-  DispatcherResourceManagerComponentFactory attachTo(DispatcherResourceManagerComponentFactory factory) {
+  /**
+   * Returns a factory that does the same on a wrapped RPC service, and lets this object find the dispatcher.
+   */
+  DispatcherResourceManagerComponentFactory attachTo(
+      DispatcherResourceManagerComponentFactory factory, UnaryOperator<RpcService> wrapper) {
     return (conf, id, io, rpc, services, blobs, heartbeats, tokens, metrics, store, queries, enrichers,
                onFatal) -> {
       RpcGatewayRetriever<DispatcherId, DispatcherGateway> retriever =
@@ -31,28 +34,18 @@ final class LocalDispatcher {
               new FixedRetryStrategy(CONNECT_TRIES, Duration.ofMillis(50)));
       services.getDispatcherLeaderRetriever().start(retriever);
       leader.complete(retriever);
-      return factory.create(conf, id, io, reachable(rpc, conf), services, blobs, heartbeats, tokens, metrics,
+      return factory.create(conf, id, io, wrapper.apply(rpc), services, blobs, heartbeats, tokens, metrics,
           store, queries, enrichers, onFatal);
     };
   }
 
-  /** Flink 1.20 uploads a program's jar to localhost, even when it listens on another address only. */
-  private static RpcService reachable(RpcService rpc, Configuration conf) {
-    String host = conf.getString("jobmanager.bind-host", "0.0.0.0");
-    if (host.equals("0.0.0.0")) {
-      return rpc;
-    }
-    return Proxies.intercept(RpcService.class, rpc, "getSelfGateway",
-        (arguments, original)
-            -> arguments[0] != DispatcherGateway.class ? original.call()
-                                                       : Proxies.intercept(DispatcherGateway.class,
-                                                           (DispatcherGateway) original.call(), "getHostname",
-                                                           (none, localhost) -> host));
+  CompletableFuture<DispatcherGateway> gateway() {
+    return leader.thenCompose(RpcGatewayRetriever::getFuture);
   }
 
   /** By name, because the time limit is a Duration in Flink 2 and a class of Flink's own in 1.20. */
   <T> CompletableFuture<T> call(Class<T> result, Duration limit, String name, Object... arguments) {
-    return leader.thenCompose(RpcGatewayRetriever::getFuture).thenCompose(dispatcher -> {
+    return gateway().thenCompose(dispatcher -> {
       Method method =
           Arrays.stream(DispatcherGateway.class.getMethods())
               .filter(

@@ -1,27 +1,24 @@
 package org.offergate.flink;
 
 import java.util.List;
+import org.offergate.flink.state.Lineage;
 
 /** The gateway's answer to a report. */
 final class Orders implements Replies.Reply {
   /** What to run, and how to find its state. */
-  static final class Start {
-    public String jar;
-    public String jar_as_given;
-    public String main_class;
-    public List<String> args;
+  static final class Start extends Lineage {
+    /** On the agent, or "" for a session cluster. */
+    public String jar = "";
+    public String jar_as_given = "";
+    /** That of the version's first run, or "". */
+    public String jar_digest = "";
+    public String main_class = "";
+    public List<String> args = List.of();
     public int parallelism;
-    public String state_dir;
-    /** The state_dir of the last run, or "" before the first. */
-    public String look_in;
-    /** The newest state that the gateway has heard of. */
-    public StatePoint known;
-    /** Whether to take that, whatever else there is. */
-    public boolean exact;
-    public long last_run;
-    /** A folder without this run or a later one is not the same folder. */
-    public long expected_run;
     public boolean forgets_jobs;
+    /** "keep" refuses to start an operator without its state, and "drop" allows state without an operator. */
+    public String fit = "report";
+    public List<String> stateful_operators = List.of();
   }
 
   static final class Savepoint {
@@ -30,11 +27,16 @@ final class Orders implements Replies.Reply {
     public String format;
   }
 
-  /** "wait", "look" or "run". */
+  /** "wait", "claim", "look" or "run". */
   public String action;
   public Start start;
   public Savepoint savepoint;
+  /** Whether to take one now. */
+  public boolean checkpoint;
   public List<String> dispose = List.of();
+  public List<String> keep_states = List.of();
+  /** Null keeps all. */
+  public List<String> keep_jars;
   /** Differs from the last when a TaskManager has changed. */
   public long pool_changes;
 

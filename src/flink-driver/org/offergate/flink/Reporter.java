@@ -3,6 +3,7 @@ package org.offergate.flink;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.offergate.flink.state.Run;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -16,7 +17,9 @@ final class Reporter implements Runnable {
   private static final long WAITING_MILLIS = 100;
   private static final int GONE = 410;
 
-  final CompletableFuture<Orders.Start> start = new CompletableFuture<>();
+  /** The first order to claim the state_dir or to look for state. */
+  final CompletableFuture<Orders> first = new CompletableFuture<>();
+  final CompletableFuture<Orders.Start> look = new CompletableFuture<>();
   /** Done once the gateway has stored where the job starts. */
   final CompletableFuture<Void> permission = new CompletableFuture<>();
 
@@ -34,7 +37,11 @@ final class Reporter implements Runnable {
   void begin(Run own, Consumer<Orders> next) {
     run = own;
     follower = next;
-    report.found(own);
+    synchronized (report) {
+      report.note("run", own.number);
+      report.note("origin", own.origin().point);
+      report.set(Report.Status.FOUND, "starting Flink");
+    }
   }
 
   @Override
@@ -51,35 +58,42 @@ final class Reporter implements Runnable {
   /** Returns the milliseconds until the next one. */
   private long exchange() throws InterruptedException {
     try {
-      Orders orders = gateway.report(report.take());
+      Route.Body sent = report.take();
+      Orders orders = gateway.report(sent);
+      report.delivered(sent);
       if (outage.clear()) {
         LOG.info("The gateway takes reports again");
       }
       if (orders.start != null) {
-        start.complete(orders.start);
+        first.complete(orders);
+      }
+      if (orders.action.equals("look")) {
+        look.complete(orders.start);
       }
       if (orders.action.equals("run") && follower != null) {
         permission.complete(null);
         follower.accept(orders);
         return RUNNING_MILLIS;
       }
-      return start.isDone() ? USUAL_MILLIS : WAITING_MILLIS;
+      return look.isDone() || report.hasEnded() ? USUAL_MILLIS : WAITING_MILLIS;
     } catch (Gateway.Failure failure) {
       if (failure.status == GONE) {
-        Run.exit(failure.getMessage());
+        Halt.replaced(failure.getMessage());
       }
       outage.show("The gateway takes no report, and is tried again: " + failure.getMessage());
-      checkTurn();
+      checkFence();
       return USUAL_MILLIS;
     }
   }
 
   /** Without the gateway, the state_dir still tells whether there is a successor. */
-  private void checkTurn() {
+  private void checkFence() {
     try {
       if (run != null) {
-        run.checkTurn();
+        run.checkFence();
       }
+    } catch (Run.Fenced e) {
+      Halt.replaced(e.getMessage());
     } catch (IOException e) {
       LOG.debug("The state_dir cannot be read either", e);
     }

@@ -2,98 +2,105 @@ package org.offergate.flink;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Supplier;
-import org.apache.flink.api.common.JobID;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.runtime.dispatcher.TriggerSavepointMode;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.offergate.flink.Route.Body;
+import org.offergate.flink.state.Run;
+import org.offergate.flink.state.Snapshot;
+import org.offergate.flink.state.StatePoint;
 
-/** Takes and deletes savepoints as the gateway orders. An order that is repeated is followed once. */
+/** Takes savepoints as the gateway orders. An order that is repeated is followed and answered once. */
 final class Savepoints {
-  private static final Logger LOG = LoggerFactory.getLogger(Savepoints.class);
   /** Flink's own execution.checkpointing.timeout ends a savepoint long before. */
   private static final Duration LIMIT = Duration.ofDays(1);
-  private static final int MOST_DISPOSED = 100;
 
+  private final Executor io = Executors.newSingleThreadExecutor();
   private final Run run;
   private final LocalDispatcher dispatcher;
-  private final Supplier<JobID> job;
   private final Report report;
-  private final Executor io;
-  private final boolean mayDelete;
+  private final Consumer<Job> onStop;
   private int lastNumber;
-  private List<String> lastDisposed = List.of();
-  private volatile Path stopTarget;
-  private volatile CompletableFuture<String> answer = new CompletableFuture<>();
+  /** Null once it is answered. */
+  private Orders.Savepoint open;
 
-  Savepoints(Run run, LocalDispatcher dispatcher, Supplier<JobID> job, Report report, Executor io,
-      boolean mayDelete) {
-    this.mayDelete = mayDelete;
+  Savepoints(Run run, LocalDispatcher dispatcher, Report report, Consumer<Job> onStop) {
     this.run = run;
     this.dispatcher = dispatcher;
-    this.job = job;
     this.report = report;
-    this.io = io;
+    this.onStop = onStop;
   }
 
-  void follow(Orders orders) {
-    if (orders.savepoint != null && orders.savepoint.number > lastNumber) {
-      lastNumber = orders.savepoint.number;
-      take(orders.savepoint);
+  /** The job is null if none runs. */
+  synchronized void follow(Orders.Savepoint order, Job job) {
+    if (order == null || order.number <= lastNumber) {
+      return;
     }
-    List<String> paths = orders.dispose.subList(0, Math.min(orders.dispose.size(), MOST_DISPOSED));
-    if (!paths.equals(lastDisposed)) {
-      lastDisposed = paths;
-      io.execute(() -> dispose(paths));
+    lastNumber = order.number;
+    open = order;
+    if (job == null || job.plan == null || run.folder == null) {
+      answer(order, "error", "the job does not run");
+      return;
     }
+    SavepointFormatType format = job.plan.needsNativeSavepoints ? SavepointFormatType.NATIVE
+                                                                : SavepointFormatType.valueOf(order.format);
+    dispatcher
+        .call(String.class, LIMIT,
+            order.stops ? "stopWithSavepointAndGetLocation" : "triggerSavepointAndGetLocation", job.id,
+            new Path(run.folder.savepointsOf(run.number), Integer.toString(order.number)).toString(), format,
+            order.stops ? TriggerSavepointMode.SUSPEND_WITH_SAVEPOINT : TriggerSavepointMode.SAVEPOINT)
+        .whenCompleteAsync((path, failure) -> conclude(order, job, path, failure), io);
   }
 
-  /** To Flink, a job that was stopped with a savepoint has finished. */
-  boolean hasStoppedJob() throws IOException {
-    return stopTarget != null && StateFolder.newestIn(stopTarget, run.number) != null;
+  synchronized boolean isStopping() {
+    return open != null && open.stops;
   }
 
-  /** Flink may shut down before it answers. */
-  void clusterEnded() {
-    answer.completeExceptionally(new IOException("the job ended"));
-  }
-
-  private void take(Orders.Savepoint order) {
-    Path target = run.folder.savepointsOf(run.number, order.number);
-    if (order.stops) {
-      stopTarget = target;
+  /** Returns false if somebody else ordered it. */
+  synchronized boolean answerStop(StatePoint savepoint) {
+    if (!isStopping() || !isFor(open, savepoint)) {
+      return false;
     }
-    answer = dispatcher.call(String.class, LIMIT,
-        order.stops ? "stopWithSavepointAndGetLocation" : "triggerSavepointAndGetLocation", job.get(),
-        target.toString(), SavepointFormatType.valueOf(order.format),
-        order.stops ? TriggerSavepointMode.SUSPEND_WITH_SAVEPOINT : TriggerSavepointMode.SAVEPOINT);
-    answer.whenCompleteAsync((path, failure) -> conclude(order.number, target, failure), io);
+    answer(open, "state", savepoint);
+    return true;
   }
 
-  /** The folder decides: a stop can fail after its savepoint is complete. */
-  private void conclude(int number, Path target, Throwable failure) {
-    try {
-      StatePoint state = StateFolder.newestIn(target, run.number);
-      String error = failure == null ? "Flink left none in " + target : Causes.describe(failure);
-      report.savepoint(number, state, state == null ? error : null);
-    } catch (IOException | RuntimeException e) {
-      report.savepoint(number, null, Causes.describe(failure == null ? e : failure));
+  /** Flink may never answer now. */
+  synchronized void abandon() {
+    if (open != null) {
+      answer(open, "error", "the job ended");
     }
   }
 
-  private void dispose(List<String> paths) {
-    for (String path : mayDelete ? paths : List.<String>of()) {
+  /** For a stop, the record decides: Flink also reports a failure that came after the savepoint. */
+  private void conclude(Orders.Savepoint order, Job job, String path, Throwable failure) {
+    StatePoint stop = job.stop();
+    if (order.stops && stop != null && isFor(order, stop)) {
+      onStop.accept(job);
+    } else if (failure != null) {
+      answer(order, "error", Causes.describe(failure));
+    } else if (order.stops) {
+      answer(order, "error", "Flink did not commit the savepoint " + path);
+    } else {
       try {
-        StateFolder.dispose(path);
-      } catch (IOException | RuntimeException e) {
-        LOG.warn("The savepoint {} stays on disk", path, e);
+        answer(order, "state", new Snapshot(path).asPointOf(run.number));
+      } catch (IOException e) {
+        answer(order, "error", e.getMessage());
       }
     }
-    report.disposed(paths);
+  }
+
+  private boolean isFor(Orders.Savepoint order, StatePoint savepoint) {
+    return savepoint.path.matches(".*/run-" + run.number + "/savepoints/" + order.number + "/[^/]+");
+  }
+
+  private synchronized void answer(Orders.Savepoint order, String field, Object value) {
+    if (open == order) {
+      open = null;
+      report.tell("savepoint", new Body().with("number", order.number).with(field, value));
+    }
   }
 }

@@ -2,17 +2,19 @@ package org.offergate.flink;
 
 import java.io.IOException;
 import java.util.concurrent.Executor;
-import org.apache.flink.client.deployment.application.ApplicationClusterEntryPoint;
-import org.apache.flink.client.program.PackagedProgram;
+import java.util.function.UnaryOperator;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.dispatcher.ExecutionGraphInfoStore;
 import org.apache.flink.runtime.dispatcher.MemoryExecutionGraphInfoStore;
+import org.apache.flink.runtime.dispatcher.SessionDispatcherFactory;
+import org.apache.flink.runtime.dispatcher.runner.DefaultDispatcherRunnerFactory;
 import org.apache.flink.runtime.entrypoint.ClusterEntrypoint;
 import org.apache.flink.runtime.entrypoint.SessionClusterEntrypoint;
 import org.apache.flink.runtime.entrypoint.component.DefaultDispatcherResourceManagerComponentFactory;
 import org.apache.flink.runtime.entrypoint.component.DispatcherResourceManagerComponentFactory;
 import org.apache.flink.runtime.highavailability.HighAvailabilityServices;
 import org.apache.flink.runtime.jobmanager.HighAvailabilityMode;
+import org.apache.flink.runtime.rest.RestEndpointFactory;
 import org.apache.flink.runtime.rpc.RpcSystemUtils;
 import org.apache.flink.runtime.scheduler.ExecutionGraphInfo;
 import org.apache.flink.util.concurrent.ScheduledExecutor;
@@ -28,18 +30,29 @@ final class SupervisedClusters {
       protected DispatcherResourceManagerComponentFactory createDispatcherResourceManagerComponentFactory(
           Configuration own) {
         return supervisor.dispatcher.attachTo(
-            DefaultDispatcherResourceManagerComponentFactory.createSessionComponentFactory(drivers));
+            DefaultDispatcherResourceManagerComponentFactory.createSessionComponentFactory(drivers),
+            UnaryOperator.identity());
       }
     };
   }
 
-  static ClusterEntrypoint application(Configuration conf, PackagedProgram program, DriverFactory drivers,
-      Supervisor supervisor, boolean forgetsJobs) {
-    return new ApplicationClusterEntryPoint(conf, program, drivers) {
+  /**
+   * It does not run the program, as Flink's own would: that one ends with the first job, and takes a stop
+   * for it.
+   */
+  static ClusterEntrypoint application(Configuration conf, DriverFactory drivers, Supervisor supervisor,
+      boolean forgetsJobs) throws ReflectiveOperationException {
+    RestEndpointFactory<?> rest = restWithoutSubmission();
+    Hooks hooks = new Hooks(supervisor);
+    return new ClusterEntrypoint(conf) {
       @Override
       protected DispatcherResourceManagerComponentFactory createDispatcherResourceManagerComponentFactory(
           Configuration own) {
-        return supervisor.dispatcher.attachTo(super.createDispatcherResourceManagerComponentFactory(own));
+        return supervisor.dispatcher.attachTo(
+            new DefaultDispatcherResourceManagerComponentFactory(
+                DefaultDispatcherRunnerFactory.createSessionRunner(SessionDispatcherFactory.INSTANCE),
+                drivers, rest),
+            hooks::around);
       }
 
       /** High availability would bring the last run's job back, beside the one that this run starts. */
@@ -49,7 +62,7 @@ final class SupervisedClusters {
         if (forgetsJobs && HighAvailabilityMode.isHighAvailabilityModeActivated(own)) {
           super.createHaServices(own, io, rpc).closeWithOptionalClean(true);
         }
-        return supervisor.around(super.createHaServices(own, io, rpc));
+        return hooks.around(super.createHaServices(own, io, rpc));
       }
 
       @Override
@@ -58,8 +71,8 @@ final class SupervisedClusters {
         return new MemoryExecutionGraphInfoStore() {
           @Override
           public void put(ExecutionGraphInfo ended) throws IOException {
-            supervisor.jobEnded(ended.getArchivedExecutionGraph());
             super.put(ended);
+            supervisor.jobEnded(ended.getArchivedExecutionGraph());
           }
         };
       }
@@ -68,8 +81,20 @@ final class SupervisedClusters {
       @Override
       public void onFatalError(Throwable failure) {
         LOG.error("The JobManager has failed", failure);
-        closeAsync().whenComplete((closed, ignored) -> supervisor.clusterEnded(null, failure));
+        supervisor.clusterFailed("the JobManager failed: " + Causes.describe(failure));
+        closeAsync();
       }
     };
+  }
+
+  /** Flink 2 has renamed it. */
+  private static RestEndpointFactory<?> restWithoutSubmission() throws ReflectiveOperationException {
+    Class<?> type;
+    try {
+      type = Class.forName("org.apache.flink.runtime.rest.ApplicationRestEndpointFactory");
+    } catch (ClassNotFoundException e) {
+      type = Class.forName("org.apache.flink.runtime.rest.JobRestEndpointFactory");
+    }
+    return (RestEndpointFactory<?>) type.getField("INSTANCE").get(null);
   }
 }
