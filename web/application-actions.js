@@ -125,7 +125,7 @@ export function applicationActions(application) {
       jar && actionButton('Scale', scale(application)),
       h('a.button', { href: path`#/applications/${id}/upgrade` }, 'Upgrade'),
       actionButton(verb, suspendOrResume(application, verb)),
-      !suspended && actionButton('Restart', restart(application)),
+      actionButton('Restart', restart(application)),
       actionButton('Delete', remove(application), { class: 'danger' }),
     ]
   );

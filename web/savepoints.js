@@ -18,7 +18,6 @@ function entry(application, { number, cause, time, path }) {
       {},
       h('div.row.tight', {}, h('b', {}, `Savepoint ${number}`), tag(cause), h('span.muted', {}, timeAgo(time))),
       path &&
-        !application.suspended &&
         actsFor(application.status.owner) &&
         actionButton('Start from here', restart(application, path), { 'aria-label': label }),
     ),

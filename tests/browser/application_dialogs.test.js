@@ -54,6 +54,20 @@ test('the dialogs of an application', async (t) => {
     assert.equal(await runsAs(4), 'empty');
   });
 
+  await t.test('a suspended job can be given the savepoint to resume from', async (t) => {
+    const { path, reaches, takeSavepoint, runsAs } = await play(t, 'resting');
+    await reaches('running');
+    const savepoint = await takeSavepoint();
+    await gateway.call('PATCH', path, { suspended: true });
+    await shows(head.locator('.tag'), 'suspended');
+    await press(page, 'Start from savepoint 1');
+    await saysWhatTheGatewaySays('POST', `${path}/restart`, { from: savepoint.path });
+    await answer(page, 'Restart application');
+    await pressWhen('suspended', 'Resume');
+    await answer(page, 'Resume application');
+    assert.equal(await runsAs(2), savepoint.path);
+  });
+
   await t.test('a finished job is no dead end', async (t) => {
     const { job, path, reaches, runsAs } = await play(t, 'bounded');
     await reaches('running');
