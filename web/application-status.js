@@ -28,15 +28,15 @@ const ACTIVITIES = { rolling_back: 'rolling back', preempting: 'being pre-empted
 export const stateOf = ({ phase, activity }) =>
   phase === 'upgrading' && activity ? (ACTIVITIES[activity] ?? activity) : phase;
 
-/** @param {Application} application */
-export const isDegraded = ({ status }) => status.health === 'degraded';
+/** One that has failed is marked as that alone. @param {Application} application */
+export const isDegraded = ({ status }) => status.health === 'degraded' && status.phase !== 'failed';
 
 /** @param {Application} application */
 export function marksOf(application) {
   const { status } = application;
   return [
     tag(stateOf(status), TONES[stateOf(status)]),
-    isDegraded(application) && status.phase !== 'failed' && tag('degraded', 'bad'),
+    isDegraded(application) && tag('degraded', 'bad'),
     status.rolled_back && tag('rolled back', 'bad'),
     status.preempted && tag('pre-empted', 'warn'),
     status.jar_changed && tag('jar changed', 'warn'),
@@ -54,8 +54,8 @@ export function checkpointsOf({ jar, state_dir: folder, status: { checkpoints } 
   const { completed, failed_in_a_row: failed, last_completed_at: last } = checkpoints;
   if (!(jar && folder) && completed + failed === 0) return undefined;
   return [
-    last ? ['The last ', timeAgo(last)] : 'None yet',
-    completed > 0 && h('span.muted', {}, ` · ${number(completed)} in this run`),
+    last ? timeAgo(last) : 'None yet',
+    completed > 0 && [' ', h('span.muted.whole', {}, `· ${number(completed)} in this run`)],
     failed > 0 && h('div.error', {}, `${number(failed)} failed in a row`),
   ];
 }
@@ -106,9 +106,9 @@ export function statusPanel(application) {
     facts({
       Health: isDegraded(application) ? 'Degraded' : status.phase === 'running' && 'OK',
       Version: `${status.version}${status.stable ? ', stable' : ''}`,
-      Checkpoints: checkpointsOf(application),
+      'Last checkpoint': checkpointsOf(application),
       Restarts: number(status.restarts),
-      'Last exception': status.last_exception && h('div.exception', { tabindex: 0 }, message(status.last_exception)),
+      'Last exception': message(status.last_exception),
       Parallelism: parallelismOf(application),
       Jobs: !spec.jar && status.phase === 'running' && number(status.jobs),
       'Began from': spec.jar && stateAt(status.restored_from, status.savepoints),

@@ -57,7 +57,7 @@ const table = new Table({
       cell: (application) => h('div.row.tight', {}, marksOf(application)),
       sortBy: ({ status }) => Object.keys(TONES).indexOf(stateOf(status)),
     },
-    { label: 'Checkpoints', cell: checkpointsOf },
+    { label: 'Last checkpoint', cell: checkpointsOf },
     { label: 'TaskManagers', cell: taskManagersOf },
     { label: '', kind: 'actions', cell: (application) => h('div.row', {}, flinkLink(application)) },
   ],

@@ -4,6 +4,7 @@ import { path } from './api.js';
 import { confirmed } from './dialog.js';
 import { h } from './dom.js';
 import { withoutEscapes } from './format.js';
+import { previewed } from './preview-dialog.js';
 import { actsFor } from './store.js';
 import { Table } from './table.js';
 import { link, outsideLink, panel, tag, timeAgo, windowTag } from './widgets.js';
@@ -52,14 +53,20 @@ const stop = ({ id }) => ({
 
 /** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
 function restart({ id, pool, application }) {
-  const consequence =
-    pool === application
-      ? 'It is a JobManager, so its whole application restarts.'
-      : 'It stops, and a new one takes its place.';
+  // A JobManager's restart is that of its application, with all that this can lose.
+  if (pool === application)
+    return {
+      ...previewed('POST', path`v1/applications/${application}/restart`, {
+        title: `Restart ${application}, whose JobManager this is?`,
+        verb: 'Restart application',
+        danger: true,
+      }),
+      report: () => `Restarting ${application}.`,
+    };
   return {
     method: 'POST',
     url: path`v1/workers/${id}/restart`,
-    ask: () => confirmed(`Restart worker ${id}?`, consequence, 'Restart worker'),
+    ask: () => confirmed(`Restart worker ${id}?`, 'It stops, and a new one takes its place.', 'Restart worker'),
     report: (reply) =>
       reply.changed ? `Restarting ${id}${reply.replacement ? ` as ${reply.replacement}` : ''}.` : tooLate(reply),
   };

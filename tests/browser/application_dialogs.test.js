@@ -1,6 +1,7 @@
 // The dialogs of an application. The test plays the JobManagers.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { until } from '../support/lifetime.js';
 import { answer, field, notice, panel, press, shows } from './dashboard.js';
 import { openWithPlayedJobs } from './played.js';
 
@@ -13,18 +14,18 @@ test('the dialogs of an application', async (t) => {
   const startFrom = (label) => field(page, 'Start from').selectOption({ label });
 
   /** Waits until the dialog says what the gateway says of this request and nothing else, and gives that. */
-  async function saysWhatTheGatewaySays(method, path, body) {
-    const { effect, errors } = (await gateway.request(method, `${path}?dry_run=check`, body)).body;
-    const words = effect ?? errors[0];
-    await shows(said, words);
-    const sentences = await dialog.locator('p').allTextContents();
-    assert.deepEqual(
-      sentences.map((text) => text.toLowerCase()),
-      [words.toLowerCase()],
-    );
-    assert.equal(await yes.isEnabled(), effect !== undefined, words);
-    return words;
-  }
+  const saysWhatTheGatewaySays = (method, path, body) =>
+    until("the gateway's words", async () => {
+      const { effect, errors } = (await gateway.request(method, `${path}?dry_run=check`, body)).body;
+      const words = effect ?? errors[0];
+      const sentences = await dialog.locator('p').allTextContents();
+      assert.deepEqual(
+        sentences.map((text) => text.toLowerCase()),
+        [words.toLowerCase()],
+      );
+      assert.equal(await yes.isEnabled(), effect !== undefined, words);
+      return words;
+    });
 
   await t.test('restarts from an older savepoint, a typed path or empty state', async (t) => {
     const { path, reaches, takeSavepoint, runsAs } = await play(t, 'choosy');
@@ -86,7 +87,7 @@ test('the dialogs of an application', async (t) => {
     job.onStart = (_, origin) => origin?.path !== savepoint.path && { status: 'state_lost', message: 'chk-8 is gone' };
     job.end('failed', 'the job was given up');
     const advice = panel(page, 'Status').locator('.callout');
-    await shows(advice, /Failed.*chk-8 is gone.*offergate restart bereft --from/i);
+    await shows(advice, /Failed.*chk-8 is gone.*offergate restart bereft.*--from/);
     assert.doesNotMatch(await advice.innerText(), /PUT|POST|PATCH/);
     await press(page, 'Start from savepoint 1');
     await answer(page, 'Restart application');
@@ -183,6 +184,16 @@ test('the dialogs of an application', async (t) => {
     await field(page, 'Do it anyway').check();
     await answer(page, 'Delete application');
     await shows(notice(page), 'Deleted session.');
+  });
+
+  await t.test("a JobManager's restart asks as its application's does", async (t) => {
+    const { has } = await play(t, 'hosting', { jar: null }, { says: { jobs: 2 } });
+    const { jobmanager } = await has(({ jobs }) => jobs === 2);
+    await press(page, `Restart worker ${jobmanager}`);
+    await shows(said, /What would be lost.*2 running jobs/);
+    await field(page, 'Do it anyway').check();
+    await answer(page, 'Restart application');
+    await has((status) => status.phase === 'running' && status.jobmanager !== jobmanager);
   });
 
   await t.test('resumes a job that was stopped through Flink', async (t) => {

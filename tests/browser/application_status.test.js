@@ -16,7 +16,7 @@ test("an application's status", async (t) => {
     const { job, has } = await play(t, 'health', { parallelism: 4 });
     await has(({ stable }) => stable);
     await shows(fact('Health'), 'OK');
-    await shows(fact('Checkpoints'), /The last \d+\ss ago · \d+ in this run/);
+    await shows(fact('Last checkpoint'), /^\d+\ss ago · \d+ in this run/);
     await shows(fact('Parallelism'), /^4$/);
 
     job.says = { parallelism: 6, restarts: 2, last_exception: `java.io.IOException: ${MARKUP}` };
@@ -26,7 +26,7 @@ test("an application's status", async (t) => {
 
     job.says.checkpoints = { failed_in_a_row: 31, last_error: 'No space left on device' };
     await shows(panel(page, 'Status').locator('.callout'), /Degraded.*No space left on device/);
-    await shows(fact('Checkpoints'), '31 failed in a row');
+    await shows(fact('Last checkpoint'), '31 failed in a row');
     await shows(panel(page, 'Recent events'), 'application degraded');
     await visit(page, 'applications');
     await press(page, 'Degraded 1');
@@ -45,6 +45,11 @@ test("an application's status", async (t) => {
     job.says = { jar_at_source: digestOf('another build') };
     await shows(head, 'jar changed');
     await shows(panel(page, 'Status'), 'The jar has changed under its name');
+
+    await head.getByRole('link', { name: 'Upgrade' }).click();
+    await shows(panel(page, 'What would change'), 'savepoint');
+    await press(page, 'Upgrade');
+    await shows(version(3), 'current');
   });
 
   await t.test('offers Flink only once it listens', async (t) => {
@@ -73,6 +78,7 @@ test("an application's status", async (t) => {
     await change({ parallelism: 2 });
     const { savepoints } = await has((status) => status.version === 2 && status.stable);
     const stop = `Savepoint ${savepoints[0].number} ${savepoints[0].path}`;
+    await shows(fact('Began from', version(2)), stop);
     job.onStart = ({ args }) => args.length > 0 && { status: 'cannot_start', message: `no such topic ${MARKUP}` };
     await change({ args: [MARKUP] });
     await has((status) => status.rolled_back && status.phase === 'running');
@@ -82,7 +88,6 @@ test("an application's status", async (t) => {
     await shows(fact('Changed', version(3)), JSON.stringify([MARKUP]));
     await shows(version(2), /current\s*stable/);
     await shows(fact('Changed', version(2)), /^parallelism 1 2$/);
-    await shows(fact('Began from', version(2)), stop);
     await shows(version(1), 'replaced');
     await shows(fact('Began from', version(1)), 'Empty state');
     await shows(fact('Stopped with', version(1)), stop);

@@ -22,6 +22,7 @@ export async function openWithPlayedJobs(owner) {
     const spec = { id, jar: `/jobs/${id}.jar`, state_dir: `file:///state/${id}`, stable_after: '100ms', ...fields };
     await gateway.call('POST', '/v1/applications', spec);
     await visit(page, `applications/${id}`);
+    await shows(head.locator('h1'), new RegExp(`^${id}$`));
     const path = `/v1/applications/${id}`;
     const has = async (check) => (await gateway.waitFor(path, ({ status }) => check(status))).status;
     return {
