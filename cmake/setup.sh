@@ -86,6 +86,12 @@ need_flink() {
   export FLINK_HOME
 }
 
+need_both_flinks() {
+  need_flink
+  [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)
+  export FLINK_1_20_HOME
+}
+
 # Debian 12's Node is 18, which the test tools no longer run on.
 need_node() {
   PATH=$deps/node/bin:$PATH
@@ -118,10 +124,9 @@ need_test_tools() {
   need_packages libgtest-dev libgmock-dev chromium fonts-dejavu-core nginx-light zookeeper prometheus openssl curl \
     unzip zip git dpkg-dev file procps postgresql sqlite3 locales
   need_node
-  need_flink
-  [[ -n ${FLINK_1_20_HOME:-} ]] || FLINK_1_20_HOME=$(fetch_flink 1.20.1)
+  need_both_flinks
   # These are the nearest versions that conda-forge has scripts of.
   FLINK_SCRIPTS=$(flink_scripts "$FLINK_HOME" 2.1.0)
   FLINK_1_20_SCRIPTS=$(flink_scripts "$FLINK_1_20_HOME" 1.20.0)
-  export FLINK_1_20_HOME FLINK_SCRIPTS FLINK_1_20_SCRIPTS
+  export FLINK_SCRIPTS FLINK_1_20_SCRIPTS
 }

@@ -6,6 +6,7 @@ import { CHEAP_JVM, compileJar, FLINK_2_2, JVM_SECONDS, TEST_CONF } from '../sup
 import { temporaryFolder, until } from '../support/lifetime.js';
 import { AGENTS_WITH_REAL_PORTS } from '../support/pools.js';
 import { processesUnder } from '../support/processes.js';
+import { flinkFlags } from '../support/quick_java.js';
 
 export const agents = AGENTS_WITH_REAL_PORTS;
 export const FOR_EVER = 1_000_000_000;
@@ -131,6 +132,6 @@ export function killJobManager(sandboxes) {
 
 /** A gateway, and the means to run the job on it. Without `master` it has the built-in one inside. */
 export async function startCounting(t, { home = FLINK_2_2.home, master, args = [], folder = temporaryFolder(t), ...options } = {}) {
-  const gateway = await startChecked(t, { master, ...(!master && { agents }), ...options, args: ['--flink-home', home, ...args] });
+  const gateway = await startChecked(t, { master, ...(!master && { agents }), ...options, args: [...flinkFlags(home), ...args] });
   return new Counting(gateway, await countingJar(home), folder);
 }

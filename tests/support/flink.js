@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { Child } from './child.js';
 import { temporaryFolder, until } from './lifetime.js';
+import { javaFor } from './quick_java.js';
 
 /** @typedef {import('./lifetime.js').Owner} Owner */
 /** @typedef {{version: string, home: string, scripts: string, skip: string | false}} Flink Pass `skip` to a test's options. */
@@ -208,9 +209,9 @@ export class JobManager extends FlinkClient {
     const lines = Object.entries(settings).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`);
     writeFileSync(join(folder, 'config.yaml'), lines.join(''));
     writeFileSync(join(folder, 'log4j.properties'), LOG_TO_CONSOLE);
-    const argv = ['java', ...CHEAP_JVM, '-Xmx512m', '--add-opens=java.base/java.util=ALL-UNNAMED'];
+    const argv = [javaFor(home), '-cp', [join(home, 'lib/*'), ...classPath].join(':')];
+    argv.push(...CHEAP_JVM, '-Xmx512m', '--add-opens=java.base/java.util=ALL-UNNAMED');
     argv.push(`-Djava.io.tmpdir=${folder}`, `-Dlog4j.configurationFile=${folder}/log4j.properties`);
-    argv.push('-cp', [join(home, 'lib/*'), ...classPath].join(':'));
     argv.push(entrypoint ?? 'org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint');
     this.child = new Child(owner, [...argv, '--configDir', configDir ?? folder, ...args], { cwd: folder, env });
   }

@@ -231,7 +231,7 @@ class Mesos extends Cluster {
 export const startMesos = (owner, agents = AGENTS, options = {}) => new Mesos().start(owner, agents, options);
 
 /** @param {Owner} owner @param {Agent[]} agents */
-async function startBuiltIn(owner, agents) {
+export async function startBuiltIn(owner, agents) {
   const { address, dataDir, child } = await startLocalMaster(owner, { agents });
   return Object.assign(new Cluster(), { address, folder: dataDir, child });
 }
