@@ -139,9 +139,9 @@ export class LedgerApplication {
    * job that is stopping.
    * @param {(status: any) => unknown} [check]
    */
-  commits(check = () => true) {
+  commits(check = () => true, what = `new output with ${check}`) {
     let since;
-    return this.until(`new output with ${check}`, async (status) => {
+    return this.until(what, async (status) => {
       const now = { attempts: this.ledger.attempts(), commits: this.ledger.commits() };
       if (!(await check(status)) || status.phase !== 'running') since = undefined;
       else if (since?.attempts !== now.attempts) since = now;

@@ -26,21 +26,22 @@ const BAD_VERSIONS = ['main-throws', 'misfit', 'fails', 'bad-snapshot', 'dies-af
 /** Waits for output of a version that is not a bad one, and notes what runs. @param {Stage} stage */
 export async function settle(stage) {
   const { application, ledger } = stage;
-  const { version } = await application.commits(async ({ phase }) => {
+  const isGood = async ({ phase }) => {
     // A stop that a blow seemed to have cut short can still go through.
     if (phase === 'suspended') await application.patch({ suspended: false });
     return ledger.entries().at(-1)?.label.startsWith('v');
-  });
+  };
+  const { version } = await application.commits(isGood, 'new output of a good version');
   const { label, parallelism } = ledger.entries().at(-1);
   stage.present = { label, parallelism };
   stage.versions.set(version, stage.present);
 }
 
 /** @param {Stage} stage */
-async function upgrade(stage) {
+async function upgrade(stage, by = 'savepoint') {
   const expected = { ...stage.present, label: stage.newLabel() };
-  await stage.application.apply(expected);
-  return { what: expected.label, expected };
+  await stage.application.apply({ ...expected, upgrade: by });
+  return { what: `to ${expected.label} by ${by}`, expected };
 }
 
 /** Deletes the application until it is gone, and creates it again on the same folder. @param {Stage} stage */
@@ -63,15 +64,9 @@ export const CREATE = {
 
 /** @type {Record<string, Action>} */
 export const ACTIONS = {
-  upgrade: { startsRun: true, begin: upgrade },
-
-  'upgrade-by-checkpoint': {
+  upgrade: {
     startsRun: true,
-    async begin(stage) {
-      const expected = { ...stage.present, label: stage.newLabel() };
-      await stage.application.apply({ ...expected, upgrade: 'checkpoint' });
-      return { what: expected.label, expected };
-    },
+    begin: (stage, dice) => upgrade(stage, dice.pick(['savepoint', 'savepoint', 'checkpoint'])),
   },
 
   'bad-upgrade': {
@@ -113,11 +108,6 @@ export const ACTIONS = {
       await (keepsVersions ? application.post('rollback', { version }) : application.apply(expected));
       return { what: `to ${expected.label}`, expected };
     },
-  },
-
-  restart: {
-    startsRun: true,
-    begin: ({ application }) => application.post('restart').then(() => ({})),
   },
 
   suspend: {

@@ -8,7 +8,7 @@ import { FLINK_1_20, FLINK_2_2 } from '../support/flink.js';
 import { WITHOUT_MESOS } from '../support/mesos.js';
 import { Dice, MOST_SEED } from './dice.js';
 import { BACK_ENDS, Stage } from './stage.js';
-import { FAULTS, takeStep } from './steps.js';
+import { CHEAP_FAULTS, FAULTS, takeStep } from './steps.js';
 
 const USAGE = `Usage: ./dev campaign [FLAG...]
 
@@ -76,7 +76,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp()
 async function runLeg(leg, length) {
   const { backEnd, flink, dice } = leg;
   const stage = await new Stage().start({ after: (step) => cleanUps.push(step) }, leg);
-  const deck = dice.fork().deal(faults);
+  const deck = dice.fork().deal([...faults, ...faults.filter((name) => CHEAP_FAULTS.includes(name))]);
   let [number, line] = [0, ''];
   try {
     while (number < length) {

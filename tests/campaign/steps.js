@@ -23,6 +23,9 @@ const blowAsAction = (name) => ({
 /** @type {Record<string, Action>} */
 export const FAULTS = { ...Object.fromEntries(Object.keys(BLOWS).map((name) => [name, blowAsAction(name)])), ...ACTIONS };
 
+/** These start at most one JVM, so a deck has two of each. */
+export const CHEAP_FAULTS = ['fail-task', 'savepoint', 'kill-gateway', 'kill-taskmanager'];
+
 /** @param {Stage} stage @param {Action} action @param {Dice} dice @param {Tell} tell */
 async function begin(stage, action, dice, tell) {
   const begun = await action.begin(stage, dice);

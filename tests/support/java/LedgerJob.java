@@ -35,10 +35,11 @@ import org.apache.flink.util.Collector;
 /**
  * {@code LedgerJob FOLDER LABEL [FLAG | KEY=VALUE]...}: commits "NUMBER TALLY LABEL PARALLELISM" for each
  * number. TALLY comes from keyed state, and equals NUMBER unless that was lost. The pairs are Flink's keys,
- * which the program's own code then sets. It compiles against Flink 2.2, and without "async" runs on 1.20 too.
+ * which the program's own code then sets. It compiles against Flink 2.2, and without "async" runs on 1.20
+ * too.
  *
  * <p>Flags: "async" uses Flink's asynchronous state; "misfit" gives the tally another uid; "no-tally" leaves
- * it out; "bounded" ends after 100 numbers; "main-throws", "fails", "bad-snapshot" and
+ * it out; "main-throws", "fails", "bad-snapshot" and
  * "dies-after-checkpoint" fail at those points.
  *
  * <p>A test steers it with files in FOLDER:
@@ -67,7 +68,7 @@ public final class LedgerJob {
         .filter(pair -> pair.length == 2)
         .forEach(pair -> own.setString(pair[0], pair[1]));
     StreamExecutionEnvironment flink = StreamExecutionEnvironment.getExecutionEnvironment(own);
-    DataStream<Long> numbers = flink.fromSequence(0, setup.has("bounded") ? 99 : Integer.MAX_VALUE)
+    DataStream<Long> numbers = flink.fromSequence(0, Integer.MAX_VALUE)
                                    .setParallelism(1)
                                    .uid("numbers")
                                    .map(new Pace(setup))
@@ -155,7 +156,7 @@ public final class LedgerJob {
 
     @Override
     public Long map(Long number) throws InterruptedException {
-      Thread.sleep(25);
+      Thread.sleep(40);
       return number;
     }
 
@@ -247,7 +248,8 @@ public final class LedgerJob {
 
     @Override
     public void initializeState(FunctionInitializationContext context) throws Exception {
-      producer = String.format("%06d.%06d", setup.start, getRuntimeContext().getTaskInfo().getAttemptNumber());
+      producer =
+          String.format("%06d.%06d", setup.start, getRuntimeContext().getTaskInfo().getAttemptNumber());
       for (String name : List.of("committed", "aborted", "open/" + producer)) {
         Files.createDirectories(setup.path(name));
       }
