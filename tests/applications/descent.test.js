@@ -93,11 +93,13 @@ test('a savepoint that Flink has abandoned is passed over', { skip }, async (t) 
 
 // Its own gateway still takes the first JobManager for the right one, so only the folder can stop it.
 test('nothing looks behind a run that has begun, at the last checkpoint of one that was cut off', { skip }, async (t) => {
-  const left = await startLedgers(t, { args: ['--workers-backoff-initial', '30m', '--workers-backoff-max', '30m'] });
+  const left = await startLedgers(t, { agents: agentsWith(0) });
   const cutOff = left.application('ledger');
   const { ledger } = cutOff;
   await cutOff.create();
   await cutOff.commits();
+  // So that gateway starts no successor.
+  await left.gateway.call('PUT', '/v1/agents/agent-0/cordon');
   ledger.cue('hold', 1);
   await cutOff.until('a held checkpoint', () => ledger.notes('held').length > 0);
   const late = Number(ledger.notes('held')[0].value);
