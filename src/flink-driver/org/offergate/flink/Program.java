@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.ClientUtils;
@@ -24,6 +25,7 @@ import org.slf4j.LoggerFactory;
 final class Program implements Runnable {
   private static final Logger LOG = LoggerFactory.getLogger(Program.class);
   private static final Duration LIMIT = Duration.ofMinutes(1);
+  private static final long RETRY_MILLIS = 20;
   private static final long FAREWELL_MILLIS = 3000;
 
   private final PackagedProgram program;
@@ -55,6 +57,9 @@ final class Program implements Runnable {
   }
 
   private PipelineExecutorServiceLoader embeddedExecutors() throws Exception {
+    // Flink does not submit again what high availability has recovered.
+    List<JobID> recovered = new CopyOnWriteArrayList<>();
+    awaitDispatcher().getJobs().forEach(job -> recovered.add(supervisor.job(job.getJobId()).id));
     DispatcherGateway dispatcher = supervisor.dispatcher.gateway().get();
     String host = conf.getString("jobmanager.bind-host", "0.0.0.0");
     if (!host.equals("0.0.0.0")) {
@@ -62,14 +67,20 @@ final class Program implements Runnable {
       dispatcher =
           Proxies.intercept(DispatcherGateway.class, dispatcher, "getHostname", (none, localhost) -> host);
     }
-    // Flink does not submit again what high availability has recovered.
-    List<JobID> recovered = new CopyOnWriteArrayList<>();
-    supervisor.dispatcher.call(MultipleJobsDetails.class, LIMIT, "requestMultipleJobDetails")
-        .get()
-        .getJobs()
-        .forEach(job -> recovered.add(supervisor.job(job.getJobId()).id));
     return new EmbeddedExecutorServiceLoader(recovered, dispatcher,
         new ScheduledExecutorServiceAdapter(Executors.newSingleThreadScheduledExecutor()));
+  }
+
+  /** It can be reached a moment before it takes calls. If it never does, the health check ends the process. */
+  private MultipleJobsDetails awaitDispatcher() throws InterruptedException {
+    while (true) {
+      try {
+        return supervisor.dispatcher.call(MultipleJobsDetails.class, LIMIT, "requestMultipleJobDetails").get();
+      } catch (ExecutionException e) {
+        LOG.debug("The dispatcher does not answer yet", e);
+        Thread.sleep(RETRY_MILLIS);
+      }
+    }
   }
 
   private PipelineExecutorServiceLoader supervised(PipelineExecutorServiceLoader loader) {

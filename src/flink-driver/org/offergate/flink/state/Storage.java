@@ -50,15 +50,13 @@ public final class Storage {
         return List.of();
       }
     }
-    FileSystem system = folder.getFileSystem();
-    FileStatus[] entries;
-    try {
-      entries = system.listStatus(folder);
-    } catch (FileNotFoundException e) {
-      entries = null;
-    }
-    if (entries == null && system.exists(folder)) {
-      throw new IOException(folder + " cannot be listed");
+    FileStatus[] entries = entriesOf(folder);
+    if (entries == null && exists(folder)) {
+      // It may have appeared a moment ago.
+      entries = entriesOf(folder);
+      if (entries == null) {
+        throw new IOException(folder + " cannot be listed");
+      }
     }
     return entries == null
         ? List.of()
@@ -67,7 +65,7 @@ public final class Storage {
 
   /** Flink's own constructor would read a name with a colon as a URI. */
   public static Path child(Path folder, String name) {
-    return new Path(folder, new Path(null, null, "/" + name));
+    return new Path(folder + (folder.getPath().endsWith("/") ? "" : "/") + name);
   }
 
   static boolean exists(Path path) throws IOException {
@@ -167,6 +165,14 @@ public final class Storage {
     boolean isLink = isLocal(folder) && Files.isSymbolicLink(local(folder));
     if (!isLink && exists(folder) && system.getFileStatus(folder).isDir() && names(folder).isEmpty()) {
       system.delete(folder, false);
+    }
+  }
+
+  private static FileStatus[] entriesOf(Path folder) throws IOException {
+    try {
+      return folder.getFileSystem().listStatus(folder);
+    } catch (FileNotFoundException e) {
+      return null;
     }
   }
 
