@@ -24,6 +24,21 @@ constexpr std::array<std::pair<const char*, const char*>, 10> kNotForProcess{
      {"pending_timeout", "upgrade_timeout limits the wait of a new version"},
      {"rollout_batch", "an upgrade replaces all workers at once"}}};
 
+// What people bring from a FlinkDeployment of Flink's Kubernetes operator, and what takes its place.
+constexpr std::array<std::pair<const char*, const char*>, 12> kOperatorFields{
+    {{"jarURI", "use jar"},
+     {"entryClass", "use class"},
+     {"flinkConfiguration", "use conf"},
+     {"upgradeMode", "use upgrade, in which last-state is called checkpoint"},
+     {"allowNonRestoredState", "put execution.state-recovery.ignore-unclaimed-state: true in conf"},
+     {"initialSavepointPath", "put execution.state-recovery.path in conf"},
+     {"jobManager", "use jobmanager"},
+     {"taskManager", "use taskmanager"},
+     {"image", "use container.image, in jobmanager and in taskmanager"},
+     {"flinkVersion", "use flink.home, in jobmanager and in taskmanager"},
+     {"state", "use suspended"},
+     {"job", "put its fields at the top, as jar, class, args, parallelism and upgrade"}}};
+
 // `jobmanager` or `taskmanager`: a pool's worker fields, with `slots` beside them.
 PoolSpec read_process(const Field& field, bool is_jobmanager) {
   Json pool = Json::object();
@@ -37,7 +52,7 @@ PoolSpec read_process(const Field& field, bool is_jobmanager) {
   });
   pool.emplace("flink", Json::object());
   pool.emplace("unreachable_grace", kUnreachableGrace);
-  PoolSpec spec = read_pool(Field(pool, field.path()));
+  PoolSpec spec = read_pool(Field(pool, field.path(), field.source()));
   FlinkSpec& flink = spec.flink.value();
   if (slots && flink.slots.value_or(*slots) != *slots)
     field.fail("slots disagrees with flink.slots; keep one");
@@ -81,14 +96,15 @@ ApplicationSpec read_application(const Field& application) {
   spec.jobmanager = spec.taskmanager = read_process(Field(nothing, ""), false);
   std::optional<Upgrade> upgrade;
   std::optional<bool> preemptible;
-  Fields(application)
-      .instead_of("count", "use parallelism")
+  Fields fields(application);
+  for (const auto& [name, advice] : kOperatorFields) fields.instead_of(name, advice);
+  fields.instead_of("count", "use parallelism")
       .instead_of("savepoint",
                   "put execution.state-recovery.path in conf, which counts for the first run alone")
       .on("id",
           [&](const Field& field) {
             spec.id = field.text(kLongestId);
-            within(field.path(), [&] { check_id(spec.id); });
+            field.check([&] { check_id(spec.id); });
           })
       .on("jar",
           [&](const Field& field) {
@@ -105,7 +121,8 @@ ApplicationSpec read_application(const Field& application) {
       .on("state_dir",
           [&](const Field& field) {
             const std::string text = field.name(kLongestPath);
-            spec.state_dir = within(field.path(), [&] { return state_uri(text); });
+            spec.state_dir = text;
+            field.check([&] { spec.state_dir = state_uri(text); });
           })
       .on("conf", into_flink_conf(spec.conf))
       .on("jobmanager", [&](const Field& field) { spec.jobmanager = read_process(field, true); })
@@ -117,6 +134,7 @@ ApplicationSpec read_application(const Field& application) {
       .on("suspended", into_bool(spec.suspended))
       .on("stable_after", into_duration(spec.stable_after))
       .on("upgrade_timeout", into_duration(spec.upgrade_timeout, 1s))
+      .on("retries", into_int(spec.retries, 0, 1'000'000))
       .on("savepoints", [&](const Field& field) { spec.savepoints = read_savepoints(field); })
       .on("preemptible", [&](const Field& field) { preemptible = field.boolean(); })
       .on("owner", [](const Field&) {})
@@ -126,7 +144,8 @@ ApplicationSpec read_application(const Field& application) {
   for (PoolSpec* process : {&spec.jobmanager, &spec.taskmanager})
     spec.preemptible |= std::exchange(process->preemptible, false);
   if (spec.preemptible && preemptible == false)
-    reject("preemptible: it is false here and true for some workers; set it here alone");
+    Field(nothing, "preemptible", application.source())
+        .fail("it is false here and true for some workers; set it here alone");
   spec.preemptible |= preemptible.value_or(false);
   spec.upgrade = upgrade.value_or(spec.keeps_state() ? Upgrade::kSavepoint : Upgrade::kStateless);
   return spec;
@@ -149,6 +168,7 @@ Json application_to_json(const ApplicationSpec& spec, Secrets secrets) {
   if (!spec.main_class.empty()) object["class"] = spec.main_class;
   if (!spec.args.empty()) object["args"] = spec.args;
   if (spec.parallelism) object["parallelism"] = *spec.parallelism;
+  if (spec.retries) object["retries"] = *spec.retries;
   if (!spec.state_dir.empty()) object["state_dir"] = spec.state_dir;
   if (spec.savepoints.interval) object["savepoints"]["interval"] = format_duration(*spec.savepoints.interval);
   return object;

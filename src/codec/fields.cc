@@ -12,13 +12,21 @@ constexpr size_t kMostFaults = 20;
 
 }  // namespace
 
-void Field::fail(std::string_view cause) const {
+void Field::fail_to_decode(std::string_view cause) const {
   reject("{}: {}", path_.empty() ? "the document" : path_, cause);
+}
+
+void Field::fail(std::string_view cause) const {
+  if (!is_stored()) fail_to_decode(cause);
+}
+
+void Field::check(const std::function<void()>& step) const {
+  if (!is_stored()) within(path_, step);
 }
 
 std::string Field::text(size_t longest) const {
   if (!value_.is_string())
-    fail(fmt::format("must be text in double quotes; it is of type {}", value_.type_name()));
+    fail_to_decode(fmt::format("must be text in double quotes; it is of type {}", value_.type_name()));
   const auto& text = value_.get_ref<const std::string&>();
   if (text.size() > longest) fail(fmt::format("is {} bytes long; use at most {}", text.size(), longest));
   if (text.find('\0') != std::string::npos) fail("holds a NUL character; remove it");
@@ -36,13 +44,13 @@ std::string Field::loose_text(size_t longest) const {
 }
 
 bool Field::boolean() const {
-  if (!value_.is_boolean()) fail("must be true or false, without quotes");
+  if (!value_.is_boolean()) fail_to_decode("must be true or false, without quotes");
   return value_.get<bool>();
 }
 
 double Field::number(double least, double most) const {
   if (!value_.is_number())
-    fail(fmt::format("must be a number without quotes; it is of type {}", value_.type_name()));
+    fail_to_decode(fmt::format("must be a number without quotes; it is of type {}", value_.type_name()));
   const double number = value_.get<double>();
   if (number < least || number > most)
     fail(fmt::format("{} is out of range; use a number from {} to {}", number, least, most));
@@ -69,34 +77,35 @@ size_t Field::choice(const std::vector<std::string>& choices) const {
   const std::string given = name();
   const auto found = std::find(choices.begin(), choices.end(), given);
   if (found == choices.end())
-    fail(fmt::format("unknown value {}; {}", quote(given), suggest(given, choices)));
+    fail_to_decode(fmt::format("unknown value {}; {}", quote(given), suggest(given, choices)));
   return static_cast<size_t>(found - choices.begin());
 }
 
 void Field::each_item(size_t most, const std::function<void(const Field&)>& read) const {
   if (!value_.is_array())
-    fail(fmt::format("must be a list in [brackets]; it is of type {}", value_.type_name()));
+    fail_to_decode(fmt::format("must be a list in [brackets]; it is of type {}", value_.type_name()));
   if (value_.size() > most) fail(fmt::format("has {} items; use at most {}", value_.size(), most));
-  for (size_t i = 0; i < value_.size(); ++i) read(Field(value_[i], fmt::format("{}[{}]", path_, i)));
+  for (size_t i = 0; i < value_.size(); ++i) read(Field(value_[i], fmt::format("{}[{}]", path_, i), source_));
 }
 
 void Field::each_member(size_t most,
                         const std::function<void(const std::string&, const Field&)>& read) const {
   if (!value_.is_object())
-    fail(fmt::format("must be an object in {{braces}}; it is of type {}", value_.type_name()));
+    fail_to_decode(fmt::format("must be an object in {{braces}}; it is of type {}", value_.type_name()));
   if (value_.size() > most) fail(fmt::format("has {} entries; use at most {}", value_.size(), most));
   for (const auto& member : value_.items()) {
     const std::string& key = member.key();
     if (key.empty() || key.size() > kLongestKey || has_control_characters(key)) {
       fail(fmt::format("{} is not a name; use 1 to {} printable characters", quote(key), kLongestKey));
     }
-    if (!member.value().is_null()) read(key, Field(member.value(), path_ + "." + key));
+    if (!member.value().is_null()) read(key, Field(member.value(), path_ + "." + key, source_));
   }
 }
 
 Fields::Fields(const Field& object) : object_(object) {
-  if (!object.json().is_object())
-    object.fail(fmt::format("must be an object in {{braces}}; it is of type {}", object.json().type_name()));
+  if (object.json().is_object()) return;
+  Field(object.json(), object.path())
+      .fail(fmt::format("must be an object in {{braces}}; it is of type {}", object.json().type_name()));
 }
 
 std::string Fields::path_of(std::string_view key) const {
@@ -108,7 +117,7 @@ Fields& Fields::on(const std::string& key, const std::function<void(const Field&
   const auto found = object_.json().find(key);
   if (found == object_.json().end() || found->is_null()) return *this;
   try {
-    read(Field(*found, path_of(key)));
+    read(Field(*found, path_of(key), object_.source()));
   } catch (const Refusal& refusal) {
     faults_.insert(faults_.end(), refusal.messages().begin(), refusal.messages().end());
   }
@@ -117,7 +126,7 @@ Fields& Fields::on(const std::string& key, const std::function<void(const Field&
 
 Fields& Fields::require(const std::string& key, const std::function<void(const Field&)>& read) {
   const auto found = object_.json().find(key);
-  if (found == object_.json().end() || found->is_null())
+  if ((found == object_.json().end() || found->is_null()) && !object_.is_stored())
     faults_.push_back(path_of(key) + ": is missing; add it");
   return on(key, read);
 }
@@ -129,12 +138,16 @@ Fields& Fields::instead_of(const std::string& key, std::string advice) {
 
 void Fields::finish() {
   for (const auto& member : object_.json().items()) {
-    if (faults_.size() >= kMostFaults) break;
+    if (faults_.size() >= kMostFaults || object_.is_stored()) break;
     if (member.value().is_null() || contains(known_, member.key())) continue;
     const auto advice = advice_.find(member.key());
     faults_.push_back(fmt::format("{}: unknown field; {}", path_of(printable(member.key().substr(0, 80))),
                                   advice == advice_.end() ? suggest(member.key(), known_) : advice->second));
   }
+  finish_known();
+}
+
+void Fields::finish_known() {
   if (!faults_.empty()) throw Refusal(std::move(faults_));
 }
 

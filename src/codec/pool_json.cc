@@ -41,8 +41,10 @@ FlinkSpec read_flink(const Field& object) {
       .on("jobmanager",
           [&](const Field& field) {
             flink.jobmanager = field.name();
-            if (within(field.path(), [&] { return parse_host_port(flink.jobmanager, 6123); }).port == 0)
-              field.fail("port 0 is not a port; the usual one is 6123");
+            field.check([&] {
+              if (parse_host_port(flink.jobmanager, 6123).port == 0)
+                reject("port 0 is not a port; the usual one is 6123");
+            });
           })
       .on("slots", into_int(flink.slots, 1, 100'000))
       .on("worker",
@@ -257,7 +259,7 @@ PoolSpec read_pool(const Field& pool) {
       .on("id",
           [&](const Field& field) {
             spec.id = field.text();
-            within(field.path(), [&] { check_id(spec.id); });
+            field.check([&] { check_id(spec.id); });
           })
       .on("count", into_int(spec.count, 0, kMostWorkersPerPool))
       .on("cpus",
@@ -313,6 +315,7 @@ PoolSpec read_pool(const Field& pool) {
       .on("status", ignore)
       .finish();
   if (spec.flink) spec.flink->is_jobmanager = !spec.application.empty() && spec.application == spec.id;
+  if (pool.is_stored()) return spec;
   const std::string prefix = pool.path().empty() ? "" : pool.path() + ".";
   if (spec.flink && !spec.argv.empty())
     reject("{}command: a pool runs either flink or a command; remove one", prefix);
@@ -324,7 +327,7 @@ PoolSpec read_pool(const Field& pool) {
   const std::optional<FlinkSpec> as_given = spec.flink;
   fold_legacy_keys(spec);
   if (spec.flink == as_given) return spec;
-  // What came by a mesos.* key must pass the checks of its field too, or the stored pool could not be read.
+  // What came by a mesos.* key must pass the checks of its field too.
   const Json folded = pool_to_json(spec, Secrets::kStored);
   return within(prefix + "flink.conf: after moving the mesos.* keys to their fields",
                 [&] { return read_pool(Field(folded, "")); });

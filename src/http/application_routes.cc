@@ -1,101 +1,27 @@
-#include <algorithm>
+#include <thread>
 
+#include "application_replies.h"
 #include "offergate/codec/application_json.h"
 #include "offergate/net/secrets.h"
-#include "offergate/scheduler/insight.h"
-#include "offergate/spec/flink_conf.h"
 #include "ownership.h"
 #include "pool_status.h"
 #include "previews.h"
 #include "routes.h"
-#include "view_json.h"
+#include "turn.h"
 
 namespace offergate::http {
 namespace {
 
-struct ApplicationPage {
-  Page<ApplicationView> applications;
-  ClusterView cluster;
-  std::string framework_id;
-};
-
-// The offer view is copied only when some worker waits.
-ApplicationPage page_of(const Core& core, Page<ApplicationView> applications) {
-  const bool any_waits = std::any_of(
-      applications.items.begin(), applications.items.end(),
-      [](const ApplicationView& one) { return waits(one.jobmanagers) || waits(one.taskmanagers); });
-  return {std::move(applications), any_waits ? core.cluster() : ClusterView(), core.link().framework_id};
-}
-
-std::string rest_url_of(const ApplicationView& application) {
-  if (application.rest_address.empty()) return "";
-  const TextMap conf = merged_conf(application.jobmanagers.record.spec->flink.value());
-  const bool uses_tls =
-      lower(value_of(conf, conf.contains("security.ssl.rest.enabled") ? "security.ssl.rest.enabled"
-                                                                      : "security.ssl.enabled")) == "true";
-  return (uses_tls ? "https://" : "http://") + application.rest_address;
-}
-
-Json savepoint_to_json(const Savepoint& savepoint) {
-  Json object{{"number", savepoint.number},
-              {"cause", name_of(savepoint.cause)},
-              {"time", format_time(savepoint.time)}};
-  if (!savepoint.path.empty()) object["path"] = savepoint.path;
-  return object;
-}
-
-Json status_to_json(const ApplicationView& application, const std::string& message) {
-  const ApplicationRecord& record = application.record;
-  Json status{{"phase", kPhaseNames.at(static_cast<size_t>(application.phase))},
-              {"message", message},
-              {"job_id", record.job_id},
-              {"rest_url", rest_url_of(application)},
-              {"jobmanager", record.jobmanager},
-              {"restored_from", record.restored_from},
-              {"rolled_back", record.rolled_back},
-              {"preempted", !record.preempted.empty()},
-              {"version", record.deployed.number},
-              {"stable", record.good.number == record.deployed.number},
-              {"run", record.run},
-              {"failures", record.failures},
-              {"latest_state", record.latest.path},
-              {"savepoints", Json::array()},
-              {"savepoint_error", record.savepoint_error},
-              {"taskmanager_pool", application.taskmanagers.record.spec->id},
-              {"taskmanagers", state_counts_to_json(application.taskmanagers.workers)},
-              {"owner", record.owner}};
-  status["taskmanagers"]["ready"] = application.taskmanagers.ready;
-  for (const Savepoint& savepoint : record.savepoints)
-    status["savepoints"].push_back(savepoint_to_json(savepoint));
-  if (record.taking) status["savepoint_in_progress"] = savepoint_to_json(*record.taking);
-  put_time(status, "created_at", record.created_at);
-  put_time(status, "reported_at", application.reported_at);
-  return status;
-}
-
-Json render(const Exchange& exchange, const ApplicationPage& page, Duration wait_for_output) {
-  WaitExplainer explainer(page.cluster, exchange.services.settings.placement);
-  return page_to_json("applications", page.applications, [&](const ApplicationView& application) {
-    Json object =
-        application_to_json(*application.record.wanted.spec, exchange.secrets(application.record.owner));
-    Json& status = object["status"] = status_to_json(application, explainer.message_of(application));
-    const PoolView& failing =
-        application.taskmanagers.record.failures > 0 ? application.taskmanagers : application.jobmanagers;
-    if (failing.record.failures > 0)
-      add_last_output(exchange, failing, page.framework_id, wait_for_output, status);
-    return object;
-  });
-}
-
-std::string etag_of(const ApplicationView& application) {
-  return fmt::format(R"("{:x}-{}-{}")", application.record.created_at.time_since_epoch().count(),
-                     application.jobmanagers.record.serial, application.record.spec_changes);
-}
+// Proxies and clients commonly give up after 30 s.
+constexpr Duration kLongestWaitForDeletion = 20s;
+constexpr Duration kDeletionPoll = 50ms;
+// In this time a JobManager notices a jar that has just been replaced, and reports it.
+constexpr Duration kWaitForChangedJar = 500ms;
 
 net::Response reply_with(const Exchange& exchange, const ApplicationPage& page, int status,
                          Duration wait_for_output = 0s) {
   net::Response response =
-      json_response(render(exchange, page, wait_for_output).at("applications").at(0), status);
+      json_response(applications_to_json(exchange, page, wait_for_output).at("applications").at(0), status);
   response.headers["ETag"] = etag_of(page.applications.items.at(0));
   return response;
 }
@@ -114,6 +40,33 @@ net::Response change_application(const Exchange& exchange, int status, const Cha
   return reply_with(exchange, page, status);
 }
 
+ApplicationCommand command_of(const Exchange& exchange, decltype(ApplicationCommand::what) what) {
+  return {exchange.id(), std::move(what), exchange.caller.name, exchange.is_forced()};
+}
+
+net::Response preview_command(const Exchange& exchange, const ApplicationCommand& command) {
+  const auto [preview, present] = exchange.read([&](Core& core) {
+    check_application_etag(exchange, core);
+    return std::pair(core.preview_application(command), core.application(exchange.id()));
+  });
+  SpecChange change{application_to_json(present.record.wanted(), Secrets::kStored),
+                    application_to_json(*preview.application, Secrets::kStored)};
+  if (const Versions& versions = present.record.versions;
+      !versions.changed_jar.empty() && std::holds_alternative<command::Replace>(command.what)) {
+    change.before["jar_digest"] = versions.current().jar_digest;
+    change.after["jar_digest"] = versions.changed_jar;
+  }
+  net::Response response = preview_response(exchange, preview, change, describe_effect(present, preview));
+  response.headers["ETag"] = etag_of(present);
+  return response;
+}
+
+net::Response run_command(const Exchange& exchange, int status, decltype(ApplicationCommand::what) what) {
+  const ApplicationCommand command = command_of(exchange, std::move(what));
+  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command);
+  return change_application(exchange, status, [&](Core& core) { core.change_application(command); });
+}
+
 CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec spec,
                                      const Ownership& ownership) {
   ownership.apply_to(spec);
@@ -126,24 +79,52 @@ CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec s
   return compiled;
 }
 
-std::string describe_change(const ApplicationView& present, const ApplicationSpec& spec,
-                            const Preview& preview) {
-  std::string turnover = describe_turnover(preview);
-  if (present.record.stage != Stage::kStarted || preview.restarts + preview.stops == 0) return turnover;
-  if (spec.is_session()) return "the cluster stops, with its jobs; " + turnover;
-  if (!present.record.deployed->keeps_state() || spec.upgrade == Upgrade::kStateless)
-    return "the job stops, and its next start is from empty state; " + turnover;
-  return fmt::format(
-      "the job stops, and its next start is from {}; {}",
-      spec.upgrade == Upgrade::kSavepoint ? "a savepoint that is taken first" : "its latest checkpoint",
-      turnover);
+// A job may do without state, but only by its user's choice. `present` is null for a new application.
+void check_choice_of_state(const Json& body, const ApplicationSpec& spec, const ApplicationSpec* present) {
+  if (spec.is_session() || spec.keeps_state() || !body.value("upgrade", Json()).is_null()) return;
+  if (present == nullptr)
+    reject(
+        R"(state_dir: without it, each crash or change starts the job from empty state; add it, or add "upgrade": "stateless")");
+  if (present->keeps_state())
+    reject(R"(state_dir: without it the job would lose its state; keep it, or add "upgrade": "stateless")");
+}
+
+// `cp job.jar ... && offergate apply` must not come out as unchanged.
+void await_news_of_jar(const Exchange& exchange, const ApplicationView& present,
+                       const ApplicationSpec& spec) {
+  const Versions& versions = present.record.versions;
+  if (present.phase != Phase::kRunning || spec != present.record.wanted() ||
+      versions.current().jar_digest.empty() || !versions.changed_jar.empty())
+    return;
+  if (const std::optional<Turn> turn = Turn::if_free(exchange.services.waits))
+    std::this_thread::sleep_for(kWaitForChangedJar);
+}
+
+// "" for empty state.
+std::string read_origin(const Field& field) {
+  const std::string text = field.name(4096);
+  return trim(text) == "empty" ? "" : within(field.path(), [&] { return state_uri(text); });
+}
+
+Deletion await_deletion(const Exchange& exchange, const std::string& identity, Deletion deletion) {
+  const std::optional<Turn> turn = Turn::if_free(exchange.services.waits);
+  // The application is about to vanish, and its owner has been checked.
+  Exchange unconfined = exchange;
+  unconfined.subject = Subject::kNone;
+  for (Duration waited{};
+       turn && deletion.progress == Deletion::Progress::kUnderWay && waited < kLongestWaitForDeletion;
+       waited += kDeletionPoll) {
+    std::this_thread::sleep_for(kDeletionPoll);
+    deletion = unconfined.read([&](Core& core) { return core.deletion(exchange.id(), identity); });
+  }
+  return deletion;
 }
 
 }  // namespace
 
 net::Response list_applications(const Exchange& exchange) {
   const PageQuery query = exchange.page();
-  return json_response(render(
+  return json_response(applications_to_json(
       exchange, exchange.read([&](Core& core) { return page_of(core, core.applications(query)); }), 0s));
 }
 
@@ -153,6 +134,11 @@ net::Response get_application(const Exchange& exchange) {
       200, kWaitForOutput);
 }
 
+net::Response list_versions(const Exchange& exchange) {
+  return json_response(versions_to_json(
+      exchange, exchange.read([&](Core& core) { return core.application(exchange.id()).record; })));
+}
+
 net::Response create_application(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
@@ -160,8 +146,13 @@ net::Response create_application(const Exchange& exchange) {
   ApplicationSpec spec = read_application(whole);
   if (spec.id.empty()) spec.id = "application-" + net::random_hex(5);
   const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
+  const auto check_choice = [&](const Core& core) {
+    if (core.spec_of_application(compiled.spec->id) == nullptr)
+      check_choice_of_state(body, *compiled.spec, nullptr);
+  };
   if (exchange.dry_run() != DryRun::kNo) {
     const Preview preview = exchange.read([&](Core& core) {
+      check_choice(core);
       return core.preview_new_application(compiled, exchange.caller.name, ownership.demanded());
     });
     return preview_response(exchange, preview, {.after = {{"id", compiled.spec->id}}},
@@ -170,6 +161,7 @@ net::Response create_application(const Exchange& exchange) {
   const std::string files_key = net::random_hex(16);
   bool created = false;
   const ApplicationPage page = exchange.write([&](Core& core) {
+    check_choice(core);
     created = core.create_application(compiled, files_key, exchange.caller.name, ownership.demanded());
     return page_of(core, {{core.application(compiled.spec->id)}});
   });
@@ -180,69 +172,62 @@ net::Response create_application(const Exchange& exchange) {
 
 net::Response replace_application(const Exchange& exchange) {
   Json body = exchange.body();
-  const auto stored = [&] {
-    return exchange.read([&](Core& core) { return core.application(exchange.id()).record; });
-  };
+  const ApplicationView present = exchange.read([&](Core& core) { return core.application(exchange.id()); });
   if (exchange.has_mask())
-    unmask_file_conf(body, application_to_json(*stored().wanted.spec, Secrets::kStored));
+    unmask_file_conf(body, application_to_json(present.record.wanted(), Secrets::kStored));
   const Field whole(body, "");
   ApplicationSpec spec = read_application(whole);
   exchange.take_id(spec.id);
-  const Ownership ownership(exchange, whole, stored().owner);
-  const bool is_stateless_unasked =
-      spec.state_dir.empty() && !spec.is_session() && body.value("upgrade", Json()).is_null();
-  const CompiledApplication compiled = admit_for_launch(exchange, std::move(spec), ownership);
-  const auto check_state_is_kept = [&](const Core& core) {
-    if (is_stateless_unasked && core.application(exchange.id()).record.wanted->keeps_state())
-      reject(R"(state_dir: without it the job would lose its state; keep it, or add "upgrade": "stateless")");
-  };
-  if (exchange.dry_run() == DryRun::kNo) {
-    return change_application(exchange, 200, [&](Core& core) {
-      check_state_is_kept(core);
-      core.replace_application(compiled, exchange.caller.name);
-    });
-  }
-  const auto [preview, present] = exchange.read([&](Core& core) {
-    check_application_etag(exchange, core);
-    check_state_is_kept(core);
-    return std::pair(core.preview_application(compiled, exchange.caller.name),
-                     core.application(exchange.id()));
-  });
-  const SpecChange change{application_to_json(*present.record.wanted.spec, Secrets::kStored),
-                          application_to_json(*compiled.spec, Secrets::kStored)};
-  net::Response response =
-      preview_response(exchange, preview, change, describe_change(present, *compiled.spec, preview));
-  response.headers["ETag"] = etag_of(present);
-  return response;
+  const CompiledApplication compiled =
+      admit_for_launch(exchange, std::move(spec), Ownership(exchange, whole, present.record.owner));
+  check_choice_of_state(body, *compiled.spec, &present.record.wanted());
+  await_news_of_jar(exchange, present, *compiled.spec);
+  return run_command(exchange, 200, command::Replace{compiled});
 }
 
 net::Response patch_application(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
-  if (const std::optional<std::string> owner = read_next_owner(exchange, whole))
+  if (const std::optional<std::string> owner = read_next_owner(exchange, whole)) {
+    if (exchange.dry_run() != DryRun::kNo)
+      reject("dry_run: a hand-over stops nothing, and has no preview; leave it out");
     return change_application(exchange, 200, [&](Core& core) {
       core.hand_over_application(exchange.id(), *owner, exchange.caller.name);
     });
-  std::optional<int> parallelism;
-  std::optional<bool> suspended;
+  }
+  command::Patch patch;
   Fields(whole)
       .on("parallelism",
-          [&](const Field& field) { parallelism = static_cast<int>(field.integer(1, kLargestParallelism)); })
-      .on("suspended", [&](const Field& field) { suspended = field.boolean(); })
+          [&](const Field& field) {
+            patch.parallelism = static_cast<int>(field.integer(1, kLargestParallelism));
+          })
+      .on("suspended", [&](const Field& field) { patch.suspended = field.boolean(); })
       .finish();
-  if (!parallelism && !suspended)
+  if (!patch.parallelism && !patch.suspended)
     reject("parallelism: there is nothing to change; send parallelism, suspended or both");
-  return change_application(exchange, 200, [&](Core& core) {
-    core.patch_application(exchange.id(), parallelism, suspended, exchange.caller.name);
-  });
+  return run_command(exchange, 200, patch);
 }
 
 net::Response delete_application(const Exchange& exchange) {
-  exchange.write([&](Core& core) {
+  const ApplicationCommand command = command_of(exchange, command::Delete{});
+  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command);
+  std::string identity;
+  const Deletion begun = exchange.write([&](Core& core) {
     check_application_etag(exchange, core);
-    core.delete_application(exchange.id(), exchange.caller.name);
+    identity = core.application(exchange.id()).record.identity;
+    core.change_application(command);
+    return core.deletion(exchange.id(), identity);
   });
-  return json_response({{"id", exchange.id()}, {"deleted", true}});
+  const Deletion deletion = await_deletion(exchange, identity, begun);
+  if (deletion.progress == Deletion::Progress::kCalledOff)
+    refuse(Refusal::Kind::kConflict,
+           "force: the job runs on, because its savepoint failed: {}; to delete it without one, add --force "
+           "or ?force=true",
+           deletion.error);
+  const bool is_done = deletion.progress == Deletion::Progress::kDone;
+  Json reply{{"id", exchange.id()}, {"deleted", is_done}};
+  if (!deletion.savepoint.empty()) reply["savepoint"] = deletion.savepoint;
+  return json_response(reply, is_done ? 200 : 202);
 }
 
 net::Response take_savepoint(const Exchange& exchange) {
@@ -256,17 +241,38 @@ net::Response take_savepoint(const Exchange& exchange) {
 net::Response restart_application(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
+  command::Restart restart;
+  Fields(whole).on("from", [&](const Field& field) { restart.from = read_origin(field); }).finish();
+  return run_command(exchange, 202, restart);
+}
+
+net::Response roll_back_application(const Exchange& exchange) {
+  const Json body = exchange.body();
+  const Field whole(body, "");
+  std::optional<int> number;
   std::optional<std::string> from;
+  bool is_from_its_savepoint = false;
   Fields(whole)
+      .on("version", [&](const Field& field) { number = static_cast<int>(field.integer(1, 1'000'000'000)); })
       .on("from",
           [&](const Field& field) {
-            const std::string text = field.name(4096);
-            from = trim(text) == "empty" ? "" : within(field.path(), [&] { return state_uri(text); });
+            is_from_its_savepoint = field.json() == "savepoint";
+            if (!is_from_its_savepoint) from = read_origin(field);
           })
       .finish();
-  return change_application(exchange, 202, [&](Core& core) {
-    core.restart_application(exchange.id(), from, exchange.caller.name);
+  const auto [target, owner] = exchange.read([&](Core& core) {
+    return std::pair(core.rollback_target(exchange.id(), number), core.owner_of_application(exchange.id()));
   });
+  if (is_from_its_savepoint && target.savepoint.empty())
+    refuse(Refusal::Kind::kConflict,
+           "from: version {} was stopped without a savepoint, or that is no longer kept; name a path, or "
+           "leave this out",
+           target.number);
+  if (is_from_its_savepoint) from = target.savepoint;
+  return run_command(
+      exchange, 202,
+      command::RollBack{target.number,
+                        admit_for_launch(exchange, *target.spec, Ownership(exchange, whole, owner)), from});
 }
 
 }  // namespace offergate::http

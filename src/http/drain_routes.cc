@@ -31,9 +31,9 @@ Progress progress_of_replacement(const PoolView& pool, WaitExplainer& explainer)
 Progress progress_of_application(const ApplicationView& application, WaitExplainer& explainer) {
   if (application.phase == Phase::kStarting)
     return {"waiting", "its application moves once the job runs: " + explainer.message_of(application)};
-  if (application.phase == Phase::kRunning && !application.record.savepoint_error.empty())
+  if (application.phase == Phase::kRunning && !application.record.savepoints.error.empty())
     return {"waiting", "its application moves once a savepoint succeeds, and the last one failed: " +
-                           application.record.savepoint_error};
+                           application.record.savepoints.error};
   return {"moving", "its application stops with a savepoint, and starts again elsewhere"};
 }
 
@@ -57,7 +57,7 @@ Progress progress_of(const HostView::Resident& resident, const HostView& host, W
     case Departure::kWithoutState: break;
   }
   return blocked(
-      "it is a JobManager whose jobs have no state_dir; restart the application when they may start afresh");
+      "it works for a job that has no state_dir; restart the application when that may start afresh");
 }
 
 // All workers of a pool that leave in the same way have come equally far, and a wait is costly to explain.

@@ -34,6 +34,13 @@ DryRun Exchange::dry_run() const {
   return DryRun::kFull;
 }
 
+bool Exchange::is_forced() const {
+  const std::string value = request.query.contains("force") ? query("force") : "false";
+  if (!contains({"true", "false", ""}, value))
+    reject("force: unknown value {}; use true or false", quote(value));
+  return value != "false";
+}
+
 std::pair<WorkerView, LinkView> Exchange::worker() const {
   return read([&](Core& core) { return std::pair(core.worker(id()), core.link()); });
 }

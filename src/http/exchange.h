@@ -33,6 +33,7 @@ struct Exchange {
   std::string query(std::string_view name) const;
   std::optional<int64_t> query_integer(std::string_view name, int64_t least, int64_t most) const;
   DryRun dry_run() const;
+  bool is_forced() const;
   bool has_mask() const { return request.body.find(kHidden) != std::string::npos; }
   std::shared_ptr<const OfferView> offer_view() const { return services.offer_views.get(services.core); }
   // The worker that the path names, with the link that it was launched over.

@@ -20,6 +20,13 @@ class MetricsText {
     text_ += fmt::format("{}{}{} {}\n", name_, suffix, labels, value);
   }
 
+  // `more` are further labels, each with a comma before it.
+  template <typename Number>
+  void sample(const ApplicationFigures& application, Number value, std::string_view more = "") {
+    text_ += fmt::format("{}{{application=\"{}\",owner=\"{}\"{}}} {}\n", name_, application.id,
+                         escaped(application.owner), more, value);
+  }
+
   template <typename Number>
   void single(std::string_view name, std::string_view type, std::string_view help, Number value) {
     family(name, type, help);
@@ -87,7 +94,43 @@ void add_workers(MetricsText& out, const StatusView& status) {
                 counters.latency_buckets, counters.latency_sum);
 }
 
-void add_applications(MetricsText& out, const PhaseCounts& phases, const Counters& counters) {
+void add_each_application(MetricsText& out, const std::vector<ApplicationFigures>& applications) {
+  using One = const ApplicationFigures&;
+  const auto add = [&](std::string_view name, std::string_view help, int (*value_of)(One)) {
+    out.family(fmt::format("application_{}", name), name.ends_with("_total") ? "counter" : "gauge", help);
+    for (One one : applications) out.sample(one, value_of(one));
+  };
+  out.family("application_phase", "gauge", "1, with the application's phase as a label.");
+  for (One one : applications)
+    out.sample(one, 1, fmt::format(",phase=\"{}\"", kPhaseNames.at(static_cast<size_t>(one.phase))));
+  add("up", "1 while its job runs.", [](One one) -> int { return one.is_up; });
+  add("degraded", "1 while its health is degraded.", [](One one) -> int { return one.is_degraded; });
+  add("rolled_back", "1 from a rollback by the gateway until the next change.",
+      [](One one) -> int { return one.was_rolled_back; });
+  add("savepoint_failed", "1 while its last savepoint has failed.",
+      [](One one) -> int { return one.savepoint_failed; });
+  add("restarts_total", "Restarts after a failure, by Flink or the gateway.",
+      [](One one) { return one.restarts; });
+  add("parallelism", "The largest parallelism that runs.", [](One one) { return one.parallelism; });
+  add("checkpoints_completed_total", "Checkpoints of its present run.",
+      [](One one) { return one.checkpoints.completed; });
+  add("checkpoint_failures", "Checkpoints that have failed in a row.",
+      [](One one) { return one.checkpoints.failed_in_a_row; });
+  add("checkpoint_overdue", "1 while a checkpoint is overdue.",
+      [](One one) -> int { return one.checkpoints.is_overdue; });
+  out.family("application_last_checkpoint_timestamp_seconds", "gauge",
+             "When its last checkpoint was completed.");
+  for (One one : applications) {
+    if (one.checkpointed_at != Time()) out.sample(one, one.checkpointed_at.time_since_epoch() / 1s);
+  }
+}
+
+void add_applications(MetricsText& out, const std::vector<ApplicationFigures>& applications,
+                      const Counters& counters) {
+  add_each_application(out, applications);
+  std::array<int, kPhaseNames.size()> phases{};
+  for (const ApplicationFigures& application : applications)
+    ++phases.at(static_cast<size_t>(application.phase));
   out.family("applications", "gauge", "Applications, by phase.");
   for (size_t phase = 0; phase < phases.size(); ++phase)
     out.sample(phases[phase], "phase", kPhaseNames[phase]);
@@ -127,11 +170,12 @@ void add_teams(MetricsText& out, const Allowances& allowances, const Counters& c
 
 void add_core(MetricsText& out, const Exchange& exchange) {
   const Services& services = exchange.services;
-  const auto [status, cluster, in_use, phases, drains] = exchange.read([](Core& core) {
+  const auto [status, cluster, in_use, applications, drains] = exchange.read([](Core& core) {
     // A scrape keeps capacity current, but is not worth the REVIVE that a look would cost.
     ClusterView view = core.cluster();
     if (view.is_capacity || view.refreshed_at == Time()) core.note_viewer();
-    return std::tuple(core.status(), std::move(view), core.blueprints(true), core.phases(), core.drains());
+    return std::tuple(core.status(), std::move(view), core.blueprints(true), core.application_figures(),
+                      core.drains());
   });
   out.single("master_connected", "gauge", "1 while subscribed to a Mesos master.",
              status.link.state == LinkState::kSubscribed ? 1 : 0);
@@ -144,7 +188,7 @@ void add_core(MetricsText& out, const Exchange& exchange) {
   out.family("drain_workers", "gauge", "Workers that are left on each drained host.");
   for (const auto& [hostname, workers] : drains) out.sample(workers, "hostname", hostname);
   add_workers(out, status);
-  add_applications(out, phases, status.counters);
+  add_applications(out, applications, status.counters);
   add_teams(out, cluster.allowances, status.counters);
 }
 

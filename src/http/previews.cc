@@ -8,7 +8,7 @@
 namespace offergate::http {
 namespace {
 
-constexpr std::array kActionNames{"create", "update", "none"};
+constexpr std::array kActionNames{"create", "update", "none", "restart", "rollback", "delete"};
 
 const Json& member_of(const Json& object, const std::string& key) {
   static const Json kAbsent;
@@ -39,6 +39,12 @@ std::string workers_that(int count, std::string_view one_does, std::string_view 
 }
 
 }  // namespace
+
+Json differences_of(const SpecChange& change) {
+  Json changes = Json::array();
+  add_differences(change.before, change.after, "", changes);
+  return changes;
+}
 
 std::vector<std::string> doubts_about(const Exchange& exchange, const ClusterView& cluster) {
   if (const std::string problem = exchange.services.core.store_problem(); !problem.empty()) return {problem};
@@ -86,16 +92,17 @@ net::Response preview_response(const Exchange& exchange, Preview preview, const 
     plan = dry_run(std::move(view), preview.pools, services.settings.placement, steady_microseconds,
                    std::vector(preview.pools.size(), preview.owner));
   }
+  const bool is_change =
+      preview.action != Preview::Action::kCreate && preview.action != Preview::Action::kNone;
   Json rest{{"id", change.after.at("id")},
             {"action", kActionNames.at(static_cast<size_t>(preview.action))},
-            {"changes", Json::array()},
+            {"changes", is_change ? differences_of(change) : Json::array()},
             {"restarts", preview.restarts},
             {"starts", preview.starts},
             {"stops", preview.stops},
             {"effect", effect},
             {"doubts", doubts}};
-  if (preview.action == Preview::Action::kUpdate)
-    add_differences(change.before, change.after, "", rest["changes"]);
+  if (preview.application) rest["losses"] = preview.job.losses;
   if (plan.victims.empty()) rest["victims"] = Json::array();
   return {200, plan_to_text(plan, rest), "application/json"};
 }

@@ -2,7 +2,7 @@
 
 #include "exchange.h"
 
-// `?dry_run` on the routes that create and replace.
+// `?dry_run` on the routes that have it.
 namespace offergate::http {
 
 // Only one plan of more workers is worked out at a time.
@@ -13,6 +13,9 @@ struct SpecChange {
   Json before;
   Json after;
 };
+
+// A list of {path, from, to}, which hides secrets.
+Json differences_of(const SpecChange& change);
 
 // Why a placement that was worked out from this view may not hold.
 std::vector<std::string> doubts_about(const Exchange& exchange, const ClusterView& cluster);

@@ -3,13 +3,16 @@
 #include "exchange.h"
 #include "routes.h"
 
-// An application's JobManager reports on its job, and gets its orders in the reply.
+// An application's JobManager reports on its job, and gets its orders in the reply. Drivers and gateways are
+// upgraded apart, so each passes over the fields that it does not know.
 namespace offergate::http {
 namespace {
 
 constexpr size_t kLongestPath = 8192;
 constexpr size_t kLongestMessage = 2000;
-constexpr size_t kMostDisposed = 1000;
+constexpr size_t kLongestName = 200;
+constexpr size_t kMostItems = 1000;
+constexpr int kFirstProtocolWithRecords = 2;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max() / 2;
 
 std::string read_message(const Field& field) { return printable(cut_to(field.text(), kLongestMessage)); }
@@ -21,7 +24,7 @@ StatePoint read_state(const Field& object) {
       .on("run", [&](const Field& field) { state.run = field.integer(0, kLargest); })
       .on("checkpoint", [&](const Field& field) { state.checkpoint = field.integer(0, kLargest); })
       .on("savepoint", [&](const Field& field) { state.is_savepoint = field.boolean(); })
-      .finish();
+      .finish_known();
   return state;
 }
 
@@ -33,54 +36,135 @@ SavepointOutcome read_outcome(const Field& object) {
       .require("number", [&](const Field& field) { outcome.number = read_count(field); })
       .on("state", [&](const Field& field) { outcome.state = read_state(field); })
       .on("error", [&](const Field& field) { outcome.error = read_message(field); })
-      .finish();
+      .finish_known();
   return outcome;
 }
 
+Duration read_millis(const Field& field) { return Duration(field.integer(0, kLargest)); }
+std::string read_path(const Field& field) { return field.name(kLongestPath); }
+std::string read_name(const Field& field) { return printable(cut_to(field.text(), kLongestName)); }
+bool read_flag(const Field& field) { return field.boolean(); }
+
+template <typename Target, typename Read>
+auto into(Target& target, Read read) {
+  return [&target, read](const Field& field) { target = read(field); };
+}
+template <typename Item, typename Read>
+auto into_list(std::vector<Item>& target, Read read) {
+  return [&target, read](const Field& list) {
+    list.each_item(kMostItems, [&](const Field& item) { target.push_back(read(item)); });
+  };
+}
+
+FolderClaim read_folder_claim(const Field& object) {
+  FolderClaim claim;
+  Fields(object)
+      .on("identity", into(claim.identity, read_path))
+      .on("state_dir", into(claim.state_dir, read_path))
+      .finish_known();
+  return claim;
+}
+
+Operator read_operator(const Field& object) {
+  Operator one;
+  Fields(object)
+      .require("id", into(one.id, read_name))
+      .on("name", into(one.name, read_name))
+      .on("stateful", into(one.is_stateful, read_flag))
+      .finish_known();
+  return one;
+}
+
+CheckpointReport read_checkpoints(const Field& object) {
+  CheckpointReport checkpoints;
+  Fields(object)
+      .on("completed", into(checkpoints.completed, read_count))
+      .on("failed_in_a_row", into(checkpoints.failed_in_a_row, read_count))
+      .on("last_error", into(checkpoints.last_error, read_message))
+      .on("millis_since_last", into(checkpoints.since_last, read_millis))
+      .on("overdue_after_millis", into(checkpoints.overdue_after, read_millis))
+      .finish_known();
+  return checkpoints;
+}
+
 JobReport read_report(const Field& object) {
-  JobReport report;
+  JobReport report{.keeps_records = false};
   Fields(object)
       .require("status",
                [&](const Field& field) {
                  report.status =
                      static_cast<JobStatus>(field.choice({kJobStatusNames.begin(), kJobStatusNames.end()}));
                })
-      .on("message", [&](const Field& field) { report.message = read_message(field); })
+      .on("protocol",
+          [&](const Field& field) { report.keeps_records = read_count(field) >= kFirstProtocolWithRecords; })
+      .on("message", into(report.message, read_message))
+      .on("rivals", into_list(report.rivals, read_folder_claim))
+      .on("marks", into_list(report.marks, read_name))
       .on("run", [&](const Field& field) { report.run = field.integer(0, kLargest); })
-      .on("origin", [&](const Field& field) { report.origin = read_state(field); })
-      .on("job_id", [&](const Field& field) { report.job_id = field.name(); })
-      .on("running_millis",
-          [&](const Field& field) { report.running_for = Duration(field.integer(0, kLargest)); })
-      .on("restarts", [&](const Field& field) { report.restarts = read_count(field); })
-      .on("newest", [&](const Field& field) { report.newest = read_state(field); })
-      .on("savepoint", [&](const Field& field) { report.savepoint = read_outcome(field); })
-      .on("disposed",
-          [&](const Field& field) {
-            field.each_item(kMostDisposed,
-                            [&](const Field& item) { report.disposed.push_back(item.name(kLongestPath)); });
-          })
-      .finish();
+      .on("origin", into(report.origin, read_state))
+      .on("begun", into(report.has_begun, read_flag))
+      .on("listens", into(report.listens, read_flag))
+      .on("jar", into(report.jar, read_name))
+      .on("jar_at_source", into(report.jar_at_source, read_name))
+      .on("job_id", into(report.job_id, read_name))
+      .on("jobs", into(report.jobs, read_count))
+      .on("batch", into(report.is_batch, read_flag))
+      .on("parallelism", into(report.parallelism, read_count))
+      .on("running_millis", into(report.running_for, read_millis))
+      .on("restarts", into(report.restarts, read_count))
+      .on("last_exception", into(report.last_exception, read_message))
+      .on("newest", into(report.newest, read_state))
+      .on("checkpoints", into(report.checkpoints, read_checkpoints))
+      .on("operators", into_list(report.operators, read_operator))
+      .on("new_operators", into_list(report.new_operators, read_name))
+      .on("dropped_operators", into_list(report.dropped_operators, read_name))
+      .on("savepoint", into(report.savepoint, read_outcome))
+      .on("disposed", into_list(report.disposed, read_path))
+      .finish_known();
   return report;
 }
 
-Json start_to_json(const JobOrders& orders) {
-  const ApplicationSpec& spec = *orders.spec;
-  return {{"jar", jar_on_agent(spec)},
-          {"jar_as_given", spec.jar},
-          {"main_class", spec.main_class},
-          {"args", spec.args},
-          {"parallelism", spec.parallelism.value_or(0)},
-          {"state_dir", spec.keeps_state() ? spec.state_dir : ""},
-          {"look_in", spec.is_session() ? "" : orders.look_in},
-          {"known",
-           {{"path", orders.known.path},
-            {"run", orders.known.run},
-            {"checkpoint", orders.known.checkpoint},
-            {"savepoint", orders.known.is_savepoint}}},
-          {"exact", orders.is_exact},
-          {"last_run", orders.last_run},
-          {"expected_run", orders.expected_run},
-          {"forgets_jobs", orders.forgets_jobs}};
+Json line_to_json(const Lineage& lineage) {
+  const StatePoint& newest = lineage.newest;
+  return {{"dir", lineage.dir},
+          {"run", lineage.run},
+          {"released", lineage.is_unrecorded},
+          {"origin", lineage.origin},
+          {"newest",
+           {{"path", newest.path},
+            {"run", newest.run},
+            {"checkpoint", newest.checkpoint},
+            {"savepoint", newest.is_savepoint}}}};
+}
+
+Json start_to_json(const JobOrders::Start& start) {
+  const ApplicationSpec& spec = *start.version->spec;
+  const Lineage& lineage = start.lineage;
+  Json object{{"identity", start.identity},
+              {"application", spec.id},
+              {"version", start.version->number},
+              {"jar", jar_on_agent(spec)},
+              {"jar_as_given", spec.jar},
+              {"jar_digest", start.version->jar_digest},
+              {"main_class", spec.main_class},
+              {"args", spec.args},
+              {"parallelism", spec.parallelism.value_or(0)},
+              {"state_dir", spec.keeps_state() ? spec.state_dir : ""},
+              {"forgets_jobs", start.forgets_jobs},
+              {"last_run", start.last_run},
+              {"line", line_to_json(lineage)},
+              {"other_dirs", lineage.other_dirs},
+              {"request", nullptr},
+              {"first_savepoint", first_savepoint(spec)},
+              {"stateless", spec.upgrade == Upgrade::kStateless},
+              {"fit", kFitNames.at(static_cast<size_t>(lineage.fit))},
+              {"stateful_operators", Json::array()}};
+  if (lineage.request)
+    object["request"] = {{"path", lineage.request->path}, {"after_run", lineage.request->after_run}};
+  for (const Operator& one : start.version->operators) {
+    if (one.is_stateful) object["stateful_operators"].push_back(one.id);
+  }
+  return object;
 }
 
 }  // namespace
@@ -89,11 +173,14 @@ net::Response take_report(const Exchange& exchange) {
   const JobReport report = read_report(Field(exchange.body(), ""));
   const JobOrders orders =
       exchange.write([&](Core& core) { return core.report(exchange.caller.name, report); });
-  constexpr std::array kActions{"wait", "look", "run"};
+  constexpr std::array kActions{"wait", "claim", "look", "run"};
   Json reply{{"action", kActions.at(static_cast<size_t>(orders.action))},
+             {"checkpoint", orders.wants_checkpoint},
              {"dispose", orders.dispose},
+             {"keep_states", orders.keep_states},
+             {"keep_jars", orders.keep_jars},
              {"pool_changes", orders.pool_changes}};
-  if (orders.spec) reply["start"] = start_to_json(orders);
+  if (orders.start) reply["start"] = start_to_json(*orders.start);
   if (orders.savepoint) {
     reply["savepoint"] = {{"number", orders.savepoint->number},
                           {"stops", stops_job(orders.savepoint->cause)},

@@ -12,7 +12,7 @@ Handler list_pools, create_pool, get_pool, replace_pool, scale_pool, delete_pool
 Handler add_worker, list_workers, get_worker, stop_worker, restart_worker, list_orphans, adopt_orphan,
     kill_orphan;
 Handler list_applications, create_application, get_application, replace_application, patch_application,
-    delete_application, take_savepoint, restart_application;
+    delete_application, take_savepoint, restart_application, list_versions, roll_back_application;
 Handler take_report;
 Handler get_logs;
 Handler list_teams, get_usage;

@@ -87,9 +87,11 @@ net::Response list_events(const Exchange& exchange) {
   const std::optional<uint64_t> after =
       exchange.query_integer("after", 0, std::numeric_limits<int64_t>::max());
   const size_t limit = exchange.page().limit;
+  EventFilter filter{.worker = exchange.query("worker")};
   // An application's events go by its id, which is also that of its JobManagers' pool.
-  const EventFilter filter{exchange.query(exchange.query("pool").empty() ? "application" : "pool"),
-                           exchange.query("worker")};
+  if (const std::string id = exchange.query("application"); !id.empty())
+    filter.pools = {id, taskmanager_pool_id(id)};
+  if (const std::string id = exchange.query("pool"); !id.empty()) filter.pools = {id};
   const EventPage page = exchange.read([&](Core& core) { return core.events(after, limit, filter); });
   Json reply = page_to_json("events", page, [](const EventRecord& event) {
     return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},

@@ -3,33 +3,25 @@
 #include <algorithm>
 #include <utility>
 
-#include "offergate/scheduler/compiled_spec.h"
+#include "application_versions.h"
 
 namespace offergate {
 namespace {
 
-auto specs_of(const ApplicationRecord& record) {
-  return std::array{record.wanted.spec.get(), record.deployed.spec.get(), record.good.spec.get()};
-}
-
-int64_t bytes_of(const ApplicationRecord& record) {
-  const auto specs = specs_of(record);
-  int64_t bytes = 0;
-  for (const ApplicationSpec* spec : std::set(specs.begin(), specs.end()))
-    bytes += spec == nullptr ? 0 : bytes_to_keep(*spec);
-  return bytes;
-}
+constexpr size_t kMostDeletionsKept = 100;
 
 }  // namespace
 
-ApplicationBook::ApplicationBook(std::vector<ApplicationRecord> stored, Time now) {
+ApplicationBook::ApplicationBook(std::vector<ApplicationRecord> stored, Time now, Duration set_back) {
   for (ApplicationRecord& record : stored) {
-    // The machine's clock may have been set back.
-    for (Time* time : {&record.trial_began, &record.last_savepoint_at, &record.kept_since, &record.retry_at})
+    for (Time* time : {&record.trial.began, &record.savepoints.last_try_at, &record.room.kept_since,
+                       &record.interruption.preempted_at})
       *time = std::min(*time, now);
-    save({std::move(record)});
+    const bool moves_back_off = set_back > 0s && record.failures.retry_at > now;
+    if (moves_back_off) record.failures.retry_at -= set_back;
+    const std::string& id = save({std::move(record), {}, now}).id();
+    if (!moves_back_off) unstored_.erase(id);
   }
-  unstored_.clear();
 }
 
 const Application* ApplicationBook::find(const std::string& id) const {
@@ -37,27 +29,28 @@ const Application* ApplicationBook::find(const std::string& id) const {
   return found == all_.end() ? nullptr : &found->second;
 }
 
-const Application* ApplicationBook::user_of(const std::string& state_dir,
-                                            const std::string& other_than) const {
-  for (const auto& [id, application] : all_) {
-    if (id == other_than) continue;
-    for (const ApplicationSpec* spec : specs_of(application)) {
-      if (spec != nullptr && spec->state_dir == state_dir) return &application;
-    }
+std::string ApplicationBook::last_savepoint_of(const std::string& identity) const {
+  for (const auto& [deleted, path] : last_savepoints_) {
+    if (deleted == identity) return path;
   }
-  return nullptr;
+  return "";
 }
 
 const Application& ApplicationBook::save(Application application) {
   Application& kept = all_[application.id()];
   if (static_cast<const ApplicationRecord&>(kept) != application) unstored_.insert(application.id());
-  if (specs_of(kept) != specs_of(application)) spec_bytes_ += bytes_of(application) - bytes_of(kept);
+  if (kept.versions.history != application.versions.history)
+    spec_bytes_ += bytes_of(application.versions) - bytes_of(kept.versions);
   return kept = std::move(application);
 }
 
 void ApplicationBook::remove(const std::string& id) {
   const auto found = all_.find(*unstored_.insert(id).first);
-  spec_bytes_ -= bytes_of(found->second);
+  const Application& application = found->second;
+  if (const StatePoint& newest = application.lineage.newest; newest.is_savepoint)
+    last_savepoints_.emplace_back(application.identity, newest.path);
+  if (last_savepoints_.size() > kMostDeletionsKept) last_savepoints_.pop_front();
+  spec_bytes_ -= bytes_of(application.versions);
   all_.erase(found);
 }
 

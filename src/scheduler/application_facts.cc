@@ -1,76 +1,21 @@
 #include "application_facts.h"
 
-#include <fmt/core.h>
-
-#include "snapshots.h"
+#include "offergate/base/error.h"
 
 namespace offergate {
 namespace {
 
-// A JobManager reports every second.
-constexpr Duration kLongestSilence = 10s;
-
-bool has_workers(const State& state, const Application& application) {
-  return !jobmanagers_of(state, application).live.empty() ||
-         !taskmanagers_of(state, application).live.empty();
-}
-
-std::string seconds_of(Duration duration) {
-  return format_duration(std::chrono::ceil<std::chrono::seconds>(duration));
-}
-
-std::string describe_silence(const State& state, const Application& application) {
-  const Worker* worker = state.records.find_worker(application.jobmanager);
-  if (worker == nullptr || !worker->agent) return "";
-  const std::string& host = worker->agent->hostname;
-  if (worker->state == WorkerState::kLaunching) return "the JobManager is being launched on " + host;
-  if (worker->state == WorkerState::kUnreachable)
-    return fmt::format("the JobManager's agent {} is unreachable", host);
-  const Duration silence =
-      state.now - std::max({application.reported_at, worker->changed_at, state.link.since});
-  if (silence < 3 * kLongestSilence && application.reported_at == Time())
-    return fmt::format("waiting for the JobManager on {} to report", host);
-  return fmt::format(
-      "the job's state is unknown, since the JobManager on {} has not reported for {}; it must be able to "
-      "reach {}",
-      host, seconds_of(silence), state.settings.launch.driver_url);
-}
-
-std::string describe_run(const State& state, const Application& application) {
-  if (!is_heard(state, application)) return describe_silence(state, application);
-  if (application.taking && stops_job(application.taking->cause))
-    return fmt::format("stopping the job with a savepoint ({})", name_of(application.taking->cause));
-  if (application.taking && pending_change(application))
-    return "waiting for the savepoint that is being taken";
-  if (application.status == JobStatus::kRunning) return "";
-  if (!application.may_run)
-    return has_predecessors(state, application) ? "waiting for the last run's workers to end"
-                                                : "looking for the job's state";
-  const Pool& taskmanagers = taskmanagers_of(state, application);
-  if (taskmanagers.failures == 0 || taskmanagers.ready() > 0) return application.status_message;
-  return fmt::format("{}; a TaskManager failed: {}", application.status_message, taskmanagers.last_failure);
-}
-
-std::string describe_stage(const State& state, const Application& application) {
-  switch (application.stage) {
-    case Stage::kStarted: return describe_run(state, application);
-    case Stage::kDue:
-      if (application.retry_at > state.now)
-        return "the next try is in " + seconds_of(application.retry_at - state.now);
-      return "the JobManager's GPUs would pass the GPU cap of " + quote(application.owner);
-    case Stage::kSuspended: return has_workers(state, application) ? "stopping its workers" : "";
-    case Stage::kFinished: return "the job has finished, and is not run again";
-    case Stage::kFailed: break;
+// What was admitted once must deploy, even if this release would refuse it. Its pool then says why it waits.
+CompiledSpecPtr compile_pool(const State& state, const Application& application, const Pool& present,
+                             PoolSpec (*pool_of)(const ApplicationSpec&)) {
+  try {
+    PoolSpec pool = pool_of(application.wanted());
+    name_cluster(pool, application.cluster_name);
+    return compile_stored_spec(std::make_shared<const PoolSpec>(std::move(pool)),
+                               state.settings.admission.steps);
+  } catch (const Refusal& refusal) {
+    return std::make_shared<const CompiledSpec>(CompiledSpec{.spec = present.spec, .fault = refusal.what()});
   }
-  return "";
-}
-
-std::string describe_application(const State& state, const Application& application) {
-  std::vector<std::string> parts{application.rollback_cause, "", application.preempted,
-                                 describe_stage(state, application)};
-  if (!is_running(state, application)) parts[1] = application.last_failure;
-  std::erase(parts, "");
-  return join(parts, "; ");
 }
 
 }  // namespace
@@ -83,9 +28,15 @@ const Pool& taskmanagers_of(const State& state, const Application& application) 
   return state.records.pools().at(taskmanager_pool_id(application.id()));
 }
 
+std::pair<CompiledSpecPtr, CompiledSpecPtr> compile_pools(const State& state,
+                                                          const Application& application) {
+  return {compile_pool(state, application, jobmanagers_of(state, application), jobmanager_pool),
+          compile_pool(state, application, taskmanagers_of(state, application), taskmanager_pool)};
+}
+
 std::string address_of_jobmanager(const State& state, const std::string& application, std::string_view port) {
   const Application* found = state.applications.find(application);
-  const Worker* worker = found == nullptr ? nullptr : state.records.find_worker(found->jobmanager);
+  const Worker* worker = found == nullptr ? nullptr : state.records.find_worker(found->run.jobmanager);
   if (worker == nullptr) return "";
   for (const auto& [name, number] : worker->ports) {
     if (name == port) return address_on(*worker->agent, number);
@@ -100,21 +51,21 @@ int taskmanagers_needed(const ApplicationSpec& spec, const CompiledSpec& taskman
 
 Milli gpus_lacking(const State& state, const Application& application) {
   const Pool& pool = taskmanagers_of(state, application);
-  const int64_t needed = application.taskmanagers > 0
-                             ? application.taskmanagers
-                             : std::max(1, taskmanagers_needed(*application.deployed.spec, *pool.compiled));
+  const int64_t needed = application.room.taskmanagers > 0
+                             ? application.room.taskmanagers
+                             : std::max(1, taskmanagers_needed(application.deployed(), *pool.compiled));
   const Pool& jobmanagers = jobmanagers_of(state, application);
   return std::max(std::ssize(pool.pending), needed - std::ssize(pool.placed)) * pool.compiled->gpus() +
          std::ssize(jobmanagers.pending) * jobmanagers.compiled->gpus();
 }
 
 bool is_heard(const State& state, const Application& application) {
-  return application.stage == Stage::kStarted && state.now - application.reported_at <= kLongestSilence;
+  return application.stage == Stage::kStarted && state.now - application.heard.at <= kLongestSilence;
 }
 
 bool is_running(const State& state, const Application& application) {
-  if (!is_heard(state, application) || application.status != JobStatus::kRunning) return false;
-  const Worker* worker = state.records.find_worker(application.jobmanager);
+  if (!is_heard(state, application) || application.heard.status != JobStatus::kRunning) return false;
+  const Worker* worker = state.records.find_worker(application.run.jobmanager);
   return worker != nullptr && is_active(worker->state);
 }
 
@@ -128,35 +79,38 @@ bool has_predecessors(const State& state, const Application& application) {
 }
 
 std::optional<SavepointCause> pending_change(const Application& application) {
-  if (application.wanted->suspended) return SavepointCause::kSuspend;
-  if (application.wanted.number != application.deployed.number) return SavepointCause::kUpgrade;
-  if (application.leaves_by != Time()) return SavepointCause::kPreemption;
-  return application.restart_for;
+  if (application.is_being_deleted()) return SavepointCause::kDelete;
+  if (application.wanted().suspended) return SavepointCause::kSuspend;
+  if (application.versions.is_changing()) return SavepointCause::kUpgrade;
+  if (application.is_being_preempted()) return SavepointCause::kPreemption;
+  return application.interruption.wanted;
 }
 
-Phase phase_of(const State& state, const Application& application) {
-  switch (application.stage) {
-    case Stage::kFinished: return Phase::kFinished;
-    case Stage::kFailed: return Phase::kFailed;
-    case Stage::kSuspended: return has_workers(state, application) ? Phase::kUpgrading : Phase::kSuspended;
-    case Stage::kDue:
-    case Stage::kStarted: break;
-  }
-  const bool is_stopping = application.taking && stops_job(application.taking->cause);
-  if (application.is_upgrading || is_stopping ||
-      (application.stage == Stage::kStarted && pending_change(application)))
-    return Phase::kUpgrading;
-  return is_running(state, application) ? Phase::kRunning : Phase::kStarting;
+bool needs_savepoint(const Application& application, SavepointCause cause) {
+  // A batch job can take none.
+  if (!application.run.may_run || !application.deployed().keeps_state() || application.run.is_batch)
+    return false;
+  if (cause == SavepointCause::kUpgrade && is_fresh_start(application)) return false;
+  // A run without a checkpoint has nothing else to hand over.
+  return application.wanted().upgrade != Upgrade::kCheckpoint || cause >= SavepointCause::kMove ||
+         application.lineage.newest.run < application.run.number;
 }
 
-ApplicationView view_of(const State& state, const Application& application) {
-  return {static_cast<const ApplicationRecord&>(application),
-          phase_of(state, application),
-          describe_application(state, application),
-          address_of_jobmanager(state, application.id(), "rest.port"),
-          application.reported_at,
-          view_of(state, jobmanagers_of(state, application)),
-          view_of(state, taskmanagers_of(state, application))};
+bool is_fresh_start(const Application& application) {
+  const Versions& versions = application.versions;
+  return versions.is_changing() &&
+         versions.find(versions.wanted.number)->outcome == VersionOutcome::kPending &&
+         application.wanted().upgrade == Upgrade::kStateless && application.run.number > 0;
+}
+
+Time leaves_by(const State& state, const Application& application) {
+  return state.uptime.deadline(application.interruption.preempted_at,
+                               state.settings.grace_of(*taskmanagers_of(state, application).spec));
+}
+
+// A little longer than a trial, so that the room is still there for a rollback.
+Time room_kept_until(const State& state, const Application& application) {
+  return state.uptime.deadline(application.room.kept_since, application.wanted().upgrade_timeout + 10s);
 }
 
 }  // namespace offergate

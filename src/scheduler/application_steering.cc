@@ -2,6 +2,7 @@
 
 #include "application_change.h"
 #include "application_facts.h"
+#include "application_status.h"
 #include "controllers.h"
 #include "growth_limits.h"
 #include "offergate/scheduler/insight.h"
@@ -18,54 +19,59 @@ Steps change(const State& state, const Application& application, const Edit& edi
   return std::move(change).finish();
 }
 
-// One that has run without a setback so far may finish its time. The time without a master does not count,
-// nor that for which it is pre-empted.
+// One that has run without a setback so far may finish its time, and its first checkpoint.
+bool runs_cleanly(const State& state, const Application& application) {
+  const CheckpointTally& checkpoints = application.run.checkpoints;
+  return application.heard.status == JobStatus::kRunning &&
+         state.uptime.since(application.heard.at) <= kLongestSilence && application.trial.setbacks == 0 &&
+         checkpoints.failed_in_a_row == 0 && !checkpoints.is_overdue;
+}
+
+// The time for which it is pre-empted does not count.
 bool has_failed_trial(const State& state, const Application& application) {
-  return application.is_on_trial() && !pending_change(application) && application.preempted.empty() &&
-         state.subscribed() &&
-         state.now - std::max(application.trial_began, state.link.since) >=
-             application.wanted->upgrade_timeout &&
-         !(is_running(state, application) && application.setbacks == 0);
+  return application.stage <= Stage::kStarted && application.versions.is_on_trial() &&
+         !pending_change(application) && application.interruption.preempted.empty() &&
+         state.uptime.since(application.trial.began) >= application.wanted().upgrade_timeout &&
+         !runs_cleanly(state, application);
 }
 
 Steps end_trial(const State& state, const Application& application) {
   const ClusterView cluster = view_cluster(state);
-  const std::string why =
-      WaitExplainer(cluster, state.settings.placement).message_of(view_of(state, application));
+  std::string why = WaitExplainer(cluster, state.settings.placement).message_of(view_of(state, application));
+  if (why.empty()) why = application.run.checkpoints.last_error;
   return change(state, application, [&](ApplicationChange& edit) {
     edit.roll_back(fmt::format("it was not running and stable within {}{}{}",
-                               format_duration(application.wanted->upgrade_timeout), why.empty() ? "" : ": ",
+                               format_duration(application.wanted().upgrade_timeout), why.empty() ? "" : ": ",
                                why));
   });
 }
 
 Steps follow_lost_jobmanager(const State& state, const Application& application, const Worker* worker) {
   const bool was_not_launched = worker != nullptr && worker->reason == EndReason::kLaunchFailed;
-  std::string cause = fmt::format("the JobManager {} {}: {}", application.jobmanager,
+  std::string cause = fmt::format("the JobManager {} {}: {}", application.run.jobmanager,
                                   was_not_launched ? "could not be launched" : "ended",
                                   worker == nullptr ? "it is no longer known" : worker->message);
-  if (was_not_launched && jar_on_agent(*application.deployed.spec) != application.deployed->jar)
-    cause += "; check that the agents can fetch the jar " + application.deployed->jar;
-  return change(state, application, [&](ApplicationChange& edit) {
-    edit.suffer(was_not_launched ? Setback::kLaunchFailed : Setback::kLostJobManager, cause);
-  });
+  if (was_not_launched && jar_on_agent(application.deployed()) != application.deployed().jar)
+    cause += "; check that the agents can fetch the jar " + application.deployed().jar;
+  const Setback setback = was_not_launched                                    ? Setback::kLaunchFailed
+                          : worker != nullptr && lacked_port(worker->message) ? Setback::kPortTaken
+                                                                              : Setback::kLostJobManager;
+  return change(state, application, [&](ApplicationChange& edit) { edit.suffer(setback, cause); });
 }
 
-bool needs_savepoint(const Application& application, SavepointCause cause) {
-  if (!application.deployed->keeps_state() || application.asked) return false;
-  const Upgrade mode = application.wanted->upgrade;
-  if (mode == Upgrade::kStateless && cause <= SavepointCause::kSuspend) return false;
-  // A run without a checkpoint has nothing else to hand over.
-  return mode != Upgrade::kCheckpoint || cause >= SavepointCause::kMove ||
-         application.latest.run < application.run || application.latest.checkpoint == 0;
+// Such a driver would guess its origin, so it is told none. One that had been told before the gateway was
+// upgraded has a moment to answer.
+bool has_outdated_driver(const State& state, const Application& application, const Worker& jobmanager) {
+  return !application.run.may_run && !application.heard.keeps_records &&
+         state.uptime.since(jobmanager.changed_at) >= kLongestSilence;
 }
 
 Steps make_change(const State& state, const Application& application, SavepointCause cause) {
-  const bool is_out_of_time = application.leaves_by != Time() && state.now >= application.leaves_by;
-  if (application.may_run && needs_savepoint(application, cause) && !is_out_of_time) {
+  const bool is_out_of_time = application.is_being_preempted() && state.now >= leaves_by(state, application);
+  if (needs_savepoint(application, cause) && !is_out_of_time) {
     // A silent JobManager's job may well run. Only a restart gives up on it.
-    if (is_heard(state, application) ? application.taking.has_value()
-                                     : application.restart_for != SavepointCause::kRestart)
+    if (is_heard(state, application) ? application.savepoints.taking.has_value()
+                                     : application.interruption.wanted != SavepointCause::kRestart)
       return {};
     if (is_running(state, application))
       return change(state, application, [&](ApplicationChange& edit) { edit.order_savepoint(cause); });
@@ -74,75 +80,97 @@ Steps make_change(const State& state, const Application& application, SavepointC
 }
 
 Steps steer_due(const State& state, const Application& application) {
-  const bool is_new_version = application.wanted.number != application.deployed.number;
+  if (application.wanted().suspended)
+    return change(state, application, [](ApplicationChange& edit) { edit.suspend(); });
   const Pool& jobmanagers = jobmanagers_of(state, application);
-  const bool may_start = state.now >= application.retry_at &&
+  const bool may_start = state.now >= application.failures.retry_at &&
                          workers_within_cap(state, jobmanagers, *jobmanagers.compiled, 1) == 1;
-  if (!application.wanted->suspended && !is_new_version && !may_start) return {};
-  return change(state, application, [&](ApplicationChange& edit) {
-    const bool starts_afresh = application.wanted->upgrade == Upgrade::kStateless && application.run > 0;
-    if ((application.wanted->suspended || is_new_version) && starts_afresh && !application.asked &&
-        !application.rolled_back)
-      edit.ask_for("");
-    if (!application.wanted->suspended) return edit.start_run();
-    edit.end_run(Stage::kSuspended, "");
-    edit.log("application.suspended", "");
-  });
+  if (!application.versions.is_changing() && !may_start) return {};
+  return change(state, application, [](ApplicationChange& edit) { edit.start_run(); });
 }
 
 // They start while their JobManager does, which shortens the pause.
 Steps add_taskmanagers(const State& state, const Application& application) {
   const Pool& pool = taskmanagers_of(state, application);
   return change(state, application, [&](ApplicationChange& edit) {
-    edit.next.taskmanagers_due = false;
-    if (!application.deployed->is_session())
-      edit.steps.emplace_back(
-          step::AddWorkers{&pool, workers_within_cap(state, pool, *pool.compiled, application.taskmanagers)});
+    edit.next.room.taskmanagers_due = false;
+    if (!application.deployed().is_session())
+      edit.steps.emplace_back(step::AddWorkers{
+          &pool, workers_within_cap(state, pool, *pool.compiled, application.room.taskmanagers)});
   });
 }
 
 Steps steer_started(const State& state, const Application& application) {
-  const Worker* jobmanager = state.records.find_worker(application.jobmanager);
+  const Worker* jobmanager = state.records.find_worker(application.run.jobmanager);
   if (jobmanager == nullptr || !is_active(jobmanager->state))
     return follow_lost_jobmanager(state, application, jobmanager);
   if (const std::optional<SavepointCause> cause = pending_change(application))
     return make_change(state, application, *cause);
-  if (application.taskmanagers_due && jobmanager->state == WorkerState::kRunning)
+  if (has_outdated_driver(state, application, *jobmanager)) {
+    return change(state, application, [](ApplicationChange& edit) {
+      edit.suffer(
+          Setback::kLaunchFailed,
+          "its offergate-flink.jar is from an earlier release; if this repeats, update artifacts.driver");
+    });
+  }
+  if (application.room.taskmanagers_due && jobmanager->state == WorkerState::kRunning)
     return add_taskmanagers(state, application);
-  const std::optional<Duration> interval = application.wanted->savepoints.interval;
-  if (interval && !application.taking && state.now - application.last_savepoint_at >= *interval &&
-      is_running(state, application))
+  const std::optional<Duration> interval = application.wanted().savepoints.interval;
+  if (interval && !application.savepoints.taking &&
+      state.now - application.savepoints.last_try_at >= *interval && is_running(state, application) &&
+      !application.run.is_batch)
     return change(state, application,
                   [](ApplicationChange& edit) { edit.order_savepoint(SavepointCause::kInterval); });
   return {};
 }
 
-}  // namespace
-
-Steps renew_room(const State& state, const Application& application) {
-  if (application.kept_agents.empty()) return {};
-  return change(state, application, [&](ApplicationChange& edit) { edit.next.kept_since = state.now; });
-}
-
-Steps steer(const State& state, const Application& application) {
+Steps steer_stage(const State& state, const Application& application) {
+  const bool is_suspended = application.wanted().suspended;
   switch (application.stage) {
-    case Stage::kDue:
-      return has_failed_trial(state, application) ? end_trial(state, application)
-                                                  : steer_due(state, application);
-    case Stage::kStarted:
-      return has_failed_trial(state, application) ? end_trial(state, application)
-                                                  : steer_started(state, application);
+    case Stage::kDue: return steer_due(state, application);
+    case Stage::kStarted: return steer_started(state, application);
     case Stage::kSuspended:
-      if (application.wanted->suspended) return {};
-      return change(state, application, [&](ApplicationChange& edit) {
-        edit.next.stage = Stage::kDue;
-        edit.next.trial_began = state.now;
+      if (is_suspended) return {};
+      return change(state, application, [](ApplicationChange& edit) {
+        edit.revive();
         edit.log("application.resumed", "");
       });
+    case Stage::kStopped:
+      return is_suspended ? change(state, application, [](ApplicationChange& edit) { edit.suspend(); })
+                          : Steps();
     case Stage::kFinished:
     case Stage::kFailed: break;
   }
   return {};
+}
+
+Steps finish_deletion(const Application& application) {
+  const StatePoint& newest = application.lineage.newest;
+  const char* kind =
+      newest.is_savepoint ? "its state stays on disk; its savepoint is " : "its last known state is ";
+  return {step::Log{"application.deleted", application.id(), newest.path.empty() ? "" : kind + newest.path,
+                    "", application.deleted_by},
+          step::RemoveApplication{&application}};
+}
+
+Steps announce_health(const State& state, const Application& application) {
+  const Trouble trouble = trouble_of(state, application);
+  if (trouble == application.failures.announced) return {};
+  return change(state, application, [&](ApplicationChange& edit) {
+    edit.next.failures.announced = trouble;
+    if (trouble > Trouble::kFailed) edit.log("application.degraded", describe_trouble(application, trouble));
+    if (trouble == Trouble::kNone && is_running(state, application)) edit.log("application.recovered", "");
+  });
+}
+
+}  // namespace
+
+Steps steer(const State& state, const Application& application) {
+  if (application.is_being_deleted() && application.stage != Stage::kStarted)
+    return finish_deletion(application);
+  if (has_failed_trial(state, application)) return end_trial(state, application);
+  Steps steps = steer_stage(state, application);
+  return steps.empty() ? announce_health(state, application) : steps;
 }
 
 }  // namespace offergate

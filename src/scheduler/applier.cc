@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "application_facts.h"
 #include "gang_ranks.h"
 
 namespace offergate {
@@ -97,22 +98,26 @@ void Applier::apply(const step::SetSpec& set) {
 
 void Applier::apply(const step::SaveApplication& save) {
   Application& application = *save.application;
-  if (application.stage == Stage::kStarted && application.jobmanager.empty())
-    application.jobmanager = state_.records.find_pool(application.id())->oldest_pending().id;
+  if (application.stage == Stage::kStarted && application.run.jobmanager.empty())
+    application.run.jobmanager = state_.records.find_pool(application.id())->oldest_pending().id;
   keep_room(state_.applications.save(std::move(application)));
 }
 
+void Applier::apply(const step::RemoveApplication& removal) {
+  remove(*removal.application, EndReason::kApplication, "its application was deleted");
+}
+
 void Applier::keep_room(const Application& application) {
-  const Time until = application.kept_until();
-  if (application.kept_agents.empty() || until <= state_.now)
+  const Time until = room_kept_until(state_, application);
+  if (application.room.kept_agents.empty() || until <= state_.now)
     return state_.reservations.release(Purpose::kUpgrade, application.id());
-  const PoolSpec& workers = application.wanted->taskmanager;
+  const PoolSpec& workers = application.wanted().taskmanager;
   state_.reservations.set({application.id(),
                            Purpose::kUpgrade,
                            workers.role,
                            {workers.priority},
-                           application.kept_agents,
-                           application.kept_since,
+                           application.room.kept_agents,
+                           application.room.kept_since,
                            until});
 }
 
@@ -153,7 +158,7 @@ void Applier::apply(const step::Kill& kill) {
 
 void Applier::apply(const step::Log& log) {
   if (log.type.starts_with("application.")) ++state_.counters.application_events[log.type];
-  state_.events.add(log.type, log.pool, log.message, "", log.worker);
+  state_.events.add(log.type, log.pool, log.message, log.actor, log.worker);
 }
 
 void Applier::apply(const step::AddOrphan& add) {

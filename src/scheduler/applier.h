@@ -33,6 +33,7 @@ class Applier {
   void apply(step::SavePool& save);
   void apply(const step::SetSpec& set);
   void apply(const step::SaveApplication& save);
+  void apply(const step::RemoveApplication& removal);
   void apply(const step::RemovePool& remove);
   void apply(const step::FailClaim& fail);
   void apply(const step::BlameAgent& blame);

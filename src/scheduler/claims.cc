@@ -59,10 +59,9 @@ std::optional<Time> last_due(const State& state, const Claim& claim) {
     const Worker* worker = state.records.find_worker(id);
     if (worker == nullptr || is_final(worker->state)) continue;
     const Application* application = is_active(worker->state) ? application_of(state, *worker) : nullptr;
-    last =
-        std::max(last.value_or(Time()),
-                 application == nullptr ? due_to_end(state, *worker)
-                                        : std::max(application->leaves_by, state.link.since) + worker->grace);
+    const bool takes_savepoint = application != nullptr && application->is_being_preempted();
+    last = std::max(last.value_or(Time()), takes_savepoint ? leaves_by(state, *application) + worker->grace
+                                                           : due_to_end(state, *worker));
   }
   return last;
 }
@@ -175,14 +174,14 @@ bool may_claim(const State& state, const Pool& pool) {
 
 // Its KILL may not have gone out before the present subscription.
 Time due_to_end(const State& state, const Worker& worker) {
-  return std::max(worker.changed_at, state.link.since) + worker.grace;
+  return state.uptime.deadline(std::max(worker.changed_at, state.link.since), worker.grace);
 }
 
 // To wait for it is no slower than to evict another.
 bool is_leaving(const State& state, const Worker& worker) {
   if (worker.state != WorkerState::kStopping) {
     const Application* application = worker.preemptible ? application_of(state, worker) : nullptr;
-    return application != nullptr && application->leaves_by != Time();
+    return application != nullptr && application->is_being_preempted();
   }
   const Time due = due_to_end(state, worker);
   return state.now < due + state.settings.preemption_offer_wait &&

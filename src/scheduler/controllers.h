@@ -42,12 +42,11 @@ bool lacks_only_room(const State& state, const Allowances& allowances, const Wai
 Steps time_out_pending(const State& state);
 Steps give_up_unreachable(const State& state);
 Steps ask_about_silent_launches(const State& state);
+Steps renew_lease_of(const State& state, const Pool& pool);
 Steps end_lease(const State& state, const Pool& pool);
 
 // application_steering.cc. The next step towards what the application's user wants.
 Steps steer(const State& state, const Application& application);
-// For a new subscription: the time without a master does not use up the room that it keeps.
-Steps renew_room(const State& state, const Application& application);
 
 // application_reports.cc
 Steps follow_report(const State& state, const Application& application, const JobReport& report);

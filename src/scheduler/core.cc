@@ -31,8 +31,23 @@ void Core::Parts::carry_out(Steps steps) {
   }
 }
 
-void Core::Parts::advance(const Application& application) {
-  for (Steps steps; !(steps = steer(state, application)).empty();) carry_out(std::move(steps));
+void Core::Parts::advance(const std::string& id) {
+  while (const Application* application = state.applications.find(id)) {
+    Steps steps = steer(state, *application);
+    if (steps.empty()) return;
+    carry_out(std::move(steps));
+  }
+}
+
+// Deadlines go by the uptime. Those that are kept as a time of day are worked out again, and leases start
+// afresh, since their owners may have been cut off too.
+void Core::Parts::end_outage() {
+  state.uptime.end_outage();
+  for (const auto& [id, application] : state.applications.all()) applier.keep_room(application);
+  for (const auto& [id, pool] : state.records.pools()) {
+    applier.apply(renew_claim(state, pool));
+    if (pool.spec->lease) applier.apply(renew_lease_of(state, pool));
+  }
 }
 
 void Core::Parts::catch_up() {
@@ -45,9 +60,9 @@ void Core::Parts::sweep() {
   state.book.review(false);
   if (state.subscribed()) {
     const Allowances allowances = state.records.allowances();
-    state.queue.count_waiting(std::max(last_sweep, state.link.since), state.now, [&](const Waiter& waiter) {
-      return lacks_only_room(state, allowances, waiter);
-    });
+    state.queue.count_waiting(
+        state.now - state.uptime.since(last_sweep), state.now,
+        [&](const Waiter& waiter) { return lacks_only_room(state, allowances, waiter); });
     carry_out(time_out_pending(state));
     carry_out(give_up_unreachable(state));
     carry_out(begin_moves(state));
@@ -57,14 +72,15 @@ void Core::Parts::sweep() {
       carry_out(ask_about_silent_launches(state));
     }
   }
-  for (auto next = state.records.pools().begin(); next != state.records.pools().end();) {
+  for (auto next = state.records.pools().begin();
+       state.subscribed() && next != state.records.pools().end();) {
     const Pool& each = (next++)->second;
     for (const auto controller : {forget_old_failures, follow_claim, finish_moves, roll_out, end_lease}) {
-      if (!state.subscribed() && controller != end_lease) continue;
       if (Steps steps = controller(state, each); !steps.empty()) carry_out(std::move(steps));
     }
   }
-  for (const auto& [id, application] : state.applications.all()) advance(application);
+  const auto& applications = state.applications.all();
+  for (auto next = applications.begin(); next != applications.end();) advance(std::string((next++)->first));
   state.records.prune();
   last_sweep = state.now;
 }
@@ -79,14 +95,12 @@ Core::Core(const SchedulerSettings& settings, StoredState stored, uint64_t seed,
 
 Core::~Core() = default;
 
-void Core::set_time(Time now) { parts_->state.now = now; }
+void Core::set_time(Time now) { parts_->time_before = std::exchange(parts_->state.now, now); }
 
 void Core::note_pause() {
   Parts& core = *parts_;
-  core.last_sweep = core.state.now;
-  for (const auto& [id, pool] : core.state.records.pools()) {
-    if (pool.spec->lease) renew_lease(id);
-  }
+  core.state.uptime.begin_outage(core.time_before);
+  if (core.state.subscribed()) core.end_outage();
   core.state.book.renew_windows();
   // Their agents may have come back. Until the master answers, none of them is given up.
   for (const auto& [serial, worker] : core.state.records.in_state(WorkerState::kUnreachable))

@@ -1,7 +1,8 @@
-#include "application_change.h"
+#include "application_commands.h"
 #include "application_facts.h"
+#include "application_status.h"
+#include "application_versions.h"
 #include "core_parts.h"
-#include "growth_limits.h"
 
 // The commands and queries for applications.
 namespace offergate {
@@ -9,219 +10,74 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-void check_state_dir(const State& state, const ApplicationSpec& spec) {
-  const Application* other =
-      spec.state_dir.empty() ? nullptr : state.applications.user_of(spec.state_dir, spec.id);
-  if (other == nullptr) return;
-  refuse(Kind::kConflict, "state_dir: application {} keeps its state there; give each its own folder",
-         quote(other->id()));
-}
-
-void check_room(const State& state, const CompiledApplication& compiled, const std::string& actor,
-                const std::optional<std::string>& owner = {}) {
-  const ApplicationSpec& spec = *compiled.spec;
-  check_spec_bytes(state, bytes_to_keep(spec));
-  check_growth(state, state.records.find_pool(spec.id), *compiled.jobmanager, 1, actor, 0, owner);
-  check_growth(state, state.records.find_pool(taskmanager_pool_id(spec.id)), *compiled.taskmanager,
-               std::max(1, taskmanagers_needed(spec, *compiled.taskmanager)), actor, 0, owner);
-}
-
-void forget_trouble(Application& next) {
-  next.rolled_back = false;
-  next.rollback_cause.clear();
-  next.retry_at = {};
-  if (next.stage != Stage::kFailed) return;
-  next.stage = Stage::kDue;
-  next.last_failure.clear();
-  next.setbacks = next.failures = 0;
-}
-
-Steps want(const State& state, const Application& application, std::shared_ptr<const ApplicationSpec> spec) {
-  ApplicationChange change(state, application);
-  Application& next = change.next;
-  const bool is_same = *spec == *next.wanted.spec;
-  if (is_same && next.stage != Stage::kFailed) return {};
-  if (!is_same) ++next.spec_changes;
-  const bool is_new_version = !same_version(*spec, *next.wanted.spec);
-  if (same_version(*spec, *next.deployed.spec)) {
-    next.wanted.number = next.deployed.number;
-    next.deployed.spec = spec;
-  } else if (is_new_version) {
-    next.wanted.number = ++next.last_version;
-  }
-  if (next.good.number == next.wanted.number) next.good.spec = spec;
-  // A stateless upgrade that has not run yet is taken back with its spec.
-  if (next.asked == "" && next.wanted->upgrade == Upgrade::kStateless && spec->upgrade != Upgrade::kStateless)
-    change.ask_for(std::nullopt);
-  next.wanted.spec = std::move(spec);
-  forget_trouble(next);
-  if (next.stage == Stage::kFinished && runs_again(application, *next.wanted.spec)) {
-    next.stage = Stage::kDue;
-    // No rollback may run the finished job again.
-    next.good = {};
-    next.has_run = false;
-  }
-  return std::move(change).finish();
-}
-
 const Application& present_application_of(const State& state, const std::string& jobmanager) {
   const Worker* worker = state.records.find_worker(jobmanager);
   const Application* application = worker == nullptr ? nullptr : state.applications.find(worker->pool);
-  if (application == nullptr || application->jobmanager != jobmanager || !is_active(worker->state))
+  if (application == nullptr || application->run.jobmanager != jobmanager || !is_active(worker->state))
     refuse(Kind::kGone, "{} is no longer the JobManager of an application, and must exit", quote(jobmanager));
   return *application;
 }
 
 }  // namespace
 
-bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
-                           const std::optional<std::string>& owner) {
-  const ApplicationSpec& spec = *compiled.spec;
-  if (const Application* existing = state.applications.find(spec.id)) {
-    refuse_other_owner("application", spec.id, existing->owner, owner);
-    if (spec == *existing->wanted.spec) return false;
-    refuse(Kind::kConflict,
-           "id: application {} exists with another spec; change it with PUT /v1/applications/{}, or choose "
-           "another id",
-           quote(spec.id), spec.id);
-  }
-  for (const std::string& pool : {spec.id, taskmanager_pool_id(spec.id)}) {
-    if (state.records.find_pool(pool) != nullptr)
-      refuse(Kind::kConflict,
-             "id: the application needs the id {} for a pool, and that is taken; choose another",
-             quote(pool));
-  }
-  check_state_dir(state, spec);
-  check_room(state, compiled, actor, owner);
-  return true;
-}
-
-void check_replacement(const State& state, const Application& application,
-                       const CompiledApplication& compiled, const std::string& actor) {
-  const ApplicationSpec& spec = *compiled.spec;
-  if (spec.is_session() != application.wanted->is_session())
-    refuse(Kind::kConflict,
-           "jar: a session cluster and a job cannot turn into each other; delete the application first");
-  if (!same_version(spec, *application.wanted.spec)) {
-    check_state_dir(state, spec);
-    check_room(state, compiled, actor);
-  }
-}
-
 bool Core::create_application(const CompiledApplication& compiled, const std::string& files_key,
                               const std::string& actor, const std::optional<std::string>& owner) {
   State& state = parts_->state;
-  const ApplicationSpec& spec = *compiled.spec;
+  const std::string& id = compiled.spec->id;
   if (!check_new_application(state, compiled, actor, owner)) return false;
   Application application;
+  application.identity = id + "-" + state.records.random_suffix();
+  application.cluster_name = application.identity;
   application.owner = owner.value_or(actor);
+  application.created_at = application.up_at = state.now;
+  add_version(application.versions, compiled.spec, actor, state.now);
+  application.versions.deployed = application.versions.wanted;
   state.records.add_pool(compiled.jobmanager, application.owner, files_key);
   state.records.add_pool(compiled.taskmanager, application.owner, files_key);
-  application.wanted = application.deployed = {1, compiled.spec};
-  application.created_at = state.now;
-  state.events.add("application.created", spec.id, "", actor);
-  parts_->advance(state.applications.save(std::move(application)));
+  state.events.add("application.created", id, "", actor);
+  ApplicationChange change(state, application);
+  set_outcome(change.next.versions, 1, VersionOutcome::kCurrent);
+  change.set_pool_specs();
+  parts_->carry_out(std::move(change).finish());
+  parts_->advance(id);
   return true;
 }
 
-void Core::replace_application(const CompiledApplication& compiled, const std::string& actor) {
-  State& state = parts_->state;
-  const ApplicationSpec& spec = *compiled.spec;
-  const Application& application = parts_->application(spec.id);
-  check_replacement(state, application, compiled, actor);
-  state.events.add("application.replaced", spec.id, "", actor);
-  parts_->carry_out(want(state, application, compiled.spec));
-  parts_->advance(application);
-}
-
-void Core::patch_application(const std::string& id, std::optional<int> parallelism,
-                             std::optional<bool> suspended, const std::string& actor) {
-  State& state = parts_->state;
-  const Application& application = parts_->application(id);
-  auto spec = std::make_shared<ApplicationSpec>(*application.wanted.spec);
-  if (parallelism) spec->parallelism = parallelism;
-  spec->suspended = suspended.value_or(spec->suspended);
-  if (spec->parallelism > application.wanted->parallelism) {
-    const Pool& pool = taskmanagers_of(state, application);
-    check_growth(state, &pool, *pool.compiled, taskmanagers_needed(*spec, *pool.compiled), actor);
-  }
-  state.events.add(
-      "application.patched", id,
-      fmt::format("parallelism {}{}", spec->parallelism.value_or(1), spec->suspended ? ", suspended" : ""),
-      actor);
-  parts_->carry_out(want(state, application, std::move(spec)));
-  parts_->advance(application);
-}
-
-void Core::delete_application(const std::string& id, const std::string& actor) {
-  const Application& application = parts_->application(id);
-  const std::string& path = application.latest.path;
-  parts_->state.events.add("application.deleted", id, path.empty() ? "" : "its last known state is " + path,
-                           actor);
-  parts_->applier.remove(application, EndReason::kApplication, "its application was deleted");
-}
-
-void Core::restart_application(const std::string& id, const std::optional<std::string>& from,
-                               const std::string& actor) {
-  State& state = parts_->state;
-  const Application& application = parts_->application(id);
-  if (from && application.wanted->is_session())
-    refuse(Kind::kConflict, "from: a session cluster has no state of its own; leave it out");
-  if (from && contains(application.to_dispose, *from))
-    refuse(Kind::kConflict, "from: this savepoint is being pruned; status.savepoints lists those that stay");
-  if (!from && application.stage == Stage::kFinished && application.wanted->keeps_state())
-    refuse(
-        Kind::kConflict,
-        R"(from: the job has finished, and Flink has removed its checkpoints; to run it again, send {{"from": "empty"}} or a savepoint's path)");
-  if (!from && application.wanted->suspended)
-    refuse(Kind::kConflict,
-           R"(the application is suspended; resume it with PATCH and {{"suspended": false}})");
-  ApplicationChange change(state, application);
-  Application& next = change.next;
-  forget_trouble(next);
-  next.failures = 0;
-  if (next.stage == Stage::kStarted) next.restart_for = SavepointCause::kRestart;
-  // This is also the way out of a stop that hangs.
-  if (next.stage == Stage::kStarted && (from || (next.taking && stops_job(next.taking->cause))))
-    change.end_run_as_planned();
-  if (next.asked != "") change.ask_for(std::nullopt);
-  if (from || next.stage == Stage::kFinished) {
-    change.ask_for(from.value_or(""));
-    // A start that fails is then blamed on the state, and not on the version.
-    if (next.has_run && next.setbacks == 0) next.good = next.deployed;
-    next.has_run = false;
-  }
-  if (next.stage == Stage::kFinished) next.stage = Stage::kDue;
-  next.trial_began = state.now;
-  state.events.add("application.restart_requested", id,
-                   "from " + (from ? name_of_state(*from) : "the latest state"), actor);
-  parts_->carry_out(std::move(change).finish());
-  parts_->advance(application);
+void Core::change_application(const ApplicationCommand& command) {
+  Proposal proposal = propose(parts_->state, parts_->application(command.id), command);
+  if (const std::vector<std::string>& losses = proposal.effect.losses; !losses.empty() && !command.force)
+    refuse(Kind::kConflict, "force: {}; to go ahead all the same, add --force or ?force=true",
+           join(losses, "; "));
+  parts_->carry_out(std::move(proposal.change).finish());
+  parts_->advance(command.id);
 }
 
 void Core::take_savepoint(const std::string& id, const std::string& actor) {
   State& state = parts_->state;
   const Application& application = parts_->application(id);
-  if (!application.deployed->keeps_state())
-    refuse(Kind::kConflict, "a savepoint needs an application with a jar and a state_dir; add them with PUT");
+  if (!application.deployed().keeps_state())
+    refuse(Kind::kConflict,
+           "a savepoint needs an application with a jar and a state_dir; add them to its spec");
   if (const Phase phase = phase_of(state, application); phase != Phase::kRunning)
     refuse(Kind::kConflict, "the application is {}; take the savepoint when it is running",
            kPhaseNames.at(static_cast<size_t>(phase)));
-  if (application.taking)
+  if (application.savepoints.taking)
     refuse(Kind::kConflict, "savepoint {} is still being taken; wait until status.savepoints lists it",
-           application.taking->number);
+           application.savepoints.taking->number);
   ApplicationChange change(state, application);
   change.order_savepoint(SavepointCause::kRequest);
-  state.events.add("application.savepoint_requested", id, "", actor);
+  change.log("application.savepoint_requested", "", "", actor);
   parts_->carry_out(std::move(change).finish());
 }
 
 JobOrders Core::report(const std::string& jobmanager, const JobReport& report) {
   State& state = parts_->state;
-  const Application& application = present_application_of(state, jobmanager);
-  parts_->carry_out(follow_report(state, application, report));
-  parts_->advance(application);
-  return application.jobmanager == jobmanager ? orders_for(state, application) : JobOrders{};
+  const Application& before = present_application_of(state, jobmanager);
+  const std::string id = before.id();
+  parts_->carry_out(follow_report(state, before, report));
+  parts_->advance(id);
+  const Application* after = state.applications.find(id);
+  return after != nullptr && after->run.jobmanager == jobmanager ? orders_for(state, *after) : JobOrders{};
 }
 
 const std::string& Core::application_of(const std::string& jobmanager) const {
@@ -230,6 +86,28 @@ const std::string& Core::application_of(const std::string& jobmanager) const {
 
 ApplicationView Core::application(const std::string& id) const {
   return view_of(parts_->state, parts_->application(id));
+}
+
+std::shared_ptr<const ApplicationSpec> Core::spec_of_application(const std::string& id) const {
+  const Application* application = parts_->state.applications.find(id);
+  return application == nullptr ? nullptr : application->versions.wanted.spec;
+}
+
+Version Core::rollback_target(const std::string& id, std::optional<int> number) const {
+  const Versions& versions = parts_->application(id).versions;
+  if (const Version* target = number ? versions.find(*number) : last_good_version(versions)) return *target;
+  refuse(Kind::kConflict, "version: {}; `offergate history {}` lists those that are kept",
+         number ? fmt::format("there is no version {}", *number) : "no earlier one has run well, so name one",
+         id);
+}
+
+Deletion Core::deletion(const std::string& id, const std::string& identity) const {
+  const ApplicationBook& applications = parts_->state.applications;
+  const Application* application = applications.find(id);
+  if (application == nullptr || application->identity != identity)
+    return {.progress = Deletion::Progress::kDone, .savepoint = applications.last_savepoint_of(identity)};
+  if (application->is_being_deleted()) return {};
+  return {.progress = Deletion::Progress::kCalledOff, .error = application->savepoints.error};
 }
 
 Page<ApplicationView> Core::applications(const PageQuery& query) const {
@@ -241,17 +119,30 @@ Page<ApplicationView> Core::applications(const PageQuery& query) const {
          bytes < kMostSpecBytesPerPage && page.items.size() * state.book.rows().size() < kMostVisitsPerPage;
        ++entry) {
     page.items.push_back(view_of(state, entry->second));
-    bytes += bytes_to_keep(*entry->second.wanted.spec);
+    bytes += bytes_to_keep(entry->second.wanted());
   }
   page.more = entry != state.applications.all().end();
   return page;
 }
 
-PhaseCounts Core::phases() const {
-  PhaseCounts counts{};
-  for (const auto& [id, application] : parts_->state.applications.all())
-    ++counts.at(static_cast<size_t>(phase_of(parts_->state, application)));
-  return counts;
+std::vector<ApplicationFigures> Core::application_figures() const {
+  const State& state = parts_->state;
+  std::vector<ApplicationFigures> all;
+  all.reserve(state.applications.all().size());
+  for (const auto& [id, one] : state.applications.all()) {
+    all.push_back({.id = id,
+                   .owner = one.owner,
+                   .phase = phase_of(state, one),
+                   .is_up = is_running(state, one),
+                   .is_degraded = trouble_of(state, one) != Trouble::kNone,
+                   .was_rolled_back = !one.trial.rollback_cause.empty(),
+                   .savepoint_failed = !one.savepoints.error.empty(),
+                   .restarts = one.failures.restarts,
+                   .parallelism = one.run.parallelism,
+                   .checkpoints = one.run.checkpoints,
+                   .checkpointed_at = one.lineage.checkpointed_at});
+  }
+  return all;
 }
 
 }  // namespace offergate

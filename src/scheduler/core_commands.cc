@@ -64,8 +64,9 @@ bool check_new_pool(const State& state, const CompiledSpec& compiled, const std:
     refuse_part_of_application(*existing);
     if (repeats(spec, *existing)) return false;
     refuse(Kind::kConflict,
-           "id: pool {} exists with another spec; change it with PUT /v1/pools/{}, or choose another id",
-           quote(spec.id), spec.id);
+           "id: pool {} exists with another spec; change it with `offergate apply` or on its page, or "
+           "choose another id",
+           quote(spec.id));
   }
   check_growth(state, nullptr, compiled, spec.count.value_or(1), actor, 0, owner);
   return true;
@@ -141,8 +142,7 @@ void Core::renew_lease(const std::string& id) {
   const Pool& pool = parts_->pool(id);
   if (!pool.spec->lease)
     refuse(Kind::kConflict, "lease: pool {} has none; add one with PUT, like \"lease\": \"10m\"", quote(id));
-  parts_->carry_out(
-      {edit(pool, [&](PoolState& next) { next.lease_until = parts_->state.now + *pool.spec->lease; })});
+  parts_->carry_out(renew_lease_of(parts_->state, pool));
 }
 
 Cleared Core::clear_backoff(const std::string& id, const std::string& actor) {
@@ -163,7 +163,7 @@ std::pair<std::string, bool> Core::add_worker(const std::string& pool_id, const 
   State& state = parts_->state;
   const Pool& pool = parts_->pool(pool_id);
   if (const Application* application = state.applications.find(pool.spec->application);
-      application != nullptr && (!application->may_run || actor != application->jobmanager))
+      application != nullptr && (!application->run.may_run || actor != application->run.jobmanager))
     refuse_part_of_application(pool);
   if (!id.empty()) within("id", [&] { check_id(id); });
   if (const Worker* existing = state.records.find_worker(id)) {
@@ -206,8 +206,8 @@ std::optional<std::string> Core::restart_worker(const std::string& id, const std
            name_of(worker.state), worker.pool);
   const Pool& pool = *state.records.pool_of(worker);
   if (const Application* application = state.applications.find(pool.id())) {
-    if (application->restart_for == SavepointCause::kRestart) return std::nullopt;
-    restart_application(application->id(), std::nullopt, actor);
+    if (application->interruption.wanted == SavepointCause::kRestart) return std::nullopt;
+    change_application({application->id(), command::Restart{}, actor});
     return "";
   }
   state.events.add("worker.restart_requested", worker.pool, "", actor, id);

@@ -31,6 +31,7 @@ void set_link(State& state, LinkState link_state, std::string problem) {
   state.link.state = link_state;
   state.link.problem = std::move(problem);
   if (link_state != LinkState::kSubscribed) {
+    state.uptime.begin_outage(state.now);
     state.book.forget_offers();
     state.calls.clear();
   }
@@ -72,8 +73,7 @@ void Core::Parts::receive(const event::Subscribed& subscribed) {
   state.book.renew_windows();
   state.book.set_master_region(subscribed.region);
   set_link(state, LinkState::kSubscribed, "");
-  for (const auto& [id, application] : state.applications.all()) carry_out(renew_room(state, application));
-  for (const auto& [id, pool] : state.records.pools()) applier.apply(renew_claim(state, pool));
+  end_outage();
   if (!state.records.teams().empty()) state.reader.note_viewer();
   ++state.counters.subscriptions;
   state.flow.start_subscription();

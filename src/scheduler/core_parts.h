@@ -28,16 +28,12 @@ inline void refuse_other_owner(std::string_view kind, const std::string& id, con
          quote(id), quote(*wanted));
 }
 
-// What a change and its preview both check, in core_commands.cc and core_applications.cc. The first two are
-// false when the same one exists already, and the third gives the pool's next count.
+// What a change and its preview both check, in core_commands.cc. The first is false when the same pool exists
+// already, and the second gives the pool's next count.
 bool check_new_pool(const State& state, const CompiledSpec& compiled, const std::string& actor,
                     const std::optional<std::string>& owner);
-bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
-                           const std::optional<std::string>& owner);
 int check_replacement(const State& state, const Pool& pool, const CompiledSpec& compiled,
                       const std::string& actor);
-void check_replacement(const State& state, const Application& application,
-                       const CompiledApplication& compiled, const std::string& actor);
 
 struct Core::Parts {
   Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)
@@ -67,7 +63,8 @@ struct Core::Parts {
   // Applies the steps, and then those that the controllers want in turn.
   void carry_out(Steps steps);
   // Lets the application's controller take every step that it can take now.
-  void advance(const Application& application);
+  void advance(const std::string& id);
+  void end_outage();
   void catch_up();
   void sweep();
 
@@ -85,6 +82,7 @@ struct Core::Parts {
   Rounds rounds{state, applier};
   ClaimRounds claim_rounds{state, applier};
   Time last_sweep;
+  Time time_before;  // The reading of the clock before the present one.
   Time last_silence_check;
   std::optional<std::string> subscribe_as;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "application_commands.h"
 #include "application_facts.h"
 #include "core_parts.h"
 #include "growth_limits.h"
@@ -91,18 +92,25 @@ Preview Core::preview_new_application(const CompiledApplication& compiled, const
   return preview;
 }
 
-Preview Core::preview_application(const CompiledApplication& compiled, const std::string& actor) const {
+Preview Core::preview_application(const ApplicationCommand& command) const {
   const State& state = parts_->state;
-  const ApplicationSpec& spec = *compiled.spec;
-  const Application& present = parts_->application(spec.id);
-  check_replacement(state, present, compiled, actor);
-  if (spec == *present.wanted.spec && present.stage != Stage::kFailed) return {Action::kNone};
-  Preview preview{.action = Action::kUpdate, .owner = present.owner};
-  const bool runs = !spec.suspended && (present.stage != Stage::kFinished || runs_again(present, spec));
-  if (runs && present.stage == Stage::kStarted && same_version(spec, *present.deployed.spec)) return preview;
-  turn_over(jobmanagers_of(state, present), *compiled.jobmanager, runs ? 1 : 0, preview);
-  turn_over(taskmanagers_of(state, present), *compiled.taskmanager,
-            runs ? taskmanagers_needed(spec, *compiled.taskmanager) : 0, preview);
+  const Application& present = parts_->application(command.id);
+  const Proposal proposal = propose(state, present, command);
+  const Application& next = proposal.change.next;
+  // In the order of the commands.
+  constexpr std::array kActions{Action::kUpdate, Action::kUpdate, Action::kRestart, Action::kRollback,
+                                Action::kDelete};
+  Preview preview{.action = proposal.changes_nothing ? Action::kNone : kActions.at(command.what.index()),
+                  .owner = present.owner,
+                  .job = proposal.effect,
+                  .application = next.versions.wanted.spec};
+  if (proposal.effect.stop == JobEffect::Stop::kNone) return preview;
+  const bool runs = proposal.effect.start != JobEffect::Start::kNone && !proposal.effect.stays_suspended;
+  const auto [jobmanager, taskmanager] = compile_pools(state, next);
+  turn_over(jobmanagers_of(state, present), *jobmanager, runs ? 1 : 0, preview);
+  turn_over(taskmanagers_of(state, present), *taskmanager,
+            runs ? taskmanagers_needed(next.wanted(), *taskmanager) : 0, preview);
+  std::erase_if(preview.pools, [](const CompiledSpecPtr& pool) { return !pool->fault.empty(); });
   return preview;
 }
 

@@ -90,7 +90,7 @@ Steps give_up_unreachable(const State& state) {
     const Pool* pool = state.records.pool_of(*worker);
     // An open question means that the agent may have come back while we were away.
     if (pool == nullptr || state.reconciler.is_open(worker->id) ||
-        state.now - worker->changed_at < pool->spec->unreachable_grace)
+        state.uptime.since(worker->changed_at) < pool->spec->unreachable_grace)
       continue;
     const std::string message =
         "its agent was unreachable for " + format_duration(pool->spec->unreachable_grace);
@@ -106,6 +106,10 @@ Steps ask_about_silent_launches(const State& state) {
     if (state.now - worker->changed_at >= kSilentLaunch) steps.emplace_back(step::Ask{task_of(*worker)});
   }
   return steps;
+}
+
+Steps renew_lease_of(const State& state, const Pool& pool) {
+  return {edit(pool, [&](PoolState& next) { next.lease_until = state.now + pool.spec->lease.value(); })};
 }
 
 Steps end_lease(const State& state, const Pool& pool) {

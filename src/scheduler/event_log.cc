@@ -10,7 +10,7 @@ constexpr size_t kLongestEventMessage = 2500;
 constexpr size_t kMostSubjectsTracked = 20'000;
 
 bool matches(const EventRecord& event, const EventFilter& filter) {
-  return (filter.pool.empty() || event.pool == filter.pool) &&
+  return (filter.pools.empty() || contains(filter.pools, event.pool)) &&
          (filter.worker.empty() || event.worker == filter.worker);
 }
 
@@ -43,14 +43,20 @@ void EventLog::forget_oldest() {
 
 bool EventLog::may_have_forgotten(uint64_t after, const EventFilter& filter) const {
   if (events_.empty() || events_.front().number <= after + 1) return false;
-  const std::string& subject = filter.worker.empty() ? filter.pool : filter.worker;
-  if (subject.empty()) return true;
-  if (const auto found = last_forgotten_.find(subject); found != last_forgotten_.end())
-    return found->second > after;
-  if (last_untracked_ <= after) return false;
+  const std::vector<std::string> subjects = filter.worker.empty() ? filter.pools : std::vector{filter.worker};
+  if (subjects.empty()) return true;
+  size_t tracked = 0;
+  for (const std::string& subject : subjects) {
+    const auto found = last_forgotten_.find(subject);
+    if (found == last_forgotten_.end()) continue;
+    if (found->second > after) return true;
+    ++tracked;
+  }
+  if (tracked > 0 || last_untracked_ <= after) return false;
   const auto first = std::find_if(events_.begin(), events_.end(),
                                   [&](const EventRecord& event) { return matches(event, filter); });
-  return first == events_.end() || first->type != (filter.worker.empty() ? "pool.created" : "worker.pending");
+  return first == events_.end() ||
+         !(filter.worker.empty() ? first->type.ends_with(".created") : first->type == "worker.pending");
 }
 
 EventPage EventLog::read(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {

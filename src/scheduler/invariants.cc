@@ -58,10 +58,14 @@ void check_application(const State& state, const Application& application) {
   const Pool* jobmanagers = state.records.find_pool(application.id());
   const Pool* taskmanagers = state.records.find_pool(taskmanager_pool_id(application.id()));
   require(jobmanagers != nullptr && taskmanagers != nullptr, "no pools for", application.id());
+  const Versions& versions = application.versions;
+  for (const int number : {versions.wanted.number, versions.deployed.number, versions.good.number})
+    require(number == 0 || versions.find(number) != nullptr, "a version that counts is not kept, of",
+            application.id());
   const bool is_started = application.stage == Stage::kStarted;
-  require(is_started == !application.jobmanager.empty() && jobmanagers->active() <= (is_started ? 1 : 0),
+  require(is_started == !application.run.jobmanager.empty() && jobmanagers->active() <= (is_started ? 1 : 0),
           "a stray JobManager of", application.id());
-  require(is_started || (taskmanagers->active() == 0 && !application.taking),
+  require(is_started || (taskmanagers->active() == 0 && !application.savepoints.taking),
           "work outlives the JobManager of", application.id());
 }
 

@@ -90,8 +90,9 @@ Departure departure_of(const State& state, const Worker& worker) {
   if (pool == nullptr || !is_active(worker.state)) return Departure::kStopping;
   const PoolSpec& spec = *pool->spec;
   if (const Application* application = state.applications.find(spec.application)) {
-    if (application->deployed->keeps_state()) return Departure::kWithApplication;
-    if (application->jobmanager == worker.id) return Departure::kWithoutState;
+    if (application->deployed().keeps_state()) return Departure::kWithApplication;
+    if (application->run.jobmanager == worker.id || !application->deployed().is_session())
+      return Departure::kWithoutState;
   }
   if (spec.owner_managed) return pool->is_driven_by_flink() ? Departure::kByFlink : Departure::kByOwner;
   if (spec.restart == Restart::kNever) return Departure::kRunsOnce;

@@ -8,6 +8,7 @@
 #include "offer_flow.h"
 #include "reconciler.h"
 #include "reservation_book.h"
+#include "uptime.h"
 
 namespace offergate {
 
@@ -18,12 +19,13 @@ struct State {
         now(start),
         events(std::move(stored.events), now),
         records(given, stored, events, seed, now),
-        applications(std::move(stored.applications), now) {}
+        applications(std::move(stored.applications), now, events.last_time() - now) {}
 
   bool subscribed() const { return link.state == LinkState::kSubscribed; }
 
   const SchedulerSettings& settings;
   Time now;
+  Uptime uptime{now};
   LinkView link;
   Counters counters;
   EventLog events;

@@ -44,6 +44,9 @@ struct SetSpec {
 struct SaveApplication {
   std::shared_ptr<Application> application;
 };
+struct RemoveApplication {
+  const Application* application;
+};
 struct RemovePool {
   const Pool* pool;
   EndReason reason;
@@ -76,14 +79,15 @@ struct Log {
   std::string pool;
   std::string message;
   std::string worker;
+  std::string actor;
 };
 
 }  // namespace step
 
 using Step =
     std::variant<step::AddWorkers, step::SaveWorker, step::Stop, step::End, step::SavePool, step::SetSpec,
-                 step::SaveApplication, step::RemovePool, step::FailClaim, step::BlameAgent,
-                 step::SuspectPorts, step::Kill, step::Ask, step::AddOrphan, step::Log>;
+                 step::SaveApplication, step::RemoveApplication, step::RemovePool, step::FailClaim,
+                 step::BlameAgent, step::SuspectPorts, step::Kill, step::Ask, step::AddOrphan, step::Log>;
 using Steps = std::vector<Step>;
 
 template <typename Edit>

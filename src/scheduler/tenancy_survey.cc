@@ -92,12 +92,12 @@ class Survey {
   void add_application(const Application& application) {
     const Pool& jobmanagers = jobmanagers_of(state_, application);
     const Pool& taskmanagers = taskmanagers_of(state_, application);
-    const bool leaves = application.leaves_by != Time();
+    const bool leaves = application.is_being_preempted();
     if (jobmanagers.spec->preemptible && !leaves &&
         jobmanagers.placed.size() + taskmanagers.placed.size() > 0) {
       tenancy_.leases.push_back({application.id(), application.owner, taskmanagers.spec->role,
                                  std::max(jobmanagers.spec->priority, taskmanagers.spec->priority), true,
-                                 true, application.deployed->keeps_state(),
+                                 true, application.deployed().keeps_state(),
                                  gpus_lacking(state_, application)});
       begin_unit();
     }

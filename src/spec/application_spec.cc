@@ -39,7 +39,6 @@ PoolSpec pool_of(const ApplicationSpec& application, PoolSpec pool, TextMap defa
     if (!flink.file_conf.contains(key)) flink.conf.emplace(key, value);
   }
   const TextMap given = merged_conf(flink);
-  if (is_highly_available(given)) defaults["high-availability.cluster-id"] = application.id;
   if (application.is_session() && !application.state_dir.empty()) {
     defaults["execution.checkpointing.dir"] = application.state_dir + "/checkpoints";
     defaults["execution.checkpointing.savepoint-dir"] = application.state_dir + "/savepoints";
@@ -48,6 +47,17 @@ PoolSpec pool_of(const ApplicationSpec& application, PoolSpec pool, TextMap defa
     if (!given.contains(key)) flink.conf[key] = std::move(value);
   }
   return pool;
+}
+
+// One spelling for the many that reach a folder, with a final slash.
+std::string canonical_folder(std::string_view uri) {
+  static const TextMap same_store{
+      {"s3a", "s3"}, {"s3n", "s3"}, {"s3p", "s3"}, {"wasbs", "wasb"}, {"abfss", "abfs"}};
+  const size_t colon = uri.find(':');
+  const std::string scheme = lower(uri.substr(0, colon));
+  const auto alias = same_store.find(scheme);
+  const std::filesystem::path rest = fmt::format("/{}/", uri.substr(colon + 1));
+  return (alias == same_store.end() ? scheme : alias->second) + ":" + rest.lexically_normal().string();
 }
 
 void check_keys(const ApplicationSpec& application, const std::string& field, const TextMap& conf,
@@ -61,10 +71,20 @@ void check_keys(const ApplicationSpec& application, const std::string& field, co
     if (key.starts_with("offergate.") && key != "offergate.ca-file")
       fault("is for a JobManager that you start yourself; use the fields of taskmanager");
     if (key.starts_with("mesos.")) fault("describes a TaskManager; move it to taskmanager.flink.conf");
+    if (key.starts_with("kubernetes.operator."))
+      fault(key.find("savepoint") == std::string::npos
+                ? "is for Flink's Kubernetes operator; remove it, and see upgrade, stable_after and retries"
+                : "is for Flink's Kubernetes operator; use the field savepoints, with interval and keep");
+    if ((key == "high-availability.type" || key == "high-availability") &&
+        lower(value).find("kubernetes") != std::string::npos)
+      fault(
+          "needs Kubernetes; remove the high-availability keys, since the gateway recovers a job from its "
+          "state_dir");
     const bool names_savepoint =
         std::find(kFirstSavepointKeys.begin(), kFirstSavepointKeys.end(), key) != kFirstSavepointKeys.end();
     if (names_savepoint && (field != "conf" || !application.keeps_state()))
       fault("counts only in the conf of an application with a jar and a state_dir; put it there");
+    if (names_savepoint && trim(value).empty()) fault("is empty; name the savepoint, or remove the key");
     if (std::find(kStateFolderKeys.begin(), kStateFolderKeys.end(), key) == kStateFolderKeys.end()) continue;
     if (!application.state_dir.empty()) {
       fault("follows from state_dir; remove it");
@@ -117,6 +137,12 @@ PoolSpec jobmanager_pool(const ApplicationSpec& application) {
   return pool;
 }
 
+void name_cluster(PoolSpec& pool, const std::string& name) {
+  constexpr const char* kKey = "high-availability.cluster-id";
+  const TextMap given = merged_conf(pool.flink.value());
+  if (is_highly_available(given) && !given.contains(kKey)) pool.flink->conf[kKey] = name;
+}
+
 std::string jar_on_agent(const ApplicationVersion& version) {
   const std::string path = path_in_place(version);
   return path.empty() && !version.is_session() ? kFetchedJar : path;
@@ -144,6 +170,13 @@ std::string state_uri(std::string_view text) {
   if (uri.compare(colon, 3, "://") == 0 && uri.at(colon + 3) != '/')
     reject("{} has two slashes, so Flink takes its first folder for a host; write file:///", quote(text));
   return "file://" + std::filesystem::path(uri.substr(colon + 1)).lexically_normal().string();
+}
+
+bool folders_overlap(std::string_view a, std::string_view b) {
+  if (a.empty() || b.empty()) return false;
+  const std::string first = canonical_folder(a);
+  const std::string second = canonical_folder(b);
+  return first.starts_with(second) || second.starts_with(first);
 }
 
 void check_application(const ApplicationSpec& application) {

@@ -124,21 +124,50 @@ void RecordRows::write_pools(const Changes& changes) {
   database_.put(table::kPools, pools);
 }
 
+void RecordRows::write_versions(const ApplicationRecord& application, std::vector<Row>& specs,
+                                std::vector<Row>& history) {
+  const std::string& id = application.id();
+  const Versions& versions = application.versions;
+  const Versions written = std::exchange(written_versions_[id], versions);
+  if (std::tie(written.wanted, written.deployed, written.good) !=
+      std::tie(versions.wanted, versions.deployed, versions.good))
+    specs.push_back(row_of(id, spec_to_text(versions.wanted.spec), spec_to_text(versions.deployed.spec),
+                           spec_to_text(versions.good.spec)));
+  if (written.history == versions.history) return;
+  const auto key_of = [&](const Version& version) { return fmt::format("{}/{}", id, version.number); };
+  std::vector<std::string> forgotten;
+  for (const auto& version : written.history) {
+    if (versions.find(version->number) == nullptr) forgotten.push_back(key_of(*version));
+  }
+  database_.run_for_each("DELETE FROM application_versions WHERE id = ?", forgotten);
+  for (const auto& version : versions.history) {
+    if (written.find(version->number) != version.get())
+      history.push_back(row_of(key_of(*version), id, version->number, version_to_text(*version),
+                               spec_to_text(version->spec)));
+  }
+}
+
 void RecordRows::write_applications(const Changes& changes) {
+  // One that is deleted and made again in one transaction comes as a change, and must not inherit a history.
+  std::vector<std::string> outdated = changes.removed_applications;
+  for (const ApplicationRecord& application : changes.applications) {
+    if (std::exchange(written_identities_[application.id()], application.identity) != application.identity)
+      outdated.push_back(application.id());
+  }
+  for (const std::string& id : changes.removed_applications) written_identities_.erase(id);
+  for (const std::string& id : outdated) written_versions_.erase(id);
+  database_.run_for_each("DELETE FROM application_versions WHERE application = ?", outdated);
   database_.run_for_each("DELETE FROM application_specs WHERE id = ?", changes.removed_applications);
   database_.run_for_each("DELETE FROM applications WHERE id = ?", changes.removed_applications);
-  for (const std::string& id : changes.removed_applications) written_applications_.erase(id);
   std::vector<Row> specs;
+  std::vector<Row> history;
   std::vector<Row> progress;
   for (const ApplicationRecord& application : changes.applications) {
-    const std::string& id = application.id();
-    const std::array versions{application.wanted, application.deployed, application.good};
-    if (std::exchange(written_applications_[id], versions) != versions)
-      specs.push_back(
-          row_of(id, spec_to_text(versions[0]), spec_to_text(versions[1]), spec_to_text(versions[2])));
-    progress.push_back(row_of(id, progress_to_text(application)));
+    write_versions(application, specs, history);
+    progress.push_back(row_of(application.id(), progress_to_text(application)));
   }
   database_.put(table::kApplicationSpecs, specs);
+  database_.put(table::kApplicationVersions, history);
   database_.put(table::kApplications, progress);
 }
 
@@ -229,7 +258,7 @@ void RecordRows::commit(const Changes& changes) {
   } catch (...) {
     written_agents_.clear();
     written_specs_.clear();
-    written_applications_.clear();
+    written_identities_.clear();
     throw;
   }
 }
@@ -254,7 +283,20 @@ void RecordRows::read_workers(StoredState& state) {
 }
 
 void RecordRows::read_applications(StoredState& state) {
-  written_applications_.clear();
+  written_identities_.clear();
+  written_versions_.clear();
+  std::map<std::string, std::vector<std::shared_ptr<const Version>>> histories;
+  read_rows(database_,
+            "SELECT application, record, spec FROM application_versions ORDER BY application, number",
+            [&](auto row) {
+              std::string id;
+              std::string record;
+              std::string spec;
+              row(id, record, spec);
+              Version version = version_from_text(record);
+              version.spec = spec_from_text(spec);
+              histories[id].push_back(std::make_shared<const Version>(std::move(version)));
+            });
   read_rows(database_,
             "SELECT progress, wanted, deployed, good FROM applications LEFT JOIN application_specs USING "
             "(id) ORDER BY id",
@@ -265,11 +307,20 @@ void RecordRows::read_applications(StoredState& state) {
               std::string good;
               row(progress, wanted, deployed, good);
               if (wanted.empty() || deployed.empty()) reject("an application has no spec");
-              ApplicationRecord& application = state.applications.emplace_back(progress_from_text(progress));
-              application.wanted.spec = spec_from_text(wanted);
-              application.deployed.spec =
-                  deployed == wanted ? application.wanted.spec : spec_from_text(deployed);
-              application.good.spec = good == deployed ? application.deployed.spec : spec_from_text(good);
+              ApplicationRecord& application = state.applications.emplace_back();
+              Versions& versions = application.versions;
+              versions.wanted.spec = spec_from_text(wanted);
+              versions.deployed.spec = deployed == wanted ? versions.wanted.spec : spec_from_text(deployed);
+              versions.good.spec = good == deployed ? versions.deployed.spec : spec_from_text(good);
+              versions.history = std::move(histories[application.id()]);
+              const bool has_history = !versions.history.empty();
+              read_progress(progress, application);
+              if (versions.find(versions.wanted.number) == nullptr ||
+                  versions.find(versions.deployed.number) == nullptr)
+                reject("application {} lacks a version", quote(application.id()));
+              if (!has_history) return;
+              written_identities_[application.id()] = application.identity;
+              written_versions_[application.id()] = versions;
             });
 }
 
@@ -282,7 +333,8 @@ StoredState RecordRows::read() {
               std::string spec;
               PoolRecord& pool = state.pools.emplace_back();
               pool_columns(pool, id, [&](auto&... columns) { row(columns..., spec); });
-              pool.spec = std::make_shared<const PoolSpec>(read_pool(Field(parse_json(spec), id)));
+              pool.spec = std::make_shared<const PoolSpec>(
+                  read_pool(Field(parse_json(spec), id, Field::Source::kStore)));
               written_specs_[id] = {pool.serial, pool.spec};
             });
   read_workers(state);

@@ -22,6 +22,8 @@ class RecordRows {
  private:
   void write_pools(const Changes& changes);
   void write_applications(const Changes& changes);
+  void write_versions(const ApplicationRecord& application, std::vector<Row>& specs,
+                      std::vector<Row>& history);
   void write_workers(const Changes& changes);
   void write_history(const Changes& changes);
   void write_hosts(const Changes& changes);
@@ -31,9 +33,10 @@ class RecordRows {
   Database& database_;
   std::map<std::string, std::shared_ptr<const AgentInfo>> written_agents_;
   std::map<std::string, std::pair<uint64_t, std::shared_ptr<const PoolSpec>>>
-      written_specs_;  // With the pool's serial.
-  std::map<std::string, std::array<NumberedSpec, 3>> written_applications_;
-  std::optional<size_t> removals_;  // Of workers, since the agents were last swept.
+      written_specs_;                                      // With the pool's serial.
+  std::map<std::string, Versions> written_versions_;       // By application.
+  std::map<std::string, std::string> written_identities_;  // Likewise.
+  std::optional<size_t> removals_;                         // Of workers, since the agents were last swept.
 };
 
 }  // namespace offergate

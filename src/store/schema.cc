@@ -70,6 +70,11 @@ CREATE TABLE drains (hostname TEXT PRIMARY KEY, since INTEGER NOT NULL);
 )sql"},
      {R"sql(
 CREATE TABLE IF NOT EXISTS secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+)sql"},
+     // An application's progress has another shape from here on. earlier_progress.cc reads the one before.
+     {R"sql(
+CREATE TABLE application_versions (id TEXT PRIMARY KEY, application TEXT NOT NULL, number INTEGER NOT NULL, record TEXT NOT NULL, spec TEXT NOT NULL);
+CREATE INDEX versions_by_application ON application_versions (application);
 )sql"}}};
 
 }  // namespace

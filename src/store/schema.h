@@ -27,12 +27,13 @@ constexpr Table kApplicationSpecs{"application_specs", "id", 3};
 constexpr Table kStints{"stints", nullptr, 4};
 constexpr Table kDrains{"drains", nullptr, 5};
 constexpr Table kSecrets{"secrets", "name", 6};
+constexpr Table kApplicationVersions{"application_versions", "id", 7};
 constexpr Table kProbe{"probe", "only_row", 1};
 
 // What a gateway has stored of its work. A backup has these and the secrets.
 inline constexpr std::array kOfState{kFramework,        kPools,   kAgents, kWorkers,
                                      kEvents,           kCordons, kSpecs,  kApplications,
-                                     kApplicationSpecs, kStints,  kDrains};
+                                     kApplicationSpecs, kStints,  kDrains, kApplicationVersions};
 
 }  // namespace table
 

@@ -21,7 +21,7 @@ class Rollout : public Scenario {
 TEST_F(Pools, ARepeatedCreateAddsNothingAndAnotherSpecConflicts) {
   EXPECT_TRUE(create(spec("p", 2)));
   EXPECT_FALSE(create(spec("p", 2)));
-  EXPECT_THAT(refusal_of([&] { create(spec("p", 2, 1)); }), HasSubstr("PUT /v1/pools/p"));
+  EXPECT_THAT(refusal_of([&] { create(spec("p", 2, 1)); }), HasSubstr("offergate apply"));
   EXPECT_THAT(workers("p", kPending), SizeIs(2));
 }
 

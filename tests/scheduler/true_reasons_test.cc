@@ -91,10 +91,11 @@ TEST_F(TrueReasons, AFilteredPageIsTruncatedOnlyIfItHasLostAnEvent) {
   create(spec("late"));
   for (const bool restarted : {false, true}) {
     EXPECT_TRUE(core_->events(0, 10).truncated);
-    EXPECT_TRUE(core_->events(0, 10, {"early"}).truncated);
-    EXPECT_EQ(core_->events(2, 10, {"early"}).truncated, restarted) << "a restart forgets what was forgotten";
-    EXPECT_FALSE(core_->events(0, 10, {"late"}).truncated);
-    EXPECT_FALSE(core_->events(0, 10, {"", workers("late", kPending).at(0)}).truncated);
+    EXPECT_TRUE(core_->events(0, 10, {{"early"}}).truncated);
+    EXPECT_EQ(core_->events(2, 10, {{"early"}}).truncated, restarted)
+        << "a restart forgets what was forgotten";
+    EXPECT_FALSE(core_->events(0, 10, {{"late"}}).truncated);
+    EXPECT_FALSE(core_->events(0, 10, {{}, workers("late", kPending).at(0)}).truncated);
     restart();
   }
 }

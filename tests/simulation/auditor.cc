@@ -199,10 +199,7 @@ void Auditor::check_mirror(const Core& core) const {
             view.record.id);
   }
   for (const auto& [id, stored] : store_.applications) {
-    // A restart moves times that lie ahead.
-    ApplicationRecord shown = core.application(id).record;
-    shown.retry_at = stored.retry_at;
-    require(shown == stored, "a change to application {} was not stored", id);
+    require(core.application(id).record == stored, "a change to application {} was not stored", id);
   }
   for (const auto& [id, stored] : store_.pools) {
     const auto key = [](const PoolRecord& pool) {

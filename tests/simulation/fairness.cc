@@ -29,7 +29,9 @@ bool passes_filters(const PoolSpec& spec, const AgentInfo& agent) {
 
 std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now) {
   for (const auto& [id, application] : store.applications) {
-    if (contains(application.kept_agents, agent_id) && now < application.kept_until()) return id;
+    if (contains(application.room.kept_agents, agent_id) &&
+        now < application.room.kept_since + application.wanted().upgrade_timeout + 10s)
+      return id;
   }
   return "";
 }

@@ -16,14 +16,18 @@ struct Options {
   int64_t first = 1;
   bool tracing = false;
   bool skips_epoch = false;
+  bool looks_behind = false;
 };
 
 std::optional<Options> read_options(std::span<char*> arguments) {
   Options options;
+  const std::map<std::string_view, bool*> flags{{"--trace", &options.tracing},
+                                                {"--skip-epoch", &options.skips_epoch},
+                                                {"--look-behind", &options.looks_behind}};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string_view name = arguments[i];
-    if (name == "--trace" || name == "--skip-epoch") {
-      (name == "--trace" ? options.tracing : options.skips_epoch) = true;
+    if (const auto flag = flags.find(name); flag != flags.end()) {
+      *flag->second = true;
       continue;
     }
     const auto number = ++i < arguments.size() ? to_integer(arguments[i]) : std::nullopt;
@@ -39,7 +43,8 @@ int main(int argc, char** argv) {
   const std::optional<Options> options = read_options({argv + 1, argv + argc});
   if (!options) {
     fmt::print(stderr,
-               "usage: offergate_simulation [--seeds N] [--first SEED] [--trace] [--skip-epoch], with "
+               "usage: offergate_simulation [--seeds N] [--first SEED] [--trace] [--skip-epoch] "
+               "[--look-behind], with "
                "numbers from 1\n");
     return 2;
   }
@@ -48,6 +53,7 @@ int main(int argc, char** argv) {
     const uint64_t seed = static_cast<uint64_t>(options->first) + static_cast<uint64_t>(done);
     World world(seed, tally, options->tracing);
     world.skips_epoch = options->skips_epoch;
+    world.looks_behind = options->looks_behind;
     try {
       run_seed(world);
     } catch (const std::exception& error) {

@@ -7,7 +7,7 @@
 namespace offergate::simulation {
 namespace {
 
-bool has_ended(const JobReport& report) { return report.status >= JobStatus::kFinished; }
+bool has_ended(const JobReport& report) { return report.status >= JobStatus::kStopped; }
 
 std::optional<ApplicationView> find_application(const Core& core) {
   std::vector<ApplicationView> all = core.applications({}).items;
@@ -17,7 +17,8 @@ std::optional<ApplicationView> find_application(const Core& core) {
 }  // namespace
 
 ApplicationSpec ModelFlink::invent_spec() {
-  static constexpr std::array kKinds{"good", "good", "good", "good", "unloadable", "failing", "restarting"};
+  static constexpr std::array kKinds{"good",       "good",    "good",       "good",
+                                     "unloadable", "failing", "restarting", "unsnapshottable"};
   ApplicationSpec spec;
   spec.id = kId;
   spec.jar = "/job.jar";
@@ -43,24 +44,34 @@ ApplicationSpec ModelFlink::invent_spec() {
 
 void ModelFlink::change(Core& core, const ApplicationView& application) {
   const ApplicationRecord& record = application.record;
+  const auto send = [&](auto what, bool force = false) {
+    core.change_application({kId, std::move(what), "", force});
+  };
+  const auto send_with_origin = [&](auto what) {
+    send(what);
+    if (what.from) output_.allow(*what.from, record.run.number);
+  };
   const int roll = world_.between(0, 99);
-  if (record.wanted->suspended && roll < 70) {
-    core.patch_application(kId, std::nullopt, false, "");
-  } else if (roll < 45) {
-    core.replace_application(admit(invent_spec(), settings_.admission), "");
-  } else if (roll < 65) {
-    core.patch_application(kId, world_.between(1, 2), roll < 55, "");
+  if (application.phase == Phase::kSuspended && roll < 70) {
+    send(command::Patch{.suspended = false});
+  } else if (roll < 40) {
+    send(command::Replace{admit(invent_spec(), settings_.admission)});
+  } else if (roll < 58) {
+    send(command::Patch{world_.between(1, 2), roll < 49});
+  } else if (roll < 68) {
+    const Version& target = *world_.one_of(record.versions.history);
+    const bool takes_its_savepoint = !target.savepoint.empty() && world_.chance(50);
+    send_with_origin(command::RollBack{target.number, admit(*target.spec, settings_.admission),
+                                       takes_its_savepoint ? std::optional(target.savepoint) : std::nullopt});
   } else if (roll < 78) {
     core.take_savepoint(kId, "");
   } else if (roll < 87) {
-    core.restart_application(kId, std::nullopt, "");
+    send(command::Restart{});
   } else if (roll < 96) {
-    const std::string from =
-        record.savepoints.empty() || roll < 90 ? "" : world_.one_of(record.savepoints).path;
-    core.restart_application(kId, from, "");
-    disk_.allow(from);
+    const std::vector<Savepoint>& taken = record.savepoints.taken;
+    send_with_origin(command::Restart{taken.empty() || roll < 90 ? "" : world_.one_of(taken).path});
   } else {
-    core.delete_application(kId, "");
+    send(command::Delete{}, world_.chance(50));
   }
 }
 
@@ -72,7 +83,6 @@ void ModelFlink::make_request(Core& core) {
                             !settings_.teams.empty() ? world_.one_of(kTeams)
                             : world_.chance(20)      ? kCappedOwner
                                                      : "");
-    disk_.pass_to_new_application();
   } catch (const Refusal& refusal) {
     world_.note("request refused", refusal.what());
   }
@@ -92,34 +102,74 @@ bool ModelFlink::runs_job(const JobManager& jobmanager) const {
              jobmanager.spec->parallelism;
 }
 
+bool ModelFlink::begin(JobManager& jobmanager) {
+  if (std::exchange(jobmanager.report.has_begun, true)) return true;
+  const ModelDisk::Start& start = jobmanager.start;
+  jobmanager.has_exited = !disk_.begin(start);
+  if (jobmanager.has_exited) return false;
+  require(disk_.has(start.origin.path), "the state {} was pruned while it was needed", start.origin.path);
+  if (is_stateless_) output_.allow("", start.run - 1);
+  output_.start(start.run, start.origin.path);
+  return true;
+}
+
+// A checkpoint, or a savepoint that stops the job.
+bool ModelFlink::complete(JobManager& jobmanager, bool is_savepoint) {
+  const int64_t run = jobmanager.start.run;
+  const StatePoint state = disk_.write(run, ++jobmanager.checkpoint, is_savepoint);
+  output_.prepare(run, state.path);
+  // It may die between Flink's metadata and its own record, or between that and the commit.
+  const bool dies = world_.mishap(3);
+  if (dies && world_.chance(50)) {
+    jobmanager.has_stopped = true;
+  } else {
+    jobmanager.has_exited = !disk_.record(run, state);
+    jobmanager.has_stopped = dies || is_savepoint;
+  }
+  if (dies) jobmanager.report.status = JobStatus::kFailed;
+  if (jobmanager.has_exited) world_.note("JobManager fenced off by the state_dir");
+  if (jobmanager.has_exited || dies) return false;
+  output_.commit(run, state.path);
+  jobmanager.report.newest = state;
+  return true;
+}
+
 void ModelFlink::take_savepoint(JobManager& jobmanager, const Savepoint& order) {
-  SavepointOutcome& outcome = jobmanager.report.savepoint.emplace();
-  outcome.number = jobmanager.last_savepoint = order.number;
-  if (!runs_job(jobmanager) || world_.mishap(15)) return;
-  outcome.state = disk_.write(jobmanager.start.run, ++jobmanager.checkpoint, true);
-  jobmanager.has_stopped = stops_job(order.cause);
+  SavepointOutcome outcome{jobmanager.last_savepoint = order.number};
+  const bool fails = !runs_job(jobmanager) || !jobmanager.report.has_begun || world_.mishap(15);
+  if (!fails && stops_job(order.cause)) {
+    if (!complete(jobmanager, true)) return;
+    outcome.state = jobmanager.report.newest;
+  } else if (!fails) {
+    outcome.state = disk_.write(jobmanager.start.run, ++jobmanager.checkpoint, true);
+    output_.prepare(jobmanager.start.run, outcome.state.path);
+  }
+  jobmanager.report.savepoint = outcome;
+}
+
+void ModelFlink::look(JobManager& jobmanager, const JobOrders::Start& orders) {
+  JobReport& report = jobmanager.report;
+  jobmanager.spec = orders.version->spec;
+  if (jobmanager.spec->args.front() == "unloadable" && world_.faulty) {
+    report.status = JobStatus::kCannotStart;
+    return;
+  }
+  const ModelDisk::Start& start = jobmanager.start = disk_.look(orders);
+  if (start.status == JobStatus::kFinished) world_.note("finish found on disk");
+  if (start.origin.path != orders.lineage.newest.path && !orders.lineage.request)
+    world_.note("start from state that the gateway never heard of");
+  report = {.status = start.status, .run = start.run, .origin = start.origin};
+  report.checkpoints = {.overdue_after = 1h};
 }
 
 void ModelFlink::follow(JobManager& jobmanager, const JobOrders& orders) {
+  using enum JobOrders::Action;
   JobReport& report = jobmanager.report;
-  if (orders.action == JobOrders::Action::kLook && report.status == JobStatus::kAsking) {
-    jobmanager.spec = orders.spec;
-    if (orders.spec->args.front() == "unloadable" && world_.faulty) {
-      report.status = JobStatus::kCannotStart;
-      return;
-    }
-    jobmanager.start = disk_.begin_run(orders);
-    if (jobmanager.start.is_finished) {
-      report.status = JobStatus::kFinished;
-      return world_.note("finish found on disk");
-    }
-    if (jobmanager.start.origin != orders.known)
-      world_.note("start from state that the gateway never heard of");
-    report = {.status = JobStatus::kFound, .run = jobmanager.start.run, .origin = jobmanager.start.origin};
-  }
-  if (orders.action != JobOrders::Action::kRun) return;
-  if (!std::exchange(jobmanager.may_run, true) && !(is_stateless_ && report.origin.path.empty()))
-    disk_.check_start(jobmanager.start);
+  if (orders.action == kClaim && report.status == JobStatus::kAsking) report.status = JobStatus::kClaiming;
+  if (orders.action == kLook && report.status <= JobStatus::kClaiming) look(jobmanager, orders.start.value());
+  if (orders.action != kRun) return;
+  jobmanager.may_run = true;
+  jobmanager.owes_checkpoint = orders.wants_checkpoint;
   if (orders.savepoint && orders.savepoint->number > jobmanager.last_savepoint && !world_.mishap(50))
     take_savepoint(jobmanager, *orders.savepoint);
   for (const std::string& path : report.disposed = orders.dispose) disk_.dispose(path);
@@ -129,23 +179,33 @@ void ModelFlink::work(JobManager& jobmanager) {
   JobReport& report = jobmanager.report;
   if (!jobmanager.may_run || has_ended(report)) return;
   const bool runs = runs_job(jobmanager);
+  if (runs && !begin(jobmanager)) return;
+  const int64_t run = jobmanager.start.run;
   const std::string& kind = jobmanager.spec->args.front();
   const bool restarts = runs && kind == "restarting" && world_.mishap(20);
+  if (restarts) output_.restart_in_flink(run);
   if (restarts || report.status != JobStatus::kRunning) jobmanager.running_since = world_.now;
   report.restarts += restarts ? 1 : 0;
   report.status = runs ? JobStatus::kRunning : JobStatus::kStarting;
   report.running_for = world_.now - jobmanager.running_since;
+  CheckpointReport& checkpoints = report.checkpoints.value();
+  if (checkpoints.completed > 0) checkpoints.since_last = world_.now - jobmanager.checkpointed_at;
   if (!runs) return;
-  const int64_t run = jobmanager.start.run;
-  if (world_.mishap(percent_checkpointing_)) {
-    const StatePoint checkpoint = disk_.write(run, ++jobmanager.checkpoint, false);
-    jobmanager.has_exited = disk_.is_fenced(run);
-    if (jobmanager.has_exited) return world_.note("JobManager fenced off by the state_dir");
-    report.newest = checkpoint;
+  if (std::exchange(jobmanager.owes_checkpoint, false) || world_.mishap(percent_checkpointing_)) {
+    if (kind == "unsnapshottable" && world_.faulty) {
+      ++checkpoints.failed_in_a_row;
+    } else if (complete(jobmanager, false)) {
+      checkpoints = {checkpoints.completed + 1, 0, "", 0s, checkpoints.overdue_after};
+      jobmanager.checkpointed_at = world_.now;
+    }
   } else if (kind == "failing" && world_.mishap(20)) {
     report.status = JobStatus::kFailed;
-  } else if (world_.mishap(1) && world_.chance(30) && !disk_.is_fenced(run)) {
-    disk_.finish(run);
+  } else if (world_.mishap(1) && world_.chance(20)) {
+    if (complete(jobmanager, true)) report.status = JobStatus::kStopped;
+    world_.note("stop through Flink");
+  } else if (world_.mishap(1) && world_.chance(30)) {
+    jobmanager.has_exited = !disk_.finish(run);
+    if (!jobmanager.has_exited) output_.finish(run);
     report.status = JobStatus::kFinished;
   }
 }
@@ -234,7 +294,8 @@ std::string ModelFlink::unsettled(const Core& core) const {
   // Whether there is room for them is for the pools' own check.
   const bool lacks_room = waiting(application->jobmanagers) + waiting(application->taskmanagers) > 0 ||
                           application->record.owner == kCappedOwner;
-  if (is_busy && lacks_room && (!application->record.is_on_trial() || !application->record.preempted.empty()))
+  if (is_busy && lacks_room &&
+      (!application->record.versions.is_on_trial() || !application->record.interruption.preempted.empty()))
     return "";
   return fmt::format("the application is {}: {}", kPhaseNames.at(static_cast<size_t>(application->phase)),
                      application->message);

@@ -36,10 +36,12 @@ class ModelFlink {
     ModelDisk::Start start;
     bool may_run = false;
     bool has_stopped = false;
+    bool owes_checkpoint = false;
     bool has_exited = false;
     int64_t checkpoint = 0;
     int last_savepoint = 0;
     Time running_since;
+    Time checkpointed_at;
     std::set<std::string> taskmanagers;
   };
 
@@ -49,6 +51,10 @@ class ModelFlink {
   bool runs_job(const JobManager& jobmanager) const;
   void follow(JobManager& jobmanager, const JobOrders& orders);
   void take_savepoint(JobManager& jobmanager, const Savepoint& order);
+  // Each is false when the JobManager has found itself replaced.
+  bool begin(JobManager& jobmanager);
+  bool complete(JobManager& jobmanager, bool is_savepoint);
+  void look(JobManager& jobmanager, const JobOrders::Start& orders);
   void work(JobManager& jobmanager);
   void drive(Core& core, const std::string& id, JobManager& jobmanager);
   bool was_cut_off(const std::string& id, const JobManager& jobmanager) const;
@@ -60,7 +66,8 @@ class ModelFlink {
   const bool calls_arrive_;
   const bool is_stateless_;
   const int percent_checkpointing_;  // Of the steps. Rare checkpoints leave an old job unfenced for long.
-  ModelDisk disk_;
+  ModelDisk disk_{world_};
+  ModelOutput output_;
   std::map<std::string, JobManager> jobmanagers_;
   std::set<std::string> cut_off_tasks_;  // Now or earlier.
   int last_name_ = 0;

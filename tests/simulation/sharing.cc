@@ -82,7 +82,7 @@ bool has_stopping_victims(const MemoryStore& store, const std::string& pool) {
 bool Sharing::stays(const WorkerRecord& worker) const {
   if (!worker.agent || !is_active(worker.state)) return false;
   const auto application = store_.applications.find(store_.pools.at(worker.pool).spec->application);
-  return application == store_.applications.end() || application->second.leaves_by == Time();
+  return application == store_.applications.end() || !application->second.is_being_preempted();
 }
 
 Milli Sharing::borrowed_by(const std::string& owner) const {
@@ -141,7 +141,7 @@ void Sharing::check_victim(const WorkerRecord& victim) const {
   };
   const bool application_leaves =
       std::any_of(store_.applications.begin(), store_.applications.end(), [&](const auto& entry) {
-        return entry.second.owner == victim.owner && !entry.second.preempted.empty();
+        return entry.second.owner == victim.owner && !entry.second.interruption.preempted.empty();
       });
   require(victim.gpus == 0 || borrowed_by(victim.owner) >= 0 || application_leaves ||
               std::any_of(victims_.begin(), victims_.end(), is_of_group),

@@ -57,7 +57,9 @@ class World {
 
   Time now = kStart;
   bool faulty = true;
-  bool skips_epoch = false;  // A planted bug, which the checks must find.
+  // Planted bugs, which the checks must find.
+  bool skips_epoch = false;
+  bool looks_behind = false;  // A JobManager takes a later checkpoint than the last run began from.
   const bool tracing;
 
  private:

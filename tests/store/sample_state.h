@@ -54,46 +54,90 @@ inline ApplicationRecord sample_application(Time time) {
         {.role = "gpu", .gpus = 2, .flink = FlinkSpec{.slots = 3, .file_conf = {{"in.file", "b"}}}}};
     return NumberedSpec{number, std::make_shared<const ApplicationSpec>(std::move(spec))};
   };
-  return {version(3),
-          version(2),
-          version(1),
-          4,
-          5,
-          "ci",
-          time,
-          Stage::kStarted,
-          "job-1",
-          true,
-          6,
-          "c0ffee",
-          "s3://state/a",
-          SavepointCause::kMove,
-          true,
-          {"s3://state/b", 7, 8, true},
-          "s3://state/old",
-          17,
-          "",
-          9,
-          true,
-          10,
-          11,
-          time + 1s,
-          true,
-          "it failed",
-          "again",
-          12,
-          time + 2s,
-          {{13, SavepointCause::kInterval, time + 3s, "s3://state/c"}},
-          Savepoint{14, SavepointCause::kUpgrade, time + 4s},
-          15,
-          time + 5s,
-          "no room",
-          {"s3://state/d"},
-          true,
-          {"S1", "S2"},
-          time + 6s,
-          16,
-          true};
+  const NumberedSpec wanted = version(3);
+  const NumberedSpec deployed = version(2);
+  const NumberedSpec good = version(1);
+  const auto kept = [&](const NumberedSpec& numbered, VersionOutcome outcome,
+                        std::string restored_from = "") {
+    return std::make_shared<const Version>(Version{numbered.number, numbered.number - 1, numbered.spec, time,
+                                                   "", outcome, "", numbered == good,
+                                                   std::move(restored_from)});
+  };
+  return {.identity = "job-18bcfe56800",
+          .cluster_name = "job-18bcfe56800",
+          .owner = "ci",
+          .created_at = time,
+          .spec_changes = 5,
+          .stage = Stage::kStarted,
+          .versions = {wanted,
+                       deployed,
+                       good,
+                       4,
+                       "",
+                       {kept(good, VersionOutcome::kReplaced),
+                        kept(deployed, VersionOutcome::kCurrent, "s3://state/a"),
+                        kept(wanted, VersionOutcome::kPending)}},
+          .run = {.jobmanager = "job-1",
+                  .may_run = true,
+                  .number = 6,
+                  .restored_from = "s3://state/a",
+                  .job_id = "c0ffee",
+                  .listens = true,
+                  .restarts = 11},
+          .lineage = {.dir = "s3://state/job",
+                      .run = 6,
+                      .origin = "s3://state/a",
+                      .is_unrecorded = true,
+                      .newest = {"s3://state/a"}},
+          .trial = {time + 1s, true, 10, "it failed"},
+          .failures = {.in_a_row = 12, .runs_in_a_row = 12, .last = "again", .retry_at = time + 2s},
+          .savepoints = {{{13, SavepointCause::kInterval, time + 3s, "s3://state/c"}},
+                         Savepoint{14, SavepointCause::kUpgrade, time + 4s},
+                         15,
+                         time + 5s,
+                         "no room",
+                         {"s3://state/d"}},
+          .interruption = {SavepointCause::kMove, SavepointCause::kUpgrade},
+          .room = {true, {"S1", "S2"}, time + 6s, 16, true}};
+}
+
+inline void add_lineage_fields(ApplicationRecord& application, Time time) {
+  application.cluster_name = "job";
+  Versions& versions = application.versions;
+  ApplicationSpec spec = application.wanted();
+  spec.retries = 7;
+  versions.wanted.spec = std::make_shared<const ApplicationSpec>(std::move(spec));
+  versions.changed_jar = "b0b";
+  versions.edit(3, [&](Version& version) {
+    version = {3,
+               2,
+               versions.wanted.spec,
+               time + 10s,
+               "ops",
+               VersionOutcome::kCalledOff,
+               "no savepoint",
+               true,
+               "s3://state/e",
+               "s3://state/f",
+               "abba",
+               {{"0a", "count", true}, {"0b", "print"}}};
+  });
+  Run& run = application.run;
+  std::tie(run.is_batch, run.jobs, run.parallelism) = std::tuple(true, 2, 8);
+  run.checkpoints = {20, 21, "expired", true, true};
+  run.new_operators = {"print"};
+  application.lineage = {"s3://state/old",
+                         17,
+                         "s3://state/g",
+                         true,
+                         {"s3://state/b", 7, 8, true},
+                         2,
+                         time + 11s,
+                         {"s3://state/job"},
+                         StateRequest{"s3://state/h", 9},
+                         Fit::kKeep};
+  application.failures = {12,      18,     19,        {time + 12s, time + 13s},
+                          "again", "boom", time + 2s, Trouble::kRestarts};
 }
 
 inline void add_teams_fields(Changes& state, Time time) {
@@ -107,12 +151,12 @@ inline void add_teams_fields(Changes& state, Time time) {
       state.stints.push_back(
           {"ci", "train", "T4", worker.launched_at, worker.changed_at, worker.cpus, worker.mem, worker.gpus});
   }
-  std::tie(state.applications[0].leaves_by, state.applications[0].preempted) =
+  std::tie(state.applications[0].interruption.preempted_at, state.applications[0].interruption.preempted) =
       std::tuple(time + 9s, "for train");
 }
 
 // Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
-inline Changes sample_state(int version = 6) {
+inline Changes sample_state(int version = 7) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =
@@ -173,6 +217,7 @@ inline Changes sample_state(int version = 6) {
   if (version >= 3) state.applications.push_back(sample_application(time));
   if (version >= 4) add_teams_fields(state, time);
   if (version >= 5) state.drains = {{"gpu-3.example", time + 6s}, {"gpu-4.example", time + 7s}};
+  if (version >= 7) add_lineage_fields(state.applications[0], time);
   return state;
 }
 
@@ -193,9 +238,13 @@ inline auto fields_of(const EventRecord& event) {
 
 inline auto fields_of(ApplicationRecord application) {
   std::vector<ApplicationSpec> specs;
-  for (NumberedSpec* numbered : {&application.wanted, &application.deployed, &application.good})
+  Versions& versions = application.versions;
+  for (NumberedSpec* numbered : {&versions.wanted, &versions.deployed, &versions.good})
     specs.push_back(*std::exchange(numbered->spec, nullptr));
-  return std::pair(application, specs);
+  std::vector<Version> history;
+  for (const auto& version : std::exchange(versions.history, {}))
+    specs.push_back(*std::exchange(history.emplace_back(*version).spec, nullptr));
+  return std::tuple(application, history, specs);
 }
 
 template <typename Record>

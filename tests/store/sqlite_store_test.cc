@@ -78,6 +78,78 @@ TEST_F(Storing, OpensTheFixtureOfEverySchemaVersion) {
   }
 }
 
+TEST_F(Storing, AnApplicationOfAnEarlierFormatIsWrittenBackWhole) {
+  fs::create_directory(data_);
+  fs::copy(OFFERGATE_TEST_DATA "/store-v6.db", file_);
+  {
+    Store store(data_);
+    store.commit({.applications = store.load().applications});
+  }
+  expect_state(Store(data_).load(), sample_state(6));
+}
+
+TEST_F(Storing, AnEarlierFormatTellsItsLineOfDescent) {
+  const auto opened_with = [&](const std::string& changes) {
+    fs::remove_all(data_);
+    fs::create_directory(data_);
+    fs::copy(OFFERGATE_TEST_DATA "/store-v6.db", file_);
+    run_sql(("UPDATE applications SET progress = json_set(progress, " + changes + ")").c_str());
+    return Store(data_).load().applications.at(0);
+  };
+  Lineage expected{.dir = "s3://state/old",
+                   .run = 6,
+                   .origin = "s3://state/a",
+                   .is_unrecorded = true,
+                   .newest = {"s3://state/b", 7, 8, true}};
+  EXPECT_EQ(opened_with("'$.asked', NULL, '$.latest_dir_run', 6").lineage, expected);
+  // Run 6 was told to start from other state, which did not fit.
+  std::tie(expected.run, expected.origin) = std::tuple(5, "s3://state/b");
+  EXPECT_EQ(opened_with("'$.asked', NULL, '$.latest_dir_run', 5").lineage, expected);
+  expected.request = {"s3://named", 6};
+  EXPECT_EQ(opened_with("'$.asked', 's3://named', '$.asked_run', 0, '$.latest_dir_run', 5").lineage,
+            expected);
+  EXPECT_EQ(opened_with("'$.asked', NULL, '$.stage', 'finished', '$.run', 7").stage, Stage::kStopped);
+  EXPECT_EQ(opened_with("'$.asked', NULL, '$.stage', 'finished', '$.run', 8").stage, Stage::kFinished);
+}
+
+TEST_F(Storing, AMemberThatIsNotStoredKeepsItsDefault) {
+  store_sample();
+  run_sql("UPDATE applications SET progress = json_remove(progress, '$.room', '$.lineage.fit')");
+  Changes expected = sample_state();
+  expected.applications[0].room = {};
+  expected.applications[0].lineage.fit = Fit::kReport;
+  expect_state(Store(data_).load(), expected);
+}
+
+TEST_F(Storing, ASpecThatARequestCouldNotBringStillOpens) {
+  Changes state = sample_state();
+  PoolSpec pool = *state.pools[0].spec;
+  std::tie(pool.id, pool.priority) = std::tuple("Not An Id", 2'000'000);
+  pool.flink->jobmanager = "jm:0";
+  pool.env["A=B"] = "x";
+  state.pools[0].spec = std::make_shared<const PoolSpec>(pool);
+  ApplicationSpec application = state.applications[0].wanted();
+  std::tie(application.parallelism, application.state_dir) = std::tuple(1'000'000, "no path");
+  application.taskmanager.placement.gang = true;
+  state.applications[0].versions.wanted.spec = std::make_shared<const ApplicationSpec>(application);
+  Store(data_).commit(state);
+  run_sql("UPDATE specs SET spec = json_set(spec, '$.no_longer_known', 1)");
+  expect_state(Store(data_).load(), state);
+}
+
+TEST_F(Storing, AnApplicationThatIsMadeAgainInheritsNoVersions) {
+  Changes state = sample_state();
+  Store store(data_);
+  store.commit(state);
+  ApplicationRecord& application = state.applications[0];
+  application.identity = "job-another";
+  Versions& versions = application.versions;
+  versions.wanted = versions.deployed = versions.good;
+  versions.history.resize(1);
+  store.commit({.applications = state.applications});
+  expect_state(store.load(), state);
+}
+
 TEST_F(Storing, AnEmptiedFileIsNoFirstStart) {
   store_sample();
   fs::resize_file(file_, 0);
@@ -104,8 +176,10 @@ TEST_F(Storing, AnApplicationsProgressLeavesItsSpecsAloneUntilItIsRemoved) {
   Store store(data_);
   store.commit(state);
   run_sql(
-      "CREATE TRIGGER guard BEFORE INSERT ON application_specs BEGIN SELECT RAISE(ABORT, 'rewritten'); END");
-  state.applications[0].asked.reset();
+      "CREATE TRIGGER guard BEFORE INSERT ON application_specs BEGIN SELECT RAISE(ABORT, 'rewritten'); END;"
+      "CREATE TRIGGER guard2 BEFORE INSERT ON application_versions BEGIN SELECT RAISE(ABORT, 'rewritten'); "
+      "END");
+  state.applications[0].lineage.request.reset();
   store.commit({.applications = state.applications});
   expect_state(store.load(), state);
   store.commit({.removed_applications = {"job"}});

@@ -16,11 +16,21 @@ constexpr size_t kLongestKey = 256;
 // A value in a user's JSON. Each reader refuses a wrong type or range, naming the path and the cure.
 class Field {
  public:
-  Field(const Json& value, std::string path) : value_(value), path_(std::move(path)) {}
+  // What was stored has been accepted once. It is only decoded, so no check that is added later can refuse
+  // it.
+  enum class Source { kRequest, kStore };
+
+  Field(const Json& value, std::string path, Source source = Source::kRequest)
+      : value_(value), path_(std::move(path)), source_(source) {}
 
   const Json& json() const { return value_; }
   const std::string& path() const { return path_; }
-  [[noreturn]] void fail(std::string_view cause) const;
+  Source source() const { return source_; }
+  bool is_stored() const { return source_ == Source::kStore; }
+  // Refuses a request. For a stored value it returns.
+  void fail(std::string_view cause) const;
+  // Likewise for a check that refuses by itself.
+  void check(const std::function<void()>& step) const;
 
   // No control characters.
   std::string name(size_t longest = 256) const;
@@ -41,8 +51,11 @@ class Field {
   void each_member(size_t most, const std::function<void(const std::string&, const Field&)>& read) const;
 
  private:
+  [[noreturn]] void fail_to_decode(std::string_view cause) const;
+
   const Json& value_;
   std::string path_;
+  Source source_;
 };
 
 // Reads the members of an object and reports all their faults together.
@@ -57,6 +70,8 @@ class Fields {
   Fields& instead_of(const std::string& key, std::string advice);
   // Refuses if any member was faulty or unknown.
   void finish();
+  // The same, for a peer of another release, whose unknown members are no fault.
+  void finish_known();
 
  private:
   std::string path_of(std::string_view key) const;

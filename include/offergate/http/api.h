@@ -46,6 +46,8 @@ struct Services {
   mutable std::counting_semaphore<> plans{4};
   mutable std::counting_semaphore<> large_plans{1};
   mutable std::counting_semaphore<> usage_reports{2};
+  mutable std::counting_semaphore<> waits{
+      8};  // Requests that keep their thread until a JobManager has answered.
 };
 
 // Answers one request. Many threads may call it at once.

@@ -2,15 +2,15 @@
 
 #include <tuple>
 
-#include "offergate/spec/application_spec.h"
+#include "offergate/model/versions.h"
 
-// What is stored of an application, and what its JobManager and the gateway say to each other.
+// What is stored of an application, in parts with one job each.
 namespace offergate {
 
 // A complete checkpoint or savepoint.
 struct StatePoint {
   std::string path;  // Empty for no state at all.
-  int64_t run = 0;   // Each JobManager that may start the job begins a run, with a higher number.
+  int64_t run = 0;   // Each JobManager that may start the job has a run, with a higher number.
   int64_t checkpoint = 0;
   bool is_savepoint = false;
 
@@ -20,9 +20,125 @@ struct StatePoint {
   bool operator==(const StatePoint&) const = default;
 };
 
-enum class SavepointCause { kRequest, kFound, kInterval, kUpgrade, kSuspend, kRestart, kMove, kPreemption };
-constexpr std::array<std::string_view, 8> kSavepointCauseNames{
-    "request", "found", "interval", "upgrade", "suspend", "restart", "move", "preemption"};
+// src/scheduler/application_stages.h has the moves between them.
+enum class Stage {
+  kDue,      // It needs a JobManager.
+  kStarted,  // It has one.
+  kSuspended,
+  kStopped,  // With a savepoint, through Flink's own API.
+  kFinished,
+  kFailed
+};
+constexpr std::array<std::string_view, 6> kStageNames{"due",     "started",  "suspended",
+                                                      "stopped", "finished", "failed"};
+
+struct CheckpointTally {
+  int completed = 0;
+  int failed_in_a_row = 0;
+  std::string last_error;
+  bool is_overdue = false;
+  bool is_off = false;  // The job takes none.
+  bool operator==(const CheckpointTally&) const = default;
+};
+
+// The present JobManager, or what is left of the last one.
+struct Run {
+  std::string jobmanager;  // Its worker, in Stage::kStarted.
+  bool may_run = false;    // It has said where it starts, and that is stored.
+  int64_t number = 0;      // Of the last one that might run.
+  std::string restored_from;
+  std::string job_id;
+  bool listens = false;  // On Flink's REST port.
+  bool is_batch = false;
+  std::optional<int> jobs;  // That have not ended. A driver of the released main does not count them.
+  int parallelism = 0;
+  int restarts = 0;  // By Flink itself.
+  CheckpointTally checkpoints;
+  std::vector<std::string> new_operators;
+  bool operator==(const Run&) const = default;
+};
+
+// What to do when the job's operators and those of its state differ.
+enum class Fit {
+  kReport,  // New operators start empty, and the status names them.
+  kKeep,    // A rollback, in which no operator may lose its state.
+  kDrop     // A forced one.
+};
+constexpr std::array<std::string_view, 3> kFitNames{"report", "keep", "drop"};
+
+// State to start from in place of the newest. It is spent once a run above `after_run` has begun.
+struct StateRequest {
+  std::string path;  // Empty for no state at all.
+  int64_t after_run = 0;
+  bool operator==(const StateRequest&) const = default;
+};
+
+// The line of descent, as far as the gateway has heard. The records in the state_dir may be ahead of it.
+struct Lineage {
+  std::string dir;  // The state_dir of the last run that has begun,
+  int64_t run = 0;  // its number,
+  std::string origin;
+  bool is_unrecorded = false;  // and whether a release without records ran it.
+  StatePoint newest;
+  int written_by = 0;  // The version whose job wrote that, where known.
+  Time checkpointed_at;
+  std::vector<std::string> other_dirs;  // Where a later run may have begun.
+  std::optional<StateRequest> request;
+  Fit fit = Fit::kReport;
+
+  bool holds(const std::string& state_dir) const {
+    return state_dir == dir || contains(other_dirs, state_dir);
+  }
+  bool operator==(const Lineage&) const = default;
+};
+
+// How the deployed version has done.
+struct Trial {
+  Time began;
+  bool has_run = false;        // From the present line of state.
+  int setbacks = 0;            // Since it was deployed or last stable.
+  std::string rollback_cause;  // Why the gateway put this version back, until the user's next change.
+  bool operator==(const Trial&) const = default;
+};
+
+// Why an application is degraded.
+enum class Trouble {
+  kNone,
+  kFailed,
+  kDown,
+  kRestarts,
+  kFailingCheckpoints,
+  kOverdueCheckpoint,
+  kNoCheckpoints
+};
+constexpr std::array<std::string_view, 7> kTroubleNames{
+    "none", "failed", "down", "restarts", "failing_checkpoints", "overdue_checkpoint", "no_checkpoints"};
+
+struct Failures {
+  int in_a_row = 0;       // Flink's restarts, and runs that ended early.
+  int runs_in_a_row = 0;  // Only the latter, which the back-off goes by.
+  int restarts = 0;       // Ever.
+  std::vector<Time> recent;
+  std::string last;  // Why the last run ended, until the job is stable again.
+  std::string last_exception;
+  Time retry_at;
+  Trouble announced = Trouble::kNone;
+  bool operator==(const Failures&) const = default;
+};
+
+enum class SavepointCause {
+  kRequest,
+  kFound,
+  kInterval,
+  kUpgrade,
+  kSuspend,
+  kRestart,
+  kMove,
+  kPreemption,
+  kDelete
+};
+constexpr std::array<std::string_view, 9> kSavepointCauseNames{
+    "request", "found", "interval", "upgrade", "suspend", "restart", "move", "preemption", "delete"};
 constexpr std::string_view name_of(SavepointCause cause) {
   return kSavepointCauseNames.at(static_cast<size_t>(cause));
 }
@@ -37,132 +153,60 @@ struct Savepoint {
   bool operator==(const Savepoint&) const = default;
 };
 
-// A spec with the number of its version. Specs that differ only outside ApplicationVersion share one.
-struct NumberedSpec {
-  int number = 0;  // 0 for none.
-  std::shared_ptr<const ApplicationSpec> spec;
-
-  const ApplicationSpec* operator->() const { return spec.get(); }
-  bool operator==(const NumberedSpec&) const = default;
-};
-
-enum class Stage {
-  kDue,      // It needs a JobManager.
-  kStarted,  // It has one.
-  kSuspended,
-  kFinished,
-  kFailed
-};
-constexpr std::array<std::string_view, 5> kStageNames{"due", "started", "suspended", "finished", "failed"};
-
-struct ApplicationRecord {
-  NumberedSpec wanted;
-  NumberedSpec deployed;  // Of the present or the last JobManager.
-  NumberedSpec good;      // What a rollback returns to.
-  int last_version = 1;
-  int spec_changes = 0;
-  std::string owner;
-  Time created_at;
-
-  Stage stage = Stage::kDue;
-  std::string jobmanager;  // Its worker, in kStarted.
-  bool may_run = false;    // That JobManager has said where it starts, and that is stored.
-  int64_t run = 0;
-  std::string job_id;
-  std::string restored_from;
-  std::optional<SavepointCause> restart_for;  // The job is to be stopped and started again.
-  bool is_upgrading = false;                  // From a planned stop until the job runs again.
-
-  StatePoint latest;                 // The newest that the gateway has heard of. A later one may exist.
-  std::string latest_dir;            // The state_dir of that line of state,
-  int64_t latest_dir_run = 0;        // and the last run that began there.
-  std::optional<std::string> asked;  // What to start from instead, until a job has run from it.
-  int64_t asked_run = 0;             // The first run that began from that.
-
-  bool has_run = false;  // The deployed version has run from the present line of state.
-  int setbacks = 0;      // Since it was deployed or last stable.
-  int job_restarts = 0;  // By Flink itself, in this run.
-  Time trial_began;
-  bool rolled_back = false;
-  std::string rollback_cause;
-  std::string last_failure;
-  int failures = 0;  // Runs in a row that ended early.
-  Time retry_at;
-
-  std::vector<Savepoint> savepoints;  // Oldest first.
+struct Savepoints {
+  std::vector<Savepoint> taken;  // Oldest first.
   std::optional<Savepoint> taking;
-  int last_savepoint = 0;
-  Time last_savepoint_at;  // Of the last try.
-  std::string savepoint_error;
+  int last_number = 0;
+  Time last_try_at;
+  std::string error;
   std::vector<std::string> to_dispose;
 
-  bool holds_room = false;               // The job of this run has had all its workers.
+  bool is_stopping_job() const { return taking && stops_job(taking->cause); }
+  bool operator==(const Savepoints&) const = default;
+};
+
+// A stop that is wanted or under way, beside those that a change of the spec calls for.
+struct Interruption {
+  std::optional<SavepointCause> wanted;     // A restart, a move or the deletion.
+  std::optional<SavepointCause> under_way;  // From a planned stop until the job runs again.
+  Time preempted_at;                        // Set while it has its grace.
+  std::string preempted;                    // Why it had to leave, until its job runs again.
+  bool operator==(const Interruption&) const = default;
+};
+
+// What it needs of the cluster to start again.
+struct Room {
+  bool is_held = false;                  // The job of this run has had all its workers.
   std::vector<std::string> kept_agents;  // Sorted. Where it ran, while it starts again.
   Time kept_since;
   int taskmanagers = 0;  // How many its job had.
   bool taskmanagers_due = false;
+  bool operator==(const Room&) const = default;
+};
 
-  Time leaves_by;         // Set while it is being pre-empted. Its savepoint has until then.
-  std::string preempted;  // Why it had to leave, until its job runs again.
+struct ApplicationRecord {
+  std::string identity;      // Unlike the id, no other application has it, on any gateway.
+  std::string cluster_name;  // For Flink's high availability.
+  std::string owner;
+  Time created_at;
+  int spec_changes = 0;
 
-  const std::string& id() const { return wanted->id; }
-  // A little longer than a trial, so that the room is still there for a rollback.
-  Time kept_until() const { return kept_since + wanted->upgrade_timeout + 10s; }
-  // It may still be rolled back.
-  bool is_on_trial() const { return good.number != 0 && good.number != deployed.number; }
+  Stage stage = Stage::kDue;
+  Versions versions;
+  Run run;
+  Lineage lineage;
+  Trial trial;
+  Failures failures;
+  Savepoints savepoints;
+  Interruption interruption;
+  Room room;
+
+  const std::string& id() const { return wanted().id; }
+  const ApplicationSpec& wanted() const { return *versions.wanted.spec; }
+  const ApplicationSpec& deployed() const { return *versions.deployed.spec; }
+  bool is_being_preempted() const { return interruption.preempted_at != Time(); }
+  bool is_being_deleted() const { return interruption.wanted == SavepointCause::kDelete; }
   bool operator==(const ApplicationRecord&) const = default;
-};
-
-enum class JobStatus {
-  kAsking,  // For its orders.
-  kFound,   // It knows where the job would start.
-  kStarting,
-  kRunning,
-  kFinished,
-  kFailed,       // Flink has given the job up.
-  kCannotStart,  // The jar, the class, the state_dir, or state that does not fit.
-  kStateLost
-};
-constexpr std::array<std::string_view, 8> kJobStatusNames{"asking",   "found",  "starting",     "running",
-                                                          "finished", "failed", "cannot_start", "state_lost"};
-
-struct SavepointOutcome {
-  int number = 0;
-  StatePoint state;  // Without a path when it failed.
-  std::string error;
-};
-
-// Each report is whole, so one may be lost or repeated.
-struct JobReport {
-  JobStatus status = JobStatus::kAsking;
-  std::string message;
-  int64_t run = 0;
-  StatePoint origin;
-  std::string job_id;
-  Duration running_for{};  // Without a restart.
-  int restarts = 0;
-  StatePoint newest;
-  std::optional<SavepointOutcome> savepoint;
-  std::vector<std::string> disposed;
-};
-
-struct JobOrders {
-  enum class Action { kWait, kLook, kRun };
-
-  Action action = Action::kWait;
-  std::shared_ptr<const ApplicationSpec> spec;
-  // For kLook: take the newest state in `look_in` that is later than `known`, or else that.
-  StatePoint known;
-  std::string look_in;
-  bool is_exact = false;  // Take `known`, whatever else there is.
-  int64_t last_run = 0;
-  int64_t expected_run = 0;   // A folder without this run or a later one is not the same folder.
-  bool forgets_jobs = false;  // Those that Flink's high availability would bring back.
-  // For kRun.
-  std::optional<Savepoint> savepoint;
-  bool native_savepoint = false;
-  std::vector<std::string> dispose;
-  uint64_t pool_changes = 0;  // While it stays the same, the driver need not list its TaskManagers.
 };
 
 }  // namespace offergate

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "offergate/model/job_report.h"
 #include "offergate/model/protocol.h"
 #include "offergate/placement/demand_history.h"
 #include "offergate/scheduler/host_view.h"
@@ -74,13 +75,8 @@ class Core {
   // False when the same application already exists.
   bool create_application(const CompiledApplication& compiled, const std::string& files_key,
                           const std::string& actor, const std::optional<std::string>& owner = {});
-  void replace_application(const CompiledApplication& compiled, const std::string& actor);
-  void patch_application(const std::string& id, std::optional<int> parallelism, std::optional<bool> suspended,
-                         const std::string& actor);
-  void delete_application(const std::string& id, const std::string& actor);
-  // `from` is a path, or "" for no state. Without it the job goes on from its latest state.
-  void restart_application(const std::string& id, const std::optional<std::string>& from,
-                           const std::string& actor);
+  // Refuses one that has losses, unless it is forced.
+  void change_application(const ApplicationCommand& command);
   void take_savepoint(const std::string& id, const std::string& actor);
   // Both refuse, as gone, a worker that is not the present JobManager of an application. That worker's id is
   // also the one `actor` that may add workers to the application.
@@ -108,7 +104,7 @@ class Core {
   Preview preview_pool(const CompiledSpecPtr& compiled, const std::string& actor) const;
   Preview preview_new_application(const CompiledApplication& compiled, const std::string& actor,
                                   const std::optional<std::string>& owner = {}) const;
-  Preview preview_application(const CompiledApplication& compiled, const std::string& actor) const;
+  Preview preview_application(const ApplicationCommand& command) const;
   // The first `most` of the pools that their owners could not create, one after another.
   std::vector<PoolRefusal> refusals_of(std::span<const CompiledSpecPtr> pools,
                                        std::span<const std::string> owners, size_t most) const;
@@ -119,7 +115,12 @@ class Core {
   std::vector<CompiledSpecPtr> blueprints(bool with_workers_only) const;
   ApplicationView application(const std::string& id) const;
   Page<ApplicationView> applications(const PageQuery& query) const;
-  PhaseCounts phases() const;
+  std::vector<ApplicationFigures> application_figures() const;
+  // Null for an unknown id.
+  std::shared_ptr<const ApplicationSpec> spec_of_application(const std::string& id) const;
+  // That version, or else the last good one.
+  Version rollback_target(const std::string& id, std::optional<int> number) const;
+  Deletion deletion(const std::string& id, const std::string& identity) const;
   WorkerView worker(const std::string& id) const;
   Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
   Page<Orphan> orphans(const PageQuery& query) const;

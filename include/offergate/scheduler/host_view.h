@@ -17,7 +17,7 @@ enum class Departure {
   kRunsOnce,
   kCalledOff,
   kByOwner,
-  kWithoutState  // A JobManager whose jobs would be lost.
+  kWithoutState  // A JobManager whose jobs would be lost, or the TaskManager of a job that keeps no state.
 };
 
 constexpr bool stays(Departure departure) { return departure >= Departure::kRunsOnce; }

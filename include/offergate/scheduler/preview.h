@@ -1,12 +1,13 @@
 #pragma once
 
+#include "offergate/scheduler/application_command.h"
 #include "offergate/scheduler/views.h"
 
 namespace offergate {
 
 // What creating or replacing a pool or an application would do.
 struct Preview {
-  enum class Action { kCreate, kUpdate, kNone };
+  enum class Action { kCreate, kUpdate, kNone, kRestart, kRollback, kDelete };
 
   Action action = Action::kCreate;
   int restarts = 0;  // Launched workers that are replaced.
@@ -18,6 +19,9 @@ struct Preview {
   // For `dry_run`, which then says where the new workers would go.
   std::vector<CompiledSpecPtr> pools;
   Turnover turnover;
+  // For a command to an application.
+  JobEffect job;
+  std::shared_ptr<const ApplicationSpec> application;  // Its spec afterwards.
 };
 
 }  // namespace offergate

@@ -216,11 +216,28 @@ constexpr std::array<std::string_view, 6> kPhaseNames{"starting",  "running",  "
 struct ApplicationView {
   ApplicationRecord record;
   Phase phase = Phase::kStarting;
+  std::string_view activity;  // What phase `upgrading` is about.
+  Trouble trouble = Trouble::kNone;
   std::string message;       // Without the reasons for which its workers wait.
-  std::string rest_address;  // HOST:PORT, once its JobManager is launched.
+  std::string rest_address;  // HOST:PORT, once Flink listens there.
   Time reported_at;
   PoolView jobmanagers;
   PoolView taskmanagers;
+};
+
+// What the metrics tell of one application.
+struct ApplicationFigures {
+  std::string id;
+  std::string owner;
+  Phase phase = Phase::kStarting;
+  bool is_up = false;
+  bool is_degraded = false;
+  bool was_rolled_back = false;
+  bool savepoint_failed = false;
+  int restarts = 0;
+  int parallelism = 0;
+  CheckpointTally checkpoints;
+  Time checkpointed_at;
 };
 
 // What clearing a pool's back-off has ended.
@@ -272,8 +289,6 @@ struct TeamsView {
   std::string warning;  // Set while the guarantees exceed the cluster.
 };
 
-using PhaseCounts = std::array<int, kPhaseNames.size()>;
-
 // Part of a list that is sorted by id.
 template <typename Item>
 struct Page {
@@ -298,8 +313,8 @@ struct WorkerFilter {
 };
 
 struct EventFilter {
-  std::string pool;    // Empty for all.
-  std::string worker;  // Likewise.
+  std::vector<std::string> pools;  // Empty for all.
+  std::string worker;              // Likewise.
 };
 
 }  // namespace offergate

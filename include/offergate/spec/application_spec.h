@@ -42,6 +42,7 @@ struct ApplicationSpec : ApplicationVersion {
   Duration stable_after = 30s;
   Duration upgrade_timeout = 5min;
   SavepointPolicy savepoints;
+  std::optional<int> retries;
   bool operator==(const ApplicationSpec&) const = default;
 };
 
@@ -55,6 +56,8 @@ inline std::string taskmanager_pool_id(const std::string& application) {
 // Both throw Refusal for sizes that Flink would refuse.
 PoolSpec jobmanager_pool(const ApplicationSpec& application);
 PoolSpec taskmanager_pool(const ApplicationSpec& application);
+// Names the cluster for Flink's high availability, if that is on and the user has given no name.
+void name_cluster(PoolSpec& pool, const std::string& name);
 
 // The jar's path as the JobManager sees it.
 std::string jar_on_agent(const ApplicationVersion& version);
@@ -62,6 +65,8 @@ std::string jar_on_agent(const ApplicationVersion& version);
 std::string first_savepoint(const ApplicationVersion& version);
 // Turns a path or URI into a URI without a final slash. Refuses what is neither.
 std::string state_uri(std::string_view text);
+// Whether two such URIs name one folder, or one lies within the other, as far as their text tells.
+bool folders_overlap(std::string_view a, std::string_view b);
 // Refuses fields that contradict each other, with every cause.
 void check_application(const ApplicationSpec& application);
 

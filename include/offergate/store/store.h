@@ -45,7 +45,7 @@ struct LeaderTerm {
 // The SQLite database in a data folder, or a PostgreSQL database that gateways share. One thread uses it.
 class Store {
  public:
-  static constexpr int kSchemaVersion = 6;
+  static constexpr int kSchemaVersion = 7;
 
   // Creates the folder and database if need be. Refuses a folder that another gateway has open, and a
   // database that is damaged, foreign or newer, which it leaves untouched.

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "application_change.h"
+#include "offergate/scheduler/application_command.h"
+
+// What a user's command makes of an application. The command and its preview both come from here.
+namespace offergate {
+
+struct Proposal {
+  ApplicationChange change;
+  bool changes_nothing = false;
+  JobEffect effect;
+};
+
+// Refuses what cannot be done at all. What would be lost is in the effect.
+Proposal propose(const State& state, const Application& application, const ApplicationCommand& command);
+// False when the same one exists already.
+bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
+                           const std::optional<std::string>& owner);
+
+}  // namespace offergate
