@@ -71,11 +71,14 @@ final class Program implements Runnable {
         new ScheduledExecutorServiceAdapter(Executors.newSingleThreadScheduledExecutor()));
   }
 
-  /** It can be reached a moment before it takes calls. If it never does, the health check ends the process. */
+  /**
+   * It can be reached a moment before it takes calls. If it never does, the health check ends the process.
+   */
   private MultipleJobsDetails awaitDispatcher() throws InterruptedException {
     while (true) {
       try {
-        return supervisor.dispatcher.call(MultipleJobsDetails.class, LIMIT, "requestMultipleJobDetails").get();
+        return supervisor.dispatcher.call(MultipleJobsDetails.class, LIMIT, "requestMultipleJobDetails")
+            .get();
       } catch (ExecutionException e) {
         LOG.debug("The dispatcher does not answer yet", e);
         Thread.sleep(RETRY_MILLIS);

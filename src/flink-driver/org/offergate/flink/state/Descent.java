@@ -75,10 +75,13 @@ final class Descent {
   }
 
   /** The other application has gone on from our state, so we would commit its output again. */
-  private static void refuseIfTakenOver(StateFolder folder, long own, boolean isOwnUnrecorded)
+  private void refuseIfTakenOver(StateFolder folder, long own, boolean isOwnUnrecorded)
       throws IOException, Refusal {
     for (long run : folder.runsAbove(own)) {
-      if (!folder.recordNumbers(run).isEmpty() || !isOwnUnrecorded && folder.isUnrecorded(run)) {
+      // A record of our own has come after the fence, and its run has halted.
+      RunRecord record = folder.lastRecord(run);
+      if (record == null ? !isOwnUnrecorded && folder.isUnrecorded(run)
+                         : !record.identity.equals(lineage.identity)) {
         throw new Refusal(Kind.STATE_LOST,
             "another application has used " + folder.uri + " since run " + own + ", as run " + run
                 + "; give each its own state_dir");
