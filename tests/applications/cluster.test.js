@@ -7,7 +7,7 @@ import { temporaryFile, temporaryFolder, until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { sleepers } from '../support/pools.js';
 import { startZooKeeper } from '../support/zookeeper.js';
-import { agents, CONF, killJobManager, startCounting } from './counting.js';
+import { agents, assertEachNumberOnce, CONF, killJobManager, startCounting } from './counting.js';
 
 const skip = FLINK_2_2.skip || WITHOUT_FULL_MATRIX;
 const onGpus = { taskmanager: { cpus: 0.5, memory: '1g', gpus: 2 } };
@@ -67,6 +67,21 @@ test("a job with the user's own high availability is recovered and upgraded, onc
   await job.put('two', { conf });
   await runsAlone(await job.counts('two'));
   await job.assertEachNumberOnce();
+});
+
+test('without a state_dir, high availability recovers the job itself', { skip }, async (t) => {
+  const { conf } = await highAvailabilityAfterKills(t);
+  const job = await startCounting(t);
+  conf['execution.checkpointing.dir'] = `file://${job.stateDir}`;
+  // With more than two processors, Flink submits a job on Java's common pool.
+  conf['env.java.opts.jobmanager'] = `${CONF['env.java.opts.jobmanager']} -XX:ActiveProcessorCount=4`;
+  await job.create('one', { conf, state_dir: undefined, upgrade: 'stateless' });
+  const { job_id } = await job.counts('one');
+  killJobManager(job.gateway.dataDir);
+  const status = await job.counts('one', ({ run }) => run === 2);
+  assert.equal(status.job_id, job_id);
+  assert.match(status.restored_from, new RegExp(`/${job_id}/chk-\\d+$`));
+  assertEachNumberOnce(job.folder);
 });
 
 test('a session cluster of Flink 1.20 drops job results that are cut short, and keeps whole ones', { skip: FLINK_1_20.skip || WITHOUT_FULL_MATRIX }, async (t) => {

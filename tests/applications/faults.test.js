@@ -34,15 +34,15 @@ test('what cannot start names the cause, and loses no state', { skip: skip || WI
   });
 
   await job.put();
-  const { jobmanager } = await job.counts('one');
+  const { jobmanager, run } = await job.counts('one');
 
   await t.test('a savepoint that fails leaves the old version running', async () => {
-    const savepoints = join(job.stateDir, 'run-1/savepoints');
+    const savepoints = join(job.stateDir, `run-${run}/savepoints`);
     rmSync(savepoints, { recursive: true, force: true });
     writeFileSync(savepoints, '');
     await job.put('two');
     const status = await job.counts('one', ({ rolled_back }) => rolled_back);
-    assert.match(status.message, /^the upgrade was called off, and version \d+ runs on, because its savepoint failed: .*run-1\/savepoints/);
+    assert.match(status.message, /^the upgrade was called off, and version \d+ runs on, because its savepoint failed: .*run-\d+\/savepoints/);
     rmSync(savepoints);
     assert.equal(status.jobmanager, jobmanager);
   });
@@ -54,20 +54,40 @@ test('what cannot start names the cause, and loses no state', { skip: skip || WI
     assert.match(status.message, /rolled back .*the job cannot start from file:.*Cannot map checkpoint\/savepoint state/);
   });
 
-  await job.patch({ suspended: true });
-  const savepoint = (await job.reaches('suspended')).latest_state;
+  await job.assertEachNumberOnce();
+});
 
-  await t.test('state that is gone stops the application until it is back', async () => {
+test('state that is missing or damaged is never replaced by other state', { skip }, async (t) => {
+  const job = await startCounting(t);
+  const failsWith = async (pattern) => assert.match((await job.reaches('failed')).message, pattern);
+  await job.create();
+  await job.counts('one');
+  await job.patch({ suspended: true });
+  const { latest_state: savepoint, run } = await job.reaches('suspended');
+
+  await t.test('a folder that is gone', async () => {
     renameSync(job.stateDir, `${job.stateDir}.away`);
     await job.patch({ suspended: false });
-    await failsWith(/^the job's state is missing: .* has no run-\d+; .*POST \/v1\/applications\/count\/restart/);
+    await failsWith(/^the job's state is missing: .* has no run-\d+; .*offergate restart count/);
     renameSync(`${job.stateDir}.away`, job.stateDir);
+  });
+
+  await t.test('a record that is cut short', async () => {
+    const records = join(job.stateDir, `run-${run}/records`);
+    const damaged = join(records, String(Number(readdirSync(records)[0]) + 1));
+    writeFileSync(damaged, '{"identity":');
+    await job.restart();
+    await failsWith(/^the job's state is missing or damaged: .*\/records\/\d+ is not a whole record/);
+    rmSync(damaged);
+  });
+
+  await t.test('once that is mended, the job goes on', async () => {
     await job.restart();
     assert.equal((await job.counts('one')).restored_from, savepoint);
     await job.assertEachNumberOnce();
   });
 
-  await t.test('damaged state is not passed over for older state', async () => {
+  await t.test('a savepoint that is cut short', async () => {
     truncateSync(fileURLToPath(`${(await job.reaches('suspended')).latest_state}/_metadata`), 30);
     await job.patch({ suspended: false });
     await failsWith(/^the job's state is missing or damaged: file:.*savepoint-\S+ cannot be read/);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { FLINK_2_2, JVM_SECONDS, WITHOUT_FULL_MATRIX } from '../support/flink.js';
+import { FLINK_2_2, JVM_SECONDS } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { realPorts } from '../support/ports.js';
@@ -7,7 +7,6 @@ import { agents, committed, jobManagersUnder, killJobManager, startCounting } fr
 import { startReportRelay } from './report_relay.js';
 
 const options = { agents, skip: FLINK_2_2.skip };
-const long = { agents, skip: FLINK_2_2.skip || WITHOUT_FULL_MATRIX };
 
 onEachMaster('no kill in the middle of an upgrade loses its savepoint', options, async (t, cluster) => {
   const relay = await startReportRelay(t);
@@ -67,7 +66,7 @@ onEachMaster('no kill in the middle of an upgrade loses its savepoint', options,
 });
 
 // Its own gateway still takes it for the JobManager, so only the state_dir can tell it.
-onEachMaster('a JobManager that lives on beside its successor commits nothing more', long, async (t, cluster) => {
+onEachMaster('a JobManager that lives on beside its successor commits nothing more', options, async (t, cluster) => {
   const old = await startCounting(t, { master: cluster.address, args: ['--workers-backoff-initial', '5m'] });
   await old.create();
   await old.counts('one');
@@ -78,6 +77,6 @@ onEachMaster('a JobManager that lives on beside its successor commits nothing mo
   await job.create('two');
   assert.match((await job.counts('two')).restored_from, /run-1\/checkpoints/);
   assert.deepEqual(jobManagersUnder(cluster.folder), []);
-  assert.match((await old.gateway.get(`/v1/workers/${jobmanager}/logs`)).stdout, /has been replaced, and exits: a later run has begun/);
+  assert.match((await old.gateway.get(`/v1/workers/${jobmanager}/logs`)).stdout, /has been replaced, and exits: a later run has started/);
   await job.assertEachNumberOnce();
 });
