@@ -121,7 +121,7 @@ std::string describe_sequel(const ApplicationView& present, const Preview& previ
                                                    : "the application is deleted";
   if (effect.start == JobEffect::Start::kNone) return "it has finished, and is not run again";
   const std::string from =
-      preview.application->is_session() ? "" : " from " + describe_origin(present, effect);
+      preview.application->is_session() ? " again" : " from " + describe_origin(present, effect);
   return (effect.stays_suspended ? "it is suspended, and once it is resumed it starts" : "it starts") + from;
 }
 

@@ -233,9 +233,11 @@ TEST_F(Owned, WorkersAndRequestsGoWithTheLease) {
   EXPECT_EQ(worker("waits").state, kStopped);
 }
 
-TEST_F(Owned, TheLeaseStartsAfreshWithTheGateway) {
+TEST_F(Owned, TheLeaseStartsAfreshOnceGatewayAndMasterAreBack) {
   now_ += 1h;
   restart();
+  pass(20min);
+  subscribe();
   EXPECT_EQ(pass_until([&] { return store_.pools.empty(); }), 10min);
 }
 

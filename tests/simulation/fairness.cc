@@ -27,10 +27,10 @@ bool passes_filters(const PoolSpec& spec, const AgentInfo& agent) {
       [&](const auto& words) { return words[1] != "IS" || agent.attribute_text(words[0]) == words[2]; });
 }
 
-std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now) {
+std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now, Time back_at) {
   for (const auto& [id, application] : store.applications) {
     if (contains(application.room.kept_agents, agent_id) &&
-        now < application.room.kept_since + application.wanted().upgrade_timeout + 10s)
+        now < std::max(application.room.kept_since, back_at) + application.wanted().upgrade_timeout + 10s)
       return id;
   }
   return "";
@@ -146,7 +146,8 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
     const bool was_claimed = claimed_.contains(used.agent->id);
     require(keeper.empty() || keeper == launch->spec->application || was_claimed,
             "{} took the room of application {}", launch->id, keeper);
-    if (keeper.empty() && !was_claimed) check_priority(*launch, used, offered);
+    if (keeper_of(store_, used.agent->id, world_.now, world_.subscribed_at).empty() && !was_claimed)
+      check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
     if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0) continue;
@@ -161,7 +162,7 @@ void Fairness::check_holds(const std::vector<Holding>& held) const {
   const std::vector<Waiting> all = waiting_pools(store_, world_.now);
   for (const Holding& holding : held) {
     Duration longest = settings_.idle_hold;
-    if (!keeper_of(store_, holding.agent->id, world_.now).empty())
+    if (!keeper_of(store_, holding.agent->id, world_.now, world_.subscribed_at).empty())
       longest = std::max(longest, settings_.hold);
     if (!claimants_of(store_, holding.agent->id).empty()) longest = std::max(longest, settings_.gang_hold);
     for (const Waiting& waiting : all) {

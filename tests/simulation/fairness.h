@@ -27,7 +27,9 @@ struct Waiting {
 std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now);
 bool passes_filters(const PoolSpec& spec, const AgentInfo& agent);
 // The application that the agent is kept for, or "".
-std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now);
+// An outage does not use the time up, so with `back_at`, the end of the last one, it tells who may still keep
+// it.
+std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now, Time back_at = {});
 // Of workers that are launched and have not ended, leaving out those that are moving.
 Milli gpus_of_capped_owner(const MemoryStore& store);
 

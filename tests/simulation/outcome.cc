@@ -22,7 +22,7 @@ bool Outcome::has_room(const PoolView& pool) const {
     const AgentInfo& info = *agent.info;
     if (agent.presence != ModelMaster::Presence::kUp || store_.is_closed(info.hostname) ||
         contains(pool.avoided, info.id) || !claimants_of(store_, info.id).empty() ||
-        !contains({"", spec.application}, keeper_of(store_, info.id, world_.now)))
+        !contains({"", spec.application}, keeper_of(store_, info.id, world_.now, world_.subscribed_at)))
       continue;
     int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
     for (const std::vector<std::string>& constraint : spec.placement.constraints) {

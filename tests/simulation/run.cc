@@ -170,6 +170,7 @@ class Run {
       Event event = std::move(master_.stream.front());
       master_.stream.pop_front();
       if (const auto* subscribed = std::get_if<event::Subscribed>(&event)) {
+        world_.subscribed_at = world_.now;
         subscribe_as_ = subscribed->framework_id;
         core_is_current_ = true;
       }

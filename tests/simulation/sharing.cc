@@ -194,7 +194,8 @@ void Sharing::check_launch(const WorkerRecord& worker) const {
   // It may just have redeemed a claim of its own beside theirs.
   require(claimants.empty() || std::any_of(claimants.begin(), claimants.end(), is_own) ||
               contains(claimed_before_, worker.pool) || contains(claimants_, worker.pool) ||
-              (!application.empty() && keeper_of(store_, worker.agent->id, world_.now) == application),
+              (!application.empty() &&
+               keeper_of(store_, worker.agent->id, world_.now, world_.subscribed_at) == application),
           "{} took room that was claimed", worker.id);
   const Team* team = find_team(settings_.teams, worker.owner);
   if (team == nullptr || worker.gpus == 0) return;

@@ -56,6 +56,7 @@ class World {
   }
 
   Time now = kStart;
+  Time subscribed_at;  // When a core was last told so.
   bool faulty = true;
   // Planted bugs, which the checks must find.
   bool skips_epoch = false;
