@@ -73,8 +73,9 @@ final class Hooks {
         Map.of("addCheckpointAndSubsumeOldestOne", add, "shutdown", shutdown));
   }
 
-  /** Each JobMaster has its own to each TaskManager, and submits a task before it speaks of checkpoints. */
+  /** Each JobMaster has its own to each TaskManager. */
   private final class Connection {
+    /** Null before the first task, when a late notice of a checkpoint has nobody to reach. */
     private volatile Job job;
 
     TaskExecutorGateway around(TaskExecutorGateway gateway) {
@@ -103,15 +104,16 @@ final class Hooks {
     }
 
     private Object confirm(Object[] arguments, Callable<Object> original) throws Exception {
-      return job.mayCommit((Long) arguments[1]) ? original.call()
-                                                : CompletableFuture.completedFuture(Acknowledge.get());
+      return job == null || job.mayCommit((Long) arguments[1])
+          ? original.call()
+          : CompletableFuture.completedFuture(Acknowledge.get());
     }
 
     /** An abort also tells the last completed checkpoint, and a task commits that. */
     private Object abort(Object[] arguments, Callable<Object> original) throws Exception {
-      job.aborted((Long) arguments[1]);
-      if (!job.mayCommit((Long) arguments[2])) {
-        arguments[2] = 0L;
+      if (job != null) {
+        job.aborted((Long) arguments[1]);
+        arguments[2] = job.mayCommit((Long) arguments[2]) ? arguments[2] : (Object) 0L;
       }
       return original.call();
     }

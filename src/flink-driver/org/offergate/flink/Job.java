@@ -28,6 +28,7 @@ final class Job {
   private final Recorder recorder;
   private final Map<Long, String> stopsTriggered = new HashMap<>();
   private long stopUnderWay = NONE;
+  private long lastAborted;
   private volatile boolean hasTriedToStop;
   private volatile StatePoint stop;
 
@@ -66,12 +67,14 @@ final class Job {
 
   synchronized void stopTriggered(long checkpoint, String path) {
     if (stopsTriggered.putIfAbsent(checkpoint, path) == null) {
-      stopUnderWay = checkpoint;
+      stopUnderWay = checkpoint > lastAborted ? checkpoint : NONE;
       hasTriedToStop = true;
     }
   }
 
+  /** It can come before the trigger. */
   synchronized void aborted(long checkpoint) {
+    lastAborted = Math.max(lastAborted, checkpoint);
     if (checkpoint == stopUnderWay) {
       stopUnderWay = NONE;
     }
@@ -92,15 +95,13 @@ final class Job {
     return checkpoint <= (stop == null ? stopUnderWay : stop.checkpoint);
   }
 
-  /**
-   * Its metadata is written, and its output is not committed. Adding it to Flink's store deletes the one
-   * before. Flink also adds the origin, as it restores.
-   */
+  /** Its metadata is written, and its output is not committed. Adding it to the store deletes the last. */
   Object complete(CompletedCheckpoint checkpoint, Callable<Object> addToStore) throws Exception {
     if (stop != null) {
       return null;
     }
-    if (isRestored(checkpoint)) {
+    // Flink also adds the origin, as it restores, and gives that no time.
+    if (checkpoint.getTimestamp() == 0) {
       return addToStore.call();
     }
     boolean isRecorded = record(checkpoint);
@@ -118,14 +119,6 @@ final class Job {
       plan.operators.learnFrom(checkpoint.getOperatorStates().values());
     }
     return subsumed;
-  }
-
-  /**
-   * Flink counts on from the origin's id. Of a later job's origin we know only that Flink gives it no time.
-   */
-  private boolean isRestored(CompletedCheckpoint checkpoint) {
-    return isFirst() ? checkpoint.getCheckpointID() <= run.origin().point.checkpoint
-                     : checkpoint.getTimestamp() == 0;
   }
 
   private boolean record(CompletedCheckpoint checkpoint) throws Refusal {
