@@ -1,4 +1,4 @@
-# JUnit tests of the driver's package that chooses and deletes state.
+# JUnit tests of the driver's classes that choose, record and delete state.
 find_file(OFFERGATE_JUNIT junit4.jar PATHS /usr/share/java)
 find_file(OFFERGATE_HAMCREST hamcrest.jar PATHS /usr/share/java)
 if(NOT TARGET flink_driver OR NOT OFFERGATE_JUNIT OR NOT OFFERGATE_HAMCREST)
@@ -7,9 +7,10 @@ if(NOT TARGET flink_driver OR NOT OFFERGATE_JUNIT OR NOT OFFERGATE_HAMCREST)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.java)
-file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.java)
-list(TRANSFORM suites REPLACE "(.*)\\.java" "org.offergate.flink.state.\\1")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.java)
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.java)
+list(TRANSFORM suites REPLACE "\\.java$" "")
+list(TRANSFORM suites REPLACE "/" ".")
 set(classes ${CMAKE_CURRENT_BINARY_DIR}/classes)
 set(stamp ${CMAKE_CURRENT_BINARY_DIR}/classes.stamp)
 set(libraries ${driver_jar}:${flink_dist}:${OFFERGATE_JUNIT}:${OFFERGATE_HAMCREST})

@@ -173,6 +173,12 @@ public final class ObjectStore extends FileSystem implements EntropyInjectingFil
     return true;
   }
 
+  /** Flink 1.20 asks for it, and 2.2 does not. */
+  @SuppressWarnings("deprecation")
+  public org.apache.flink.core.fs.FileSystemKind getKind() {
+    return org.apache.flink.core.fs.FileSystemKind.OBJECT_STORE;
+  }
+
   @Override
   public String getEntropyInjectionKey() {
     return "_entropy_";
