@@ -119,9 +119,7 @@ void ApplicationChange::end_run_as_planned() {
 }
 
 void ApplicationChange::suspend() {
-  if (next.stage == Stage::kDue && !next.deployed().keeps_state() && next.run.number > 0 &&
-      !next.lineage.request)
-    ask_for("");
+  if (suspends_without_state(next)) ask_for("");
   end_run(Stage::kSuspended, "");
   log("application.suspended", "");
 }

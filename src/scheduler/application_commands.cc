@@ -192,7 +192,7 @@ class Proposer {
     if (from || has_finished) {
       change().ask_for(from.value_or(""));
       next().trial.has_run = false;
-    } else if (const auto& request = present_.lineage.request; request && !request->path.empty()) {
+    } else if (may_drop_request(present_)) {
       change().ask_for(std::nullopt);
     }
   }
@@ -245,8 +245,9 @@ class Proposer {
     if (effect.deletes || after.stage == Stage::kFinished) return;
     const std::optional<StateRequest>& request = after.lineage.request;
     effect.path = request ? request->path : "";
-    const bool has_state =
-        after.wanted().keeps_state() || (present_.stage == Stage::kStopped && !after.versions.is_changing());
+    // Without a state_dir it may have a stop's savepoint, or a checkpoint in a folder of its own choice.
+    const bool has_state = after.wanted().keeps_state() ||
+                           (!after.lineage.newest.path.empty() && !suspends_without_state(after));
     effect.start = !effect.path.empty()                             ? Start::kFromPath
                    : request || is_fresh_start(after) || !has_state ? Start::kEmpty
                                                                     : Start::kFromLatest;

@@ -103,6 +103,16 @@ bool is_fresh_start(const Application& application) {
          application.wanted().upgrade == Upgrade::kStateless && application.run.number > 0;
 }
 
+bool suspends_without_state(const Application& application) {
+  return application.wanted().suspended && application.stage <= Stage::kStarted &&
+         !application.deployed().keeps_state() && application.run.number > 0 && !application.lineage.request;
+}
+
+bool may_drop_request(const Application& application) {
+  const Lineage& lineage = application.lineage;
+  return lineage.request && !lineage.request->path.empty() && lineage.run > 0;
+}
+
 Time leaves_by(const State& state, const Application& application) {
   return state.uptime.deadline(application.interruption.preempted_at,
                                state.settings.grace_of(*taskmanagers_of(state, application).spec));

@@ -33,6 +33,10 @@ std::optional<SavepointCause> pending_change(const Application& application);
 bool needs_savepoint(const Application& application, SavepointCause cause);
 // Whether the wanted version is a new one that leaves the state behind.
 bool is_fresh_start(const Application& application);
+// Whether its suspension leaves nothing to go on from.
+bool suspends_without_state(const Application& application);
+// Whether a plain restart passes over a path that was named, as there is a line of state to return to.
+bool may_drop_request(const Application& application);
 
 // When the grace of one that is being pre-empted ends.
 Time leaves_by(const State& state, const Application& application);

@@ -108,9 +108,11 @@ void follow_lineage(const State& state, const JobReport& report, ApplicationChan
   if (lineage.run < next.run.number && (report.has_begun || !report.keeps_records)) begin_line(report, next);
   const StatePoint& newest = report.newest;
   // Such a driver also takes its origin for a checkpoint of its own.
-  if (lineage.run != next.run.number || newest.path.empty() || newest.path == lineage.origin ||
-      !newest.is_later_than(lineage.newest))
-    return;
+  if (lineage.run != next.run.number || newest.path.empty() || newest.path == lineage.origin) return;
+  // A stop is the run's last word, even if a checkpoint has overtaken its savepoint.
+  const bool has_stopped =
+      lineage.newest.is_savepoint && lineage.newest.run == lineage.run && report.keeps_records;
+  if (has_stopped || (!newest.is_savepoint && !newest.is_later_than(lineage.newest))) return;
   lineage.newest = newest;
   lineage.written_by = next.versions.deployed.number;
   if (!next.versions.is_changing()) lineage.fit = Fit::kReport;

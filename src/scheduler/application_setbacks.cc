@@ -36,12 +36,12 @@ void ApplicationChange::count_failures(int count, const std::string& cause) {
 }
 
 void ApplicationChange::fail(const std::string& cause) {
-  if (next.lineage.request && !next.lineage.request->path.empty()) ask_for(std::nullopt);
-  next.failures.last = fmt::format(
-      "{0}; mend the cause, then apply it again or run `offergate restart {1}`, with `--from PATH` or "
-      "`--from "
-      "empty` for other state",
-      cause, next.id());
+  const char* sequel = may_drop_request(next) ? "apply it again to start from the state that you named, or "
+                                                "run `offergate restart {}` for its latest"
+                                              : "apply it again or run `offergate restart {}`";
+  next.failures.last =
+      fmt::format("{}; mend the cause, then {}, with `--from PATH` or `--from empty` for other state", cause,
+                  fmt::format(fmt::runtime(sequel), next.id()));
   set_outcome(next.versions, next.versions.deployed.number, VersionOutcome::kFailed, cause);
   log("application.failed", cause, next.run.jobmanager);
   end_run(Stage::kFailed, "its application failed");

@@ -10,7 +10,7 @@ import { startWithTeams, TOKEN_LINES } from '../support/teams.js';
 const TEAMS = { fraud: { guaranteed_gpus: 2, max_gpus: 3, max_priority: 100 }, ads: { guaranteed_gpus: 1 } };
 const start = (t, settings = {}) => startWithTeams(t, { teams: TEAMS, ...settings }, { agents: AGENTS });
 // Too large to start, so that no JVM does.
-const application = (id, fields) => ({ id, jar: '/job.jar', jobmanager: { cpus: 64 }, ...fields });
+const application = (id, fields) => ({ id, jar: '/job.jar', upgrade: 'stateless', jobmanager: { cpus: 64 }, ...fields });
 
 test('every route with every scope, on its own work and on that of another team', async (t) => {
   const { gateway, as } = await start(t);

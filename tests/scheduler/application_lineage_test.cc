@@ -79,6 +79,33 @@ TEST_F(Lineages, StateThatWasAskedForCountsOnceAndAMisfitCostsNothing) {
   EXPECT_EQ(record().lineage.request, std::nullopt);
 }
 
+TEST_F(Lineages, StateThatWasAskedForOutlastsAFailureThatHasAnotherCause) {
+  put(job());
+  send(command::Restart{"named"});
+  for (const auto& go_on :
+       std::vector<std::function<void()>>{[&] { put(job("2")); }, [&] { send(command::Restart{}); }}) {
+    EXPECT_EQ(start(), "named");
+    tell({JobStatus::kCannotStart, "no such class"});
+    go_on();
+  }
+  EXPECT_EQ(start_and_run(), "named");
+  send(command::Restart{"another"});
+  start();
+  tell({JobStatus::kCannotStart, "no such class"});
+  EXPECT_THAT(view().message, HasSubstr("apply it again to start from the state that you named"));
+  put(job("3"));
+  EXPECT_EQ(start(), "another");
+}
+
+TEST_F(Lineages, AStopCountsAlthoughACheckpointHasOvertakenItsSavepoint) {
+  put(job());
+  start_and_run();
+  tell({.status = JobStatus::kRunning, .newest = {"overtaker", said_.run, 9}});
+  tell({.status = JobStatus::kStopped, .newest = {"manual", said_.run, 8, true}});
+  EXPECT_EQ(std::pair(record().lineage.newest.path, version(1).savepoint),
+            std::pair(std::string("manual"), std::string("manual")));
+}
+
 TEST_F(Lineages, AFolderInWhichARunMayHaveBegunIsLookedAtUntilAnotherHas) {
   put(job());
   start_and_run();

@@ -13,6 +13,6 @@ add_test(NAME simulation COMMAND offergate_simulation --seeds ${seeds})
 set_tests_properties(simulation PROPERTIES TIMEOUT 600)
 add_test(NAME simulation_finds_a_write_that_skips_the_epoch COMMAND offergate_simulation --seeds 20 --skip-epoch)
 set_tests_properties(simulation_finds_a_write_that_skips_the_epoch PROPERTIES PASS_REGULAR_EXPRESSION "seed [0-9]+ fails")
-add_test(NAME simulation_finds_a_look_behind_a_run_that_has_begun COMMAND offergate_simulation --seeds 5000 --look-behind)
+add_test(NAME simulation_finds_a_look_behind_a_run_that_has_begun COMMAND offergate_simulation --seeds 2000 --look-behind)
 set_tests_properties(simulation_finds_a_look_behind_a_run_that_has_begun PROPERTIES
   PASS_REGULAR_EXPRESSION "seed [0-9]+ fails.*whose transaction is gone")

@@ -4,7 +4,7 @@ namespace offergate::simulation {
 
 StatePoint ModelDisk::head_of(int64_t run) const {
   StatePoint head = records_.at(run).state;
-  if (!world_.looks_behind) return head;
+  if (!world_.looks_behind || head.run == run) return head;
   for (const auto& [path, state] : states_) {
     if (!state.is_savepoint && state.run == head.run && state.is_later_than(head)) head = state;
   }

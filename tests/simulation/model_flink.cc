@@ -119,7 +119,7 @@ bool ModelFlink::complete(JobManager& jobmanager, bool is_savepoint) {
   const StatePoint state = disk_.write(run, ++jobmanager.checkpoint, is_savepoint);
   output_.prepare(run, state.path);
   // It may die between Flink's metadata and its own record, or between that and the commit.
-  const bool dies = world_.mishap(3);
+  const bool dies = world_.mishap(10);
   if (dies && world_.chance(50)) {
     jobmanager.has_stopped = true;
   } else {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "world.h"
@@ -13,11 +12,11 @@ namespace offergate::simulation {
 class ModelOutput {
  public:
   // The user has asked for this state, which is then right for runs above `last_run`.
-  void allow(const std::string& path, int64_t last_run) { allowed_[path] = last_run; }
+  void allow(const std::string& path, int64_t last_run) { allowed_.emplace(path, last_run); }
 
   void start(int64_t run, const std::string& origin) {
-    const auto asked = allowed_.find(origin);
-    if (asked == allowed_.end() || asked->second >= run) {
+    const auto asked = allowed_.lower_bound({origin, INT64_MIN});
+    if (asked == allowed_.end() || asked->first != origin || asked->second >= run) {
       require(!is_finished_, "a finished job runs again, from '{}'", origin);
       require(origin == committed_ || open_.contains(origin),
               "run {} starts from '{}', whose transaction is gone; '{}' was committed", run, origin,
@@ -50,7 +49,7 @@ class ModelOutput {
   int64_t run_ = 0;
   std::string committed_;
   std::set<std::string> open_;
-  std::map<std::string, int64_t> allowed_;
+  std::set<std::pair<std::string, int64_t>> allowed_;
   bool is_finished_ = false;
 };
 
