@@ -74,7 +74,7 @@ public final class LedgerJob {
                                    .map(new Pace(setup))
                                    .setParallelism(1)
                                    .uid("pace");
-    tally(numbers.keyBy(number -> number % KEYS, Types.LONG), setup)
+    tally(numbers, setup)
         .map(new TwoPhaseSink(setup))
         .name("ledger")
         .uid("ledger")
@@ -86,12 +86,13 @@ public final class LedgerJob {
     flink.execute();
   }
 
-  private static DataStream<String> tally(KeyedStream<Long, Long> numbers, Setup setup) {
+  private static DataStream<String> tally(DataStream<Long> numbers, Setup setup) {
     if (setup.has("no-tally")) {
       return numbers.rebalance().map(number -> number + " " + number).returns(Types.STRING).uid("plain");
     }
+    KeyedStream<Long, Long> keyed = numbers.keyBy(number -> number % KEYS, Types.LONG);
     SingleOutputStreamOperator<String> lines =
-        setup.has("async") ? AsyncTally.of(numbers) : numbers.map(new Tally());
+        setup.has("async") ? AsyncTally.of(keyed) : keyed.map(new Tally());
     String name = setup.has("misfit") ? "another" : "tally";
     return lines.name(name).uid(name);
   }
