@@ -35,7 +35,7 @@ const kill = (role) => async (stage, dice, seconds) => {
 
 /** It wakes before anyone notices, just after it has been given up, or once another has taken its place. @returns {Blow} */
 const freeze = (role) => async (stage, dice, seconds) => {
-  const length = dice.pick([dice.between(0.5, 3), HEARTBEAT_SECONDS + dice.between(0, 3), 90]);
+  const length = dice.pick([dice.between(0.5, 3), HEARTBEAT_SECONDS + dice.between(0, 3), 60]);
   const attempts = stage.ledger.attempts();
   const pid = await hit(stage, role, 'SIGSTOP', seconds);
   if (!pid) return MISSED;

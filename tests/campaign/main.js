@@ -87,6 +87,7 @@ async function runLeg(leg, length) {
       stage.tidy();
     }
     line = `${backEnd} ${flink.version}: the last suspension`;
+    await stage.application.apply({ ...stage.present, upgrade: 'savepoint' });
     await stage.application.suspendAndAudit();
     stage.audit();
     return true;

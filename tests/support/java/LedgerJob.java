@@ -75,12 +75,12 @@ public final class LedgerJob {
                                    .setParallelism(1)
                                    .uid("pace");
     tally(numbers, setup)
-        .map(new TwoPhaseSink(setup))
-        .name("ledger")
-        .uid("ledger")
         .map(new Faults(setup))
         .name("faults")
         .uid("faults")
+        .map(new TwoPhaseSink(setup))
+        .name("ledger")
+        .uid("ledger")
         .sinkTo(new DiscardingSink<>())
         .uid("end");
     flink.execute();
@@ -315,7 +315,7 @@ public final class LedgerJob {
     }
   }
 
-  /** It follows the sink in one chain, so a checkpoint that it holds has its transactions prepared. */
+  /** Flink snapshots a chain from its end, so a checkpoint that this holds has its transactions prepared. */
   private static final class Faults
       extends RichMapFunction<String, String> implements CheckpointedFunction, CheckpointListener {
     private static final long serialVersionUID = 1L;
