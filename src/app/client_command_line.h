@@ -73,6 +73,9 @@ class ClientCommandLine {
 
   static constexpr const char* kGroup = "Commands for a running gateway";
 
+  // With `--url "$UNSET"` or `--from "$UNSET"`, the default would be another gateway or state than was meant.
+  static std::string is_given(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
   Names choices_of(const CLI::Option* option) const {
     return choices_.contains(option) ? choices_.at(option) : Names();
   }
@@ -93,10 +96,6 @@ class ClientCommandLine {
   }
 
   std::vector<CLI::Option*> add_access(CLI::App& command) {
-    // With `--url "$UNSET"`, the default would be another gateway than the one that was meant.
-    const auto is_given = [](const std::string& value) {
-      return std::string(value.empty() ? "it is empty" : "");
-    };
     const auto add_one = [&](const char* name, const char* type, std::string& value, const char* help) {
       return command.add_option(name, value, help)->type_name(type)->check(is_given);
     };
@@ -143,10 +142,27 @@ class ClientCommandLine {
                 ->type_name("DURATION")};
   }
 
-  void add_wait_by_default(CLI::App& command) {
+  std::vector<CLI::Option*> add_wait_by_default(CLI::App& command) {
     CLI::Option* no_wait = command.add_flag("--no-wait", arguments_.no_wait, "Only begin");
-    for (CLI::Option* option : add_wait(command, "Wait for the end, which is the default"))
-      no_wait->excludes(option);
+    std::vector<CLI::Option*> options = add_wait(command, "Wait for the end, which is the default");
+    for (CLI::Option* option : options) no_wait->excludes(option);
+    return options;
+  }
+
+  void add_dry_run(CLI::App& command, const std::vector<CLI::Option*>& waits,
+                   const std::string& help = "Only show what this would do to an application") {
+    CLI::Option* dry_run = command.add_flag("--dry-run", arguments_.dry_run, help);
+    for (CLI::Option* option : waits) dry_run->excludes(option);
+  }
+
+  void add_force(CLI::App& command,
+                 const std::string& help = "Do it even if state or running jobs are lost") {
+    command.add_flag("--force", arguments_.force, help);
+  }
+
+  void add_from(CLI::App& command, const std::string& help, const Names& words) {
+    choices_[command.add_option("--from", arguments_.from, help)->type_name("STATE")->check(is_given)] =
+        words;
   }
 
   void add_apply() {
@@ -154,9 +170,9 @@ class ClientCommandLine {
     command.add_option("-f,--file", arguments_.files, "YAML or JSON, or - for standard input")
         ->required()
         ->type_name("FILE");
-    CLI::Option* dry_run = command.add_flag("--dry-run", arguments_.dry_run,
-                                            "Only show the difference, the placement and what would restart");
-    for (CLI::Option* option : add_wait(command, "Wait until all is ready")) dry_run->excludes(option);
+    add_dry_run(command, add_wait(command, "Wait until all is ready"),
+                "Only show the difference, the placement and what would restart");
+    add_force(command);
     add_output(command);
   }
 
@@ -185,27 +201,51 @@ class ClientCommandLine {
         ->type_name("N")
         ->capture_default_str();
 
+    CLI::App& history = add("history", client::history, "List an application's versions");
+    add_id(history, "An application", {"applications"});
+
     CLI::App& usage = add("usage", client::usage, "Sum up the hours of GPUs, CPUs and memory");
     usage.add_option("--since", arguments_.since, "Like 7d or 2026-03-01; the default is 30 days");
     usage.add_option("--until", arguments_.until, "Likewise; the default is now");
     usage.add_option("--team", arguments_.team, "Only this team");
     add_choice(usage, "--by", arguments_.by, "What a row stands for", {"team", "pool"});
-    for (CLI::App* command : {&get, &why, &events, &usage}) add_output(*command);
+    for (CLI::App* command : {&get, &why, &events, &history, &usage}) add_output(*command);
   }
 
   void add_changes() {
     CLI::App& scale = add("scale", client::scale, "Set a pool's count or an application's parallelism");
     add_id(scale, "An application or a pool", {"pools"});
     scale.add_option("count", arguments_.count, "The new number")->required();
-    add_wait(scale, "Wait until it is ready");
+    add_dry_run(scale, add_wait(scale, "Wait until it is ready"));
 
     CLI::App& restart =
         add("restart", client::restart, "Restart an application, a worker, or a pool in batches");
     add_id(restart);
-    restart.add_option("--from", arguments_.from, "The state for an application: a path, or empty");
-    add_wait(restart, "Wait until it is ready again");
+    add_from(restart, "The state for an application: a path, or empty", {"empty"});
+    add_dry_run(restart, add_wait(restart, "Wait until it is ready again"));
 
-    add_id(add("delete", client::remove, "Delete an application or a pool, or stop a worker for good"));
+    CLI::App& rollback = add("rollback", client::rollback, "Take an application back to an earlier version");
+    rollback.add_option("--to", arguments_.to, "The version; the default is the last good one")
+        ->type_name("N")
+        ->check(is_given);
+    add_from(rollback, "In place of the present state: a path, empty, or savepoint for that version's",
+             {"empty", "savepoint"});
+    add_dry_run(rollback, add_wait(rollback, "Wait until that version runs"));
+
+    CLI::App& suspend =
+        add("suspend", client::suspend, "Stop an application, keep its state and free its resources");
+    add_dry_run(suspend, add_wait(suspend, "Wait until it has stopped"));
+    CLI::App& resume = add("resume", client::resume, "Start a suspended or stopped application again");
+    add_dry_run(resume, add_wait(resume, "Wait until it runs"));
+    for (CLI::App* command : {&rollback, &suspend, &resume})
+      add_id(*command, "An application", {"applications"});
+    for (CLI::App* command : {&scale, &restart, &rollback, &suspend}) add_force(*command);
+
+    CLI::App& remove =
+        add("delete", client::remove, "Delete an application or a pool, or stop a worker for good");
+    add_id(remove);
+    add_dry_run(remove, add_wait_by_default(remove));
+    add_force(remove, "Delete an application at once, without a savepoint and with any jobs");
 
     CLI::App& savepoint = add("savepoint", client::savepoint, "Take a savepoint and print its path");
     add_id(savepoint, "An application", {"applications"});

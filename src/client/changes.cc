@@ -1,40 +1,21 @@
 #include <algorithm>
 
+#include "application_changes.h"
 #include "terminal.h"
 #include "waits.h"
 
-// The commands that change one application, pool or worker.
+// The commands that change one pool or worker, or else hand an application on.
 namespace offergate::client {
 namespace {
 
-Target after(const Target& target, Reply reply) {
-  return {target.kind, target.id, std::move(reply.body), reply.etag};
-}
-
-int await_if_asked(Gateway& gateway, const Arguments& arguments, const Watch& watch) {
-  return arguments.wants_to_wait() ? await(gateway, {watch}, deadline_after(timeout_of(arguments))) : 0;
-}
-
-// Bad input is refused before anything changes.
-Gateway connect(const Arguments& arguments) {
-  timeout_of(arguments);
-  return Gateway(arguments.access);
+void refuse_dry_run(const Target& target, const Arguments& arguments) {
+  if (arguments.dry_run)
+    reject("--dry-run: only an application has a preview of this, and this is {}; apply has one for pools",
+           target.name());
 }
 
 std::string describe_state(const Json& worker) {
   return text_of(worker, "state") + (has_ended(worker) ? " (" + text_of(worker, "reason") + ")" : "");
-}
-
-int restart_application(Gateway& gateway, const Target& application, const Arguments& arguments) {
-  if (application.object.at("suspended") && arguments.from.empty())
-    refuse(Refusal::Kind::kConflict, "{} is suspended; apply it with suspended: false", application.name());
-  Json body = Json::object();
-  if (!arguments.from.empty()) body["from"] = arguments.from;
-  const Json now = gateway.send({"POST", application.path() + "/restart", {}, body, application.etag}).body;
-  say(fmt::format("{} {} from {}", application.name(),
-                  now.at("suspended") ? "is suspended, and will resume" : "is restarting",
-                  arguments.from.empty() ? "its latest state" : arguments.from));
-  return await_if_asked(gateway, arguments, watch_restart(gateway, application));
 }
 
 // False if it was stopping already.
@@ -82,7 +63,7 @@ int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<J
     std::vector<Json> batch;
     // The steps between two waits outlast an outage as the waits do.
     gateway.poll(deadline, [&] {
-      if (batch.empty()) before = after(pool, gateway.send({.path = pool.path()}));
+      if (batch.empty()) before = pool.after(gateway.send({.path = pool.path()}));
       for (; next < workers.size() && batch.size() < batch_size; ++next) {
         const std::string id = text_of(workers[next], "id");
         // It may have ended since the list was read, as the rest of a gang does with its first.
@@ -106,7 +87,7 @@ int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<J
 
 int restart_pool(Gateway& gateway, const Target& pool, const Arguments& arguments) {
   const std::vector<Json> workers = launched_workers(gateway, pool);
-  const Target retried = after(pool, gateway.send({"DELETE", pool.path() + "/backoff"}));
+  const Target retried = pool.after(gateway.send({"DELETE", pool.path() + "/backoff"}));
   const auto cleared = retried.status().at("cleared").get<std::vector<std::string>>();
   if (!cleared.empty()) say(fmt::format("{} tries again now; cleared: {}", pool.name(), join(cleared, ", ")));
   if (workers.empty() && cleared.empty())
@@ -118,17 +99,6 @@ int restart_pool(Gateway& gateway, const Target& pool, const Arguments& argument
   return restart_in_batches(gateway, pool, workers, arguments);
 }
 
-Progress judge_savepoint(const Json& status, const Json& number, std::string& path) {
-  for (const Json& savepoint : status.at("savepoints")) {
-    if (savepoint.at("number") != number) continue;
-    path = text_of(savepoint, "path");
-    return {Progress::kDone, fmt::format("savepoint {} is taken", dump_json(number))};
-  }
-  if (status.contains("savepoint_in_progress") && status.at("savepoint_in_progress").at("number") == number)
-    return {Progress::kUnderWay, fmt::format("taking savepoint {}", dump_json(number))};
-  return {Progress::kFailed, "the savepoint failed: " + text_of(status, "savepoint_error")};
-}
-
 }  // namespace
 
 int scale(const Arguments& arguments) {
@@ -138,15 +108,15 @@ int scale(const Arguments& arguments) {
   Target target = resolve(gateway, arguments.id);
   if (target.kind == Target::Kind::kWorker)
     reject("{} is a worker; scale its pool, {}", quote(target.id), text_of(target.object, "pool"));
-  const char* field = target.kind == Target::Kind::kApplication ? "parallelism" : "count";
-  const std::string before = text_of(target.object, field);
+  if (target.kind == Target::Kind::kApplication) return scale_application(gateway, target, *count, arguments);
+  refuse_dry_run(target, arguments);
+  const std::string before = text_of(target.object, "count");
   const bool changes = before != std::to_string(*count);
   if (changes) {
-    target = after(target, gateway.send({"PATCH", target.path(), {}, {{field, *count}}, target.etag}));
-    say(fmt::format("{} scaled: {} {} -> {}", target.name(), field, before.empty() ? "unset" : before,
-                    *count));
+    target = target.after(gateway.send({"PATCH", target.path(), {}, {{"count", *count}}, target.etag}));
+    say(fmt::format("{} scaled: count {} -> {}", target.name(), before, *count));
   } else {
-    say(fmt::format("{} unchanged: its {} is {} already", target.name(), field, *count));
+    say(fmt::format("{} unchanged: its count is {} already", target.name(), *count));
   }
   return await_if_asked(gateway, arguments, watch_readiness(gateway, target, changes));
 }
@@ -155,14 +125,17 @@ int restart(const Arguments& arguments) {
   Gateway gateway = connect(arguments);
   const Target target = resolve(gateway, arguments.id);
   if (target.kind == Target::Kind::kApplication) return restart_application(gateway, target, arguments);
+  refuse_dry_run(target, arguments);
   if (!arguments.from.empty())
     reject("--from: only an application starts from a state, and this is {}", target.name());
   return (target.kind == Target::Kind::kPool ? restart_pool : restart_worker)(gateway, target, arguments);
 }
 
 int remove(const Arguments& arguments) {
-  Gateway gateway(arguments.access);
+  Gateway gateway = connect(arguments);
   const Target target = resolve(gateway, arguments.id);
+  if (target.kind == Target::Kind::kApplication) return delete_application(gateway, target, arguments);
+  refuse_dry_run(target, arguments);
   const Json reply = gateway.send({.method = "DELETE", .path = target.path(), .if_match = target.etag}).body;
   if (target.kind != Target::Kind::kWorker) {
     say(target.name() + " deleted");
@@ -173,24 +146,6 @@ int remove(const Arguments& arguments) {
            describe_state(reply));
   }
   return 0;
-}
-
-int savepoint(const Arguments& arguments) {
-  Gateway gateway = connect(arguments);
-  const Target target = resolve(gateway, arguments.id);
-  if (target.kind != Target::Kind::kApplication)
-    reject("only an application has savepoints, and this is {}", target.name());
-  const Json asked = gateway.send({"POST", target.path() + "/savepoints", {}, Json::object()}).body;
-  const Json& number = asked.at("status").at("savepoint_in_progress").at("number");
-  if (arguments.no_wait) {
-    say(fmt::format("{} is taking savepoint {}", target.name(), dump_json(number)));
-    return 0;
-  }
-  std::string path;
-  const auto look = [&] { return judge_savepoint(gateway.get(target.path()).at("status"), number, path); };
-  const int status = await(gateway, {{target.name(), look}}, deadline_after(timeout_of(arguments)));
-  if (status == 0) say(path);
-  return status;
 }
 
 }  // namespace offergate::client

@@ -79,12 +79,16 @@ Row agent_row(const Json& agent) {
 
 Row application_row(const Json& application) {
   const Json& status = application.at("status");
+  const Json& checkpoints = status.at("checkpoints");
   return {text_of(application, "id"),
           text_of(status, "owner"),
-          text_of(status, "phase"),
+          phase_of(status),
+          text_of(status, "health"),
           text_of(status, "version"),
-          text_of(application, "parallelism"),
+          text_of(status.value("parallelism", 0) > 0 ? status : application, "parallelism"),
           text_of(status.at("taskmanagers"), "ready"),
+          text_of(status, "restarts"),
+          checkpoints.contains("last_completed_at") ? age_of(checkpoints, "last_completed_at") : "",
           age_of(status, "created_at"),
           brief(text_of(status, "message"))};
 }
@@ -125,7 +129,8 @@ const std::vector<Listing>& listings() {
       {"applications",
        "/v1/applications",
        "id",
-       {"ID", "OWNER", "PHASE", "VERSION", "PARALLELISM", "TASKMANAGERS", "AGE", "MESSAGE"},
+       {"ID", "OWNER", "PHASE", "HEALTH", "VERSION", "PARALLELISM", "TASKMANAGERS", "RESTARTS", "CHECKPOINT",
+        "AGE", "MESSAGE"},
        application_row},
       {"teams",
        "/v1/teams",

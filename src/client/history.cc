@@ -1,7 +1,8 @@
+#include "preview.h"
 #include "target.h"
 #include "terminal.h"
 
-// The commands that tell what has happened: events and why.
+// The commands that tell what has happened: events, history and why.
 namespace offergate::client {
 namespace {
 
@@ -59,8 +60,27 @@ void explain_pool(const Json& pool) {
   for (const std::string& line : last_output_of(status)) say(line);
 }
 
+std::string summarise_checkpoints(const Json& checkpoints) {
+  if (checkpoints.at("completed") == 0 && checkpoints.at("failed_in_a_row") == 0 &&
+      !checkpoints.contains("last_completed_at"))
+    return "";
+  const std::string last = text_of(checkpoints, "last_completed_at");
+  return fmt::format("{} completed in this run, {} failed in a row{}{}", text_of(checkpoints, "completed"),
+                     text_of(checkpoints, "failed_in_a_row"), last.empty() ? "" : "; the last completed at ",
+                     last);
+}
+
 void explain_application(Gateway& gateway, const Target& application) {
   const Json& status = application.status();
+  say("Health: " + text_of(status, "health"));
+  say_if_set("Checkpoints", summarise_checkpoints(status.at("checkpoints")));
+  say("Restarts: " + text_of(status, "restarts"));
+  const std::vector<std::string> exception = indented(text_of(status, "last_exception"), "  ");
+  if (!exception.empty()) say("Last exception:");
+  for (const std::string& line : exception) say(line);
+  say_if_set("Operators that began without state",
+             join(status.at("new_operators").get<std::vector<std::string>>(), ", "));
+  if (status.at("jar_changed")) say("Jar: it has changed under its name; offergate apply makes it a version");
   say_if_set("Flink", text_of(status, "rest_url"));
   say_if_set("JobManager", text_of(status, "jobmanager"));
   say_if_set("Started from", text_of(status, "restored_from"));
@@ -91,7 +111,31 @@ void explain_worker(Gateway& gateway, const Target& worker) {
   for (const std::string& line : last_output_of(pool->body.at("status"))) say(line);
 }
 
+void show_version(const Json& version) {
+  const std::string actor = text_of(version, "actor");
+  say(fmt::format("version {}: {}{}; made at {}{}{}", text_of(version, "version"),
+                  text_of(version, "outcome"), version.at("stable") ? ", stable" : "",
+                  text_of(version, "created_at"), actor.empty() ? "" : " by ", actor));
+  for (const Json& change : version.at("changes")) say("  " + describe_change(change));
+  say_if_set("  Jar's SHA-256", text_of(version, "jar_digest"));
+  say_if_set("  Started from", text_of(version, "restored_from"));
+  say_if_set("  Stopped with", text_of(version, "savepoint"));
+  say_if_set("  Message", text_of(version, "message"));
+}
+
 }  // namespace
+
+int history(const Arguments& arguments) {
+  Gateway gateway(arguments.access);
+  const Json list =
+      gateway.get(resolve_application(gateway, arguments.id, "has versions").path() + "/versions");
+  if (arguments.wants_json()) {
+    print_json(list);
+    return 0;
+  }
+  for (const Json& version : list.at("versions")) show_version(version);
+  return 0;
+}
 
 int events(const Arguments& arguments) {
   Gateway gateway(arguments.access);

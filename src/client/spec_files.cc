@@ -21,10 +21,18 @@ enum class Want { kTextOrNull, kText, kNumber, kBoolean };
 
 // `place` is a path with "[]" for each index. The client's tests hold these lists to api/openapi.yaml.
 Want want_at(std::string_view place) {
-  static const std::set<std::string_view> kNumbers{"count",       "cpus",           "gpus",
-                                                   "priority",    "rollout_batch",  "ports[].port",
-                                                   "flink.slots", "slots",          "health_check.failures",
-                                                   "parallelism", "savepoints.keep"};
+  static const std::set<std::string_view> kNumbers{"count",
+                                                   "cpus",
+                                                   "gpus",
+                                                   "priority",
+                                                   "rollout_batch",
+                                                   "ports[].port",
+                                                   "flink.slots",
+                                                   "slots",
+                                                   "health_check.failures",
+                                                   "parallelism",
+                                                   "savepoints.keep",
+                                                   "retries"};
   static const std::set<std::string_view> kBooleans{
       "preemptible",       "suspended",      "placement.gang", "placement.restart_together",
       "uris[].executable", "uris[].extract", "uris[].cache",   "container.force_pull"};
@@ -58,7 +66,21 @@ Json boolean_of(const Node& node, const std::string& path) {
   return contains({"true", "yes", "on"}, word);
 }
 
+// Without one of these an application is still valid, but is another one: a session cluster, or a job without
+// its state.
+bool is_vital(std::string_view place) {
+  if (place == "jar" || place == "state_dir") return true;
+  const bool is_key = place.starts_with("conf.") || place.starts_with("jobmanager.flink.");
+  return is_key && (place.ends_with("conf.execution.state-recovery.path") ||
+                    place.ends_with("conf.execution.savepoint.path"));
+}
+
 Json scalar_of(const Node& node, const std::string& path, std::string_view place) {
+  if (node.kind != Node::Kind::kNull && trim(node.text).empty() && is_vital(place))
+    reject(
+        "line {}: {}: it is blank, as a template leaves it when a variable is not set; give a value, or "
+        "remove the line",
+        node.line, path);
   const Want want = want_at(place);
   if (node.kind == Node::Kind::kBlank) {
     // As a template leaves it whose variable was not set.

@@ -47,6 +47,17 @@ Target resolve(Gateway& gateway, const std::string& id) {
   return std::move(*target);
 }
 
+Target resolve_application(Gateway& gateway, const std::string& id, std::string_view which) {
+  Target target = resolve(gateway, id);
+  if (target.kind != Target::Kind::kApplication)
+    reject("only an application {}, and this is {}", which, target.name());
+  return target;
+}
+
+std::string phase_of(const Json& status) {
+  return text_of(status, text_of(status, "activity").empty() ? "phase" : "activity");
+}
+
 std::string summarise_pool(const Json& pool) {
   const Json& status = pool.at("status");
   const bool ends = runs_to_completion(pool);
@@ -62,8 +73,9 @@ std::string summarise_pool(const Json& pool) {
 std::string summarise_application(const Json& application) {
   const Json& status = application.at("status");
   const std::string message = text_of(status, "message");
-  return fmt::format("{}, version {}{}{}", text_of(status, "phase"), text_of(status, "version"),
-                     message.empty() ? "" : ": ", message);
+  return fmt::format("{}, version {}{}{}{}", phase_of(status), text_of(status, "version"),
+                     text_of(status, "health") == "degraded" ? ", degraded" : "", message.empty() ? "" : ": ",
+                     message);
 }
 
 std::string trouble_of(const Json& pool) {

@@ -20,6 +20,8 @@ struct Target {
   // Such as "pool train".
   std::string name() const;
   std::string path() const;
+  // The same one, as a later reply shows it.
+  Target after(Reply reply) const { return {kind, id, std::move(reply.body), reply.etag}; }
   const Json& status() const { return object.at("status"); }
 };
 
@@ -27,11 +29,15 @@ struct Target {
 std::optional<Target> find_target(Gateway& gateway, const std::string& id);
 // Refuses where there is none.
 Target resolve(Gateway& gateway, const std::string& id);
+// Refuses what is no application. `which` says what only those do, such as "has savepoints".
+Target resolve_application(Gateway& gateway, const std::string& id, std::string_view which);
 [[noreturn]] void no_such_target(const std::string& id);
 
 // One line on how each stands, such as "1 of 2 ready, 1 pending".
 std::string summarise_pool(const Json& pool);
 std::string summarise_application(const Json& application);
+// The phase, or in place of "upgrading" what that is about, such as "suspending".
+std::string phase_of(const Json& status);
 // The first reason for a pool's wait, or else why a worker is not ready, or else its last failure.
 std::string trouble_of(const Json& pool);
 // Whether its workers are meant to end. A TaskManager never finishes, whatever its restart policy.

@@ -128,14 +128,20 @@ Progress judge_application(Gateway& gateway, const Target& target, const std::op
                ? failure(with_cause("the change was undone", text_of(status, "message")), status)
                : failure("someone else has changed its spec");
   }
-  if (phase == "failed") return failure(summary, status);
-  if (phase == "finished" || (phase == "suspended" && application.at("suspended")))
-    return {Progress::kDone, summary};
+  // Only a stop through Flink suspends a job unasked.
+  if (phase == "failed" || (phase == "suspended" && !application.at("suspended")))
+    return failure(summary, status);
+  if (phase == "finished" || phase == "suspended") return {Progress::kDone, summary};
   if (phase == "running") {
-    // The first version has none to be rolled back to.
-    if (status.at("stable") || status.at("version") == 1) return {Progress::kDone, summary};
-    return {Progress::kUnderWay,
-            fmt::format("{}; it is stable after {}", summary, text_of(application, "stable_after"))};
+    const std::string stable_after = text_of(application, "stable_after");
+    // It may recover, or be rolled back.
+    if (status.at("health") == "degraded")
+      return {Progress::kFailed, summary, {}, parse_duration(stable_after)};
+    if (status.at("stable")) return {Progress::kDone, summary};
+    const bool lacks_checkpoint = application.contains("jar") && application.contains("state_dir") &&
+                                  status.at("checkpoints").at("completed") == 0;
+    return {Progress::kUnderWay, fmt::format("{}; it is stable after {}{}", summary, stable_after,
+                                             lacks_checkpoint ? " and a checkpoint" : "")};
   }
   if (status.at("failures") >= kMostFailures)
     return failure(with_cause("it keeps failing", text_of(status, "message")), status);
@@ -157,7 +163,9 @@ class Tracker {
     looked_at_ = Clock::now();
     if (next.state != last_.state || next.mark != last_.mark) since_ = looked_at_;
     last_ = std::move(next);
-    const bool is_news = last_.state == Progress::kUnderWay || verdict() == Progress::kDone;
+    const bool is_news = verdict() == Progress::kDone ||
+                         (verdict() == Progress::kUnderWay &&
+                          (last_.state == Progress::kUnderWay || last_.state == Progress::kFailed));
     if (is_news && std::exchange(shown_, last_.text) != last_.text) note(watch_.name + ": " + last_.text);
   }
 
@@ -190,6 +198,11 @@ Clock::time_point deadline_after(Duration timeout) {
   return timeout == 0s ? Clock::time_point::max() : Clock::now() + timeout;
 }
 
+Gateway connect(const Arguments& arguments) {
+  timeout_of(arguments);
+  return Gateway(arguments.access);
+}
+
 int await(Gateway& gateway, const std::vector<Watch>& watches, Clock::time_point deadline) {
   std::vector<Tracker> trackers(watches.begin(), watches.end());
   const auto count = [&](Progress::State state) {
@@ -216,6 +229,10 @@ int await(Gateway& gateway, const std::vector<Watch>& watches, Clock::time_point
   return count(Progress::kDone) == std::ssize(trackers) ? 0 : kSomethingWaits;
 }
 
+int await_if_asked(Gateway& gateway, const Arguments& arguments, const Watch& watch) {
+  return arguments.wants_to_wait() ? await(gateway, {watch}, deadline_after(timeout_of(arguments))) : 0;
+}
+
 Watch watch_readiness(Gateway& gateway, const Target& target, bool is_changed) {
   if (target.kind == Target::Kind::kPool) return watch_pool(gateway, target);
   return {target.name(), [&gateway, target, is_changed] {
@@ -234,6 +251,17 @@ Watch watch_restart(Gateway& gateway, const Target& before) {
                                         text_of(reply->body.at("status"), "savepoint_error")));
             }
             return judge_application(gateway, before, reply);
+          }};
+}
+
+Watch watch_deletion(Gateway& gateway, const Target& application) {
+  return {application.name(), [&gateway, application]() -> Progress {
+            const std::optional<Reply> reply = read_again(gateway, application);
+            if (!reply) return {Progress::kDone, "it is gone"};
+            const Json& status = reply->body.at("status");
+            if (status.at("activity") == "deleting")
+              return {Progress::kUnderWay, summarise_application(reply->body)};
+            return failure(with_cause("it was not deleted", text_of(status, "savepoint_error")));
           }};
 }
 

@@ -41,7 +41,7 @@ test("a day's work with the client alone", { skip: FLINK_2_2.skip }, async (t) =
   const stateDir = join(temporaryFolder(t), 'state');
   const file = temporaryFile(t, 'fraud.yaml', specs(stateDir, 'one'));
   assert.equal(await team.ok('apply', '-f', file, ...WAIT), 'application counter created\npool greeter created\n');
-  assert.match(await team.ok('get', 'applications'), /^counter +fraud +running +1 /m);
+  assert.match(await team.ok('get', 'applications'), /^counter +fraud +running +ok +1 /m);
   assert.match(await team.ok('logs', 'greeter'), /^no 1e3 012$/m);
   assert.match(assertEnds(await team('logs', 'counter'), 0, /^Showing JobManager counter-\S+ of application counter/), /RUNNING/);
 
@@ -64,7 +64,9 @@ test("a day's work with the client alone", { skip: FLINK_2_2.skip }, async (t) =
   await until('the reason for the wait', async () => /^Waiting in train: 1 worker.*\n {2}guarantee/m.test(await team.ok('why', 'train')));
   assert.match(await team.ok('get', 'teams'), /^fraud +1 /m);
   assert.match(await team.ok('usage', '--since', '1h', '--by', 'pool'), /^fraud +greeter +0\.00 /m);
-  assert.equal(await team.ok('delete', 'counter'), 'application counter deleted\n');
+  assert.match(await team.ok('history', 'counter'), /^version 1: replaced.* by fraud$[^]*^version 2: current/m);
+  const [, last] = (await team.ok('delete', 'counter')).match(/^application counter deleted\nSavepoint: (.*)\n$/);
+  assert.ok(existsSync(new URL(`${last}/_metadata`)), last);
   assert.equal(await team.ok('delete', 'train'), 'pool train deleted\n');
   assert.match(await team.ok('events', 'counter'), /application\.deleted .* by fraud$/m);
 

@@ -60,7 +60,9 @@ test('output', async (t) => {
     const script = `eval "$("$0" completion bash)"; complete -p offergate >/dev/null
       COMP_LINE="$0 $1"; COMP_POINT=\${#COMP_LINE}; _offergate; echo "\${COMPREPLY[*]}"`;
     const complete = async (line, { bash } = client) => assertEnds(await bash(script, line), 0, /^$/).trim();
-    assert.equal(await complete('s'), 'serve scale savepoint');
+    assert.equal(await complete('s'), 'serve scale suspend savepoint');
+    assert.equal(await complete('rollback app --from '), 'empty savepoint');
+    assert.equal(await complete('delete --f'), '--force');
     assert.equal(await complete('apply --d'), '--dry-run');
     assert.equal(await complete('serve --data'), '--data-dir --database');
     assert.equal(await complete('apply -f '), '');

@@ -92,6 +92,11 @@ test('spec files', async (t) => {
       ['memory: 32m\n', /:1: id: a spec needs one/],
       [`${idle('a')}kind: job\n`, /:5: kind: unknown kind 'job'/],
       ['id: a\njar: /a.jar\n', /:1: .*add kind: application/],
+      ...['jar:', 'jar: ""', 'state_dir: # unset', "state_dir: ' '", 'conf: {execution.savepoint.path: }', 'conf: {execution: {state-recovery: {path: ""}}}'].map((line) => [
+        `kind: application\nid: a\n${line}\nstable_after: 1s\n`,
+        /:3: \S+: it is blank, as a template leaves it/,
+      ]),
+      ['{"kind": "application", "id": "a",\n "jar": ""}', /:2: jar: it is blank/, 'bad.json'],
       [`${idle('a')}priority: 010\n`, /:5: priority: '010' is not a plain number/],
       [`${idle('a')}cpus: 1,5\n`, /:5: cpus: '1,5' is not a plain number/],
       [`${idle('a')}env: {HOSTS: a,b}\n`, /:5: 'b' has no value/],
@@ -139,7 +144,7 @@ test('spec files', async (t) => {
   });
 
   await t.test('what get prints can be applied again', async () => {
-    assertEnds(await client.apply('kind: application\nid: app\njar: /a.jar\nsuspended: true\n'), 0);
+    assertEnds(await client.apply('kind: application\nid: app\njar: /a.jar\nupgrade: stateless\nsuspended: true\n'), 0);
     const pools = idsOf((await client.json('get', 'pools')).pools).filter((id) => !id.startsWith('app'));
     const again = (...what) => client.bash('"$0" get "$@" -o json | "$0" apply -f -', ...what);
     const changes = await changesDuring(async () => {

@@ -4,7 +4,7 @@ import test from 'node:test';
 import { Child } from '../support/child.js';
 import { BINARY, startGateway } from '../support/gateway.js';
 import { AGENTS, idsOf, scripts, sleepers } from '../support/pools.js';
-import { assertEnds, clientFor, startProxy } from './client.js';
+import { assertEnds, clientFor } from './client.js';
 
 const QUICK = ['--workers-backoff-initial', '200ms', '--workers-rollout-settle', '100ms'];
 
@@ -83,24 +83,6 @@ test('waits', { concurrency: true }, async (t) => {
       assert.equal(await client.ok('uncordon', 'spare-1'), 'agent spare-1 was not cordoned\n');
       assert.equal(await client.ok('cordon', 'spare-1'), 'agent spare-1 cordoned\n');
       assertEnds(await client('cordon', 'spare-2'), 1, /no agent 'spare-2'/);
-    },
-
-    'an application that was rolled back is no success, although it runs': async (t) => {
-      const spec = { kind: 'application', id: 'app', jar: '/one.jar', suspended: true };
-      assertEnds(await client.apply(spec, '--wait'), 0, /suspended/);
-      assertEnds(await client('restart', 'app'), 1, /apply it with suspended: false/);
-      const application = await gateway.call('GET', '/v1/applications/app');
-      const looks = [{ phase: 'running', version: 2, stable: false }, { phase: 'running', stable: true, rolled_back: true, message: 'no such class' }];
-      // Real rollbacks take JVMs and are tested in tests/applications, so the proxy tells this one.
-      const proxy = await startProxy(t, gateway.url, async ({ method, url }, response) => {
-        if (method !== 'GET' || url !== '/v1/applications/app') return false;
-        const etag = looks.length > 1 ? (await gateway.request('GET', url)).headers.get('etag') : '"put back"';
-        response.writeHead(200, { 'content-type': 'application/json', etag });
-        return response.end(JSON.stringify({ ...application, status: { ...application.status, ...looks.shift() } }));
-      });
-      assertEnds(await clientFor(proxy.url).apply({ ...spec, jar: '/two.jar' }, '--wait'), 1, /it is stable after 30s\n.*the change was undone: no such class/);
-      assert.equal(await client.ok('scale', 'app', '4'), 'application app scaled: parallelism unset -> 4\n');
-      assert.equal((await gateway.call('GET', '/v1/applications/app')).parallelism, 4);
     },
   };
   await Promise.all(Object.entries(cases).map(([name, body]) => t.test(name, body)));
