@@ -177,6 +177,8 @@ void read_yaml(const std::string& text, Documents& into) {
     if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR)
       reject("line {}: a quote that opens here or soon after is never closed", reader.last_line());
     const bool is_past_end = static_cast<size_t>(error.mark.pos) >= text.size();
+    if (!is_past_end && text.compare(static_cast<size_t>(error.mark.pos), 3, "```") == 0)
+      reject("line {}: ``` is Markdown's fence around code; remove the line", error.mark.line + 1);
     reject("line {}: not valid YAML: {}; check the indentation, and put a value like * in quotes",
            is_past_end ? reader.last_line() : error.mark.line + 1, error.msg);
   }

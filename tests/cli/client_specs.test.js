@@ -113,6 +113,7 @@ test('spec files', async (t) => {
       [`${idle('a')}a0: &a0 [x]\n${bomb}\n`, /:\d+: the aliases repeat too much/],
       [`${idle('a')}env: &loop {<<: *loop}\n`, /:5: .*holds itself/],
       [',\n', /:1: not valid YAML/],
+      [`\`\`\`yaml\n${idle('a')}\`\`\`\n`, /:1: ``` is Markdown's fence/],
       ['# nothing\n', /: it holds no spec/],
       [`${idle('a')}ports:\n  - name: x\n  - nam: y\n`, /:7: ports\[1\]\.nam: unknown field; did you mean 'name'/],
       [`${idle('a')}---\n${idle('b')}gpus: 0.5\n`, /:10: gpus: 0.5 is a fraction/],
