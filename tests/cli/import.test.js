@@ -170,3 +170,18 @@ test('no secret is printed, and each is in the written files', (t) => {
   const written = ['offergate.yaml', 'pool.json'].map((name) => readFileSync(join(out, name), 'utf8')).join();
   assert.equal(new Set(written.match(/hush-\d/g)).size, secrets.length);
 });
+
+test('the gateway accepts an imported application, and with a jar once it has a state_dir or is stateless', async (t) => {
+  const gateway = await startGateway(t, { args: ['--artifacts-driver', temporaryFile(t, 'driver.jar', '')] });
+  const statusOf = async (application) => (await gateway.request('POST', '/v1/applications?dry_run=check', application)).status;
+  const applicationOf = (text) => {
+    const out = join(temporaryFolder(t), 'out');
+    assert.equal(offergate(['import', temporaryFile(t, 'flink-conf.yaml', text), '--out', out]).status, 0);
+    return JSON.parse(readFileSync(join(out, 'application.json'), 'utf8'));
+  };
+  const base = 'mesos.master: m:5050\ntaskmanager.memory.process.size: 2g\nexecution.savepoint.path: /old\nkubernetes.operator.reconcile.interval: 1m\n';
+  const [without, kept] = [applicationOf(base), applicationOf(`${base}state.checkpoints.dir: hdfs:///checkpoints\n`)];
+  const jar = '/job.jar';
+  const accepted = [without, kept, { ...kept, jar }, { ...without, jar, upgrade: 'stateless' }];
+  assert.deepEqual(await Promise.all([...accepted, { ...without, jar }].map(statusOf)), [200, 200, 200, 200, 400]);
+});
