@@ -152,6 +152,18 @@ Progress judge_application(Gateway& gateway, const Target& target, const std::op
   return {Progress::kUnderWay, summary};
 }
 
+// Without durations like "31s", so that one that only grows is not news every second.
+std::string timeless(std::string_view text) {
+  std::string rest;
+  for (const std::string& word : split(text, ' ')) {
+    const size_t unit = word.find_first_not_of("0123456789");
+    const bool is_duration = unit > 0 && unit != std::string::npos &&
+                             std::string_view("smh").find(word[unit]) != std::string_view::npos;
+    if (!is_duration) rest += word + " ";
+  }
+  return rest;
+}
+
 // One watch during a wait.
 class Tracker {
  public:
@@ -166,7 +178,8 @@ class Tracker {
     const bool is_news = verdict() == Progress::kDone ||
                          (verdict() == Progress::kUnderWay &&
                           (last_.state == Progress::kUnderWay || last_.state == Progress::kFailed));
-    if (is_news && std::exchange(shown_, last_.text) != last_.text) note(watch_.name + ": " + last_.text);
+    const std::string gist = timeless(last_.text);
+    if (is_news && std::exchange(shown_, gist) != gist) note(watch_.name + ": " + last_.text);
   }
 
   Progress::State verdict() const {

@@ -122,6 +122,19 @@ test('applications', { concurrency: true }, async (t) => {
       assert.equal(await client.ok('delete', 'forced', '--force'), 'application forced deleted\n');
     },
 
+    'a wait does not repeat a line whose duration only grows': async (t) => {
+      await started(t, 'quiet');
+      const { body, headers } = await gateway.request('GET', pathOf('quiet'));
+      const silences = ['31s', '32s', '1m'];
+      const proxy = await startProxy(t, gateway.url, ({ method, url }, response) => {
+        if (method !== 'GET' || url !== pathOf('quiet') || silences.length === 0) return false;
+        const status = { ...body.status, phase: 'starting', message: `silent for ${silences.shift()}; look` };
+        return response.writeHead(200, { 'content-type': 'application/json', etag: headers.get('etag') }).end(JSON.stringify({ ...body, status }));
+      });
+      const { stderr } = await clientFor(proxy.url)('resume', 'quiet', '--wait');
+      assert.equal(stderr, 'application quiet: starting, version 1: silent for 32s; look\napplication quiet: running, version 1\n');
+    },
+
     'delete waits for a slow savepoint': (t) =>
       Promise.all(
         [['slow', ''], ['slow-bad', 'it timed out']].map(async ([id, savepointError]) => {
