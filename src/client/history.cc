@@ -75,9 +75,7 @@ void explain_application(Gateway& gateway, const Target& application) {
   say("Health: " + text_of(status, "health"));
   say_if_set("Checkpoints", summarise_checkpoints(status.at("checkpoints")));
   say("Restarts: " + text_of(status, "restarts"));
-  const std::vector<std::string> exception = indented(text_of(status, "last_exception"), "  ");
-  if (!exception.empty()) say("Last exception:");
-  for (const std::string& line : exception) say(line);
+  say_if_set("Last exception", text_of(status, "last_exception"));
   say_if_set("Operators that began without state",
              join(status.at("new_operators").get<std::vector<std::string>>(), ", "));
   if (status.at("jar_changed")) say("Jar: it has changed under its name; offergate apply makes it a version");

@@ -8,8 +8,14 @@ import { digestOf, PlayedJob, startForPlaying } from '../support/played_jobmanag
 import { sleepers } from '../support/pools.js';
 import { assertEnds, clientFor, isChange, startProxy } from './client.js';
 
-const agents = [{ hostname: 'big', resources: 'cpus:64;mem:131072;ports:[31000-31999]' }];
-const specOf = (id, fields) => ({ kind: 'application', id, jar: '/one.jar', state_dir: `/state/${id}`, stable_after: '1s', ...fields });
+// Each application has an agent to itself, since one that starts again keeps its agent from all others.
+const IDS = ['versions', 'dry', 'nap', 'session', 'gone', 'forced', 'quiet', 'slow', 'slow-bad', 'sick', 'same', 'fate'];
+const agents = IDS.map((hostname) => ({ hostname, resources: 'cpus:16;mem:32768;ports:[31000-31099]' }));
+
+function specOf(id, fields) {
+  const pinned = { placement: { constraints: [['hostname', 'IS', id]] } };
+  return { kind: 'application', id, jar: '/one.jar', state_dir: `/state/${id}`, stable_after: '1s', jobmanager: pinned, taskmanager: pinned, ...fields };
+}
 
 test('applications', { concurrency: true }, async (t) => {
   const gateway = await startForPlaying(t, { agents, args: ['--workers-backoff-initial', '100ms'] });
@@ -19,7 +25,7 @@ test('applications', { concurrency: true }, async (t) => {
   const waitFor = (id, check) => gateway.waitFor(pathOf(id), ({ status }) => check(status));
   const started = async (t, id, fields) => {
     const job = new PlayedJob(t, gateway, id);
-    assertEnds(await client.apply(specOf(id, fields), '--wait'), 0);
+    assertEnds(await client.apply(specOf(id, fields), '--timeout', '1m'), 0);
     return job;
   };
   const assertHas = (text, part) => assert.ok(part && text.includes(part), `${part} is not in:\n${text}`);
@@ -158,12 +164,12 @@ test('applications', { concurrency: true }, async (t) => {
       assertEnds(await client.apply(specOf('sick'), '--timeout', '2s'), 3, /timed out at running.*and a checkpoint/);
       job.checkpoint();
       assertEnds(await client.apply(specOf('sick'), '--wait'), 0);
-      job.says = { restarts: 1, last_exception: 'IOException: no space\n\tat Sink', checkpoints: { failed_in_a_row: 9, last_error: 'no space' } };
+      job.says = { restarts: 1, last_exception: 'IOException: no space', checkpoints: { failed_in_a_row: 9, last_error: 'no space' } };
       await waitFor('sick', ({ health }) => health === 'degraded');
       assertEnds(await client.apply(specOf('sick'), '--timeout', '0'), 1, /^application sick: running, version 1, degraded: .*no space/);
       assert.match(await client.ok('get', 'applications', 'sick'), /HEALTH .* RESTARTS +CHECKPOINT .*\nsick .* running +degraded +1 +1 +0 +1 +\d+s /);
       const why = await client.ok('why', 'sick');
-      for (const line of [/^Health: degraded$/m, /^Checkpoints: 1 completed in this run, 9 failed in a row; the last completed at \d/m, /^Restarts: 1$/m, /^Last exception:\n {2}IOException: no space$/m, /without state: Sum$/m])
+      for (const line of [/^Health: degraded$/m, /^Checkpoints: 1 completed in this run, 9 failed in a row; the last completed at \d/m, /^Restarts: 1$/m, /^Last exception: IOException: no space$/m, /without state: Sum$/m])
         assert.match(why, line);
     },
 
@@ -174,7 +180,6 @@ test('applications', { concurrency: true }, async (t) => {
       job.says = { jar_at_source: digestOf('rebuilt') };
       await waitFor('same', ({ jar_changed }) => jar_changed);
       assert.match(await client.ok('why', 'same'), /^Jar: it has changed/m);
-      job.onStart = () => ({ jar: digestOf('rebuilt') });
       assert.equal(await again(), 'application same updated\n');
       assert.equal((await statusOf('same')).version, 2);
 

@@ -145,7 +145,7 @@ export class PlayedJob {
     this.#lastRun = Math.max(this.#lastRun, start.last_run) + 1;
     Object.assign(facts, { status: last?.finished ? 'finished' : 'found', run: this.#lastRun, rivals: undefined });
     facts.origin = last ? last.state : named ? { path: named } : undefined;
-    if (start.jar) facts.jar = facts.jar_at_source = start.jar_digest || digestOf(start.jar_as_given);
+    if (start.jar) facts.jar = facts.jar_at_source = start.jar_digest || this.says.jar_at_source || digestOf(start.jar_as_given);
   }
 
   #begin() {
