@@ -111,9 +111,9 @@ Deletion await_deletion(const Exchange& exchange, const std::string& identity, D
   // The application is about to vanish, and its owner has been checked.
   Exchange unconfined = exchange;
   unconfined.subject = Subject::kNone;
-  for (Duration waited{};
-       turn && deletion.progress == Deletion::Progress::kUnderWay && waited < kLongestWaitForDeletion;
-       waited += kDeletionPoll) {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWaitForDeletion;
+  while (turn && deletion.progress == Deletion::Progress::kUnderWay &&
+         std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(kDeletionPoll);
     deletion = unconfined.read([&](Core& core) { return core.deletion(exchange.id(), identity); });
   }
