@@ -7,7 +7,7 @@ import { temporaryFile, temporaryFolder, until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { sleepers } from '../support/pools.js';
 import { startZooKeeper } from '../support/zookeeper.js';
-import { agents, assertEachNumberOnce, CONF, killJobManager, startCounting } from './counting.js';
+import { agents, committed, CONF, killJobManager, startCounting } from './counting.js';
 
 const skip = FLINK_2_2.skip || WITHOUT_FULL_MATRIX;
 const onGpus = { taskmanager: { cpus: 0.5, memory: '1g', gpus: 2 } };
@@ -72,16 +72,27 @@ test("a job with the user's own high availability is recovered and upgraded, onc
 test('without a state_dir, high availability recovers the job itself', { skip }, async (t) => {
   const { conf } = await highAvailabilityAfterKills(t);
   const job = await startCounting(t);
-  conf['execution.checkpointing.dir'] = `file://${job.stateDir}`;
   // With more than two processors, Flink submits a job on Java's common pool.
   conf['env.java.opts.jobmanager'] = `${CONF['env.java.opts.jobmanager']} -XX:ActiveProcessorCount=4`;
-  await job.create('one', { conf, state_dir: undefined, upgrade: 'stateless' });
-  const { job_id } = await job.counts('one');
-  killJobManager(job.gateway.dataDir);
-  const status = await job.counts('one', ({ run }) => run === 2);
-  assert.equal(status.job_id, job_id);
-  assert.match(status.restored_from, new RegExp(`/${job_id}/chk-\\d+$`));
-  assertEachNumberOnce(job.folder);
+  const fields = { conf, state_dir: undefined, upgrade: 'stateless' };
+  const crash = async (label) => {
+    const { job_id, run } = await job.counts(label);
+    killJobManager(job.gateway.dataDir);
+    const status = await job.counts(label, (now) => now.run > run);
+    assert.deepEqual([status.job_id, status.run], [job_id, run + 1]);
+    const lines = committed(job.folder).filter((line) => line.label === label);
+    assert.deepEqual(lines.filter(({ number, tally }, index) => number !== index || tally !== index), []);
+    return status;
+  };
+
+  await job.create('one', { ...fields, conf: { ...conf, 'execution.checkpointing.dir': `file://${job.stateDir}` } });
+  const first = await crash('one');
+  assert.match(first.restored_from, new RegExp(`/${first.job_id}/chk-\\d+$`));
+
+  await t.test("a new version shares no folder with the last, and may keep its checkpoints in Flink's own store", async () => {
+    await job.put('two', fields);
+    assert.notEqual((await crash('two')).job_id, first.job_id);
+  });
 });
 
 test('a session cluster of Flink 1.20 drops job results that are cut short, and keeps whole ones', { skip: FLINK_1_20.skip || WITHOUT_FULL_MATRIX }, async (t) => {

@@ -52,8 +52,9 @@ final class Hooks {
   }
 
   private CompletedCheckpointStore around(CompletedCheckpointStore store, Job job) throws Exception {
-    if (store.getLatestCheckpoint() != null) {
-      supervisor.recovered(job, store.getLatestCheckpoint().getExternalPointer());
+    CompletedCheckpoint recovered = store.getLatestCheckpoint();
+    if (recovered != null && !Job.isInMemory(recovered)) {
+      supervisor.recovered(job, recovered.getExternalPointer());
     }
     Proxies.Around add = (arguments, original) -> {
       try {

@@ -121,9 +121,15 @@ final class Job {
     return subsumed;
   }
 
+  /** Then it has no path from which another job could begin. */
+  static boolean isInMemory(CompletedCheckpoint checkpoint) {
+    return checkpoint.getExternalPointer().equals(
+        NonPersistentMetadataCheckpointStorageLocation.EXTERNAL_POINTER);
+  }
+
   private boolean record(CompletedCheckpoint checkpoint) throws Refusal {
     String path = checkpoint.getExternalPointer();
-    boolean isInMemory = path.equals(NonPersistentMetadataCheckpointStorageLocation.EXTERNAL_POINTER);
+    boolean isInMemory = isInMemory(checkpoint);
     if (isInMemory && run.folder != null) {
       throw new Refusal(Refusal.Kind.CANNOT_START,
           "the program keeps its checkpoints in the JobManager's memory, where no later run finds them; "

@@ -18,6 +18,7 @@ import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.offergate.flink.state.Origin;
 import org.offergate.flink.state.Refusal;
 import org.offergate.flink.state.Run;
+import org.offergate.flink.state.StatePoint;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,13 +37,15 @@ final class Submissions {
   private final Run run;
   private final Supervisor supervisor;
   private final Report report;
+  private final boolean isHighlyAvailable;
   private boolean hasFirst;
 
-  Submissions(Orders.Start start, Run run, Supervisor supervisor, Report report) {
+  Submissions(Orders.Start start, Run run, Supervisor supervisor, Report report, boolean isHighlyAvailable) {
     this.start = start;
     this.run = run;
     this.supervisor = supervisor;
     this.report = report;
+    this.isHighlyAvailable = isHighlyAvailable;
   }
 
   PipelineExecutor around(PipelineExecutor flink) {
@@ -82,12 +85,7 @@ final class Submissions {
     if (supervisor.hasEnded()) {
       throw new Refusal(Refusal.Kind.ABORTED, "the run is over");
     }
-    if (run.folder != null) {
-      conf.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, run.jobId.toHexString());
-    }
-    JobID id = conf.getOptional(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID)
-                   .map(JobID::fromHexString)
-                   .orElse(new JobID());
+    JobID id = idFor(conf);
     if (hasFirst && supervisor.find(id) != null) {
       throw new Refusal(Refusal.Kind.ABORTED,
           "the program executes a second job, but with a state_dir or high availability it may have one only, since "
@@ -107,10 +105,25 @@ final class Submissions {
     return job;
   }
 
+  /** Where a run has one job only, a second gets the same id. */
+  private JobID idFor(Configuration conf) {
+    if (run.folder != null) {
+      return run.jobId;
+    }
+    // A job that is not recovered gets a new id, so that it shares no folder of checkpoints with an earlier
+    // one.
+    if (isHighlyAvailable && !supervisor.jobs.isEmpty()) {
+      return supervisor.jobs.get(0).id;
+    }
+    return conf.getOptional(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID)
+        .map(JobID::fromHexString)
+        .orElse(new JobID());
+  }
+
   private void chooseOrigin(Configuration conf) throws Refusal {
     String byCode = conf.getOptional(StateRecoveryOptions.SAVEPOINT_PATH).orElse("");
     if (!byCode.isBlank() && run.origin().isOpen) {
-      run.beginFrom(byCode);
+      run.beginFrom(StatePoint.at(byCode));
       report.tell("origin", run.origin().point);
     } else if (!byCode.isBlank()) {
       LOG.info("The program names {}, which counts for an application's first start only", byCode);

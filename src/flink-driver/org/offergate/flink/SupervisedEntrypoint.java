@@ -5,11 +5,8 @@ import java.nio.charset.Charset;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.apache.flink.api.common.JobID;
 import org.apache.flink.client.program.PackagedProgram;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.HighAvailabilityOptions;
-import org.apache.flink.configuration.PipelineOptionsInternal;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.core.plugin.PluginUtils;
@@ -133,12 +130,13 @@ public final class SupervisedEntrypoint {
     configureState(run);
     ApplicationEntrypoint.configure(conf, program);
     ClusterEntrypoint cluster = SupervisedClusters.application(conf, drivers, supervisor, forgetsJobs);
-    if (HighAvailabilityMode.isHighAvailabilityModeActivated(conf)) {
+    boolean isHighlyAvailable = HighAvailabilityMode.isHighAvailabilityModeActivated(conf);
+    if (isHighlyAvailable) {
       supervisor.beforeReportingEnd(status -> clearHighAvailability(cluster, supervisor, status));
     }
     start(cluster, supervisor, watcher);
-    startThread("offergate-program",
-        new Program(program, conf, supervisor, new Submissions(start, run, supervisor, report), report));
+    Submissions submissions = new Submissions(start, run, supervisor, report, isHighlyAvailable);
+    startThread("offergate-program", new Program(program, conf, supervisor, submissions, report));
   }
 
   private void start(ClusterEntrypoint cluster, Supervisor supervisor, JobWatcher watcher)
@@ -175,11 +173,6 @@ public final class SupervisedEntrypoint {
       conf.setString("execution.checkpointing.dir", run.folder.checkpointsOf(run.number).toString());
       conf.setString("execution.checkpointing.savepoint-dir",
           new Path(run.folder.savepointsOf(run.number), "manual").toString());
-    } else if (HighAvailabilityMode.isHighAvailabilityModeActivated(conf)
-        && !conf.contains(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID)) {
-      // The id that Flink's own application mode gives, under which the last run has stored its job.
-      conf.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID,
-          new JobID(conf.get(HighAvailabilityOptions.HA_CLUSTER_ID).hashCode(), 0).toHexString());
     }
   }
 

@@ -86,7 +86,7 @@ final class Supervisor {
   /** Flink's high availability has brought the job back from this checkpoint. */
   void recovered(Job job, String path) throws Refusal {
     if (job.isFirst()) {
-      run.beginFrom(path);
+      run.beginFrom(StatePoint.of(path, run.number - 1, 0, false));
       report.tell("origin", run.origin().point);
     }
   }

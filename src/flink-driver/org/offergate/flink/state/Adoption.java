@@ -37,8 +37,16 @@ final class Adoption {
 
   /** The job's code or Flink's high availability may have named a folder for checkpoints. */
   static StatePoint withoutFolder(Lineage.Line line) throws IOException {
-    StatePoint found = line.newest.run >= line.run ? reported(line) : new StatePoint();
-    return found.hasState() ? found : StatePoint.at(line.origin);
+    StatePoint heard = line.newest;
+    StatePoint found = heard.run >= line.run ? reported(line) : new StatePoint();
+    if (found.hasState()) {
+      return found;
+    }
+    if (heard.run == 0 || heard.savepoint || !heard.hasState() || !heard.path.equals(line.origin)) {
+      return StatePoint.at(line.origin);
+    }
+    // A job that high availability has recovered goes on in its origin's folder, and deletes that origin.
+    return Storage.exists(Snapshot.metadataOf(heard.path)) ? heard : newestBeside(heard);
   }
 
   /** The earlier release also reported a run's origin, and savepoints that did not stop the job. */
@@ -51,7 +59,12 @@ final class Adoption {
     if (heard.savepoint) {
       return new Snapshot(heard.path).stoppedJob() ? heard : new StatePoint();
     }
-    return heard.orLater(Snapshot.newestCheckpointIn(new Path(heard.path).getParent(), heard.run));
+    return newestBeside(heard);
+  }
+
+  private static StatePoint newestBeside(StatePoint checkpoint) throws IOException {
+    return checkpoint.orLater(
+        Snapshot.newestCheckpointIn(new Path(checkpoint.path).getParent(), checkpoint.run));
   }
 
   /** A stop through Flink may have put its savepoint anywhere. */

@@ -33,8 +33,11 @@ final class Descent {
       if (line.run > 0 && !line.dir.isEmpty()) {
         return adopt();
       }
-      if (line.run > 0 && lineage.state_dir.isEmpty()) {
-        return from(Adoption.withoutFolder(line), "");
+      if (line.run > 0) {
+        StatePoint state = Adoption.withoutFolder(line);
+        if (state.hasState() || lineage.state_dir.isEmpty()) {
+          return from(state, "");
+        }
       }
       return lineage.state_dir.isEmpty() ? first() : inherit(new StateFolder(lineage.state_dir));
     } catch (IOException | RuntimeException e) {

@@ -61,9 +61,9 @@ public final class Run {
   /**
    * For a path that the program's code sets, or a checkpoint that Flink's high availability has recovered.
    */
-  public synchronized void beginFrom(String path) throws Refusal {
+  public synchronized void beginFrom(StatePoint state) throws Refusal {
     if (!hasBegun()) {
-      origin = new Origin(StatePoint.at(path), origin.firstSavepoint, false);
+      origin = new Origin(state, origin.firstSavepoint, false);
     }
   }
 

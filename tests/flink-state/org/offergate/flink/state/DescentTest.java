@@ -26,7 +26,7 @@ public final class DescentTest extends OnEachFileSystem {
     assertEquals(1, first.number);
     assertTrue(first.origin().isOpen && !first.origin().point.hasState());
     String named = other.savepoint(1, 7, false).path;
-    first.beginFrom(named);
+    first.beginFrom(StatePoint.at(named));
     first.record(Kind.began, new StatePoint());
     Run second = new Run(disk.after(first));
     assertEquals(named, second.origin().point.path);
@@ -234,6 +234,30 @@ public final class DescentTest extends OnEachFileSystem {
     assertEquals(lineage.line.origin, originOf(lineage));
     lineage.line.newest = StatePoint.of(disk.dir + "/job/chk-5", 3, 5, false);
     assertEquals(Disk.checkpointAt(disk.dir + "/job/chk-6", 6), originOf(lineage));
+  }
+
+  @Test
+  public void aRecoveredJobMayHaveReplacedItsOriginUnheard() throws Exception {
+    Lineage lineage = new Disk("").application("a");
+    lineage.line.run = 3;
+    lineage.line.origin = disk.dir + "/job/chk-5";
+    String later = Disk.checkpointAt(disk.dir + "/job/chk-6", 6);
+    lineage.line.newest = StatePoint.of(lineage.line.origin, 2, 5, false);
+    assertEquals(later, originOf(lineage));
+    lineage.line.newest = StatePoint.of(lineage.line.origin, 0, 5, false);
+    assertRefused(lineage, STATE_LOST, "chk-5 cannot be read");
+  }
+
+  @Test
+  public void aJobThatGetsAStateDirBringsItsStateAndOtherwiseInherits() throws Exception {
+    StatePoint predecessors = checkpoint(begin(disk.application("earlier")), 9);
+    Lineage lineage = disk.application("a");
+    lineage.line.run = 3;
+    assertEquals(predecessors.path, originOf(lineage));
+    lineage.line.newest = StatePoint.of(Disk.savepointAt(other.dir + "/savepoint-1", 4, true), 3, 4, true);
+    assertEquals(lineage.line.newest.path, originOf(lineage));
+    lineage.line.newest = StatePoint.of(other.dir + "/job/chk-5", 3, 5, false);
+    assertEquals(Disk.checkpointAt(other.dir + "/job/chk-6", 6), originOf(lineage));
   }
 
   @Test
