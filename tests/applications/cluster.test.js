@@ -50,6 +50,7 @@ async function highAvailabilityAfterKills(t) {
   writeFileSync(join(results, `${'b'.repeat(32)}_DIRTY.json`), '{"result":{"id":"bbbb');
   const conf = {
     'high-availability.type': 'zookeeper',
+    'high-availability.cluster-id': 'count',
     'high-availability.zookeeper.quorum': new URL(await startZooKeeper(t)).host,
     'high-availability.storageDir': `file://${storage}`,
   };
