@@ -34,14 +34,14 @@ test('versions are kept, and a job goes back to any', { skip }, async (t) => {
     assert.match(bad.message, /Cannot map|tally/);
   });
 
-  await t.test('a rollback keeps the present state', async () => {
-    await job.post('rollback', { version: 1 });
+  await t.test('a rollback goes to the last good version, and keeps the present state', async () => {
+    await job.post('rollback');
     const status = await runs(1, 'one');
     assert.deepEqual([status.restored_from, status.rolled_back, status.parallelism], [status.savepoints.at(-1).path, false, 1]);
   });
 
-  await t.test('without a number it goes to the last good version', async () => {
-    await job.post('rollback');
+  await t.test('with a number it goes to that one, also to a later one', async () => {
+    await job.post('rollback', { version: 2 });
     await runs(2, 'two');
   });
 

@@ -1,4 +1,4 @@
-// Seeded faults against a job on real Flink. docs/development.md describes it.
+// Seeded faults against a job on real Flink. docs/campaign.md describes it.
 import { randomInt } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -83,7 +83,7 @@ const TIMINGS = {
 /** @param {Stage} stage @param {string} fault One of FAULTS, or "create". @param {Dice} dice @param {Tell} tell */
 export async function takeStep(stage, fault, dice, tell) {
   const action = fault === 'create' ? CREATE : FAULTS[fault];
-  const timings = ['alone', 'alone', 'twice', 'midway', 'midway', ...(action.startsRun ? ['early', 'early'] : [])];
+  const timings = ['alone', 'alone', 'alone', 'alone', 'twice', 'midway', 'midway', ...(action.startsRun ? ['early', 'early'] : [])];
   const timing = action === CREATE ? 'early' : dice.pick(timings);
   tell(fault);
   await action.prepare?.(stage);
