@@ -193,12 +193,16 @@ test('two gateways on one ZooKeeper keep applications of one id apart', { skip }
 });
 
 for (const flink of [FLINK_2_2, FLINK_1_20]) {
-  test(`Flink ${flink.version}: a job with the changelog recovers from a crash`, { skip: skip || flink.skip }, async (t) => {
+  test(`Flink ${flink.version}: a job with the changelog recovers from a crash, also soon after a rescale`, { skip: skip || flink.skip }, async (t) => {
     const job = (await startLedgers(t, { home: flink.home })).application('ledger', { conf: { 'state.changelog.enabled': 'true' } });
     await job.create();
     await job.commits();
     await job.crash();
-    assert.equal(job.ledger.attempts(), 2);
+    await job.patch({ parallelism: 2 });
+    await job.commits();
+    // Until the next materialization, its checkpoints refer to the files of the rescale's savepoint.
+    await job.crash();
+    assert.equal(job.ledger.attempts(), 4);
     await job.suspendAndAudit();
   });
 }
