@@ -50,6 +50,8 @@ endif()
 add_library(offergate_httplib INTERFACE)
 target_include_directories(offergate_httplib SYSTEM INTERFACE ${httplib_dir})
 # Mesos never answers "Expect: 100-continue", and the default backlog of 5 stalls a burst of clients.
+# One header, such as a sign-in proxy's cookie, may take all the room that a request's head has.
 target_compile_definitions(offergate_httplib INTERFACE
-  CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=512 CPPHTTPLIB_EXPECT_100_THRESHOLD=0)
+  CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=512 CPPHTTPLIB_EXPECT_100_THRESHOLD=0
+  CPPHTTPLIB_HEADER_MAX_LENGTH=65536 CPPHTTPLIB_MAX_LINE_LENGTH=65536)
 target_link_libraries(offergate_httplib INTERFACE OpenSSL::SSL OpenSSL::Crypto Threads::Threads)

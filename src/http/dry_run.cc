@@ -10,6 +10,9 @@
 namespace offergate::http {
 namespace {
 
+// Compiling them takes a fraction of a second.
+constexpr int64_t kLargestPatternsOfPlan = 500'000;
+
 Json placement_to_json(const Plan::Placed& placed) {
   Json item;
   item["pool"] = placed.pool;
@@ -41,6 +44,7 @@ std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admi
   std::vector<CompiledSpecPtr> pools;
   std::set<std::string> ids;
   size_t workers = 0;
+  int64_t instructions = 0;
   const auto add = [&](const Field& field) {
     PoolSpec spec = read_pool(field);
     if (spec.id.empty()) spec.id = fmt::format("pool-{}", pools.size() + 1);
@@ -52,6 +56,9 @@ std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admi
     if (prepare) prepare(field, spec);
     const auto admitted = [&] { return admit(std::move(spec), admission); };
     pools.push_back(field.path().empty() ? admitted() : within(field.path(), admitted));
+    instructions += pools.back()->rules.pattern_size();
+    if (instructions > kLargestPatternsOfPlan)
+      field.fail(fmt::format("placement.constraints: the patterns of a plan compile to at most {} instructions together; plan fewer pools", kLargestPatternsOfPlan));
   };
   const auto add_all = [&](const Field& list) { list.each_item(most_workers, add); };
   const Field whole(document, "");

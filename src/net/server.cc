@@ -112,6 +112,8 @@ struct Server::Parts {
       return options.on_error(415, "the body has a Content-Encoding; send it as it is");
     Request request{.method = in.method, .path = in.path, .body = std::move(in.body), .peer = in.remote_addr};
     for (const auto& [name, value] : in.headers) {
+      // They belong to a proxy that signs users in.
+      if (lower(name) == "cookie") continue;
       // httplib 0.43 percent-decodes header values, so "%0A" arrives as a line break.
       if (has_control_characters(value))
         return options.on_error(400, "a header holds a control character; remove it");
