@@ -21,6 +21,7 @@ public final class KeptJars {
 
   public void keep(java.nio.file.Path jar, String digest) throws IOException {
     if (!Storage.exists(fileOf(digest))) {
+      Storage.makePrivateFolder(folder);
       try (InputStream in = Files.newInputStream(jar)) {
         Storage.write(fileOf(digest), in);
       }

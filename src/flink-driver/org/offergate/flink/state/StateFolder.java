@@ -90,6 +90,7 @@ public final class StateFolder {
     Marker marker = new Marker();
     marker.identity = identity;
     marker.job_id = jobId;
+    Storage.makePrivateFolder(folderOf(run));
     Storage.writeJson(markerOf(run), marker);
   }
 

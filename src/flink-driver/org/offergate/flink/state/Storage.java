@@ -11,6 +11,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Comparator;
 import java.util.List;
 import java.util.UUID;
@@ -104,6 +105,15 @@ public final class Storage {
       return JSON.readValue(bytes, type);
     } catch (JsonProcessingException | CharConversionException e) {
       return null;
+    }
+  }
+
+  /** Makes a local folder that no other Unix user can enter. Flink's file systems cannot set a mode. */
+  static void makePrivateFolder(Path folder) throws IOException {
+    if (isLocal(folder)) {
+      Files.createDirectories(local(folder).getParent());
+      Files.createDirectories(
+          local(folder), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
   }
 

@@ -11,6 +11,7 @@ import static org.offergate.flink.state.Disk.originOf;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.junit.Before;
 import org.junit.Rule;
@@ -28,6 +29,13 @@ public final class LocalDiskTest {
   public void makeFolder() throws IOException {
     root = temporary.newFolder("state").toPath();
     disk = new Disk("file://" + root);
+  }
+
+  @Test
+  public void noOtherUserCanEnterARun() throws Exception {
+    begin(disk.application("a"));
+    assertEquals(
+        PosixFilePermissions.fromString("rwx------"), Files.getPosixFilePermissions(root.resolve("run-1")));
   }
 
   @Test
