@@ -1468,7 +1468,7 @@ components:
           examples: ['jm.example:6123']
         slots: {type: integer, minimum: 1, maximum: 100000}
         worker: {$ref: '#/components/schemas/WorkerResourceSpec'}
-        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Secret ones are hidden from `read`.}
+        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Their values are hidden from other owners.}
         file_conf:
           $ref: '#/components/schemas/FlinkConf'
           description: Flink keys that travel as a file. Never shown. In a PUT, `(hidden)` keeps the stored value.
@@ -1657,7 +1657,7 @@ components:
           description: >-
             The application's own folder, on any file system that Flink can use and all agents see. A job without
             one needs `upgrade: stateless`.
-        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Secret ones are hidden from `read`.}
+        conf: {$ref: '#/components/schemas/FlinkConf', description: Flink keys. Their values are hidden from other owners.}
         jobmanager: {$ref: '#/components/schemas/Process'}
         taskmanager: {$ref: '#/components/schemas/Process'}
         upgrade:
@@ -2007,6 +2007,8 @@ components:
               roles: {type: array, items: {type: string}}
               users: {type: array, items: {type: string}}
               host_paths: {type: array, items: {type: string}}
+              files: {type: array, items: {type: string}}
+              state_roots: {type: array, items: {type: string}, description: Hidden from other teams.}
               used_gpus: {$ref: '#/components/schemas/Amount', description: Of workers that are launched and have not ended.}
               borrowed_gpus: {$ref: '#/components/schemas/Amount', description: Those beyond the guarantee.}
               waiting_gpus: {$ref: '#/components/schemas/Amount', description: Of pending workers.}

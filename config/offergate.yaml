@@ -161,6 +161,8 @@ allow:
   users: []
   host_paths: []
   docker_parameters: []
+  # Teams that run as one Unix user can read each other's sandboxes and state. Without this, each needs its own `users`.
+  shared_users: false
 
 workers:
   # The pause after a pool's failure doubles from the first to the second.

@@ -3,7 +3,8 @@
 #include "offergate/app/flink_import.h"
 #include "offergate/base/error.h"
 #include "offergate/spec/shell_words.h"
-#include "yaml.h"
+#include "offergate/codec/document.h"
+#include "offergate/codec/yaml_spacing.h"
 
 namespace offergate::app {
 namespace {
@@ -33,7 +34,11 @@ FlinkFile read_lines(const std::string& text) {
       reject("line {}: {} is not the name of a Flink option; name a flink-conf.yaml with lines of KEY: VALUE",
              number, quote(key));
     }
-    if (!file.options.insert_or_assign(key, trim(line.substr(colon + 2))).second) {
+    const std::string_view value = trim(line.substr(colon + 2));
+    if (key.starts_with("mesos.") && value.find_first_of("\"'") == 0 && value.ends_with(value.front())) {
+      file.warnings.push_back(fmt::format("line {}: the quotes are part of the value of {}, as in Flink 1.13; remove them unless they are meant", number, quote(key)));
+    }
+    if (!file.options.insert_or_assign(key, value).second) {
       file.warnings.push_back(fmt::format("line {}: {} is set again, and this value counts, as in Flink 1.13",
                                           number, quote(key)));
     }
@@ -41,22 +46,22 @@ FlinkFile read_lines(const std::string& text) {
   return file;
 }
 
-void flatten(const YAML::Node& node, const std::string& key, int depth, TextMap& options) {
-  if (depth > kDeepestNesting || options.size() > kMostOptions)
-    reject("line {}: this is nested too deeply or has too many options", line_of(node));
-  if (node.IsNull()) return;
-  if (node.IsMap()) {
-    for (const auto& entry : node)
-      flatten(entry.second, (key.empty() ? "" : key + ".") + entry.first.Scalar(), depth + 1, options);
+void flatten(const document::Node& node, const std::string& key, int depth, size_t& visits, TextMap& options) {
+  if (depth > kDeepestNesting || ++visits > kMostOptions)
+    reject("line {}: this is nested too deeply or has too many options", node.line);
+  if (node.is_null()) return;
+  if (node.kind == document::Node::Kind::kMap) {
+    for (const auto& entry : node.members())
+      flatten(entry.second, (key.empty() ? "" : key + ".") + entry.first.text, depth + 1, visits, options);
     return;
   }
-  if (key.empty()) reject("line {}: expected lines of NAME: VALUE", line_of(node));
+  if (key.empty()) reject("line {}: expected lines of NAME: VALUE", node.line);
   std::vector<std::string> items;
-  for (const auto& item : node) items.push_back(item.Scalar());
+  for (const document::Node* item : node.children) items.push_back(item->text);
   const std::string value =
-      node.IsScalar() ? node.Scalar() : join(items, key.starts_with("mesos.") ? "," : ";");
+      node.is_scalar() ? node.text : join(items, key.starts_with("mesos.") ? "," : ";");
   if (!options.emplace(key, value).second)
-    reject("line {}: {} is set twice; keep one", line_of(node), quote(key));
+    reject("line {}: {} is set twice; keep one", node.line, quote(key));
 }
 
 // Marathon started flink-mesos with a command line, whose -D options were part of the configuration.
@@ -113,7 +118,9 @@ FlinkFile read_flink_file(const std::filesystem::path& path) {
     const bool is_yaml =
         path.filename() == "config.yaml" || (path.filename() != "flink-conf.yaml" && looks_nested(text));
     FlinkFile file = is_yaml ? FlinkFile() : read_lines(text);
-    if (is_yaml) flatten(parse_yaml(text), "", 0, file.options);
+    document::Documents documents;
+    size_t visits = 0;
+    if (is_yaml) flatten(document::read_one_yaml(text, documents), "", 0, visits, file.options);
     if (!is_yaml && looks_nested(text))
       file.warnings.emplace_back(
           "Flink 1.13 ignores nesting; name the file config.yaml to have it read as YAML");

@@ -12,6 +12,7 @@
 #include "offergate/base/error.h"
 #include "offergate/http/api.h"
 #include "offergate/net/secrets.h"
+#include "team_effects.h"
 #include "yaml.h"
 
 namespace offergate::app {
@@ -167,11 +168,14 @@ void check_files(const Settings& settings) {
 
 }  // namespace
 
-void check_settings(const Settings& settings) {
+std::vector<std::string> check_settings(const Settings& settings) {
   check_files(settings);
   if (std::vector<std::string> faults = idle_caps(settings, read_tokens(settings.token_file));
       !faults.empty())
     throw Refusal(std::move(faults));
+  return effects_on_teams(
+      settings,
+      http::Guard(settings.guard, read_tokens(settings.token_file), settings.scheduler.teams).team_names());
 }
 
 void serve(Settings settings) {
@@ -226,8 +230,7 @@ void serve(Settings settings) {
   services->usage = [&](const UsageQuery& query) { return loop.usage(query); };
   services->version = OFFERGATE_VERSION;
   services->master = without_credentials(settings.master);
-  services->openapi_json =
-      dump_json(yaml_to_json(parse_yaml(std::string(embedded_files().at("api/openapi.yaml")))));
+  services->openapi_json = dump_json(yaml_to_json(std::string(embedded_files().at("api/openapi.yaml"))));
   services->web_file = [&](const std::string& name) { return web_file(settings.web_dir, name); };
   services->has_built_in_master = master != nullptr;
   // The built-in master has a new port at each start, and keeps the sandboxes of the last.

@@ -293,6 +293,7 @@ void add_admission(Table& table, Admission& to) {
   table.toggle("containers.match_cpus", to.steps.match_cpus,
                "Whether a look-up by container size compares CPUs");
   table.list("allow.users", to.users, as_is, "Unix users that a pool may name, besides mesos.user");
+  table.toggle("allow.shared_users", to.shared_users, "Whether several teams may run as one Unix user");
   table.list("allow.host_paths", to.host_paths, checked_host_path, "Host folders that a pool may mount");
   table.list("allow.docker_parameters", to.docker_parameters, as_is,
              "Options of `docker run` that a pool may set");

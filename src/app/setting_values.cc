@@ -12,33 +12,33 @@ void Faults::attempt(const std::string& where, const std::function<void()>& step
   }
 }
 
-void Faults::attempt_at(const std::string& file, const YAML::Node& name, const std::string& key,
+void Faults::attempt_at(const std::string& file, const document::Node& name, const std::string& key,
                         const std::function<void()>& step) {
-  attempt(fmt::format("{}: line {}: {}", file, line_of(name), printable(key)), step);
+  attempt(fmt::format("{}: line {}: {}", file, name.line, printable(key)), step);
 }
 
 void Faults::finish() {
   if (!messages_.empty()) throw Refusal(std::move(messages_));
 }
 
-std::string scalar_of(const YAML::Node& node) {
-  if (!node.IsScalar()) reject("this takes one plain value; remove the nesting, or put the value in quotes");
-  return node.Scalar();
+std::string scalar_of(const document::Node& node) {
+  if (!node.is_scalar()) reject("this takes one plain value; remove the nesting, or put the value in quotes");
+  return node.text;
 }
 
-RawValue raw_value_of(const YAML::Node& node, Shape shape, const std::filesystem::path& base) {
+RawValue raw_value_of(const document::Node& node, Shape shape, const std::filesystem::path& base) {
   RawValue raw{.base = base};
   if (shape == Shape::kMap) {
-    if (!node.IsMap()) reject("this takes indented lines of NAME: VALUE");
-    for (const auto& entry : node) {
+    if (node.kind != document::Node::Kind::kMap) reject("this takes indented lines of NAME: VALUE");
+    for (const auto& entry : node.members()) {
       const std::string name = scalar_of(entry.first);
       if (!raw.entries.emplace(name, scalar_of(entry.second)).second)
         reject("{} appears twice; keep one", quote(name));
     }
   } else if (shape != Shape::kList) {
     raw.items.push_back(scalar_of(node));
-  } else if (node.IsSequence()) {
-    for (const auto& item : node) raw.items.push_back(scalar_of(item));
+  } else if (node.kind == document::Node::Kind::kList) {
+    for (const document::Node* item : node.children) raw.items.push_back(scalar_of(*item));
   } else {
     raw.items = split(scalar_of(node), ',');
   }

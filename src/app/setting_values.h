@@ -4,7 +4,8 @@
 
 #include "offergate/app/settings.h"
 #include "offergate/base/error.h"
-#include "yaml.h"
+#include "offergate/codec/document.h"
+#include "offergate/codec/yaml_spacing.h"
 
 // What the readers of the settings file share.
 namespace offergate::app {
@@ -14,7 +15,7 @@ class Faults {
  public:
   void attempt(const std::string& where, const std::function<void()>& step);
   // `name` is the key's node in `file`, and `key` its whole path.
-  void attempt_at(const std::string& file, const YAML::Node& name, const std::string& key,
+  void attempt_at(const std::string& file, const document::Node& name, const std::string& key,
                   const std::function<void()>& step);
   void finish();
 
@@ -22,8 +23,8 @@ class Faults {
   std::vector<std::string> messages_;
 };
 
-std::string scalar_of(const YAML::Node& node);
-RawValue raw_value_of(const YAML::Node& node, Setting::Shape shape, const std::filesystem::path& base);
+std::string scalar_of(const document::Node& node);
+RawValue raw_value_of(const document::Node& node, Setting::Shape shape, const std::filesystem::path& base);
 int whole_number(const std::string& text, int least);
 
 }  // namespace offergate::app

@@ -21,19 +21,19 @@ class FileReader {
   FileReader(const std::filesystem::path& file, const std::vector<Setting>& table, Faults& faults)
       : file_(file), table_(table), faults_(faults) {}
 
-  void read_section(const YAML::Node& section, const std::string& prefix) {
-    if (section.IsNull()) return;
-    if (!section.IsMap())
+  void read_section(const document::Node& section, const std::string& prefix) {
+    if (section.is_null()) return;
+    if (section.kind != document::Node::Kind::kMap)
       reject("{}expected lines of NAME: VALUE, with a space after the colon",
-             prefix.empty() ? fmt::format("line {}: ", line_of(section)) : "");
-    for (const auto& entry : section) {
-      const std::string key = prefix + entry.first.Scalar();
+             prefix.empty() ? fmt::format("line {}: ", section.line) : "");
+    for (const auto& entry : section.members()) {
+      const std::string key = prefix + entry.first.text;
       faults_.attempt_at(file_.string(), entry.first, key, [&] { read_entry(key, entry.second); });
     }
   }
 
  private:
-  void read_entry(const std::string& key, const YAML::Node& value) {
+  void read_entry(const std::string& key, const document::Node& value) {
     if (key == kTeamsKey) {
       if (!seen_.insert(key).second) reject("it is set twice; keep one");
       return;
@@ -44,7 +44,7 @@ class FileReader {
       known.push_back(setting.key);
       if (setting.key != key) continue;
       if (!seen_.insert(key).second) reject("it is set twice; keep one");
-      if (!value.IsNull()) setting.apply(raw_value_of(value, setting.shape, file_.parent_path()));
+      if (!value.is_null()) setting.apply(raw_value_of(value, setting.shape, file_.parent_path()));
       return;
     }
     if (is_team_key(key))
@@ -146,11 +146,12 @@ Settings load_settings(const std::string& file, const TextMap& flags) {
   Settings settings{.file = file, .flags = flags};
   const std::vector<Setting> table = setting_table(settings);
   Faults faults;
-  YAML::Node document;
+  document::Documents documents;
+  const document::Node* root = nullptr;
   if (!file.empty()) {
     const std::string text = read_text_file(file);
     faults.attempt(file,
-                   [&] { FileReader(file, table, faults).read_section(document = parse_yaml(text), ""); });
+                   [&] { root = &document::read_one_yaml(text, documents); FileReader(file, table, faults).read_section(*root, ""); });
   }
   for (const Setting& setting : table) {
     if (const auto flag = flags.find(setting.key); flag != flags.end()) {
@@ -163,7 +164,7 @@ Settings load_settings(const std::string& file, const TextMap& flags) {
   faults.finish();
   complete(settings);
   // Last, because a team narrows what the other settings allow.
-  if (document.IsMap()) settings.scheduler.teams = read_teams(file, document, settings.scheduler.admission);
+  if (root != nullptr) settings.scheduler.teams = read_teams(file, *root, settings.scheduler.admission);
   return settings;
 }
 

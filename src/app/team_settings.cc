@@ -12,7 +12,7 @@ constexpr double kMostWeight = 1'000'000;
 
 const std::vector<std::string>& team_keys() {
   static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus", "weight",    "max_priority",
-                                             "roles",           "users",    "host_paths"};
+                                             "roles",           "users",    "host_paths", "files", "state_roots"};
   return keys;
 }
 
@@ -33,7 +33,7 @@ double read_weight(const std::string& text) {
 
 // `setting` has the gateway's own list.
 template <typename IsAllowed>
-std::vector<std::string> read_narrowing(const YAML::Node& value, const char* setting,
+std::vector<std::string> read_narrowing(const document::Node& value, const char* setting,
                                         const IsAllowed& is_allowed) {
   std::vector<std::string> items = raw_value_of(value, Setting::Shape::kList, {}).items;
   for (const std::string& item : items) {
@@ -43,10 +43,17 @@ std::vector<std::string> read_narrowing(const YAML::Node& value, const char* set
   return items;
 }
 
-void read_value(const std::string& key, const YAML::Node& value, const Admission& admission, Team& team) {
+std::vector<std::string> read_state_roots(const document::Node& value) {
+  std::vector<std::string> roots = raw_value_of(value, Setting::Shape::kList, {}).items;
+  if (roots.empty()) reject("list at least one folder, or remove the line");
+  for (std::string& root : roots) root = state_uri(root);
+  return roots;
+}
+
+void read_value(const std::string& key, const document::Node& value, const Admission& admission, Team& team) {
   if (!is_team_key(key)) reject("unknown setting; {}", suggest(key, team_keys()));
   // To take it for "no limit" would give the team more than was meant.
-  if (value.IsNull()) reject("it has no value; give one, or remove the line");
+  if (value.is_null()) reject("it has no value; give one, or remove the line");
   if (key == "guaranteed_gpus") team.guaranteed_gpus = whole_number(scalar_of(value), 0);
   if (key == "max_gpus") team.max_gpus = whole_number(scalar_of(value), 0);
   if (key == "max_priority") team.max_priority = whole_number(scalar_of(value), -1'000'000);
@@ -61,6 +68,9 @@ void read_value(const std::string& key, const YAML::Node& value, const Admission
     team.host_paths = read_narrowing(value, "allow.host_paths", [&](const std::string& path) {
       return is_beneath(path, admission.host_paths);
     });
+  if (key == "files")
+    team.files = read_narrowing(value, "artifacts.files", [&](const std::string& name) { return contains(admission.files, name); });
+  if (key == "state_roots") team.state_roots = read_state_roots(value);
   if ((key == "roles" && team.roles->empty()) || (key == "users" && team.users->empty()))
     reject("the team could run nothing; list at least one, or remove the line");
   if ((key == "max_gpus" || key == "guaranteed_gpus") &&
@@ -73,31 +83,31 @@ void read_value(const std::string& key, const YAML::Node& value, const Admission
 
 bool is_team_key(const std::string& key) { return contains(team_keys(), key); }
 
-Teams read_teams(const std::string& file, const YAML::Node& document, const Admission& admission) {
+Teams read_teams(const std::string& file, const document::Node& root, const Admission& admission) {
   Teams teams;
   Faults faults;
-  const auto read_team = [&](const std::string& name, const YAML::Node& settings) {
+  const auto read_team = [&](const std::string& name, const document::Node& settings) {
     check_name(name);
     if (teams.contains(name)) reject("it appears twice; keep one");
     Team& team = teams[name];
-    if (!settings.IsNull() && !settings.IsMap())
+    if (!settings.is_null() && settings.kind != document::Node::Kind::kMap)
       reject("a team takes indented lines, like guaranteed_gpus: 4");
     std::set<std::string> seen;
-    for (const auto& entry : settings) {
-      const std::string key = entry.first.Scalar();
+    for (const auto& entry : settings.members()) {
+      const std::string key = entry.first.text;
       faults.attempt_at(file, entry.first, fmt::format("{}.{}.{}", kTeamsKey, name, key), [&] {
         if (!seen.insert(key).second) reject("it is set twice; keep one");
         read_value(key, entry.second, admission, team);
       });
     }
   };
-  for (const auto& section : document) {
-    if (section.first.Scalar() != kTeamsKey || section.second.IsNull()) continue;
+  for (const auto& section : root.members()) {
+    if (section.first.text != kTeamsKey || section.second.is_null()) continue;
     faults.attempt_at(file, section.first, kTeamsKey, [&] {
-      if (!section.second.IsMap())
+      if (section.second.kind != document::Node::Kind::kMap)
         reject("this takes one indented line for each team, like fraud: {{guaranteed_gpus: 4}}");
-      for (const auto& entry : section.second) {
-        const std::string name = entry.first.Scalar();
+      for (const auto& entry : section.second.members()) {
+        const std::string name = entry.first.text;
         faults.attempt_at(file, entry.first, fmt::format("{}.{}", kTeamsKey, name),
                           [&] { read_team(name, entry.second); });
       }

@@ -2,7 +2,7 @@
 
 #include "offergate/spec/admission.h"
 #include "offergate/spec/team.h"
-#include "yaml.h"
+#include "offergate/codec/document.h"
 
 namespace offergate::app {
 
@@ -11,6 +11,6 @@ constexpr const char* kTeamsKey = "teams";
 // Whether one team has a setting of that name.
 bool is_team_key(const std::string& key);
 // From the top level of the settings in `file`. Refuses with every fault and its line.
-Teams read_teams(const std::string& file, const YAML::Node& document, const Admission& admission);
+Teams read_teams(const std::string& file, const document::Node& root, const Admission& admission);
 
 }  // namespace offergate::app

@@ -1,7 +1,8 @@
 #include "yaml.h"
 
-#include "offergate/base/error.h"
-#include "offergate/base/text.h"
+#include <yaml-cpp/emitter.h>
+
+#include "offergate/codec/document.h"
 
 namespace offergate::app {
 namespace {
@@ -21,40 +22,24 @@ void emit(YAML::Emitter& out, const Json& value) {
   }
 }
 
-}  // namespace
-
-YAML::Node parse_yaml(const std::string& text) {
-  check_yaml_spacing(text);
-  try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    const auto is_empty = [](const YAML::Node& document) { return document.IsNull(); };
-    const auto first = std::find_if_not(documents.begin(), documents.end(), is_empty);
-    if (first == documents.end()) return {};
-    const auto second = std::find_if_not(first + 1, documents.end(), is_empty);
-    if (second != documents.end())
-      reject("line {}: a second YAML document begins here; remove the --- before it", line_of(*second));
-    return *first;
-  } catch (const YAML::Exception& error) {
-    reject("line {}: not valid YAML: {}; check the indentation, and put a value like * in quotes",
-           error.mark.line + 1, printable(error.msg));
+Json json_of(const document::Node& node) {
+  using Kind = document::Node::Kind;
+  if (node.is_null()) return nullptr;
+  if (node.is_scalar()) {
+    const Json typed = node.kind == Kind::kPlain ? Json::parse(node.text, nullptr, false) : Json();
+    return typed.is_number() || typed.is_boolean() ? typed : Json(node.text);
   }
+  Json value = node.kind == Kind::kMap ? Json::object() : Json::array();
+  for (const auto& [key, member] : node.members()) value[key.text] = json_of(member);
+  for (size_t i = 0; node.kind == Kind::kList && i < node.children.size(); ++i) value.push_back(json_of(*node.children[i]));
+  return value;
 }
 
-Json yaml_to_json(const YAML::Node& node) {
-  if (node.IsScalar()) {
-    const Json typed = node.Tag() == "?" ? Json::parse(node.Scalar(), nullptr, false) : Json();
-    return typed.is_number() || typed.is_boolean() ? typed : Json(node.Scalar());
-  }
-  if (node.IsNull()) return nullptr;
-  Json value = node.IsMap() ? Json::object() : Json::array();
-  for (const auto& child : node) {
-    if (node.IsMap()) {
-      value[child.first.Scalar()] = yaml_to_json(child.second);
-    } else {
-      value.push_back(yaml_to_json(child));
-    }
-  }
-  return value;
+}  // namespace
+
+Json yaml_to_json(const std::string& text) {
+  document::Documents documents;
+  return json_of(document::read_one_yaml(text, documents));
 }
 
 std::string json_to_yaml(const Json& value) {

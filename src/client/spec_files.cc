@@ -3,13 +3,15 @@
 #include <iostream>
 #include <set>
 
-#include "document.h"
 #include "offergate/base/error.h"
 #include "offergate/base/text.h"
+#include "offergate/codec/document.h"
 #include "terminal.h"
 
 namespace offergate::client {
 namespace {
+
+using document::Documents, document::Node, document::read_json, document::read_yaml;
 
 constexpr int kDeepestNesting = 32;
 // What aliases may add to a file's size.

@@ -154,7 +154,7 @@ ApplicationSpec read_application(const Field& application) {
 Json application_to_json(const ApplicationSpec& spec, Secrets secrets) {
   Json object{
       {"id", spec.id},
-      {"conf", text_map_to_json(spec.conf, secrets == Secrets::kForRead ? if_secret : never)},
+      {"conf", spec.conf},
       {"jobmanager", process_to_json(spec.jobmanager, secrets)},
       {"taskmanager", process_to_json(spec.taskmanager, secrets)},
       {"upgrade", kUpgradeNames.at(static_cast<size_t>(spec.upgrade))},

@@ -202,8 +202,11 @@ Json flink_to_json(const FlinkSpec& flink, Secrets secrets) {
   Json object{{"jobmanager", flink.jobmanager},
               {"home", flink.home},
               {"java_home", flink.java_home},
-              {"conf", text_map_to_json(flink.conf, secrets == Secrets::kForRead ? if_secret : never)},
-              {"file_conf", text_map_to_json(flink.file_conf, secrets == Secrets::kStored ? never : always)}};
+              {"conf", flink.conf},
+              {"file_conf", flink.file_conf}};
+  for (Json& value : object["file_conf"]) {
+    if (secrets == Secrets::kForReply) value = kHidden;
+  }
   if (flink.slots) object["slots"] = *flink.slots;
   if (flink.worker) {
     object["worker"] = {{"task_heap", format_size(flink.worker->task_heap)},
@@ -354,8 +357,8 @@ Json pool_to_json(const PoolSpec& spec, Secrets secrets) {
             {"restart", restart_names()[static_cast<size_t>(spec.restart)]},
             {"managed_by", spec.owner_managed ? "owner" : "gateway"},
             {"placement", placement_to_json(spec.placement)},
-            {"labels", text_map_to_json(spec.labels, never)},
-            {"env", text_map_to_json(spec.env, secrets == Secrets::kForRead ? always : never)},
+            {"labels", spec.labels},
+            {"env", spec.env},
             {"unreachable_grace", format_duration(spec.unreachable_grace)},
             {"kill_grace", format_duration(spec.kill_grace)}};
   if (spec.preemptible) pool["preemptible"] = true;

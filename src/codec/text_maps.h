@@ -3,7 +3,7 @@
 #include "field_readers.h"
 #include "offergate/spec/pool_spec.h"
 
-// Variables, labels and Flink's keys, of which a reply may hide some values.
+// Reads variables, labels and Flink's keys.
 namespace offergate {
 
 inline void add_text(TextMap& target, const std::string& key, const Field& field, std::string text) {
@@ -43,19 +43,6 @@ inline void read_flink_conf(const Field& field, const std::string& prefix, TextM
 
 inline auto into_flink_conf(TextMap& target) {
   return [&target](const Field& field) { read_flink_conf(field, "", target); };
-}
-
-inline Json text_map_to_json(const TextMap& map, bool (*is_hidden)(const TextMap::value_type&)) {
-  Json object = Json::object();
-  for (const auto& entry : map) object[entry.first] = is_hidden(entry) ? kHidden : entry.second;
-  return object;
-}
-
-inline bool always(const TextMap::value_type& /*entry*/) { return true; }
-inline bool never(const TextMap::value_type& /*entry*/) { return false; }
-// JVM options carry keys of their own, such as -Djavax.net.ssl.keyStorePassword.
-inline bool if_secret(const TextMap::value_type& entry) {
-  return is_secret_key(entry.first) || (entry.first.starts_with("env.java.") && is_secret_key(entry.second));
 }
 
 }  // namespace offergate

@@ -8,6 +8,7 @@
 #include "pool_status.h"
 #include "previews.h"
 #include "view_json.h"
+#include "viewer.h"
 
 namespace offergate::http {
 namespace {
@@ -21,27 +22,27 @@ std::string rest_url_of(const ApplicationView& application) {
   return (uses_tls ? "https://" : "http://") + application.rest_address;
 }
 
-Json savepoint_to_json(const Savepoint& savepoint) {
+Json savepoint_to_json(const Viewer& viewer, const Savepoint& savepoint) {
   Json object{{"number", savepoint.number},
               {"cause", name_of(savepoint.cause)},
               {"time", format_time(savepoint.time)}};
-  if (!savepoint.path.empty()) object["path"] = savepoint.path;
+  if (!savepoint.path.empty()) object["path"] = viewer.text(savepoint.path);
   return object;
 }
 
-Json status_to_json(const ApplicationView& application, const std::string& message) {
+Json status_to_json(const Viewer& viewer, const ApplicationView& application, const std::string& message) {
   const ApplicationRecord& record = application.record;
   const Run& run = record.run;
   Json status{
       {"phase", kPhaseNames.at(static_cast<size_t>(application.phase))},
       {"activity", application.activity},
       {"health", application.trouble == Trouble::kNone ? "ok" : "degraded"},
-      {"message", message},
+      {"message", viewer.text(message)},
       {"job_id", run.job_id},
       {"rest_url", rest_url_of(application)},
       {"jobmanager", run.jobmanager},
-      {"restored_from", run.restored_from},
-      {"new_operators", run.new_operators},
+      {"restored_from", viewer.text(run.restored_from)},
+      {"new_operators", Json::array()},
       {"rolled_back", !record.trial.rollback_cause.empty()},
       {"preempted", !record.interruption.preempted.empty()},
       {"version", record.versions.deployed.number},
@@ -52,20 +53,21 @@ Json status_to_json(const ApplicationView& application, const std::string& messa
       {"parallelism", run.parallelism},
       {"failures", record.failures.in_a_row},
       {"restarts", record.failures.restarts},
-      {"last_exception", record.failures.last_exception},
+      {"last_exception", viewer.text(record.failures.last_exception)},
       {"checkpoints",
        {{"completed", run.checkpoints.completed}, {"failed_in_a_row", run.checkpoints.failed_in_a_row}}},
-      {"latest_state", record.lineage.newest.path},
+      {"latest_state", viewer.text(record.lineage.newest.path)},
       {"savepoints", Json::array()},
-      {"savepoint_error", record.savepoints.error},
+      {"savepoint_error", viewer.text(record.savepoints.error)},
       {"taskmanager_pool", application.taskmanagers.record.spec->id},
       {"taskmanagers", state_counts_to_json(application.taskmanagers.workers)},
       {"owner", record.owner}};
+  for (const std::string& name : run.new_operators) status["new_operators"].push_back(viewer.text(name));
   status["taskmanagers"]["ready"] = application.taskmanagers.ready;
   for (const Savepoint& savepoint : record.savepoints.taken)
-    status["savepoints"].push_back(savepoint_to_json(savepoint));
+    status["savepoints"].push_back(savepoint_to_json(viewer, savepoint));
   if (record.savepoints.taking)
-    status["savepoint_in_progress"] = savepoint_to_json(*record.savepoints.taking);
+    status["savepoint_in_progress"] = savepoint_to_json(viewer, *record.savepoints.taking);
   put_time(status["checkpoints"], "last_completed_at", record.lineage.checkpointed_at);
   put_time(status, "created_at", record.created_at);
   put_time(status, "reported_at", application.reported_at);
@@ -84,12 +86,6 @@ Json changes_of(const Version& version, const Versions& versions) {
     change.after["jar_digest"] = version.jar_digest;
   }
   return differences_of(change);
-}
-
-// A difference names each variable with its value, which the spec hides from other owners.
-Json without_values(Json changes) {
-  for (Json& change : changes) change = {{"path", change.at("path")}};
-  return changes;
 }
 
 std::string describe_stop(const ApplicationView& present, JobEffect::Stop stop) {
@@ -138,9 +134,9 @@ ApplicationPage page_of(const Core& core, Page<ApplicationView> applications) {
 Json applications_to_json(const Exchange& exchange, const ApplicationPage& page, Duration wait_for_output) {
   WaitExplainer explainer(page.cluster, exchange.services.settings.placement);
   return page_to_json("applications", page.applications, [&](const ApplicationView& application) {
-    Json object =
-        application_to_json(application.record.wanted(), exchange.secrets(application.record.owner));
-    Json& status = object["status"] = status_to_json(application, explainer.message_of(application));
+    const Viewer viewer(exchange, application.record.owner);
+    Json object = viewer.spec(application_to_json(application.record.wanted(), Secrets::kForReply));
+    Json& status = object["status"] = status_to_json(viewer, application, explainer.message_of(application));
     const PoolView& failing =
         application.taskmanagers.record.failures > 0 ? application.taskmanagers : application.jobmanagers;
     if (failing.record.failures > 0)
@@ -150,21 +146,20 @@ Json applications_to_json(const Exchange& exchange, const ApplicationPage& page,
 }
 
 Json versions_to_json(const Exchange& exchange, const ApplicationRecord& application) {
-  const Secrets secrets = exchange.secrets(application.owner);
+  const Viewer viewer(exchange, application.owner);
   Json list = Json::array();
   for (const auto& version : application.versions.history) {
-    const Json changes = changes_of(*version, application.versions);
     list.push_back({{"version", version->number},
                     {"created_at", format_time(version->created_at)},
                     {"actor", version->actor},
                     {"outcome", kVersionOutcomeNames.at(static_cast<size_t>(version->outcome))},
-                    {"message", version->message},
+                    {"message", viewer.text(version->message)},
                     {"stable", version->was_stable},
-                    {"restored_from", version->restored_from},
-                    {"savepoint", version->savepoint},
+                    {"restored_from", viewer.text(version->restored_from)},
+                    {"savepoint", viewer.text(version->savepoint)},
                     {"jar_digest", version->jar_digest},
-                    {"changes", secrets == Secrets::kForRead ? without_values(changes) : changes},
-                    {"spec", application_to_json(*version->spec, secrets)}});
+                    {"changes", viewer.changes(changes_of(*version, application.versions))},
+                    {"spec", viewer.spec(application_to_json(*version->spec, Secrets::kForReply))}});
   }
   return {{"versions", std::move(list)}};
 }

@@ -243,6 +243,8 @@ net::Response restart_application(const Exchange& exchange) {
   const Field whole(body, "");
   command::Restart restart;
   Fields(whole).on("from", [&](const Field& field) { restart.from = read_origin(field); }).finish();
+  const std::string owner = exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); });
+  Ownership(exchange, whole, owner).check_origin("from", restart.from.value_or(""));
   return run_command(exchange, 202, restart);
 }
 
@@ -268,11 +270,13 @@ net::Response roll_back_application(const Exchange& exchange) {
            "from: version {} was stopped without a savepoint, or that is no longer kept; name a path, or "
            "leave this out",
            target.number);
+  const Ownership ownership(exchange, whole, owner);
+  ownership.check_origin("from", from.value_or(""));
   if (is_from_its_savepoint) from = target.savepoint;
   return run_command(
       exchange, 202,
       command::RollBack{target.number,
-                        admit_for_launch(exchange, *target.spec, Ownership(exchange, whole, owner)), from});
+                        admit_for_launch(exchange, *target.spec, ownership), from});
 }
 
 }  // namespace offergate::http

@@ -5,6 +5,7 @@
 #include "pool_status.h"
 #include "previews.h"
 #include "routes.h"
+#include "viewer.h"
 
 // Drains, and how far one has come.
 namespace offergate::http {
@@ -63,11 +64,12 @@ Progress progress_of(const HostView::Resident& resident, const HostView& host, W
 // All workers of a pool that leave in the same way have come equally far, and a wait is costly to explain.
 class DrainReport {
  public:
-  DrainReport(const HostView& host, const ClusterView& cluster, const PlacementPolicy& policy)
-      : host_(host), explainer_(cluster, policy) {
+  DrainReport(const Exchange& exchange, const HostView& host, const ClusterView& cluster)
+      : host_(host), explainer_(cluster, exchange.services.settings.placement) {
     for (const HostView::Resident& resident : host.workers) {
       const WorkerView& worker = resident.worker;
       Json& item = add(worker.record.id, worker.record.pool, progress(resident));
+      item["message"] = Viewer(exchange, worker.record.owner).text(item.at("message").get<std::string>());
       if (!worker.application.empty()) item["application"] = worker.application;
     }
     for (const std::string& id : host.orphans) add(id, "", blocked("it is an orphan; adopt it, or kill it"));
@@ -108,7 +110,7 @@ class DrainReport {
 };
 
 Json report_drain(const Exchange& exchange, const HostView& host, const ClusterView& cluster) {
-  Json reply = DrainReport(host, cluster, exchange.services.settings.placement).finish();
+  Json reply = DrainReport(exchange, host, cluster).finish();
   reply["doubts"] =
       cluster.link.state == LinkState::kSubscribed ? Json::array() : Json(doubts_about(exchange, cluster));
   return reply;

@@ -42,9 +42,6 @@ struct Exchange {
   void check_if_match(std::string_view kind, const std::function<std::string()>& etag) const;
   // The id in a PUT's body, which may be left out, must be the path's.
   void take_id(std::string& given) const;
-  Secrets secrets(std::string_view owner) const {
-    return caller.acts_for(owner) ? Secrets::kForWrite : Secrets::kForRead;
-  }
   bool is_held_to_owner() const { return caller.scope == Scope::kTeam && subject != Subject::kNone; }
   PageQuery page(int64_t default_limit = 1000) const;
 

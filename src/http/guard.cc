@@ -59,6 +59,15 @@ std::string bearer_token(const net::Request& request) {
   return std::string(trim(std::string_view(header).substr(kBearer.size())));
 }
 
+std::vector<std::string> names_of(const Teams& teams, const std::vector<Token>& tokens, bool with_all_tokens) {
+  std::set<std::string> names;
+  for (const auto& [name, team] : teams) names.insert(name);
+  for (const Token& token : tokens) {
+    if (with_all_tokens || token.scope == Scope::kTeam) names.insert(token.name);
+  }
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 std::string jobmanager_credential(std::string_view key, const std::string& worker_id) {
@@ -135,14 +144,8 @@ std::shared_ptr<const Teams> Guard::teams() const {
   return teams_;
 }
 
-std::vector<std::string> Guard::owners() const {
-  std::set<std::string> names;
-  const auto listed = teams();
-  for (const auto& [name, team] : *listed) names.insert(name);
-  const auto known = tokens();
-  for (const Token& token : *known) names.insert(token.name);
-  return {names.begin(), names.end()};
-}
+std::vector<std::string> Guard::owners() const { return names_of(*teams(), *tokens(), true); }
+std::vector<std::string> Guard::team_names() const { return names_of(*teams(), *tokens(), false); }
 
 // The last value is the one that our own proxy added.
 std::string Guard::forwarded(const net::Request& request, std::string_view header) const {

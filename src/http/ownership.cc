@@ -21,12 +21,13 @@ void check_known(const Exchange& exchange, const std::string& owner) {
 }  // namespace
 
 Ownership::Ownership(const Exchange& exchange)
-    : teams_(exchange.services.guard.teams()),
+    : exchange_(exchange), teams_(exchange.services.guard.teams()), team_names_(exchange.services.guard.team_names()),
       is_limited_(exchange.caller.scope == Scope::kTeam),
       owner_(is_limited_ ? exchange.caller.teams.at(0) : exchange.caller.name),
       is_demanded_(is_limited_) {}
 
 Ownership::Ownership(const Exchange& exchange, const Field& body) : Ownership(exchange) {
+  is_new_ = true;
   const std::optional<std::string> named = named_owner(body);
   if (!named) return;
   if (!exchange.caller.acts_for(*named))
@@ -54,16 +55,37 @@ Ownership Ownership::for_plan(const Exchange& exchange, const Field& body) {
   return ownership;
 }
 
+TeamRules Ownership::rules() const {
+  return {*teams_, team_names_, owner_, exchange_.services.settings.admission.shared_users};
+}
+
 void Ownership::apply_to(PoolSpec& spec, const std::string& field_prefix) const {
-  const Team* team = find_team(*teams_, owner_);
-  if (team == nullptr) return;
-  team->fill_defaults(spec);
-  if (is_limited_) team->check(owner_, spec, field_prefix);
+  if (const Team* team = find_team(*teams_, owner_)) team->fill_defaults(spec);
+  if (is_limited_) rules().check(spec, is_new_, field_prefix);
 }
 
 void Ownership::apply_to(ApplicationSpec& spec) const {
-  apply_to(spec.jobmanager, "jobmanager.");
-  apply_to(spec.taskmanager, "taskmanager.");
+  if (const Team* team = find_team(*teams_, owner_)) {
+    team->fill_defaults(spec.jobmanager);
+    team->fill_defaults(spec.taskmanager);
+  }
+  if (!is_limited_) return;
+  rules().check(spec, is_new_);
+  refuse_state_of_others("conf", first_savepoint(spec));
+}
+
+void Ownership::check_origin(const std::string& field, const std::string& path) const {
+  if (!is_limited_) return;
+  rules().check_path(field, path);
+  refuse_state_of_others(field, path);
+}
+
+void Ownership::refuse_state_of_others(const std::string& field, const std::string& path) const {
+  if (path.empty()) return;
+  const std::string uri = state_uri(path);
+  const std::optional<std::string> other = exchange_.read([&](Core& core) { return core.owner_of_state(uri); });
+  if (other && !exchange_.caller.acts_for(*other))
+    refuse(Kind::kForbidden, "{}: that lies in the state_dir of another owner; ask the operator to start from it", field);
 }
 
 std::optional<std::string> read_next_owner(const Exchange& exchange, const Field& body) {

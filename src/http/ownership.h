@@ -20,11 +20,19 @@ class Ownership {
   // Both fill in the team's defaults. They hold a team to its limits, but not the operator.
   void apply_to(PoolSpec& spec, const std::string& field_prefix = "") const;
   void apply_to(ApplicationSpec& spec) const;
+  // Holds a team to its own state, for a path that a job is to start from.
+  void check_origin(const std::string& field, const std::string& path) const;
 
  private:
   explicit Ownership(const Exchange& exchange);
 
+  TeamRules rules() const;
+  void refuse_state_of_others(const std::string& field, const std::string& path) const;
+
+  const Exchange& exchange_;
   std::shared_ptr<const Teams> teams_;
+  std::vector<std::string> team_names_;
+  bool is_new_ = false;
   bool is_limited_;
   std::string owner_;
   bool is_demanded_;

@@ -10,6 +10,7 @@
 #include "previews.h"
 #include "routes.h"
 #include "view_json.h"
+#include "viewer.h"
 
 namespace offergate::http {
 namespace {
@@ -22,9 +23,10 @@ Json claim_to_json(const Claim& claim) {
 
 Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vector<Reason>& reasons = {}) {
   const PoolRecord& record = pool.record;
+  const Viewer viewer(exchange, record.owner);
   Json status = state_counts_to_json(pool.workers);
   status["ready"] = pool.ready;
-  status["not_ready"] = pool.why_not_ready;
+  status["not_ready"] = viewer.text(pool.why_not_ready);
   status["last_failed_worker"] = record.last_failed_worker;
   status["done"] = record.done;
   status["timed_out"] = record.timed_out;
@@ -33,18 +35,18 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   status["moving"] = pool.moving;
   status["rollout_halted"] = record.rollout_halted;
   status["failures"] = record.failures;
-  status["last_failure"] = record.last_failure;
+  status["last_failure"] = viewer.text(record.last_failure);
   status["owner"] = record.owner;
   status["failed_claims"] = record.failed_claims;
   if (!record.claim.places.empty()) status["claim"] = claim_to_json(record.claim);
-  status["reasons"] = reasons_to_json(reasons);
+  status["reasons"] = reasons_to_json(viewer.reasons(reasons));
   status["container"] = container_size_to_json(pool.blueprint->sizing.container);
   status["scalars"] = amounts_to_json(pool.blueprint->sizing.request.scalars);
   put_time(status, "created_at", record.created_at);
   put_time(status, "waiting_since", pool.waiting_since);
   put_time(status, "backoff_until", record.backoff_until);
   put_time(status, "lease_until", pool.lease_until.value_or(Time()));
-  Json object = pool_to_json(*record.spec, exchange.secrets(record.owner));
+  Json object = viewer.spec(pool_to_json(*record.spec, Secrets::kForReply));
   object["count"] = record.count;
   object["status"] = std::move(status);
   return object;

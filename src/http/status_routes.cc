@@ -4,6 +4,7 @@
 #include "exchange.h"
 #include "offergate/codec/fields.h"
 #include "routes.h"
+#include "viewer.h"
 #include "view_json.h"
 
 // The gateway and its framework as a whole.
@@ -93,9 +94,10 @@ net::Response list_events(const Exchange& exchange) {
     filter.pools = {id, taskmanager_pool_id(id)};
   if (const std::string id = exchange.query("pool"); !id.empty()) filter.pools = {id};
   const EventPage page = exchange.read([&](Core& core) { return core.events(after, limit, filter); });
-  Json reply = page_to_json("events", page, [](const EventRecord& event) {
+  Json reply = page_to_json("events", page, [&](const EventRecord& event) {
+    const bool is_about_work = !event.pool.empty();
     return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},
-                {"pool", event.pool},  {"worker", event.worker},          {"message", event.message},
+                {"pool", event.pool},  {"worker", event.worker},          {"message", is_about_work ? Viewer(exchange, event.owner).text(event.message) : event.message},
                 {"actor", event.actor}};
   });
   reply["last"] = page.last;

@@ -3,6 +3,7 @@
 #include "exchange.h"
 #include "routes.h"
 #include "turn.h"
+#include "viewer.h"
 
 // What each team holds now, and what it has used.
 namespace offergate::http {
@@ -99,6 +100,9 @@ net::Response list_teams(const Exchange& exchange) {
          {std::pair("roles", &team.roles), {"users", &team.users}, {"host_paths", &team.host_paths}}) {
       if (*list) item[key] = **list;
     }
+    if (!team.files.empty()) item["files"] = team.files;
+    for (const std::string& root : team.state_roots)
+      item["state_roots"].push_back(Viewer(exchange, name).text(root));
   }
   return json_response(reply);
 }

@@ -39,8 +39,10 @@ std::string ApplicationBook::last_savepoint_of(const std::string& identity) cons
 const Application& ApplicationBook::save(Application application) {
   Application& kept = all_[application.id()];
   if (static_cast<const ApplicationRecord&>(kept) != application) unstored_.insert(application.id());
-  if (kept.versions.history != application.versions.history)
-    spec_bytes_ += bytes_of(application.versions) - bytes_of(kept.versions);
+  if (kept.versions.history != application.versions.history || kept.owner != application.owner) {
+    spec_bytes_[kept.owner] -= bytes_of(kept.versions);
+    spec_bytes_[application.owner] += bytes_of(application.versions);
+  }
   return kept = std::move(application);
 }
 
@@ -50,7 +52,7 @@ void ApplicationBook::remove(const std::string& id) {
   if (const StatePoint& newest = application.lineage.newest; newest.is_savepoint)
     last_savepoints_.emplace_back(application.identity, newest.path);
   if (last_savepoints_.size() > kMostDeletionsKept) last_savepoints_.pop_front();
-  spec_bytes_ -= bytes_of(application.versions);
+  spec_bytes_[application.owner] -= bytes_of(application.versions);
   all_.erase(found);
 }
 

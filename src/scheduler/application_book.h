@@ -33,8 +33,8 @@ class ApplicationBook {
 
   const std::map<std::string, Application>& all() const { return all_; }
   const Application* find(const std::string& id) const;
-  // Roughly what their specs take in memory, beside those of their pools.
-  int64_t spec_bytes() const { return spec_bytes_; }
+  // Roughly what their specs take in memory, beside those of their pools, by owner.
+  const std::map<std::string, int64_t>& spec_bytes() const { return spec_bytes_; }
   // The savepoint with which a recently deleted one was stopped, or "".
   std::string last_savepoint_of(const std::string& identity) const;
 
@@ -46,7 +46,7 @@ class ApplicationBook {
   std::map<std::string, Application> all_;
   std::set<std::string> unstored_;
   std::deque<std::pair<std::string, std::string>> last_savepoints_;  // By identity.
-  int64_t spec_bytes_ = 0;
+  std::map<std::string, int64_t> spec_bytes_;
 };
 
 }  // namespace offergate

@@ -1,5 +1,6 @@
 #include "application_change.h"
 #include "application_facts.h"
+#include "application_lineage.h"
 #include "core_parts.h"
 #include "growth_limits.h"
 
@@ -71,6 +72,11 @@ const std::string& Core::owner_of_pool(const std::string& id) const { return par
 const std::string& Core::owner_of_worker(const std::string& id) const { return parts_->worker(id).owner; }
 const std::string& Core::owner_of_application(const std::string& id) const {
   return parts_->application(id).owner;
+}
+
+std::optional<std::string> Core::owner_of_state(const std::string& uri) const {
+  const Application* application = user_of_folder(parts_->state, uri, "");
+  return application == nullptr ? std::nullopt : std::optional(application->owner);
 }
 
 TeamsView Core::teams() const { return {parts_->state.records.allowances(), parts_->state.teams_warning}; }

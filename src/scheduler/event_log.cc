@@ -16,8 +16,8 @@ bool matches(const EventRecord& event, const EventFilter& filter) {
 
 }  // namespace
 
-EventLog::EventLog(std::vector<EventRecord> stored, const Time& now)
-    : now_(now), events_(std::move_iterator(stored.begin()), std::move_iterator(stored.end())) {
+EventLog::EventLog(std::vector<EventRecord> stored, const Time& now, OwnerOf owner_of)
+    : now_(now), owner_of_(std::move(owner_of)), events_(std::move_iterator(stored.begin()), std::move_iterator(stored.end())) {
   if (events_.empty()) return;
   last_stored_ = events_.back().number;
   last_untracked_ = events_.front().number - 1;
@@ -27,7 +27,7 @@ void EventLog::add(std::string type, const std::string& pool, std::string_view m
                    const std::string& actor, const std::string& worker) {
   const uint64_t number = events_.empty() ? 1 : events_.back().number + 1;
   events_.push_back({number, now_, std::move(type), pool, worker,
-                     std::string(cut_to(message, kLongestEventMessage)), actor});
+                     std::string(cut_to(message, kLongestEventMessage)), actor, owner_of_(pool, worker)});
 }
 
 void EventLog::forget_oldest() {

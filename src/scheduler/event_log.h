@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <string>
 #include <unordered_map>
 
@@ -11,7 +12,9 @@ namespace offergate {
 // The latest events.
 class EventLog {
  public:
-  EventLog(std::vector<EventRecord> stored, const Time& now);
+  using OwnerOf = std::function<std::string(const std::string& pool, const std::string& worker)>;
+
+  EventLog(std::vector<EventRecord> stored, const Time& now, OwnerOf owner_of);
 
   void add(std::string type, const std::string& pool, std::string_view message, const std::string& actor = "",
            const std::string& worker = "");
@@ -26,6 +29,7 @@ class EventLog {
   bool may_have_forgotten(uint64_t after, const EventFilter& filter) const;
 
   const Time& now_;
+  OwnerOf owner_of_;
   std::deque<EventRecord> events_;
   uint64_t last_stored_ = 0;
   uint64_t last_untracked_ = 0;  // Nothing is known of the events up to this number.

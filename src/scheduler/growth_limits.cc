@@ -7,16 +7,41 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-void check_count(const State& state, const Pool* pool, int count) {
+// Half of each limit is kept in equal parts for the teams and the operator, and the other half goes to
+// whoever asks first. Owners that are not listed share the operator's part.
+int64_t left_for(const State& state, const std::string& owner, int64_t limit, int64_t LimitUse::*part) {
+  const Teams& teams = state.records.teams();
+  const auto party_of = [&](const std::string& name) {
+    return teams.contains(name) ? std::string_view(name) : "";
+  };
+  std::map<std::string_view, int64_t> used{{"", 0}};
+  for (const auto& [name, team] : teams) used[name] = 0;
+  for (const auto& [name, use] : state.records.limit_use()) used[party_of(name)] += use.*part;
+  if (part == &LimitUse::spec_bytes) {
+    for (const auto& [name, bytes] : state.applications.spec_bytes()) used[party_of(name)] += bytes;
+  }
+  const int64_t kept = limit / 2 / std::ssize(used);
+  const int64_t own = used.at(party_of(owner));
+  int64_t left = limit;
+  for (const auto& [party, taken] : used) left -= party == party_of(owner) ? taken : std::max(taken, kept);
+  // Work from before the teams were listed may have more than is its due.
+  return teams.empty() ? left : std::max(left, kept - own);
+}
+
+const char* note_on_shares(const State& state) {
+  return state.records.teams().empty() ? "" : ", of which a part is kept for each other team";
+}
+
+void check_count(const State& state, const Pool* pool, int count, const std::string& owner) {
   if (count < 0) reject("count: {} is negative; 0 stops every worker", count);
   if (count > kMostWorkersPerPool)
     reject("count: a pool has at most {} workers; use a second pool", kMostWorkersPerPool);
-  int active = count - (pool == nullptr ? 0 : pool->count);
-  if (active <= 0) return;
-  for (size_t i = 0; is_active(static_cast<WorkerState>(i)); ++i) active += state.records.counts()[i];
-  if (active > state.settings.most_workers) {
-    reject("count: that makes {} workers, and limits.workers is {}; scale another pool down", active,
-           state.settings.most_workers);
+  const int more = count - (pool == nullptr ? 0 : pool->count);
+  if (more <= 0) return;
+  const int limit = state.settings.most_workers;
+  if (const int64_t left = left_for(state, owner, limit, &LimitUse::workers); more > left) {
+    reject("count: there is room for {} more workers, since limits.workers is {}{}; scale another pool down",
+           std::max<int64_t>(0, left), limit, note_on_shares(state));
   }
 }
 
@@ -55,13 +80,13 @@ void check_gpu_cap(const State& state, const std::string& owner, Milli more, con
 
 }  // namespace
 
-void check_spec_bytes(const State& state, int64_t more) {
-  const int64_t held = state.records.spec_bytes() + state.applications.spec_bytes();
-  if (more <= 0 || held + more <= state.settings.most_spec_bytes) return;
+void check_spec_bytes(const State& state, const std::string& owner, int64_t more) {
+  const int64_t limit = state.settings.most_spec_bytes;
+  if (more <= 0 || more <= left_for(state, owner, limit, &LimitUse::spec_bytes)) return;
   reject(
-      "env: the specs of all pools would take more than limits.specs, which is {}; delete a large pool, or "
+      "env: the specs of all pools would take more than limits.specs, which is {}{}; delete a large pool, or "
       "pass large values as files",
-      format_size(state.settings.most_spec_bytes));
+      format_size(limit), note_on_shares(state));
 }
 
 void check_hand_over(const State& state, Milli gpus, const std::string& owner, const std::string& actor) {
@@ -112,14 +137,17 @@ int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec&
 
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
                   const std::string& actor, Milli extra_gpus, const std::optional<std::string>& owner) {
-  if (pool == nullptr && std::ssize(state.records.pools()) >= state.settings.most_pools)
-    reject("id: there are {} pools, which is limits.pools; delete one", state.settings.most_pools);
-  check_spec_bytes(state, compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes));
-  check_count(state, pool, count);
+  const std::string holder = pool == nullptr ? owner.value_or(actor) : pool->owner;
+  const int most_pools = state.settings.most_pools;
+  if (pool == nullptr && left_for(state, holder, most_pools, &LimitUse::pools) < 1)
+    reject("id: there is no room for another pool, since limits.pools is {}{}; delete one", most_pools,
+           note_on_shares(state));
+  check_spec_bytes(state, holder, compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes));
+  check_count(state, pool, count, holder);
   check_gang(pool, compiled, count);
   const Milli each = compiled.sizing.request.scalars.gpus;
   check_gpu_cap(
-      state, pool == nullptr ? owner.value_or(actor) : pool->owner,
+      state, holder,
       extra_gpus + (pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus), actor);
 }
 

@@ -13,7 +13,7 @@ void check_hand_over(const State& state, Milli gpus, const std::string& owner, c
 // For a pool that turns from firm to preemptible or back, while its workers run.
 void check_change_of_kind(const State& state, const Pool& pool);
 
-void check_spec_bytes(const State& state, int64_t more);
+void check_spec_bytes(const State& state, const std::string& owner, int64_t more);
 
 // How many of `count` further workers the GPU cap of the pool's owner allows.
 int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec& compiled, int count);

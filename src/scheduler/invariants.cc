@@ -54,6 +54,18 @@ void check_reservations(const State& state) {
   }
 }
 
+void check_limit_use(const State& state) {
+  std::map<std::string, LimitUse> rest = state.records.limit_use();
+  for (const auto& [id, pool] : state.records.pools()) {
+    LimitUse& use = rest[pool.owner];
+    --use.pools;
+    use.workers -= std::ssize(pool.pending) + std::ssize(pool.placed);
+    use.spec_bytes -= pool.compiled->bytes;
+  }
+  for (const auto& [owner, use] : rest)
+    require(use.pools == 0 && use.workers == 0 && use.spec_bytes == 0, "a wrong use of the limits by", owner);
+}
+
 void check_application(const State& state, const Application& application) {
   const Pool* jobmanagers = state.records.find_pool(application.id());
   const Pool* taskmanagers = state.records.find_pool(taskmanager_pool_id(application.id()));
@@ -101,6 +113,7 @@ void Core::check_invariants() const {
   }
   std::erase_if(accounts, [](const auto& entry) { return entry.second == Account{}; });
   require(accounts == state.records.allowances().accounts, "wrong accounts");
+  check_limit_use(state);
   for (const auto& [id, application] : state.applications.all()) check_application(state, application);
   check_reservations(state);
   std::map<std::string, size_t> offers;

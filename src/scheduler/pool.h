@@ -30,6 +30,13 @@ struct PoolState : PoolRecord {
   std::set<uint64_t> staying;        // Workers whose move a user has called off.
 };
 
+// What counts against the gateway's limits.
+struct LimitUse {
+  int64_t pools = 0;
+  int64_t workers = 0;
+  int64_t spec_bytes = 0;
+};
+
 // A pool with the indexes that Records keeps over its workers.
 struct Pool : PoolState {
   CompiledSpecPtr compiled;
@@ -46,6 +53,7 @@ struct Pool : PoolState {
   std::map<Milli, int> placed_by_gpus;  // How many of those workers have so many.
   Milli charged_gpus = 0;               // Against its owner's cap.
   Account booked;                       // What it adds to its owner's `waiting` and `claimed`.
+  LimitUse limit_use;                   // As its owner is charged.
   uint64_t changes = 0;                 // How often it or a worker has changed since this core began.
   uint64_t peer_changes = 0;            // How often a worker has begun or ceased to count on an agent.
   std::vector<int> vacated_ranks;       // Since its count last changed, the latest last.

@@ -61,6 +61,10 @@ class Records {
   // What the owner's pools ask for.
   Milli gpus_of_owner(const std::string& owner) const;
   Allowances allowances() const;
+  // That of the worker, or else of the pool. "" when neither is known.
+  std::string owner_of(const std::string& pool, const std::string& worker) const;
+  // What each owner's pools take of the gateway's limits.
+  const std::map<std::string, LimitUse>& limit_use() const { return limit_use_; }
   Account account_of(std::string_view owner) const;
   const Teams& teams() const { return *teams_; }
   void set_teams(std::shared_ptr<const Teams> teams);
@@ -116,6 +120,7 @@ class Records {
   int64_t spec_bytes_ = 0;
   std::shared_ptr<const Teams> teams_;
   std::map<std::string, Milli> gpus_asked_;  // By owner.
+  std::map<std::string, LimitUse> limit_use_;
   std::map<std::string, Account, std::less<>> accounts_;
   int preemptible_workers_ = 0;
   std::map<uint64_t, int64_t> heavy_launches_;  // Weights by serial.

@@ -10,6 +10,13 @@ void Records::book(Pool& pool, int times) {
   const Milli asked = times * pool.gpus_at(pool.count, each);
   if (asked != pool.charged_gpus) gpus_asked_[pool.owner] += asked - std::exchange(pool.charged_gpus, asked);
 
+  const LimitUse taken{times, times * (std::ssize(pool.pending) + std::ssize(pool.placed)),
+                       times * pool.compiled->bytes};
+  LimitUse& total = limit_use_[pool.owner];
+  for (const auto part : {&LimitUse::pools, &LimitUse::workers, &LimitUse::spec_bytes})
+    total.*part += taken.*part - pool.limit_use.*part;
+  pool.limit_use = taken;
+
   Account booked;
   booked.waiting.add(std::ssize(pool.pending) * each, pool.spec->preemptible);
   booked.claimed.add(pool.claimed() * each, pool.spec->preemptible);
@@ -20,6 +27,12 @@ void Records::book(Pool& pool, int times) {
     (account.*part).firm += (booked.*part).firm - (pool.booked.*part).firm;
   }
   pool.booked = booked;
+}
+
+std::string Records::owner_of(const std::string& pool_id, const std::string& worker_id) const {
+  if (const Worker* worker = find_worker(worker_id)) return worker->owner;
+  const Pool* pool = find_pool(pool_id);
+  return pool == nullptr ? "" : pool->owner;
 }
 
 void Records::hand_over(const Pool& given, const std::string& owner) {

@@ -172,11 +172,8 @@ std::string state_uri(std::string_view text) {
   return "file://" + std::filesystem::path(uri.substr(colon + 1)).lexically_normal().string();
 }
 
-bool folders_overlap(std::string_view a, std::string_view b) {
-  if (a.empty() || b.empty()) return false;
-  const std::string first = canonical_folder(a);
-  const std::string second = canonical_folder(b);
-  return first.starts_with(second) || second.starts_with(first);
+bool lies_in(std::string_view uri, std::string_view folder) {
+  return !uri.empty() && !folder.empty() && canonical_folder(uri).starts_with(canonical_folder(folder));
 }
 
 void check_application(const ApplicationSpec& application) {

@@ -53,13 +53,26 @@ void copy_sqlite(const fs::path& file, const fs::path& target) {
   keep_secret(copy, secret);
 }
 
+struct ScratchFolder {
+  ScratchFolder() {
+    if (mkdtemp(name.data()) == nullptr) reject("cannot make a folder like {}", name);
+  }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(name, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::string name = fs::temp_directory_path() / "offergate-copy-XXXXXX";
+};
+
 // A copy of a backup in today's format, which has been read through once.
 class CheckedBackup {
  public:
   explicit CheckedBackup(const fs::path& file) {
     if (!fs::is_regular_file(file))
       reject("{} is not a file; name one that `offergate backup` made", file.string());
-    if (mkdtemp(folder_.name.data()) == nullptr) reject("cannot make a folder like {}", folder_.name);
     const fs::path copy = fs::path(folder_.name) / kDatabaseFile;
     try {
       copy_sqlite(file, copy);
@@ -78,19 +91,7 @@ class CheckedBackup {
   }
 
  private:
-  struct Folder {
-    Folder() = default;
-    ~Folder() {
-      std::error_code ignored;
-      fs::remove_all(name, ignored);
-    }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-
-    std::string name = fs::temp_directory_path() / "offergate-restore-XXXXXX";
-  };
-
-  Folder folder_;
+  ScratchFolder folder_;
   std::optional<SqliteDatabase> database_;
 };
 
@@ -110,6 +111,14 @@ void make_backup(const std::string& source, const fs::path& target, const Copy& 
 void Store::back_up(const fs::path& data_dir, const fs::path& target) {
   const fs::path file = data_dir / kDatabaseFile;
   make_backup(file.string(), target, [&] { copy_sqlite(file, target); });
+}
+
+StoredState Store::peek(const fs::path& data_dir, const std::string& url) {
+  if (url.empty() && !fs::exists(data_dir / kDatabaseFile)) return {};
+  const ScratchFolder folder;
+  const fs::path copy = fs::path(folder.name) / kDatabaseFile;
+  url.empty() ? back_up(data_dir, copy) : back_up_shared(url, copy);
+  return Store(folder.name).load();
 }
 
 void Store::back_up_shared(const std::string& url, const fs::path& target) {

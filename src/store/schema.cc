@@ -75,6 +75,8 @@ CREATE TABLE IF NOT EXISTS secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL);
      {R"sql(
 CREATE TABLE application_versions (id TEXT PRIMARY KEY, application TEXT NOT NULL, number INTEGER NOT NULL, record TEXT NOT NULL, spec TEXT NOT NULL);
 CREATE INDEX versions_by_application ON application_versions (application);
+ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
+UPDATE events SET owner = coalesce((SELECT owner FROM pools WHERE id = events.pool AND created_at <= events.time), '');
 )sql"}}};
 
 }  // namespace

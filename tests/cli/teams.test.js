@@ -16,7 +16,7 @@ test('bad team settings are refused with their line', (t) => {
     ['teams:\n  a: {max_priority: high}\n', /line 2: teams\.a\.max_priority: /],
     ['teams:\n  a:\n    max_gpus:\n', /line 3: teams\.a\.max_gpus: it has no value/],
     ['teams:\n  a: {guaranted_gpus: 1}\n', /line 2: .*did you mean.*guaranteed_gpus/],
-    ['teams:\n  a: {guaranteed_gpus:1}\n', /line 2: .*guaranteed_gpus:1: unknown setting/],
+    ['teams:\n  a: {guaranteed_gpus:1}\n', /line 2: 'guaranteed_gpus:1' has no value; write NAME: VALUE with a space/],
     ['teams:\n  a: {weight: 1, weight: 2}\n', /line 2: teams\.a\.weight: it is set twice/],
     ['teams:\n  a:\n  a:\n', /line 3: teams\.a: it appears twice/],
     ['teams:\n  a:\nteams:\n  b:\n', /line 3: teams: it is set twice/],
@@ -30,6 +30,8 @@ test('bad team settings are refused with their line', (t) => {
     ['teams:\n  a:\n    users: []\n', /line 3: teams\.a\.users: .*at least one/],
     ['teams:\n  a:\n    users: [etl]\n', /line 3: .*allow\.users/],
     ['allow:\n  host_paths: [/data]\nteams:\n  a:\n    host_paths: [/database]\n', /line 5: .*allow\.host_paths/],
+    ['teams:\n  a:\n    files: [a.keytab]\n', /line 3: teams\.a\.files: .*artifacts\.files/],
+    ['teams:\n  a:\n    state_roots: [flink/a]\n', /line 3: teams\.a\.state_roots: .*neither a URI nor a full path/],
     ['proxy:\n  team_header: X-Groups\n', /proxy\.team_header: .*proxy\.authenticates/],
   ];
   for (const [text, message] of cases) {

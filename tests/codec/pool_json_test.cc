@@ -135,14 +135,10 @@ TEST(PoolJson, AFileAsPeopleSaveItGivesTheSamePool) {
               read(sample("taskmanager")));
 }
 
-TEST(PoolJson, SecretsAreHiddenByScope) {
-  const PoolSpec spec = read(sample("taskmanager"));
-  EXPECT_THAT(written(spec, Secrets::kForRead),
-              AllOf(Not(HasSubstr("-secret")), HasSubstr("30 s"), HasSubstr("DATABASE")));
-  EXPECT_THAT(written(spec, Secrets::kForWrite),
-              AllOf(Not(HasSubstr("file-secret")), HasSubstr("conf-secret"), HasSubstr("env-secret")));
-  EXPECT_REFUSAL("env.DATABASE: this is the mask that replies show; send the real value",
-                 read(written(spec, Secrets::kForRead)));
+TEST(PoolJson, NoReplyShowsFileConf) {
+  const std::string reply = written(read(sample("taskmanager")), Secrets::kForReply);
+  EXPECT_THAT(reply, AllOf(Not(HasSubstr("file-secret")), HasSubstr("conf-secret"), HasSubstr("env-secret")));
+  EXPECT_REFUSAL("this is the mask that replies show; send the real value", read(reply));
 }
 
 TEST(JsonText, ThatIsMalformedIsRefusedWithItsPlaceAndWithoutItsContent) {

@@ -34,6 +34,29 @@ TEST_F(Limits, AGpuCapCountsWorkersOfAnEarlierSpec) {
   EXPECT_TRUE(create(spec("q", 4, 1), "team"));
 }
 
+TEST_F(Limits, OneTeamLeavesRoomForTheOthersAndTheOperator) {
+  settings_.teams = {{"ads", {}}, {"fraud", {}}};
+  std::tie(settings_.most_pools, settings_.most_workers, settings_.most_spec_bytes) =
+      std::tuple(12, 60, 60'000);
+  restart();
+  create(spec("many", 40), "ads");
+  EXPECT_THAT(refusal_of([&] { core_->add_worker("many", "", "ads"); }),
+              HasSubstr("a part is kept for each other team"));
+  const auto large = [](const std::string& id, size_t bytes) {
+    PoolSpec pool = spec(id, 0);
+    pool.env["A"] = std::string(bytes, 'a');
+    return pool;
+  };
+  create(large("large", 39'000), "ads");
+  EXPECT_THAT(refusal_of([&] { create(large("larger", 1000), "ads"); }), HasSubstr("limits.specs"));
+  for (int number = 3; number <= 8; ++number) create(spec("p" + std::to_string(number), 0), "ads");
+  EXPECT_THAT(refusal_of([&] { create(spec("p9", 0), "ads"); }), HasSubstr("limits.pools"));
+  for (const std::string other : {"fraud", "operator"}) {
+    EXPECT_TRUE(create(spec(other, 10), other));
+    EXPECT_TRUE(create(large(other + "-large", 9000), other));
+  }
+}
+
 TEST_F(Limits, PoolsAndWorkersAreBoundedButShrinkingAlwaysWorks) {
   settings_.most_pools = 2;
   settings_.most_workers = 5;

@@ -177,8 +177,8 @@ inline Changes sample_state(int version = 7) {
                 .pools = {{sample_spec(version), 1, 2, 3, 4, "ci", "0123abcd", time, 5, time + 1s,
                            "it's \"broken\"", true},
                           {command, 2}},
-                .events = {{41, time, "pool_created", "train", "", "created", "ci"},
-                           {42, time + 1ms, "worker_failed", "train", "train-6", "exit 3", ""}},
+                .events = {{41, time, "pool_created", "train", "", "created", "ci", "ci"},
+                           {42, time + 1ms, "worker_failed", "train", "train-6", "exit 3", "", "ci"}},
                 .cordons = std::vector<std::string>{"gpu-2.example", "gpu-3.example"}};
   for (size_t i = 0; i < kWorkerStateNames.size(); ++i) {
     state.workers.push_back({"train-" + std::to_string(i),
@@ -232,8 +232,8 @@ inline auto fields_of(const WorkerRecord& worker) {
                     p, q, r, s, t, u, v, w, x, y);
 }
 inline auto fields_of(const EventRecord& event) {
-  const auto& [a, b, c, d, e, f, g] = event;
-  return std::tuple(a, b, c, d, e, f, g);
+  const auto& [a, b, c, d, e, f, g, h] = event;
+  return std::tuple(a, b, c, d, e, f, g, h);
 }
 
 inline auto fields_of(ApplicationRecord application) {

@@ -26,6 +26,9 @@ export const BINARY = resolve(process.env.OFFERGATE_BIN ?? `${ROOT}/build/offerg
 /** @param {Owner} owner @param {Agent[] | undefined} agents */
 const agentsFlag = (owner, agents) => (agents ? ['--agents', temporaryFile(owner, 'agents.json', agents)] : []);
 
+// Tests cannot give each team a Unix user of its own.
+const ONE_UNIX_USER = { OFFERGATE_ALLOW_SHARED_USERS: 'true' };
+
 /** A running `offergate serve` and a client for it. */
 export class Gateway {
   url = '';
@@ -43,7 +46,7 @@ export class Gateway {
   async start({ ready = this.options.ready ?? true } = {}) {
     const listen = `127.0.0.1:${this.url ? new URL(this.url).port : 0}`;
     const argv = [this.options.binary ?? BINARY, 'serve', '--listen', listen, ...this.args];
-    this.child = new Child(this.owner, argv, this.options);
+    this.child = new Child(this.owner, argv, { ...this.options, env: { ...ONE_UNIX_USER, ...this.options.env } });
     [, this.url] = await this.child.logged(/is listening on (https?:[^\s"]+)/);
     if (ready) await until('the gateway to be ready', async () => (await this.request('GET', '/readyz')).status === 200);
     return this;

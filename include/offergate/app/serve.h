@@ -9,7 +9,8 @@ namespace offergate::app {
 void serve(Settings settings);
 void run_local_master(const local::MasterOptions& options);
 
-// Reads every file that the settings name, and refuses what serve() would. Opens no port and no database.
-void check_settings(const Settings& settings);
+// Reads every file that the settings name, and refuses what serve() would. Opens no port, and changes no
+// database. Returns what the settings would refuse the teams.
+std::vector<std::string> check_settings(const Settings& settings);
 
 }  // namespace offergate::app

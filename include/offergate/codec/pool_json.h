@@ -10,9 +10,8 @@ namespace offergate {
 PoolSpec read_pool(const Field& pool);
 
 enum class Secrets {
-  kStored,    // Everything.
-  kForWrite,  // Without the values of flink.file_conf.
-  kForRead    // Also without the values of env and of secret Flink keys.
+  kStored,   // Everything.
+  kForReply  // Without the values of flink.file_conf, which not even their owner is shown.
 };
 
 // With Secrets::kStored, read_pool gives back an equal spec.

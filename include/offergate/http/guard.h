@@ -60,6 +60,8 @@ class Guard {
   std::shared_ptr<const Teams> teams() const;
   // The names of the teams and the tokens.
   std::vector<std::string> owners() const;
+  // Likewise, without the tokens of other scopes.
+  std::vector<std::string> team_names() const;
   // Refuses a request that a foreign web page or an unannounced proxy may have sent.
   void check_source(const net::Request& request, bool is_probe) const;
   // Refuses a caller with less than `needed`. The write scope includes the team scope.

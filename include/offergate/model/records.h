@@ -185,6 +185,7 @@ struct EventRecord {
   std::string worker;
   std::string message;
   std::string actor;  // The token's name, for a change that a request made.
+  std::string owner;  // Of its worker or pool at the time.
 };
 
 struct FrameworkRecord {

@@ -138,6 +138,8 @@ class Core {
   const std::string& owner_of_pool(const std::string& id) const;
   const std::string& owner_of_worker(const std::string& id) const;
   const std::string& owner_of_application(const std::string& id) const;
+  // Of the application in whose state_dir that URI lies.
+  std::optional<std::string> owner_of_state(const std::string& uri) const;
   TeamsView teams() const;
   Time now() const;
   const LinkView& link() const;

@@ -65,8 +65,9 @@ std::string jar_on_agent(const ApplicationVersion& version);
 std::string first_savepoint(const ApplicationVersion& version);
 // Turns a path or URI into a URI without a final slash. Refuses what is neither.
 std::string state_uri(std::string_view text);
-// Whether two such URIs name one folder, or one lies within the other, as far as their text tells.
-bool folders_overlap(std::string_view a, std::string_view b);
+// Whether such a URI names that folder or something within it, as far as their text tells.
+bool lies_in(std::string_view uri, std::string_view folder);
+inline bool folders_overlap(std::string_view a, std::string_view b) { return lies_in(a, b) || lies_in(b, a); }
 // Refuses fields that contradict each other, with every cause.
 void check_application(const ApplicationSpec& application);
 

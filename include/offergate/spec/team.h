@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "offergate/spec/pool_spec.h"
+#include "offergate/spec/application_spec.h"
 
 namespace offergate {
 
@@ -19,14 +19,34 @@ struct Team {
   std::optional<std::vector<std::string>> roles;
   std::optional<std::vector<std::string>> users;
   std::optional<std::vector<std::string>> host_paths;
+  std::vector<std::string> files;        // Of those that the gateway serves.
+  std::vector<std::string> state_roots;  // URIs. With none, it may use any folder that is not another team's.
 
   void fill_defaults(WorkerSpec& spec) const;
-  // Refuses, as forbidden, a spec that the team may not ask for.
-  void check(const std::string& name, const PoolSpec& spec, const std::string& field_prefix = "") const;
   bool operator==(const Team&) const = default;
 };
 
 using Teams = std::map<std::string, Team, std::less<>>;
+
+// What one team may ask for, which also keeps it away from the files of the others. Each check refuses as forbidden.
+class TeamRules {
+ public:
+  // `names` are all teams, with those that only have a token. The arguments must outlive it.
+  TeamRules(const Teams& teams, const std::vector<std::string>& names, const std::string& name, bool allows_shared_users);
+
+  // Work that exists keeps its Unix user, though others have that too.
+  void check(const PoolSpec& spec, bool is_new, const std::string& field_prefix = "") const;
+  void check(const ApplicationSpec& spec, bool is_new) const;
+  // For a folder that the team would write to, or state that it would read.
+  void check_path(const std::string& field, const std::string& path) const;
+  void check_user(const std::string& field, const std::string& user, bool is_new) const;
+
+ private:
+  const Teams& teams_;
+  const std::string& name_;
+  const Team& team_;
+  bool needs_own_user_;
+};
 
 // Null for an owner that is not listed.
 inline const Team* find_team(const Teams& teams, std::string_view owner) {

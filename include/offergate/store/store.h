@@ -71,6 +71,8 @@ class Store {
   // Both copy a consistent state into an SQLite file, also while gateways run. They refuse to overwrite.
   static void back_up(const std::filesystem::path& data_dir, const std::filesystem::path& target);
   static void back_up_shared(const std::string& url, const std::filesystem::path& target);
+  // What a backup that is made now would hold. `url` is empty for SQLite.
+  static StoredState peek(const std::filesystem::path& data_dir, const std::string& url);
   // Both take a backup of any format, and refuse a database that is in use or not empty.
   static void restore(const std::filesystem::path& backup, const std::filesystem::path& data_dir);
   static void restore_shared(const std::filesystem::path& backup, const std::string& url);

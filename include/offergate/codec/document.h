@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-namespace offergate::client {
+// Files that people write, as YAML or JSON: specs, settings and Flink's configuration.
+namespace offergate::document {
 
 // A value as it was written, before any scalar has a type.
 struct Node {
@@ -21,6 +22,11 @@ struct Node {
   int line;
   std::string text;
   std::vector<const Node*> children;  // A map has each key before its value.
+
+  bool is_null() const { return kind == Kind::kNull || kind == Kind::kBlank; }
+  bool is_scalar() const { return kind == Kind::kPlain || kind == Kind::kQuoted; }
+  // A map's keys with their values. None for any other kind.
+  std::vector<std::pair<const Node&, const Node&>> members() const;
 };
 
 // The documents of one file. An alias is a second pointer to its anchor's node, which may be above it.
@@ -29,8 +35,10 @@ struct Documents {
   std::vector<const Node*> roots;
 };
 
-// Both refuse malformed text, naming the line.
+// Both refuse malformed text, naming the line, and a file that would take too much memory.
 void read_json(const std::string& text, Documents& into);
 void read_yaml(const std::string& text, Documents& into);
+// For a file of one document. Blank text gives a null node.
+const Node& read_one_yaml(const std::string& text, Documents& into);
 
-}  // namespace offergate::client
+}  // namespace offergate::document

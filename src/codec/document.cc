@@ -1,9 +1,10 @@
-#include "document.h"
+#include "offergate/codec/document.h"
 
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -12,14 +13,30 @@
 #include "offergate/codec/json.h"
 #include "offergate/codec/yaml_spacing.h"
 
-namespace offergate::client {
+namespace offergate::document {
 namespace {
+
+// yaml-cpp takes up to 150 times the memory of its text.
+constexpr size_t kLargestYaml = size_t{2} << 20;
+constexpr size_t kMostNodes = 1'000'000;
+// No UTF-8 text has this byte.
+constexpr char kQuestionMark = '\xFF';
+
+// yaml-cpp ends a value in braces at a '?', as in a URL's query, although YAML does not.
+std::string with_question_marks_hidden(std::string text) {
+  if (text.find(kQuestionMark) != std::string::npos) return text;
+  for (size_t at = 0; (at = text.find('?', at + 1)) != std::string::npos;) {
+    if (std::string_view(" \t\r\n{[,").find(text[at - 1]) == std::string_view::npos) text[at] = kQuestionMark;
+  }
+  return text;
+}
 
 class TreeBuilder {
  public:
   explicit TreeBuilder(Documents& documents) : documents_(documents) {}
 
   Node& add(Node::Kind kind, int line, std::string text = "") {
+    if (documents_.nodes.size() == kMostNodes) reject("line {}: a file has at most {} values; split it", line, kMostNodes);
     Node& node = documents_.nodes.emplace_back(Node{kind, line, std::move(text)});
     attach(node);
     if (kind == Node::Kind::kList || kind == Node::Kind::kMap) open_.push_back(&node);
@@ -84,7 +101,9 @@ class YamlReader : public YAML::EventHandler {
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
+                const std::string& as_parsed) override {
+    std::string value = as_parsed;
+    if (hides_question_marks_) std::replace(value.begin(), value.end(), kQuestionMark, '?');
     if (as_utf8(value) != value)
       reject("line {}: the text is not UTF-8; save the file as UTF-8", mark.line + 1);
     if (tag != "tag:yaml.org,2002:str") refuse_tag(mark, tag);
@@ -130,6 +149,7 @@ class YamlReader : public YAML::EventHandler {
   }
 
   std::string_view text_;
+  const bool hides_question_marks_ = text_.find(kQuestionMark) == std::string_view::npos;
   TreeBuilder tree_;
   std::map<YAML::anchor_t, const Node*> anchors_;
   int document_start_ = -1;
@@ -165,10 +185,11 @@ void read_json(const std::string& text, Documents& into) {
 }
 
 void read_yaml(const std::string& text, Documents& into) {
+  if (text.size() > kLargestYaml) reject("a YAML file has at most {} MiB; split it", kLargestYaml >> 20);
   check_yaml_spacing(text);
   // yaml-cpp lets a quote that is never closed swallow the rest of the file, but not the end of a document.
   const std::string ended = text + (text.ends_with('\n') ? "...\n" : "\n...\n");
-  std::istringstream stream(ended);
+  std::istringstream stream(with_question_marks_hidden(ended));
   YamlReader reader(ended, into);
   try {
     YAML::Parser parser(stream);
@@ -184,4 +205,18 @@ void read_yaml(const std::string& text, Documents& into) {
   }
 }
 
-}  // namespace offergate::client
+const Node& read_one_yaml(const std::string& text, Documents& into) {
+  read_yaml(text, into);
+  std::erase_if(into.roots, [](const Node* root) { return root->is_null(); });
+  if (into.roots.size() > 1)
+    reject("line {}: a second YAML document begins here; remove the --- before it", into.roots[1]->line);
+  return into.roots.empty() ? into.nodes.emplace_back(Node{Node::Kind::kBlank, 1}) : *into.roots[0];
+}
+
+std::vector<std::pair<const Node&, const Node&>> Node::members() const {
+  std::vector<std::pair<const Node&, const Node&>> pairs;
+  for (size_t i = 0; kind == Kind::kMap && i < children.size(); i += 2) pairs.emplace_back(*children[i], *children[i + 1]);
+  return pairs;
+}
+
+}  // namespace offergate::document

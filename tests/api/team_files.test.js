@@ -1,0 +1,65 @@
+// Served files, Unix users and state are a team's own.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import test from 'node:test';
+import { offergate } from '../cli/command.js';
+import { assertRefused } from '../support/checked_gateway.js';
+import { temporaryFile } from '../support/lifetime.js';
+import { AGENTS, sleepers } from '../support/pools.js';
+import { startWithTeams } from '../support/teams.js';
+
+const idle = (id, fields) => sleepers(id, { count: 0, ...fields });
+const job = (id, fields) => ({ id, jar: '/job.jar', suspended: true, ...fields });
+
+test('a team fetches only the files that are listed for it', async (t) => {
+  const artifacts = { files: { 'fraud.keytab': temporaryFile(t, 'keytab', 'key') } };
+  const { as } = await startWithTeams(t, { artifacts, teams: { fraud: { files: ['fraud.keytab'] } } }, { agents: AGENTS });
+  const files = ['fraud.keytab'];
+  assert.equal((await as('fraud')('POST', '/v1/pools', idle('own', { files }))).status, 201);
+  assertRefused(await as('ads')('POST', '/v1/pools', idle('p', { files })), 403, /^files: team 'ads' may not use 'fraud.keytab'/);
+  const application = job('a', { upgrade: 'stateless', taskmanager: { files } });
+  assertRefused(await as('ads')('POST', '/v1/applications', application), 403, /^taskmanager\.files: /);
+});
+
+test('new work needs a Unix user that no other team has', async (t) => {
+  const settings = { allow: { users: ['fraud', 'both'] }, teams: { fraud: { users: ['fraud', 'both'] }, lab: { users: ['both'] } } };
+  const { gateway, as } = await startWithTeams(t, settings, { agents: AGENTS, env: { OFFERGATE_ALLOW_SHARED_USERS: '' } });
+  assert.equal((await as('fraud')('POST', '/v1/pools', idle('own'))).status, 201);
+  for (const [team, fields] of [['fraud', { user: 'both' }], ['ads', {}], ['ads', { user: 'fraud' }]]) {
+    assertRefused(await as(team)('POST', '/v1/pools', idle('p', fields)), 403, /^user: .*allow\.shared_users/);
+  }
+  await gateway.call('POST', '/v1/pools', idle('stored', { owner: 'ads' }));
+  assert.equal((await as('ads')('PUT', '/v1/pools/stored', idle('stored', { cpus: 2 }))).status, 200);
+  assertRefused(await as('ads')('PUT', '/v1/pools/stored', idle('stored', { user: 'fraud' })), 403, /^user: /);
+});
+
+test("a team neither keeps state in another's folders nor starts from it", async (t) => {
+  const { gateway, as } = await startWithTeams(t, { teams: { fraud: { state_roots: ['s3://flink/fraud/'] } } }, { agents: AGENTS });
+  const create = (team, fields) => as(team)('POST', '/v1/applications?dry_run=check', job('new', fields));
+  await gateway.call('POST', '/v1/applications', job('ops', { state_dir: '/state/ops' }));
+  assert.equal((await create('fraud', { state_dir: 's3p://flink/fraud/a' })).status, 200);
+  for (const state_dir of ['s3://flink/fraudster', 's3://flink/fraud/../ads', '/state/fraud']) {
+    assertRefused(await create('fraud', { state_dir }), 403, /^state_dir: team 'fraud' keeps its state beneath s3:\/\/flink\/fraud;/);
+  }
+  assertRefused(await create('ads', { state_dir: 's3a://flink/fraud/b' }), 403, /where team 'fraud' keeps its state/);
+  await as('ads')('POST', '/v1/applications', job('ads', { state_dir: '/state/ads' }));
+  for (const path of ['s3://flink/fraud/a/savepoint-1', '/state/ops/run-1/savepoints/1/savepoint-1']) {
+    assertRefused(await create('ads', { state_dir: '/state/new', conf: { 'execution.state-recovery.path': path } }), 403, /^conf: /);
+    assertRefused(await as('ads')('POST', '/v1/applications/ads/restart', { from: path }), 403, /^from: /);
+  }
+  assert.equal((await as('ads')('POST', '/v1/applications/ads/restart', { from: '/state/ads/savepoint-1' })).status, 202);
+});
+
+test('check names the teams and the stored work that the settings would affect', async (t) => {
+  const artifacts = { files: { keytab: temporaryFile(t, 'keytab', 'key') } };
+  const { gateway, as, files } = await startWithTeams(t, { artifacts, teams: { ads: { files: ['keytab'] } } }, { agents: AGENTS });
+  await as('ads')('POST', '/v1/pools', idle('fetches', { files: ['keytab'] }));
+  await as('ads')('POST', '/v1/pools', idle('plain'));
+  writeFileSync(files.settings, JSON.stringify({ artifacts, allow: { users: ['fraud'] }, teams: { fraud: { users: ['fraud'] }, ads: {} } }));
+  const { status, stdout } = offergate(['check', '--config', files.settings, '--token-file', files.tokens, '--data-dir', gateway.dataDir]);
+  assert.equal(status, 0);
+  assert.deepEqual(
+    stdout.trim().split('\n').map((line) => line.split(': ').slice(0, 2).join(': ')),
+    ["New work of 'ads' is refused: user", "'fetches' runs on, but its present spec is refused: files", 'The settings are good.'],
+  );
+});
