@@ -1,8 +1,8 @@
 // Ways in which state that exists could pass for none, or be given up unasked.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import test from 'node:test';
 import { assertRefused } from '../support/checked_gateway.js';
 import { compileJar, FLINK_1_20, FLINK_2_2, Probe, sessionAt, WITHOUT_FULL_MATRIX } from '../support/flink.js';
@@ -204,6 +204,20 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
     await job.crash();
     assert.equal(job.ledger.attempts(), 4);
     await job.suspendAndAudit();
+  });
+
+  test(`Flink ${flink.version}: the changelog's materialization leaves the savepoint whole that a rescale began from`, { skip: skip || flink.skip }, async (t) => {
+    const conf = { 'state.changelog.enabled': 'true', 'state.changelog.periodic-materialize.interval': '2 s' };
+    const job = (await startLedgers(t, { home: flink.home })).application('ledger', { conf });
+    await job.create();
+    await job.commits();
+    const savepoint = localPath(await job.suspendAndAudit());
+    const files = readdirSync(savepoint);
+    await job.patch({ parallelism: 2, suspended: false });
+    const withoutSavepoint = ['-rLs', '--include=_metadata', basename(savepoint), join(job.stateDir, 'run-2/checkpoints')];
+    await job.until('a checkpoint that needs no savepoint', () => spawnSync('grep', withoutSavepoint).stdout.length > 0);
+    await job.commits();
+    assert.deepEqual(readdirSync(savepoint), files);
   });
 }
 

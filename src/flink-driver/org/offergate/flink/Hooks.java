@@ -18,6 +18,7 @@ import org.apache.flink.runtime.deployment.TaskDeploymentDescriptor;
 import org.apache.flink.runtime.highavailability.HighAvailabilityServices;
 import org.apache.flink.runtime.messages.Acknowledge;
 import org.apache.flink.runtime.rpc.RpcService;
+import org.apache.flink.runtime.state.SharedStateRegistry;
 import org.apache.flink.runtime.state.filesystem.AbstractFsCheckpointStorageAccess;
 import org.apache.flink.runtime.taskexecutor.TaskExecutorGateway;
 import org.offergate.flink.state.Refusal;
@@ -70,8 +71,10 @@ final class Hooks {
           (CheckpointsCleaner) arguments[1]);
       return null;
     };
+    SharedStateRegistry registry = SavepointHandles.sparing(store.getSharedStateRegistry());
     return intercept(CompletedCheckpointStore.class, store,
-        Map.of("addCheckpointAndSubsumeOldestOne", add, "shutdown", shutdown));
+        Map.of("addCheckpointAndSubsumeOldestOne", add, "shutdown", shutdown, "getSharedStateRegistry",
+            (none, original) -> registry));
   }
 
   /** Each JobMaster has its own to each TaskManager. */

@@ -30,7 +30,6 @@ final class Submissions {
   private static final Logger LOG = LoggerFactory.getLogger(Submissions.class);
   /** By name, since Flink's versions have different classes for its values. */
   private static final String CLAIM_MODE = "execution.state-recovery.claim-mode";
-  private static final String OLD_CLAIM_MODE = "execution.savepoint-restore-mode";
   private static final long VERDICT_SECONDS = 10;
 
   private final Orders.Start start;
@@ -151,10 +150,9 @@ final class Submissions {
     if (start.fit.equals("drop")) {
       conf.set(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE, true);
     }
-    // The changelog cannot take the full checkpoint that NO_CLAIM asks for. LEGACY deletes nothing either.
-    if (plan.usesChangelog
-        && conf.getString(CLAIM_MODE, conf.getString(OLD_CLAIM_MODE, "NO_CLAIM"))
-               .equalsIgnoreCase("NO_CLAIM")) {
+    // The changelog cannot take the full checkpoint that NO_CLAIM asks for, and under CLAIM one task deletes
+    // a savepoint's file that another still needs. LEGACY deletes nothing.
+    if (plan.usesChangelog) {
       conf.setString(CLAIM_MODE, "LEGACY");
     }
   }
