@@ -192,8 +192,8 @@ test('two gateways on one ZooKeeper keep applications of one id apart', { skip }
   for (const job of [one, other]) await job.suspendAndAudit();
 });
 
-for (const flink of [FLINK_2_2, FLINK_1_20]) {
-  test(`Flink ${flink.version}: a job with the changelog recovers from a crash, also soon after a rescale`, { skip: skip || flink.skip }, async (t) => {
+for (const [flink, skip] of [[FLINK_2_2, FLINK_2_2.skip], [FLINK_1_20, FLINK_2_2.skip || FLINK_1_20.skip || WITHOUT_FULL_MATRIX]]) {
+  test(`Flink ${flink.version}: a job with the changelog recovers from a crash, also soon after a rescale`, { skip }, async (t) => {
     const job = (await startLedgers(t, { home: flink.home })).application('ledger', { conf: { 'state.changelog.enabled': 'true' } });
     await job.create();
     await job.commits();
@@ -206,7 +206,7 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
     await job.suspendAndAudit();
   });
 
-  test(`Flink ${flink.version}: the changelog's materialization leaves the savepoint whole that a rescale began from`, { skip: skip || flink.skip }, async (t) => {
+  test(`Flink ${flink.version}: the changelog's materialization leaves the savepoint whole that a rescale began from`, { skip }, async (t) => {
     const conf = { 'state.changelog.enabled': 'true', 'state.changelog.periodic-materialize.interval': '2 s' };
     const job = (await startLedgers(t, { home: flink.home })).application('ledger', { conf });
     await job.create();
