@@ -8,7 +8,7 @@ import { assertRefused } from '../support/checked_gateway.js';
 import { compileJar, FLINK_1_20, FLINK_2_2, Probe, sessionAt, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { startZooKeeper } from '../support/zookeeper.js';
-import { agentsWith, ledgerJar, localPath, startLedgers } from './ledger_application.js';
+import { agentsWith, INCREMENTAL_ROCKSDB, ledgerJar, localPath, startLedgers } from './ledger_application.js';
 
 const skip = FLINK_2_2.skip || WITHOUT_FULL_MATRIX;
 const WITHOUT_STATE = { state_dir: undefined, upgrade: 'stateless' };
@@ -218,6 +218,23 @@ for (const [flink, skip] of [[FLINK_2_2, FLINK_2_2.skip], [FLINK_1_20, FLINK_2_2
     await job.until('a checkpoint that needs no savepoint', () => spawnSync('grep', withoutSavepoint).stdout.length > 0);
     await job.commits();
     assert.deepEqual(readdirSync(savepoint), files);
+  });
+}
+
+const CHANGELOG = { 'state.changelog.enabled': 'true' };
+for (const [what, before, after] of [
+  ['the changelog', CHANGELOG, CHANGELOG],
+  ['RocksDB and a changelog that is new', INCREMENTAL_ROCKSDB, { ...INCREMENTAL_ROCKSDB, ...CHANGELOG }],
+  ['RocksDB and CLAIM', INCREMENTAL_ROCKSDB, { ...INCREMENTAL_ROCKSDB, 'execution.state-recovery.claim-mode': 'CLAIM' }],
+]) {
+  test(`with ${what}, the checkpoints that follow a native savepoint can be restored`, { skip }, async (t) => {
+    const job = (await startLedgers(t)).application('ledger', { savepoints: { format: 'native' } });
+    await job.create({ conf: before });
+    await job.commits();
+    await job.apply({ label: 'two', conf: after });
+    await job.commits(({ version, stable }) => version === 2 && stable);
+    assert.match((await job.crash()).restored_from, /\/run-2\/.*\/chk-\d+$/);
+    await job.suspendAndAudit();
   });
 }
 

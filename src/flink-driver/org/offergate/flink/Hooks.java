@@ -71,7 +71,7 @@ final class Hooks {
           (CheckpointsCleaner) arguments[1]);
       return null;
     };
-    SharedStateRegistry registry = SavepointHandles.sparing(store.getSharedStateRegistry());
+    SharedStateRegistry registry = SavepointHandles.around(store.getSharedStateRegistry());
     return intercept(CompletedCheckpointStore.class, store,
         Map.of("addCheckpointAndSubsumeOldestOne", add, "shutdown", shutdown, "getSharedStateRegistry",
             (none, original) -> registry));

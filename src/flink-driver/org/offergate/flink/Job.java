@@ -102,7 +102,6 @@ final class Job {
     }
     // Flink also adds the origin, as it restores, and gives that no time.
     if (checkpoint.getTimestamp() == 0) {
-      SavepointHandles.makeAbsolute(checkpoint);
       return addToStore.call();
     }
     boolean isRecorded = record(checkpoint);
