@@ -1,6 +1,7 @@
 import java.io.File;
 import java.io.IOException;
 import java.io.Serializable;
+import java.lang.reflect.Field;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -320,7 +321,7 @@ public final class LedgerJob {
       extends RichMapFunction<String, String> implements CheckpointedFunction, CheckpointListener {
     private static final long serialVersionUID = 1L;
     private final Setup setup;
-    private boolean awaitsVerdict;
+    private boolean followsSavepoint;
     private boolean hasCheckpoint;
 
     Faults(Setup setup) {
@@ -344,11 +345,10 @@ public final class LedgerJob {
       if (setup.has("bad-snapshot")) {
         throw new IllegalStateException("this version cannot write its state");
       }
-      // Flink tells how each checkpoint ended, but not a savepoint that leaves the job running.
-      if (awaitsVerdict && setup.isCued("hold-after-savepoint")) {
+      if (followsSavepoint && setup.isCued("hold-after-savepoint")) {
         Files.writeString(setup.path("hold"), Integer.toString(setup.start));
       }
-      awaitsVerdict = true;
+      followsSavepoint = isSavepoint(context);
       if (setup.isCued("linger")) {
         setup.note("snapshot " + context.getCheckpointId());
       }
@@ -363,13 +363,14 @@ public final class LedgerJob {
 
     @Override
     public void notifyCheckpointComplete(long id) {
-      awaitsVerdict = false;
       hasCheckpoint = true;
     }
 
-    @Override
-    public void notifyCheckpointAborted(long id) {
-      awaitsVerdict = false;
+    /** Flink tells a function that only by the folder that the snapshot goes to. */
+    private static boolean isSavepoint(FunctionSnapshotContext context) throws ReflectiveOperationException {
+      Field target = context.getClass().getDeclaredField("streamFactory");
+      target.setAccessible(true);
+      return target.get(context).toString().contains("/savepoint-");
     }
 
     @Override
