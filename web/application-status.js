@@ -63,7 +63,7 @@ export function checkpointsOf({ jar, state_dir: folder, status: { checkpoints } 
 /** A path of state, under the name that it has on the page. @param {string} location @param {Savepoint[]} savepoints */
 export function stateAt(location, savepoints) {
   if (location === 'empty') return 'Empty state';
-  const known = savepoints.find(({ path }) => path === location);
+  const known = location === '(hidden)' ? undefined : savepoints.find(({ path }) => path === location);
   return location && [known && `Savepoint ${known.number} `, h('code.muted.path', {}, location)];
 }
 

@@ -2,9 +2,9 @@
 
 #include "offergate/app/flink_import.h"
 #include "offergate/base/error.h"
-#include "offergate/spec/shell_words.h"
 #include "offergate/codec/document.h"
 #include "offergate/codec/yaml_spacing.h"
+#include "offergate/spec/shell_words.h"
 
 namespace offergate::app {
 namespace {
@@ -36,7 +36,10 @@ FlinkFile read_lines(const std::string& text) {
     }
     const std::string_view value = trim(line.substr(colon + 2));
     if (key.starts_with("mesos.") && value.find_first_of("\"'") == 0 && value.ends_with(value.front())) {
-      file.warnings.push_back(fmt::format("line {}: the quotes are part of the value of {}, as in Flink 1.13; remove them unless they are meant", number, quote(key)));
+      file.warnings.push_back(
+          fmt::format("line {}: the quotes are part of the value of {}, as in Flink 1.13; remove them unless "
+                      "they are meant",
+                      number, quote(key)));
     }
     if (!file.options.insert_or_assign(key, value).second) {
       file.warnings.push_back(fmt::format("line {}: {} is set again, and this value counts, as in Flink 1.13",
@@ -46,7 +49,8 @@ FlinkFile read_lines(const std::string& text) {
   return file;
 }
 
-void flatten(const document::Node& node, const std::string& key, int depth, size_t& visits, TextMap& options) {
+void flatten(const document::Node& node, const std::string& key, int depth, size_t& visits,
+             TextMap& options) {
   if (depth > kDeepestNesting || ++visits > kMostOptions)
     reject("line {}: this is nested too deeply or has too many options", node.line);
   if (node.is_null()) return;
@@ -58,8 +62,7 @@ void flatten(const document::Node& node, const std::string& key, int depth, size
   if (key.empty()) reject("line {}: expected lines of NAME: VALUE", node.line);
   std::vector<std::string> items;
   for (const document::Node* item : node.children) items.push_back(item->text);
-  const std::string value =
-      node.is_scalar() ? node.text : join(items, key.starts_with("mesos.") ? "," : ";");
+  const std::string value = node.is_scalar() ? node.text : join(items, key.starts_with("mesos.") ? "," : ";");
   if (!options.emplace(key, value).second)
     reject("line {}: {} is set twice; keep one", node.line, quote(key));
 }

@@ -96,7 +96,8 @@ class CommandLine {
     }));
     add_settings(
         *root_.add_subcommand("check", "Check the settings and the files that they name")->callback([this] {
-          for (const std::string& line : check_settings(load_settings(config_, flags_))) std::cout << line << "\n";
+          for (const std::string& line : check_settings(load_settings(config_, flags_)))
+            std::cout << line << "\n";
           std::cout << "The settings are good.\n";
         }));
   }

@@ -150,8 +150,10 @@ Settings load_settings(const std::string& file, const TextMap& flags) {
   const document::Node* root = nullptr;
   if (!file.empty()) {
     const std::string text = read_text_file(file);
-    faults.attempt(file,
-                   [&] { root = &document::read_one_yaml(text, documents); FileReader(file, table, faults).read_section(*root, ""); });
+    faults.attempt(file, [&] {
+      root = &document::read_one_yaml(text, documents);
+      FileReader(file, table, faults).read_section(*root, "");
+    });
   }
   for (const Setting& setting : table) {
     if (const auto flag = flags.find(setting.key); flag != flags.end()) {

@@ -11,8 +11,9 @@ constexpr double kLeastWeight = 0.001;
 constexpr double kMostWeight = 1'000'000;
 
 const std::vector<std::string>& team_keys() {
-  static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus", "weight",    "max_priority",
-                                             "roles",           "users",    "host_paths", "files", "state_roots"};
+  static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus", "weight",
+                                             "max_priority",    "roles",    "users",
+                                             "host_paths",      "files",    "state_roots"};
   return keys;
 }
 
@@ -69,7 +70,8 @@ void read_value(const std::string& key, const document::Node& value, const Admis
       return is_beneath(path, admission.host_paths);
     });
   if (key == "files")
-    team.files = read_narrowing(value, "artifacts.files", [&](const std::string& name) { return contains(admission.files, name); });
+    team.files = read_narrowing(value, "artifacts.files",
+                                [&](const std::string& name) { return contains(admission.files, name); });
   if (key == "state_roots") team.state_roots = read_state_roots(value);
   if ((key == "roles" && team.roles->empty()) || (key == "users" && team.users->empty()))
     reject("the team could run nothing; list at least one, or remove the line");

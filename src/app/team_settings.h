@@ -1,8 +1,8 @@
 #pragma once
 
+#include "offergate/codec/document.h"
 #include "offergate/spec/admission.h"
 #include "offergate/spec/team.h"
-#include "offergate/codec/document.h"
 
 namespace offergate::app {
 

@@ -31,7 +31,8 @@ Json json_of(const document::Node& node) {
   }
   Json value = node.kind == Kind::kMap ? Json::object() : Json::array();
   for (const auto& [key, member] : node.members()) value[key.text] = json_of(member);
-  for (size_t i = 0; node.kind == Kind::kList && i < node.children.size(); ++i) value.push_back(json_of(*node.children[i]));
+  for (size_t i = 0; node.kind == Kind::kList && i < node.children.size(); ++i)
+    value.push_back(json_of(*node.children[i]));
   return value;
 }
 

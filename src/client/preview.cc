@@ -1,5 +1,6 @@
 #include "preview.h"
 
+#include "offergate/spec/pool_spec.h"
 #include "terminal.h"
 
 namespace offergate::client {
@@ -31,9 +32,12 @@ void show_placements(const Json& placements) {
 
 std::string describe_change(const Json& change) {
   const std::string path = text_of(change, "path");
-  if (!change.contains("from")) return fmt::format("+ {}: {}", path, dump_json(change.at("to")));
-  if (!change.contains("to")) return fmt::format("- {}: {}", path, dump_json(change.at("from")));
-  return fmt::format("~ {}: {} -> {}", path, dump_json(change.at("from")), dump_json(change.at("to")));
+  const char sign = !change.contains("from") ? '+' : change.contains("to") ? '~' : '-';
+  std::vector<std::string> values;
+  for (const char* side : {"from", "to"}) {
+    if (change.contains(side) && change.at(side) != kHidden) values.push_back(dump_json(change.at(side)));
+  }
+  return fmt::format("{} {}{}{}", sign, path, values.empty() ? "" : ": ", join(values, " -> "));
 }
 
 void show_preview(const Json& preview) {

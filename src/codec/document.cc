@@ -36,7 +36,8 @@ class TreeBuilder {
   explicit TreeBuilder(Documents& documents) : documents_(documents) {}
 
   Node& add(Node::Kind kind, int line, std::string text = "") {
-    if (documents_.nodes.size() == kMostNodes) reject("line {}: a file has at most {} values; split it", line, kMostNodes);
+    if (documents_.nodes.size() == kMostNodes)
+      reject("line {}: a file has at most {} values; split it", line, kMostNodes);
     Node& node = documents_.nodes.emplace_back(Node{kind, line, std::move(text)});
     attach(node);
     if (kind == Node::Kind::kList || kind == Node::Kind::kMap) open_.push_back(&node);
@@ -215,7 +216,8 @@ const Node& read_one_yaml(const std::string& text, Documents& into) {
 
 std::vector<std::pair<const Node&, const Node&>> Node::members() const {
   std::vector<std::pair<const Node&, const Node&>> pairs;
-  for (size_t i = 0; kind == Kind::kMap && i < children.size(); i += 2) pairs.emplace_back(*children[i], *children[i + 1]);
+  for (size_t i = 0; kind == Kind::kMap && i < children.size(); i += 2)
+    pairs.emplace_back(*children[i], *children[i + 1]);
   return pairs;
 }
 

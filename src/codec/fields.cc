@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "offergate/base/error.h"
+#include "offergate/spec/pool_spec.h"
 
 namespace offergate {
 namespace {
@@ -30,6 +31,7 @@ std::string Field::text(size_t longest) const {
   const auto& text = value_.get_ref<const std::string&>();
   if (text.size() > longest) fail(fmt::format("is {} bytes long; use at most {}", text.size(), longest));
   if (text.find('\0') != std::string::npos) fail("holds a NUL character; remove it");
+  if (text == kHidden) fail("this is the mask that replies show; send the real value");
   return text;
 }
 

@@ -8,7 +8,6 @@ namespace offergate {
 
 inline void add_text(TextMap& target, const std::string& key, const Field& field, std::string text) {
   if (key.find('=') != std::string::npos) field.fail("a name cannot hold '='; put the value after the colon");
-  if (text == kHidden) field.fail("this is the mask that replies show; send the real value");
   if (!target.emplace(key, std::move(text)).second)
     field.fail("is given twice, nested and with dots; keep one");
 }

@@ -24,8 +24,7 @@ void check_yaml_spacing(const std::string& text) {
     const size_t indent = std::min(text.find_first_not_of(' ', start), end) - start;
     const size_t first = std::min(text.find_first_not_of(" \t\r", start), end);
     if (first == end || indent > block_indent) continue;
-    if (text[first] != '#' &&
-        text.substr(start, first - start).find('\t') != std::string::npos) {
+    if (text[first] != '#' && text.substr(start, first - start).find('\t') != std::string::npos) {
       reject("line {}: it is indented with a tab; YAML needs spaces", line);
     }
     const std::string_view content = std::string_view(text).substr(first, end - first);
@@ -35,7 +34,9 @@ void check_yaml_spacing(const std::string& text) {
     }
     const size_t key = std::min(text.find_first_not_of("- ", start), end);
     // In a list of maps, the next key is indented beyond the dash.
-    block_indent = !opens_block(content) ? std::string::npos : text[key] == '|' || text[key] == '>' ? indent : key - start;
+    block_indent = !opens_block(content)                  ? std::string::npos
+                   : text[key] == '|' || text[key] == '>' ? indent
+                                                          : key - start;
   }
 }
 

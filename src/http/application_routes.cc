@@ -243,7 +243,8 @@ net::Response restart_application(const Exchange& exchange) {
   const Field whole(body, "");
   command::Restart restart;
   Fields(whole).on("from", [&](const Field& field) { restart.from = read_origin(field); }).finish();
-  const std::string owner = exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); });
+  const std::string owner =
+      exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); });
   Ownership(exchange, whole, owner).check_origin("from", restart.from.value_or(""));
   return run_command(exchange, 202, restart);
 }
@@ -275,8 +276,7 @@ net::Response roll_back_application(const Exchange& exchange) {
   if (is_from_its_savepoint) from = target.savepoint;
   return run_command(
       exchange, 202,
-      command::RollBack{target.number,
-                        admit_for_launch(exchange, *target.spec, ownership), from});
+      command::RollBack{target.number, admit_for_launch(exchange, *target.spec, ownership), from});
 }
 
 }  // namespace offergate::http

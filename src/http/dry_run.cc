@@ -58,7 +58,10 @@ std::vector<CompiledSpecPtr> read_pools_to_plan(const Json& document, const Admi
     pools.push_back(field.path().empty() ? admitted() : within(field.path(), admitted));
     instructions += pools.back()->rules.pattern_size();
     if (instructions > kLargestPatternsOfPlan)
-      field.fail(fmt::format("placement.constraints: the patterns of a plan compile to at most {} instructions together; plan fewer pools", kLargestPatternsOfPlan));
+      field.fail(
+          fmt::format("placement.constraints: the patterns of a plan compile to at most {} instructions "
+                      "together; plan fewer pools",
+                      kLargestPatternsOfPlan));
   };
   const auto add_all = [&](const Field& list) { list.each_item(most_workers, add); };
   const Field whole(document, "");

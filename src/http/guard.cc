@@ -59,7 +59,8 @@ std::string bearer_token(const net::Request& request) {
   return std::string(trim(std::string_view(header).substr(kBearer.size())));
 }
 
-std::vector<std::string> names_of(const Teams& teams, const std::vector<Token>& tokens, bool with_all_tokens) {
+std::vector<std::string> names_of(const Teams& teams, const std::vector<Token>& tokens,
+                                  bool with_all_tokens) {
   std::set<std::string> names;
   for (const auto& [name, team] : teams) names.insert(name);
   for (const Token& token : tokens) {

@@ -21,13 +21,14 @@ void check_known(const Exchange& exchange, const std::string& owner) {
 }  // namespace
 
 Ownership::Ownership(const Exchange& exchange)
-    : exchange_(exchange), teams_(exchange.services.guard.teams()), team_names_(exchange.services.guard.team_names()),
+    : exchange_(exchange),
+      teams_(exchange.services.guard.teams()),
+      team_names_(exchange.services.guard.team_names()),
       is_limited_(exchange.caller.scope == Scope::kTeam),
       owner_(is_limited_ ? exchange.caller.teams.at(0) : exchange.caller.name),
       is_demanded_(is_limited_) {}
 
 Ownership::Ownership(const Exchange& exchange, const Field& body) : Ownership(exchange) {
-  is_new_ = true;
   const std::optional<std::string> named = named_owner(body);
   if (!named) return;
   if (!exchange.caller.acts_for(*named))
@@ -48,6 +49,7 @@ Ownership::Ownership(const Exchange& exchange, const Field& body, std::string pr
 
 Ownership Ownership::for_plan(const Exchange& exchange, const Field& body) {
   Ownership ownership(exchange);
+  ownership.is_plan_ = true;
   if (const std::optional<std::string> named = named_owner(body)) {
     check_known(exchange, *named);
     ownership.owner_ = *named;
@@ -61,7 +63,11 @@ TeamRules Ownership::rules() const {
 
 void Ownership::apply_to(PoolSpec& spec, const std::string& field_prefix) const {
   if (const Team* team = find_team(*teams_, owner_)) team->fill_defaults(spec);
-  if (is_limited_) rules().check(spec, is_new_, field_prefix);
+  if (!is_limited_) return;
+  rules().check(spec, field_prefix);
+  if (is_plan_) return;
+  const auto stored = exchange_.read([&](Core& core) { return core.pool_of_owner(spec.id, owner_); });
+  if (!stored || stored->user != spec.user) rules().check_user("user", spec.user);
 }
 
 void Ownership::apply_to(ApplicationSpec& spec) const {
@@ -70,22 +76,26 @@ void Ownership::apply_to(ApplicationSpec& spec) const {
     team->fill_defaults(spec.taskmanager);
   }
   if (!is_limited_) return;
-  rules().check(spec, is_new_);
-  refuse_state_of_others("conf", first_savepoint(spec));
+  rules().check(spec);
+  const auto stored = exchange_.read([&](Core& core) { return core.versions_of_owner(spec.id, owner_); });
+  if (!stored || stored->wanted.spec->jobmanager.user != spec.jobmanager.user)
+    rules().check_user("jobmanager.user", spec.jobmanager.user);
+  if (!stored || stored->wanted.spec->taskmanager.user != spec.taskmanager.user)
+    rules().check_user("taskmanager.user", spec.taskmanager.user);
+  const std::string savepoint = first_savepoint(spec);
+  const auto names_it = [&](const auto& version) { return first_savepoint(*version->spec) == savepoint; };
+  if (!stored || std::ranges::none_of(stored->history, names_it)) check_origin("conf", savepoint);
 }
 
 void Ownership::check_origin(const std::string& field, const std::string& path) const {
-  if (!is_limited_) return;
+  if (!is_limited_ || path.empty()) return;
   rules().check_path(field, path);
-  refuse_state_of_others(field, path);
-}
-
-void Ownership::refuse_state_of_others(const std::string& field, const std::string& path) const {
-  if (path.empty()) return;
   const std::string uri = state_uri(path);
-  const std::optional<std::string> other = exchange_.read([&](Core& core) { return core.owner_of_state(uri); });
+  const std::optional<std::string> other =
+      exchange_.read([&](Core& core) { return core.owner_of_state(uri); });
   if (other && !exchange_.caller.acts_for(*other))
-    refuse(Kind::kForbidden, "{}: that lies in the state_dir of another owner; ask the operator to start from it", field);
+    refuse(Kind::kForbidden,
+           "{}: that lies in the state_dir of another owner; ask the operator to start from it", field);
 }
 
 std::optional<std::string> read_next_owner(const Exchange& exchange, const Field& body) {

@@ -17,7 +17,8 @@ class Ownership {
   const std::string& owner() const { return owner_; }
   // Null where the caller's name is only a default, as it is for the operator.
   std::optional<std::string> demanded() const { return is_demanded_ ? std::optional(owner_) : std::nullopt; }
-  // Both fill in the team's defaults. They hold a team to its limits, but not the operator.
+  // Both fill in the team's defaults. They hold a team to its limits, but not the operator. A Unix user
+  // or a savepoint that the stored work has already is not checked again.
   void apply_to(PoolSpec& spec, const std::string& field_prefix = "") const;
   void apply_to(ApplicationSpec& spec) const;
   // Holds a team to its own state, for a path that a job is to start from.
@@ -27,12 +28,11 @@ class Ownership {
   explicit Ownership(const Exchange& exchange);
 
   TeamRules rules() const;
-  void refuse_state_of_others(const std::string& field, const std::string& path) const;
 
   const Exchange& exchange_;
   std::shared_ptr<const Teams> teams_;
   std::vector<std::string> team_names_;
-  bool is_new_ = false;
+  bool is_plan_ = false;
   bool is_limited_;
   std::string owner_;
   bool is_demanded_;

@@ -29,7 +29,8 @@ void add_differences(const Json& before, const Json& after, const std::string& p
     return;
   }
   const bool is_variable = ("." + path).find(".env.") != std::string::npos;
-  const bool is_secret = is_variable || path.find("flink.file_conf.") != std::string::npos || is_secret_key(path);
+  const bool is_secret =
+      is_variable || path.find("flink.file_conf.") != std::string::npos || is_secret_key(path);
   Json& change = changes.emplace_back(Json{{"path", path}});
   if (!before.is_null()) change["from"] = is_secret ? Json(kHidden) : before;
   if (!after.is_null()) change["to"] = is_secret ? Json(kHidden) : after;

@@ -4,8 +4,8 @@
 #include "exchange.h"
 #include "offergate/codec/fields.h"
 #include "routes.h"
-#include "viewer.h"
 #include "view_json.h"
+#include "viewer.h"
 
 // The gateway and its framework as a whole.
 namespace offergate::http {
@@ -96,9 +96,14 @@ net::Response list_events(const Exchange& exchange) {
   const EventPage page = exchange.read([&](Core& core) { return core.events(after, limit, filter); });
   Json reply = page_to_json("events", page, [&](const EventRecord& event) {
     const bool is_about_work = !event.pool.empty();
-    return Json{{"id", event.number},  {"time", format_time(event.time)}, {"type", event.type},
-                {"pool", event.pool},  {"worker", event.worker},          {"message", is_about_work ? Viewer(exchange, event.owner).text(event.message) : event.message},
-                {"actor", event.actor}};
+    return Json{
+        {"id", event.number},
+        {"time", format_time(event.time)},
+        {"type", event.type},
+        {"pool", event.pool},
+        {"worker", event.worker},
+        {"message", is_about_work ? Viewer(exchange, event.owner).text(event.message) : event.message},
+        {"actor", event.actor}};
   });
   reply["last"] = page.last;
   reply["truncated"] = page.truncated;

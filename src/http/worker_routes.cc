@@ -2,8 +2,8 @@
 #include "offergate/codec/fields.h"
 #include "offergate/codec/object_text.h"
 #include "routes.h"
-#include "viewer.h"
 #include "view_json.h"
+#include "viewer.h"
 
 namespace offergate::http {
 namespace {
@@ -32,8 +32,7 @@ std::string render_worker(const Exchange& exchange, const WorkerView& view, cons
   object.put("owner", worker.owner);
   if (worker.preemptible) object.put_flag("preemptible", true);
   object.put("ip", agent.ip);
-  // A JobManager can ask only about its own TaskManagers.
-  object.put("message", exchange.caller.scope == Scope::kJobManager ? worker.message : Viewer(exchange, worker.owner).text(worker.message));
+  object.put("message", Viewer(exchange, worker.owner).text(worker.message));
   object.put("hostname", agent.hostname);
   object.put("agent_id", agent.id);
   object.put_number("revision", worker.revision);

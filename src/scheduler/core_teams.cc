@@ -74,6 +74,17 @@ const std::string& Core::owner_of_application(const std::string& id) const {
   return parts_->application(id).owner;
 }
 
+std::shared_ptr<const PoolSpec> Core::pool_of_owner(const std::string& id, const std::string& owner) const {
+  const Pool* pool = parts_->state.records.find_pool(id);
+  return pool != nullptr && pool->owner == owner ? pool->spec : nullptr;
+}
+
+std::optional<Versions> Core::versions_of_owner(const std::string& id, const std::string& owner) const {
+  const Application* application = parts_->state.applications.find(id);
+  if (application == nullptr || application->owner != owner) return std::nullopt;
+  return application->versions;
+}
+
 std::optional<std::string> Core::owner_of_state(const std::string& uri) const {
   const Application* application = user_of_folder(parts_->state, uri, "");
   return application == nullptr ? std::nullopt : std::optional(application->owner);

@@ -17,7 +17,9 @@ bool matches(const EventRecord& event, const EventFilter& filter) {
 }  // namespace
 
 EventLog::EventLog(std::vector<EventRecord> stored, const Time& now, OwnerOf owner_of)
-    : now_(now), owner_of_(std::move(owner_of)), events_(std::move_iterator(stored.begin()), std::move_iterator(stored.end())) {
+    : now_(now),
+      owner_of_(std::move(owner_of)),
+      events_(std::move_iterator(stored.begin()), std::move_iterator(stored.end())) {
   if (events_.empty()) return;
   last_stored_ = events_.back().number;
   last_untracked_ = events_.front().number - 1;

@@ -17,7 +17,10 @@ struct State {
   State(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
       : settings(given),
         now(start),
-        events(std::move(stored.events), now, [this](const std::string& pool, const std::string& worker) { return records.owner_of(pool, worker); }),
+        events(std::move(stored.events), now,
+               [this](const std::string& pool, const std::string& worker) {
+                 return records.owner_of(pool, worker);
+               }),
         records(given, stored, events, seed, now),
         applications(std::move(stored.applications), now, events.last_time() - now) {}
 

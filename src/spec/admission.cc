@@ -62,8 +62,7 @@ void check_container(const Admission& admission, const Container& container, con
 
 void check_uris(const WorkerSpec& spec, Faults& faults) {
   for (const Uri& uri : spec.uris) {
-    if (uri.value.empty() || uri.value.starts_with('-') || uri.value == kHidden ||
-        has_control_characters(uri.value)) {
+    if (uri.value.empty() || uri.value.starts_with('-') || has_control_characters(uri.value)) {
       faults.push_back(
           fmt::format("uris: {} is not a URI; write it like https://host/file.tgz", quote(uri.value)));
     }

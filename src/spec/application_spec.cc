@@ -155,6 +155,18 @@ std::string first_savepoint(const ApplicationVersion& version) {
   return "";
 }
 
+std::vector<std::string> folders_in_conf(const ApplicationSpec& application) {
+  std::vector<std::string> folders;
+  for (const PoolSpec* process : {&application.jobmanager, &application.taskmanager}) {
+    const PoolSpec pool = pool_of(application, *process, {});
+    for (const auto& [key, value] : pool.flink.value().conf) {
+      if (std::ranges::count(kStateFolderKeys, key) > 0 || key == "high-availability.storageDir")
+        folders.push_back(value);
+    }
+  }
+  return folders;
+}
+
 std::string state_uri(std::string_view text) {
   text = trim(text);
   std::string uri = (text.starts_with('/') ? "file://" : "") + std::string(text);

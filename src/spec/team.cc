@@ -17,13 +17,14 @@ void Team::fill_defaults(WorkerSpec& spec) const {
   if (spec.user.empty() && users) spec.user = users->at(0);
 }
 
-TeamRules::TeamRules(const Teams& teams, const std::vector<std::string>& names, const std::string& name, bool allows_shared_users)
+TeamRules::TeamRules(const Teams& teams, const std::vector<std::string>& names, const std::string& name,
+                     bool allows_shared_users)
     : teams_(teams),
       name_(name),
       team_(teams.contains(name) ? teams.at(name) : kUnlisted),
       needs_own_user_(!allows_shared_users && std::ssize(names) > std::ranges::count(names, name)) {}
 
-void TeamRules::check(const PoolSpec& spec, bool is_new, const std::string& field_prefix) const {
+void TeamRules::check(const PoolSpec& spec, const std::string& field_prefix) const {
   const auto need_listed = [&](bool is_listed, const char* field, const std::string& value,
                                const std::vector<std::string>& listed) {
     if (is_listed) return;
@@ -37,20 +38,20 @@ void TeamRules::check(const PoolSpec& spec, bool is_new, const std::string& fiel
   }
   if (team_.roles) need_listed(contains(*team_.roles, spec.role), "role", spec.role, *team_.roles);
   if (team_.users) need_listed(contains(*team_.users, spec.user), "user", spec.user, *team_.users);
-  check_user(field_prefix + "user", spec.user, is_new);
-  for (const std::string& file : spec.files) need_listed(contains(team_.files, file), "files", file, team_.files);
+  for (const std::string& file : spec.files)
+    need_listed(contains(team_.files, file), "files", file, team_.files);
   if (!team_.host_paths || !spec.container) return;
   for (const Volume& volume : spec.container->volumes) {
-    need_listed(!leaves_sandbox(volume) || is_beneath(volume.host_path, *team_.host_paths), "container.volumes",
-                volume.host_path, *team_.host_paths);
+    need_listed(!leaves_sandbox(volume) || is_beneath(volume.host_path, *team_.host_paths),
+                "container.volumes", volume.host_path, *team_.host_paths);
   }
 }
 
-void TeamRules::check(const ApplicationSpec& spec, bool is_new) const {
-  check(spec.jobmanager, is_new, "jobmanager.");
-  check(spec.taskmanager, is_new, "taskmanager.");
+void TeamRules::check(const ApplicationSpec& spec) const {
+  check(spec.jobmanager, "jobmanager.");
+  check(spec.taskmanager, "taskmanager.");
   check_path("state_dir", spec.state_dir);
-  check_path("conf", first_savepoint(spec));
+  for (const std::string& folder : folders_in_conf(spec)) check_path("conf", folder);
 }
 
 void TeamRules::check_path(const std::string& field, const std::string& path) const {
@@ -59,22 +60,25 @@ void TeamRules::check_path(const std::string& field, const std::string& path) co
   const std::vector<std::string>& roots = team_.state_roots;
   if (std::ranges::any_of(roots, [&](const std::string& root) { return lies_in(uri, root); })) return;
   if (!roots.empty())
-    refuse(Refusal::Kind::kForbidden, "{}: team {} keeps its state beneath {}; name a path there", field, quote(name_), join(roots, ", "));
+    refuse(Refusal::Kind::kForbidden, "{}: team {} keeps its state beneath {}; name a path there", field,
+           quote(name_), join(roots, ", "));
   for (const auto& [other, team] : teams_) {
-    if (std::ranges::any_of(team.state_roots, [&](const std::string& root) { return folders_overlap(uri, root); }))
-      refuse(Refusal::Kind::kForbidden, "{}: that is where team {} keeps its state; name another path", field, quote(other));
+    if (std::ranges::any_of(team.state_roots,
+                            [&](const std::string& root) { return folders_overlap(uri, root); }))
+      refuse(Refusal::Kind::kForbidden, "{}: that is where team {} keeps its state; name another path", field,
+             quote(other));
   }
 }
 
-void TeamRules::check_user(const std::string& field, const std::string& user, bool is_new) const {
+void TeamRules::check_user(const std::string& field, const std::string& user) const {
   const auto has_it_too = [&](const auto& entry) {
     return entry.first != name_ && entry.second.users && contains(*entry.second.users, user);
   };
-  const bool is_anothers = std::ranges::any_of(teams_, has_it_too);
-  const bool is_shared = is_new ? is_anothers || !team_.users : is_anothers && !team_.users;
+  const bool is_shared = !team_.users || std::ranges::any_of(teams_, has_it_too);
   if (!needs_own_user_ || !is_shared) return;
   refuse(Refusal::Kind::kForbidden,
-         "{}: team {} would run as a Unix user that other teams have too, and could read their files; ask the operator to "
+         "{}: team {} would run as a Unix user that other teams have too, and could read their files; ask "
+         "the operator to "
          "give it users of its own, or to set allow.shared_users",
          field, quote(name_));
 }

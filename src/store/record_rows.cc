@@ -37,7 +37,8 @@ void worker_columns(Record& worker, std::string& agent_id, std::string& ports, V
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
-  visit(event.number, event.time, event.type, event.pool, event.worker, event.message, event.actor, event.owner);
+  visit(event.number, event.time, event.type, event.pool, event.worker, event.message, event.actor,
+        event.owner);
 }
 
 Cell to_cell(const std::string& text) { return text; }

@@ -158,7 +158,7 @@ test("the operator's limits admit what is at them, and refuse what is past them"
   });
   const create = (id, count) => gateway.request('POST', '/v1/pools', sleepers(id, { count, cpus: 64 }));
   assert.equal((await create('a', 3)).status, 201);
-  assertRefused(await create('b', 3), 400, /^count: that makes 6 workers, and limits\.workers is 5/);
+  assertRefused(await create('b', 3), 400, /^count: there is room for 2 more workers, since limits\.workers is 5/);
   assert.equal((await create('b', 2)).status, 201);
   assertRefused(await gateway.request('PATCH', '/v1/pools/a', { count: 4 }), 400, /limits\.workers/);
   assertRefused(await gateway.request('POST', '/v1/pools/a/workers'), 400, /limits\.workers/);

@@ -12,7 +12,7 @@ test('creating is safe to repeat, and another spec under the same id is a confli
   assert.deepEqual(replies.map((reply) => reply.status).sort(), [200, 200, 200, 201]);
   assert.equal(new URL(replies[0].headers.get('location'), `${gateway.url}/v1/pools`).pathname, '/v1/pools/p');
   assert.equal((await create(sleepers('p', { count: 2, memory: '32 MiB' }))).status, 200);
-  assertRefused(await create(sleepers('p', { count: 2, memory: '64m' })), 409, /^id: .*PUT \/v1\/pools\/p/);
+  assertRefused(await create(sleepers('p', { count: 2, memory: '64m' })), 409, /^id: .*`offergate apply`/);
   assert.equal((await gateway.workers('p')).length, 2);
 
   const unnamed = [await create(sleepers(undefined, { count: 0 })), await create(sleepers(undefined, { count: 0 }))];

@@ -29,8 +29,8 @@ test('a dry run tells what a change would do, and stores nothing', async (t) => 
   assert.equal(rollout.effect, '4 workers are replaced, 1 at a time');
   assert.deepEqual(rollout.changes, [
     { path: 'env.DB_PASSWORD', from: '(hidden)', to: '(hidden)' },
-    { path: 'env.MODE', from: 'a' },
-    { path: 'env.NEW', to: 'b' },
+    { path: 'env.MODE', from: '(hidden)' },
+    { path: 'env.NEW', to: '(hidden)' },
   ]);
 
   assertRefused(await gateway.request('POST', '/v1/pools?dry_run=true', { ...pool, gpus: 2 }), 409, /another spec/);

@@ -28,7 +28,9 @@ test('new work needs a Unix user that no other team has', async (t) => {
   for (const [team, fields] of [['fraud', { user: 'both' }], ['ads', {}], ['ads', { user: 'fraud' }]]) {
     assertRefused(await as(team)('POST', '/v1/pools', idle('p', fields)), 403, /^user: .*allow\.shared_users/);
   }
+  assertRefused(await as('fraud')('PUT', '/v1/pools/own', idle('own', { user: 'both' })), 403, /^user: /);
   await gateway.call('POST', '/v1/pools', idle('stored', { owner: 'ads' }));
+  assert.equal((await as('ads')('POST', '/v1/pools', idle('stored'))).status, 200);
   assert.equal((await as('ads')('PUT', '/v1/pools/stored', idle('stored', { cpus: 2 }))).status, 200);
   assertRefused(await as('ads')('PUT', '/v1/pools/stored', idle('stored', { user: 'fraud' })), 403, /^user: /);
 });
@@ -42,12 +44,18 @@ test("a team neither keeps state in another's folders nor starts from it", async
     assertRefused(await create('fraud', { state_dir }), 403, /^state_dir: team 'fraud' keeps its state beneath s3:\/\/flink\/fraud;/);
   }
   assertRefused(await create('ads', { state_dir: 's3a://flink/fraud/b' }), 403, /where team 'fraud' keeps its state/);
+  const session = { jar: undefined, conf: { 'execution.checkpointing.dir': 's3://flink/fraud/b' } };
+  assertRefused(await create('ads', session), 403, /^conf: that is where team 'fraud' keeps its state/);
   await as('ads')('POST', '/v1/applications', job('ads', { state_dir: '/state/ads' }));
   for (const path of ['s3://flink/fraud/a/savepoint-1', '/state/ops/run-1/savepoints/1/savepoint-1']) {
     assertRefused(await create('ads', { state_dir: '/state/new', conf: { 'execution.state-recovery.path': path } }), 403, /^conf: /);
     assertRefused(await as('ads')('POST', '/v1/applications/ads/restart', { from: path }), 403, /^from: /);
   }
   assert.equal((await as('ads')('POST', '/v1/applications/ads/restart', { from: '/state/ads/savepoint-1' })).status, 202);
+
+  const given = job('given', { state_dir: '/state/given', conf: { 'execution.state-recovery.path': '/state/ops/savepoint-1' } });
+  await gateway.call('POST', '/v1/applications', { ...given, owner: 'ads' });
+  assert.equal((await as('ads')('PUT', '/v1/applications/given', { ...given, parallelism: 2 })).status, 200);
 });
 
 test('check names the teams and the stored work that the settings would affect', async (t) => {
@@ -55,11 +63,13 @@ test('check names the teams and the stored work that the settings would affect',
   const { gateway, as, files } = await startWithTeams(t, { artifacts, teams: { ads: { files: ['keytab'] } } }, { agents: AGENTS });
   await as('ads')('POST', '/v1/pools', idle('fetches', { files: ['keytab'] }));
   await as('ads')('POST', '/v1/pools', idle('plain'));
+  await as('fraud')('POST', '/v1/pools', idle('moves'));
   writeFileSync(files.settings, JSON.stringify({ artifacts, allow: { users: ['fraud'] }, teams: { fraud: { users: ['fraud'] }, ads: {} } }));
   const { status, stdout } = offergate(['check', '--config', files.settings, '--token-file', files.tokens, '--data-dir', gateway.dataDir]);
   assert.equal(status, 0);
   assert.deepEqual(
     stdout.trim().split('\n').map((line) => line.split(': ').slice(0, 2).join(': ')),
-    ["New work of 'ads' is refused: user", "'fetches' runs on, but its present spec is refused: files", 'The settings are good.'],
+    ["New work of 'ads' is refused: user", "'fetches' runs on, but its present spec is refused: files",
+      "'moves' would restart as the Unix user 'fraud' when it is next applied: give that user its files first", 'The settings are good.'],
   );
 });

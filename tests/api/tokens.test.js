@@ -90,8 +90,9 @@ test('a read token sees no secret on any route, and the log holds none', async (
   }
   const seen = (await gateway.request('GET', '/v1/pools/p', undefined, as(VIEWER))).body;
   assert.deepEqual(seen.env, { KEY: '(hidden)' });
-  assert.deepEqual(seen.flink.conf, { 's3.secret-key': '(hidden)', 'env.java.opts': '(hidden)', 'rest.port': '8081' });
+  assert.deepEqual(seen.flink.conf, { 's3.secret-key': '(hidden)', 'env.java.opts': '(hidden)', 'rest.port': '(hidden)' });
   assertRefused(await gateway.request('PUT', '/v1/pools/p', seen), 400, /^env\.KEY: .*send the real value/);
+  assertRefused(await gateway.request('POST', '/v1/pools', { command: { argv: ['(hidden)'] } }), 400, /^command\.argv.*send the real value/);
 
   const own = await gateway.get('/v1/pools/p');
   assert.deepEqual([own.env, own.flink.conf, own.flink.file_conf], [flink.env, conf, { 'any.key': '(hidden)' }]);

@@ -135,7 +135,7 @@ test('spec files', async (t) => {
     await gateway.waitForWorkers('web', 'running', 1);
     const changes = await changesDuring(async () => {
       const shown = assertEnds(await client.apply(sleepers('web', { count: 2, env: { A: '3', C: '4' } }), '--dry-run'), 0);
-      for (const line of [/^pool web would be updated$/m, /~ env.A: "1" -> "3"/, /- env.B: "2"/, /\+ env.C: "4"/, /Effect: .*replaced/, /Places web: \d on cpu-1/])
+      for (const line of [/^pool web would be updated$/m, /~ env.A$/m, /- env.B$/m, /\+ env.C$/m, /Effect: .*replaced/, /Places web: \d on cpu-1/])
         assert.match(shown, line);
       assert.match(assertEnds(await client.apply(sleepers('huge', { gpus: 8 }), '--dry-run'), 3), /1 worker of huge would wait:\n.*8 GPUs/);
       const { kind, action } = JSON.parse(assertEnds(await client.apply(sleepers('new'), '--dry-run', '-o', 'json'), 0));

@@ -101,6 +101,8 @@ async function everydayRoutes(t, script) {
   gives('GET /v1/applications/job', (reply) => reply.status.phase, 'suspended');
   gives('PUT /v1/applications/job', member('parallelism'), 3, { ...application, parallelism: 3 });
   gives('PATCH /v1/applications/job', member('parallelism'), 2, { parallelism: 2 });
+  gives('GET /v1/applications/job/versions', (reply) => reply.versions.length, 3);
+  gives('POST /v1/applications/job/rollback', member('parallelism'), 3, { version: 2 });
   gives('POST /v1/applications/job/restart', member('id'), 'job', { from: 'empty' });
   fails('POST /v1/applications/job/savepoints', 409, /take the savepoint when it is running/);
   gives('DELETE /v1/applications/job', member('deleted'), true);

@@ -56,9 +56,10 @@ const TWO_SLOTS = { 'taskmanager.numberOfTaskSlots': 2, 'resourcemanager.taskman
 test('a Flink 2.2 session behind TLS with a team token, on agents without Flink', needs(FLINK_2_2), async (t) => {
   const tokens = temporaryFile(t, 'tokens', `flink team ${TOKEN}\n`);
   const served = ['--artifacts-flink', FLINK_2_2.home, '--artifacts-files', `notes/a.txt=${temporaryFile(t, 'a.txt', 'served')}`];
+  const settings = temporaryFile(t, 'offergate.yaml', 'teams: {flink: {guaranteed_gpus: 4, files: [notes/a.txt]}}');
   const gateway = await startGateway(t, {
     agents: [agent('gpu-1', 2), agent('gpu-2', 2, 'rack:r2')],
-    args: ['--token-file', tokens, '--role', '*,stream', ...served],
+    args: ['--config', settings, '--token-file', tokens, '--role', '*,stream', ...served],
     env: { FLINK_HOME: '/nonexistent' },
     token: TOKEN,
   });

@@ -34,7 +34,7 @@ class Field {
 
   // No control characters.
   std::string name(size_t longest = 256) const;
-  // Anything but NUL, which no argument or variable can hold.
+  // Anything but NUL, which no argument or variable can hold, and the mask of hidden values.
   std::string text(size_t longest = 32'768) const;
   // Text, or a number or boolean written as text.
   std::string loose_text(size_t longest = 32'768) const;

@@ -138,6 +138,9 @@ class Core {
   const std::string& owner_of_pool(const std::string& id) const;
   const std::string& owner_of_worker(const std::string& id) const;
   const std::string& owner_of_application(const std::string& id) const;
+  // Null unless that owner has one with this id.
+  std::shared_ptr<const PoolSpec> pool_of_owner(const std::string& id, const std::string& owner) const;
+  std::optional<Versions> versions_of_owner(const std::string& id, const std::string& owner) const;
   // Of the application in whose state_dir that URI lies.
   std::optional<std::string> owner_of_state(const std::string& uri) const;
   TeamsView teams() const;

@@ -63,6 +63,8 @@ void name_cluster(PoolSpec& pool, const std::string& name);
 std::string jar_on_agent(const ApplicationVersion& version);
 // The savepoint that `conf` names for the very first run, or "".
 std::string first_savepoint(const ApplicationVersion& version);
+// Where Flink's own keys put state, in place of a state_dir or beside it.
+std::vector<std::string> folders_in_conf(const ApplicationSpec& application);
 // Turns a path or URI into a URI without a final slash. Refuses what is neither.
 std::string state_uri(std::string_view text);
 // Whether such a URI names that folder or something within it, as far as their text tells.

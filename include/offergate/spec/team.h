@@ -28,18 +28,20 @@ struct Team {
 
 using Teams = std::map<std::string, Team, std::less<>>;
 
-// What one team may ask for, which also keeps it away from the files of the others. Each check refuses as forbidden.
+// What one team may ask for, which also keeps it away from the files of the others. Each check refuses as
+// forbidden.
 class TeamRules {
  public:
   // `names` are all teams, with those that only have a token. The arguments must outlive it.
-  TeamRules(const Teams& teams, const std::vector<std::string>& names, const std::string& name, bool allows_shared_users);
+  TeamRules(const Teams& teams, const std::vector<std::string>& names, const std::string& name,
+            bool allows_shared_users);
 
-  // Work that exists keeps its Unix user, though others have that too.
-  void check(const PoolSpec& spec, bool is_new, const std::string& field_prefix = "") const;
-  void check(const ApplicationSpec& spec, bool is_new) const;
+  // These leave out Unix users and savepoints, which count only when they are new.
+  void check(const PoolSpec& spec, const std::string& field_prefix = "") const;
+  void check(const ApplicationSpec& spec) const;
   // For a folder that the team would write to, or state that it would read.
   void check_path(const std::string& field, const std::string& path) const;
-  void check_user(const std::string& field, const std::string& user, bool is_new) const;
+  void check_user(const std::string& field, const std::string& user) const;
 
  private:
   const Teams& teams_;

@@ -54,6 +54,7 @@ public final class RestCalls {
     public List<Item> agents;
     public List<Item> placements;
     public List<Item> orphans;
+    public List<Item> versions;
     public List<Item> events;
   }
 
