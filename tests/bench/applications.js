@@ -80,7 +80,9 @@ async function standIn(gateway, { id, status }, index) {
     await pause(Math.max(0, began + second * 1000 - performance.now()));
     const checkpoint = Math.floor((second + index) / 10) + 1;
     const newest = { path: `file:///state/${id}/run-1/checkpoints/job/chk-${checkpoint}`, run: 1, checkpoint };
-    answers.push(await send(gateway, 'POST', '/driver/v1/report', { status: 'running', run: 1, running_millis: second * 1000, newest }, options));
+    const checkpoints = { completed: checkpoint, failed_in_a_row: 0, millis_since_last: 1000, overdue_after_millis: 720_000 };
+    const report = { protocol: 2, status: 'running', run: 1, begun: true, listens: true, jobs: 1, running_millis: second * 1000, newest, checkpoints };
+    answers.push(await send(gateway, 'POST', '/driver/v1/report', report, options));
     if ((second / 2 + index) % 5 > 0) continue;
     answers.push(await send(gateway, 'GET', `/driver/v1/workers?state=active&limit=1000&pool=${id}-taskmanager&after=`, undefined, options));
   }
@@ -94,7 +96,9 @@ const many = () => withOwner(async (owner) => {
   for (let i = 0; i < count; i++) {
     const application = await gateway.call('POST', '/v1/applications', { id: `job-${i}`, jar: '/job.jar', state_dir: `/state/job-${i}`, taskmanager: { gpus: 1 } });
     const options = { headers: asJobManager(application.status.jobmanager) };
-    await send(gateway, 'POST', '/driver/v1/report', { status: 'found', run: 1 }, options);
+    for (const step of [{ status: 'asking' }, { status: 'claiming', rivals: [], marks: [] }, { status: 'found', run: 1 }]) {
+      await send(gateway, 'POST', '/driver/v1/report', { protocol: 2, ...step }, options);
+    }
     for (let worker = 0; worker < 4; worker++) await send(gateway, 'POST', `/driver/v1/pools/job-${i}-taskmanager/workers`, {}, options);
     applications.push(application);
   }
