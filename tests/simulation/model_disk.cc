@@ -1,5 +1,7 @@
 #include "model_disk.h"
 
+#include <utility>
+
 namespace offergate::simulation {
 
 StatePoint ModelDisk::head_of(int64_t run) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "world.h"
@@ -11,8 +12,9 @@ namespace offergate::simulation {
 // repeats output.
 class ModelOutput {
  public:
-  // The user has asked for this state, which is then right for runs above `last_run`.
-  void allow(const std::string& path, int64_t last_run) { allowed_.emplace(path, last_run); }
+  // The user has asked for this state, which is then right for runs above `last_run`. A new application
+  // has not heard of its predecessor's run, which may still commit.
+  void allow(const std::string& path, int64_t last_run) { allowed_.emplace(path, std::max(last_run, run_)); }
 
   void start(int64_t run, const std::string& origin) {
     const auto asked = allowed_.lower_bound({origin, INT64_MIN});
