@@ -442,6 +442,37 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/applications/{id}/access:
+    parameters:
+      - {$ref: '#/components/parameters/ApplicationId'}
+    get:
+      operationId: getAccess
+      tags: [Applications]
+      summary: Get the credential of Flink's REST port and web UI
+      description: It is a conflict until Flink listens.
+      security: [{token: [team]}]
+      responses:
+        '200':
+          description: How to reach Flink.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [rest_url, token, browser_url]
+                properties:
+                  rest_url: {type: string}
+                  token:
+                    type: string
+                    description: >-
+                      For `Authorization: Bearer`. It is empty where the port is open, and changes with the owner
+                      and when the key is rotated.
+                  browser_url: {type: string, description: The web UI. It holds a credential of its own.}
+                  browser_url_expires_at: {type: string, format: date-time}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/applications/{id}/rollback:
     parameters:
       - {$ref: '#/components/parameters/ApplicationId'}
@@ -841,6 +872,17 @@ paths:
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/framework/rotate-key:
+    post:
+      operationId: rotateKey
+      tags: [Gateway]
+      summary: Void the URLs of teams' files, and the credentials of Flink's REST ports
+      description: No worker is stopped. One that is fetching its files at that moment fails to launch.
+      security: [{token: [write]}]
+      responses:
+        '200': {$ref: '#/components/responses/Status'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/framework/teardown:
     post:
       operationId: tearDownFramework
@@ -942,6 +984,22 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /files/workers/{id}/{key}/{name}:
+    parameters:
+      - {$ref: '#/components/parameters/WorkerId'}
+      - {$ref: '#/components/parameters/FileKey'}
+      - {$ref: '#/components/parameters/FileName'}
+    get:
+      operationId: getWorkerFile
+      tags: [Files]
+      summary: Fetch a worker's variables, Flink keys or credentials
+      description: For the agents' fetcher, which gets the URL in the task. It works only while the worker is `launching`.
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/File'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /files/pools/{id}/{key}/{name}:
     parameters:
       - {$ref: '#/components/parameters/PoolId'}
@@ -950,13 +1008,17 @@ paths:
     get:
       operationId: getPoolFile
       tags: [Files]
-      summary: Fetch a pool's `flink.file_conf`
-      description: >-
-        For the agents' fetcher, which gets the URL in the task. The names are `config.yaml` and
-        `jvm.options`.
+      summary: Fetch one of a pool's `files`, or of its `uris` that hold a credential
+      description: For the agents' fetcher. It works only while a worker of the pool is `launching`.
       security: []
       responses:
         '200': {$ref: '#/components/responses/File'}
+        '307':
+          description: The URL that the pool names.
+          headers:
+            Location: {schema: {type: string}}
+          content:
+            text/plain: {schema: {type: string}}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -967,7 +1029,7 @@ paths:
     get:
       operationId: getArtifact
       tags: [Files]
-      summary: Fetch a file of the `artifacts` settings
+      summary: Fetch a file of `artifacts.flink`, or the driver
       description: For the agents' fetcher. The key changes with the file, so a reply can be cached for ever.
       security: []
       responses:

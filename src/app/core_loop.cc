@@ -19,6 +19,11 @@ constexpr Duration kLongestFlush = 700ms;
 constexpr Duration kLongestFlushOfLeader = 100ms;
 // Keeps requests moving while the master sends a flood of updates or offers. Each offer counts as one.
 constexpr size_t kMostEventsPerBatch = 500;
+// Then the master's events, and the other kind of job, get their turn.
+constexpr Duration kLongestRunOfJobs = 20ms;
+// A write is also charged for the round and the commit that follow it, up to this many times its own time.
+constexpr int kMostSequelPerJob = 5;
+constexpr Duration kScrubInterval = 1s;
 // More takeovers in one term come from a scheduler that is not ours, and a fight would help nobody.
 constexpr int kMostTakebacks = 2;
 
@@ -44,10 +49,12 @@ void log_event(const EventRecord& event) {
                                   : spdlog::level::info;
   if (!spdlog::should_log(level)) return;
   const std::string& subject = event.worker.empty() ? event.pool : event.worker;
+  // A log is often read by more people than a team's work is.
+  const bool shows_message = !event.message.empty() && (event.owner.empty() || !event.may_quote_job());
   spdlog::log(level, "{}",
               printable(fmt::format("{}{}{}{}", event.type, subject.empty() ? "" : " " + subject,
                                     event.actor.empty() ? "" : " by " + event.actor,
-                                    event.message.empty() ? "" : ": " + event.message)));
+                                    shows_message ? ": " + event.message : "")));
 }
 
 }  // namespace
@@ -82,7 +89,7 @@ void CoreLoop::stop() {
 
 // As a read, since it stores nothing and must also work while the disk does not.
 void CoreLoop::set_teams(std::shared_ptr<const Teams> teams) {
-  read([&](Core& core) { core.set_teams(teams_ = std::move(teams)); });
+  read([&](Core& core) { core.set_teams(teams_ = std::move(teams)); }, http::kOperatorParty);
 }
 
 bool CoreLoop::leads() const {
@@ -96,26 +103,70 @@ std::string CoreLoop::store_problem() const {
   return store_problem_;
 }
 
-CoreLoop::Outcome CoreLoop::submit(std::vector<Ticket>& queue, Job job) {
+CoreLoop::Outcome CoreLoop::submit(JobQueue::Kind kind, Job job, const std::string& party) {
   std::unique_lock lock(mutex_);
   if (stopping_ && holds_lease_) throw http::NotLeading();
   if (stopping_) refuse(Refusal::Kind::kUnavailable, "the gateway is stopping; try again when it is back");
-  Outcome done = queue.emplace_back(Ticket{std::move(job)}).done.get_future();
+  Ticket ticket{std::move(job), party};
+  Outcome done = ticket.done.get_future();
+  jobs_.push(kind, std::move(ticket), Clock::now());
   lock.unlock();
   wake_.notify_one();
   return done;
 }
 
-std::vector<CoreLoop::Ticket> CoreLoop::take_reads() {
+std::optional<CoreLoop::Ticket> CoreLoop::next_ticket(JobQueue::Kind kind, Clock::time_point began,
+                                                      bool all) {
+  const Clock::time_point now = Clock::now();
+  if (!all && now - began >= kLongestRunOfJobs) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  return std::exchange(reads_, {});
+  return jobs_.pop(kind, all ? Clock::time_point::max() : now);
+}
+
+void CoreLoop::charge(const std::string& party, Clock::duration used) {
+  const std::lock_guard lock(mutex_);
+  jobs_.charge(party, used, Clock::now());
+}
+
+void CoreLoop::run_job(Ticket& ticket) {
+  const Clock::time_point began = Clock::now();
+  try {
+    ticket.job(*core_);
+  } catch (const Refusal&) {
+    ticket.failure = std::current_exception();
+  }
+  charge(ticket.party, ticket.took = Clock::now() - began);
+}
+
+void CoreLoop::refuse_waiting_writes(Batch& batch, const std::function<std::exception_ptr()>& failure) {
+  while (std::optional<Ticket> ticket = next_ticket(JobQueue::Kind::kWrite, {}, true))
+    batch.writes.emplace_back(std::move(*ticket)).failure = failure();
+}
+
+void CoreLoop::answer_reads(bool all) {
+  // The core of a term that is over may be ahead of the store, or behind it.
+  const bool is_readable = !holds_lease_ || (store_problem().empty() && holds_lease_());
+  const Clock::time_point began = Clock::now();
+  while (std::optional<Ticket> ticket = next_ticket(JobQueue::Kind::kRead, began, all || !is_readable)) {
+    try {
+      if (!is_readable) throw http::NotLeading();
+      run_job(*ticket);
+    } catch (const std::exception&) {
+      ticket->failure = std::current_exception();
+    }
+    ticket->done.set_value(std::exchange(ticket->failure, nullptr));
+  }
 }
 
 CoreLoop::Batch CoreLoop::next_batch() {
   std::unique_lock lock(mutex_);
-  wake_.wait_for(lock, has_more_ ? 0ms : kTick,
-                 [&] { return stopping_ || !events_.empty() || !writes_.empty() || !reads_.empty(); });
-  Batch batch{.writes = std::exchange(writes_, {}), .is_last = stopping_};
+  const Clock::time_point tick = Clock::now() + (has_more_ ? 0ms : kTick);
+  while (!stopping_ && events_.empty()) {
+    const Clock::time_point due = std::min(tick, jobs_.next_due(Clock::now()));
+    if (due <= Clock::now()) break;
+    wake_.wait_until(lock, due);
+  }
+  Batch batch{.is_last = stopping_};
   for (size_t weight = 0; !events_.empty() && weight < kMostEventsPerBatch; events_.pop_front()) {
     const auto* offers = std::get_if<event::Offers>(&events_.front());
     weight += offers == nullptr ? 1 : offers->offers.size();
@@ -125,25 +176,18 @@ CoreLoop::Batch CoreLoop::next_batch() {
 }
 
 void CoreLoop::run() {
-  const auto finish = [](Ticket& ticket) { ticket.done.set_value(std::exchange(ticket.failure, nullptr)); };
   for (bool is_last = false; !is_last;) {
     Batch batch = next_batch();
     is_last = batch.is_last;
-    const auto began = std::chrono::steady_clock::now();
+    const Clock::time_point began = Clock::now();
     work_through(batch);
-    for (Ticket& ticket : batch.writes) finish(ticket);
-    // The core of a term that is over may be ahead of the store, or behind it.
-    const bool is_readable = !holds_lease_ || (store_problem().empty() && holds_lease_());
-    for (Ticket& ticket : take_reads()) {
-      try {
-        if (!is_readable) throw http::NotLeading();
-        ticket.job(*core_);
-      } catch (const std::exception&) {
-        ticket.failure = std::current_exception();
-      }
-      finish(ticket);
+    for (Ticket& ticket : batch.writes) ticket.done.set_value(std::exchange(ticket.failure, nullptr));
+    answer_reads(is_last);
+    if (now() >= next_scrub_ && store_problem().empty()) {
+      next_scrub_ = now() + kScrubInterval;
+      store_.scrub();
     }
-    count_round(std::chrono::steady_clock::now() - began);
+    count_round(Clock::now() - began);
   }
   link_.flush(holds_lease_ ? kLongestFlushOfLeader : kLongestFlush);
   link_.pause();
@@ -151,10 +195,8 @@ void CoreLoop::run() {
 
 void CoreLoop::work_through(Batch& batch) {
   has_more_ = false;
-  if (holds_lease_ && (!store_problem().empty() || !holds_lease_())) {
-    for (Ticket& ticket : batch.writes) ticket.failure = std::make_exception_ptr(http::NotLeading());
-    return;
-  }
+  if (holds_lease_ && (!store_problem().empty() || !holds_lease_()))
+    return refuse_waiting_writes(batch, [] { return std::make_exception_ptr(http::NotLeading()); });
   if (!store_problem().empty()) try_store_again();
   try {
     read_clock();
@@ -166,6 +208,10 @@ void CoreLoop::work_through(Batch& batch) {
   if (problem.empty()) return;
   for (Ticket& ticket : batch.writes)
     ticket.failure = std::make_exception_ptr(Refusal(batch.failure, problem));
+  // Those that have not run are in no doubt. A leader leaves them to its successor.
+  if (!holds_lease_ || batch.is_last)
+    refuse_waiting_writes(
+        batch, [&] { return std::make_exception_ptr(Refusal(Refusal::Kind::kUnavailable, problem)); });
 }
 
 // A leader that froze just before its SUBSCRIBE sends that when it wakes. Only the true leader can store
@@ -204,16 +250,15 @@ void CoreLoop::advance(Batch& batch) {
     core_->handle(std::move(event));
   }
   take_framework_back();
-  for (Ticket& ticket : batch.writes) {
-    try {
-      ticket.job(*core_);
-    } catch (const Refusal&) {
-      ticket.failure = std::current_exception();
-    }
-  }
+  const Clock::time_point began = Clock::now();
+  while (std::optional<Ticket> ticket = next_ticket(JobQueue::Kind::kWrite, began, batch.is_last))
+    run_job(batch.writes.emplace_back(std::move(*ticket)));
   if (batch.is_last) core_->release_offers();
+  const Clock::time_point jobs_ended = Clock::now();
   Output output = core_->settle();
   if (!commit(output.changes, batch)) return;
+  for (const Ticket& ticket : batch.writes)
+    charge(ticket.party, std::min(Clock::now() - jobs_ended, kMostSequelPerJob * ticket.took));
   has_more_ = output.has_more;
   if (output.subscribe_as) {
     takeover_.reset();

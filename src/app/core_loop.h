@@ -8,12 +8,13 @@
 #include <thread>
 
 #include "core_owner.h"
+#include "job_queue.h"
 #include "offergate/mesos/link.h"
 #include "offergate/store/store.h"
 
 namespace offergate::app {
 
-// The one thread that owns the core. It takes all waiting inputs, commits their rows in one transaction,
+// The one thread that owns the core. It takes the waiting inputs, commits their rows in one transaction,
 // and only then sends calls and answers requests.
 class CoreLoop : public CoreOwner {
  public:
@@ -26,8 +27,12 @@ class CoreLoop : public CoreOwner {
   CoreLoop& operator=(const CoreLoop&) = delete;
 
   bool leads() const override;
-  Outcome read_later(Job job) override { return submit(reads_, std::move(job)); }
-  void write(const Job& job) override { await(submit(writes_, job)); }
+  Outcome read_later(Job job, const std::string& party) override {
+    return submit(JobQueue::Kind::kRead, std::move(job), party);
+  }
+  void write(const Job& job, const std::string& party) override {
+    await(submit(JobQueue::Kind::kWrite, job, party));
+  }
   std::string store_problem() const override;
   http::LoopStatistics statistics() const override;
 
@@ -36,20 +41,23 @@ class CoreLoop : public CoreOwner {
   void stop() override;
 
  private:
-  struct Ticket {
-    Job job;
-    std::promise<std::exception_ptr> done;
-    std::exception_ptr failure;
-  };
+  using Clock = JobQueue::Clock;
+  using Ticket = JobQueue::Ticket;
+
   struct Batch {
     std::vector<Event> events;
-    std::vector<Ticket> writes;
+    std::deque<Ticket> writes;
     bool is_last = false;
     Refusal::Kind failure = Refusal::Kind::kUnavailable;  // Of all its writes, if they cannot be stored.
   };
 
-  Outcome submit(std::vector<Ticket>& queue, Job job);
-  std::vector<Ticket> take_reads();
+  Outcome submit(JobQueue::Kind kind, Job job, const std::string& party);
+  // `began` is when the first of this batch was taken. With `all`, shares and the time do not count.
+  std::optional<Ticket> next_ticket(JobQueue::Kind kind, Clock::time_point began, bool all);
+  void run_job(Ticket& ticket);
+  void charge(const std::string& party, Clock::duration used);
+  void refuse_waiting_writes(Batch& batch, const std::function<std::exception_ptr()>& failure);
+  void answer_reads(bool all);
   Batch next_batch();
   void run();
   void work_through(Batch& batch);
@@ -74,6 +82,7 @@ class CoreLoop : public CoreOwner {
   std::shared_ptr<const Teams> teams_;  // Null until they are replaced.
   uint64_t subscription_ = 0;
   Time next_probe_;
+  Time next_scrub_;
   Time last_reading_;
   bool has_more_ = false;
   // Not stored, yet a rebuilt core must know it, or it would evict our successor.
@@ -83,8 +92,7 @@ class CoreLoop : public CoreOwner {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Event> events_;
-  std::vector<Ticket> writes_;
-  std::vector<Ticket> reads_;
+  JobQueue jobs_;
   std::string store_problem_;
   http::LoopStatistics statistics_;
   bool stopping_ = false;

@@ -5,8 +5,8 @@
 
 #include "flink_upgrade.h"
 #include "imported_application.h"
-#include "masking.h"
 #include "offergate/base/error.h"
+#include "offergate/codec/disclosure.h"
 #include "offergate/codec/pool_json.h"
 #include "offergate/mesos/masters.h"
 #include "offergate/scheduler/blueprint.h"
@@ -336,7 +336,7 @@ Json import_flink(const FlinkFile& file, const fs::path& out) {
     write_new_files(out, files);
   }
   for (const char* part : {"settings", "pool", "jobmanager_config"})
-    result[part] = with_secrets_masked(result[part]);
+    result[part] = disclosed(result[part], Audience::kOwnersLog, part);
   return result;
 }
 

@@ -12,7 +12,7 @@
 #include "offergate/base/error.h"
 #include "offergate/http/api.h"
 #include "offergate/net/secrets.h"
-#include "team_effects.h"
+#include "setting_effects.h"
 #include "yaml.h"
 
 namespace offergate::app {
@@ -170,12 +170,10 @@ void check_files(const Settings& settings) {
 
 std::vector<std::string> check_settings(const Settings& settings) {
   check_files(settings);
-  if (std::vector<std::string> faults = idle_caps(settings, read_tokens(settings.token_file));
-      !faults.empty())
+  const std::vector<http::Token> tokens = read_tokens(settings.token_file);
+  if (std::vector<std::string> faults = idle_caps(settings, tokens); !faults.empty())
     throw Refusal(std::move(faults));
-  return effects_on_teams(
-      settings,
-      http::Guard(settings.guard, read_tokens(settings.token_file), settings.scheduler.teams).team_names());
+  return effects_on_stored_work(settings, http::Guard(settings.guard, tokens, settings.scheduler.teams));
 }
 
 void serve(Settings settings) {
@@ -211,11 +209,14 @@ void serve(Settings settings) {
   const std::string secret = store ? store->secret(net::random_hex(32)) : membership->secret();
   artifacts.publish(store ? files_base_url(settings, server.endpoint()) : membership->advertised_url(),
                     secret, settings.scheduler.launch, !store);
-  settings.scheduler.launch.credential_of = [secret](const std::string& worker_id) {
-    return http::jobmanager_credential(secret, worker_id);
-  };
+  LaunchSettings& launch = settings.scheduler.launch;
+  launch.credential_of = [secret](const std::string& id) { return http::jobmanager_credential(secret, id); };
+  launch.sign = [secret](const std::string& text) { return net::keyed_digest(secret, text); };
+  launch.key_store_of = net::key_store_from_seed;
+  launch.closes_flink_ports = guard.knows_callers() && !settings.opens_flink_ports;
 
   mesos::LinkSettings link = link_of(settings);
+  link.launch = launch;
   if (!settings.names_user && !settings.has_built_in_master())
     spdlog::warn("mesos.user is not set, so workers run as {}; the agents must have that user",
                  link.framework.user);

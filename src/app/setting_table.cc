@@ -192,6 +192,10 @@ void add_basics(Table& table, Settings& to) {
               "The header in which the proxy lists a user's teams");
   table.list("proxy.operator_groups", to.guard.operator_groups, as_is,
              "Names in that header that give the write scope");
+  table.toggle("allow.open_flink_ports", to.opens_flink_ports,
+               "Let anyone who reaches an application's ports use them");
+  table.toggle("allow.variables_in_tasks", to.scheduler.launch.variables_in_tasks,
+               "Send variables and Flink keys through Mesos, which shows them");
   table.duration("usage.keep", to.scheduler.usage_kept_for, 1h, "How long usage is kept");
   table.plain(
       "log.level", to.log_level,

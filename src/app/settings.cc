@@ -97,6 +97,7 @@ void complete(Settings& settings) {
     framework.user = account->pw_name;
   }
   admission.users.push_back(framework.user);
+  admission.variables_in_tasks = settings.scheduler.launch.variables_in_tasks;
   framework.roles = admission.roles;
   framework.webui_url = settings.advertise_url;
   for (const auto& [name, file] : settings.served_files) admission.files.push_back(name);

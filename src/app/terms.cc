@@ -119,7 +119,7 @@ void Terms::serve_term(int64_t epoch) {
     changed_.wait_for(lock, kLookAtTermEvery);
     if (teams == teams_) continue;
     teams = teams_;
-    reign->loop.read_later([teams](Core& core) { core.set_teams(teams); });
+    reign->loop.read_later([teams](Core& core) { core.set_teams(teams); }, http::kOperatorParty);
   }
   lock.unlock();
   reign->loop.stop();

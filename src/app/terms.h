@@ -18,8 +18,10 @@ class Terms : public CoreOwner {
   Terms& operator=(const Terms&) = delete;
 
   bool leads() const override;
-  Outcome read_later(Job job) override { return present()->loop.read_later(std::move(job)); }
-  void write(const Job& job) override { present()->loop.write(job); }
+  Outcome read_later(Job job, const std::string& party) override {
+    return present()->loop.read_later(std::move(job), party);
+  }
+  void write(const Job& job, const std::string& party) override { present()->loop.write(job, party); }
   std::string store_problem() const override;
   http::LoopStatistics statistics() const override;
 

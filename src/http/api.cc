@@ -61,6 +61,7 @@ const std::vector<Route>& routes() {
        own(kApplication),
        roll_back_application,
        {"dry_run", "force"}},
+      {"GET", "/v1/applications/{id}/access", own(kApplication), get_access},
       {"GET", "/v1/teams", kRead, list_teams},
       {"GET", "/v1/usage", kRead, get_usage, {"since", "until", "team", "by", "format"}},
       {"GET", "/v1/offers", kRead, list_offers, {"limit", "after"}},
@@ -82,12 +83,14 @@ const std::vector<Route>& routes() {
       {"GET", "/v1/events", kRead, list_events, {"pool", "application", "worker", "limit", "after"}},
       {"POST", "/v1/framework/register", kWrite, register_framework},
       {"POST", "/v1/framework/teardown", kWrite, tear_down_framework},
+      {"POST", "/v1/framework/rotate-key", kWrite, rotate_key},
       {"GET", "/v1/openapi.json", kRead, get_openapi},
       {"GET", "/metrics", kRead, get_metrics},
       {"GET", "/healthz", kNone, get_health},
       {"GET", "/readyz", kNone, get_readiness},
       {"GET", "/", kNone, get_dashboard},
       {"GET", "/web/{name}", kNone, get_web_file},
+      {"GET", "/files/workers/{id}/{key}/{name}", kNone, get_worker_file},
       {"GET", "/files/pools/{id}/{key}/{name}", kNone, get_pool_file},
       {"GET", "/files/static/{key}/{name}", kNone, get_artifact},
       // For an application's JobManager. Exchange holds each to that application's TaskManagers.
@@ -159,6 +162,17 @@ net::Response follow(const Route& route, const Exchange& exchange) {
   return response;
 }
 
+net::Response answer_within_share(const Route& route, const Exchange& exchange) {
+  std::shared_ptr<void> slot;
+  if (const std::string party = exchange.party(); party != kOperatorParty) {
+    slot = exchange.services.requests.take(party);
+    if (!slot)
+      refuse(Refusal::Kind::kUnavailable, "too many of your requests are under way; send fewer at once");
+  }
+  return with_served_file(
+      exchange, answer_or_forward(exchange, route.handler, [&] { return follow(route, exchange); }));
+}
+
 net::Response dispatch(const Services& services, const net::Request& request) {
   std::string_view path = request.path;
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
@@ -182,7 +196,7 @@ net::Response dispatch(const Services& services, const net::Request& request) {
                               std::move(*parameters),
                               route.access.subject,
                               admitted.has_value()};
-      return answer_or_forward(exchange, route.handler, [&] { return follow(route, exchange); });
+      return answer_within_share(route, exchange);
     }
     methods.push_back(route.method);
   }

@@ -13,15 +13,6 @@
 namespace offergate::http {
 namespace {
 
-std::string rest_url_of(const ApplicationView& application) {
-  if (application.rest_address.empty()) return "";
-  const TextMap conf = merged_conf(application.jobmanagers.record.spec->flink.value());
-  const bool uses_tls =
-      lower(value_of(conf, conf.contains("security.ssl.rest.enabled") ? "security.ssl.rest.enabled"
-                                                                      : "security.ssl.enabled")) == "true";
-  return (uses_tls ? "https://" : "http://") + application.rest_address;
-}
-
 Json savepoint_to_json(const Viewer& viewer, const Savepoint& savepoint) {
   Json object{{"number", savepoint.number},
               {"cause", name_of(savepoint.cause)},
@@ -122,6 +113,12 @@ std::string describe_sequel(const ApplicationView& present, const Preview& previ
 }
 
 }  // namespace
+
+std::string rest_url_of(const ApplicationView& application) {
+  if (application.rest_address.empty()) return "";
+  const TextMap conf = merged_conf(application.jobmanagers.record.spec->flink.value());
+  return (serves_rest_over_tls(conf) ? "https://" : "http://") + application.rest_address;
+}
 
 // The offer view is copied only when some worker waits.
 ApplicationPage page_of(const Core& core, Page<ApplicationView> applications) {

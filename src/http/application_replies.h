@@ -16,6 +16,8 @@ ApplicationPage page_of(const Core& core, Page<ApplicationView> applications);
 
 Json applications_to_json(const Exchange& exchange, const ApplicationPage& page, Duration wait_for_output);
 Json versions_to_json(const Exchange& exchange, const ApplicationRecord& application);
+// "" until Flink listens.
+std::string rest_url_of(const ApplicationView& application);
 std::string etag_of(const ApplicationView& application);
 // What a command would do to the job and the workers, in a sentence.
 std::string describe_effect(const ApplicationView& present, const Preview& preview);

@@ -7,7 +7,6 @@
 #include "pool_status.h"
 #include "previews.h"
 #include "routes.h"
-#include "turn.h"
 
 namespace offergate::http {
 namespace {
@@ -44,9 +43,14 @@ ApplicationCommand command_of(const Exchange& exchange, decltype(ApplicationComm
   return {exchange.id(), std::move(what), exchange.caller.name, exchange.is_forced()};
 }
 
-net::Response preview_command(const Exchange& exchange, const ApplicationCommand& command) {
+// Runs in the same job as the change or its preview, so that no other change comes between them.
+using Precondition = std::function<void(const Core&)>;
+
+net::Response preview_command(const Exchange& exchange, const ApplicationCommand& command,
+                              const Precondition& precondition = {}) {
   const auto [preview, present] = exchange.read([&](Core& core) {
     check_application_etag(exchange, core);
+    if (precondition) precondition(core);
     return std::pair(core.preview_application(command), core.application(exchange.id()));
   });
   SpecChange change{application_to_json(present.record.wanted(), Secrets::kStored),
@@ -61,10 +65,14 @@ net::Response preview_command(const Exchange& exchange, const ApplicationCommand
   return response;
 }
 
-net::Response run_command(const Exchange& exchange, int status, decltype(ApplicationCommand::what) what) {
+net::Response run_command(const Exchange& exchange, int status, decltype(ApplicationCommand::what) what,
+                          const Precondition& precondition = {}) {
   const ApplicationCommand command = command_of(exchange, std::move(what));
-  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command);
-  return change_application(exchange, status, [&](Core& core) { core.change_application(command); });
+  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command, precondition);
+  return change_application(exchange, status, [&](Core& core) {
+    if (precondition) precondition(core);
+    core.change_application(command);
+  });
 }
 
 CompiledApplication admit_for_launch(const Exchange& exchange, ApplicationSpec spec,
@@ -96,7 +104,7 @@ void await_news_of_jar(const Exchange& exchange, const ApplicationView& present,
   if (present.phase != Phase::kRunning || spec != present.record.wanted() ||
       versions.current().jar_digest.empty() || !versions.changed_jar.empty())
     return;
-  if (const std::optional<Turn> turn = Turn::if_free(exchange.services.waits))
+  if (const Turns::Turn turn = exchange.services.waits.take_if_free(exchange.party()))
     std::this_thread::sleep_for(kWaitForChangedJar);
 }
 
@@ -107,7 +115,7 @@ std::string read_origin(const Field& field) {
 }
 
 Deletion await_deletion(const Exchange& exchange, const std::string& identity, Deletion deletion) {
-  const std::optional<Turn> turn = Turn::if_free(exchange.services.waits);
+  const Turns::Turn turn = exchange.services.waits.take_if_free(exchange.party());
   // The application is about to vanish, and its owner has been checked.
   Exchange unconfined = exchange;
   unconfined.subject = Subject::kNone;
@@ -180,9 +188,10 @@ net::Response replace_application(const Exchange& exchange) {
   exchange.take_id(spec.id);
   const CompiledApplication compiled =
       admit_for_launch(exchange, std::move(spec), Ownership(exchange, whole, present.record.owner));
-  check_choice_of_state(body, *compiled.spec, &present.record.wanted());
   await_news_of_jar(exchange, present, *compiled.spec);
-  return run_command(exchange, 200, command::Replace{compiled});
+  return run_command(exchange, 200, command::Replace{compiled}, [&](const Core& core) {
+    check_choice_of_state(body, *compiled.spec, core.spec_of_application(exchange.id()).get());
+  });
 }
 
 net::Response patch_application(const Exchange& exchange) {

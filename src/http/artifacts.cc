@@ -8,6 +8,16 @@ namespace offergate::http {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+std::optional<fs::path> find_file(const std::map<std::string, fs::path>& files, const std::string& key) {
+  const auto found = files.find(key);
+  if (found == files.end() || !fs::is_regular_file(found->second)) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace
+
 Artifacts::Artifacts(const fs::path& flink_home, const TextMap& named_files, fs::path driver)
     : named_files_(named_files), driver_(std::move(driver)) {
   if (!driver_.empty() && !fs::is_regular_file(driver_))
@@ -41,35 +51,42 @@ Artifacts::Artifacts(const fs::path& flink_home, const TextMap& named_files, fs:
 
 void Artifacts::publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch,
                         bool by_content) {
-  const auto add = [&](const std::string& place, const fs::path& file, const std::string& version) {
-    const std::string path =
-        net::keyed_digest(secret, version).substr(0, 32) + "/" + fs::path(place).filename().string();
-    return published_.insert_or_assign(path, file).first->first;
-  };
   const auto uri_of = [&](const std::string& place, const fs::path& file) {
-    // A launch from before a move to a shared database has this path, so it stays good.
-    std::string path = add(place, file,
-                           fmt::format("{}\n{}\n{}", file.string(), fs::file_size(file),
-                                       fs::last_write_time(file).time_since_epoch().count()));
-    if (by_content) path = add(place, file, net::digest_of_file(file));
+    const std::string version = by_content
+                                    ? net::digest_of_file(file)
+                                    : fmt::format("{}\n{}\n{}", file.string(), fs::file_size(file),
+                                                  fs::last_write_time(file).time_since_epoch().count());
     const bool executable = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
-    return Uri{.value = base_url + "/files/static/" + net::encode_path(path),
-               .output_file = place,
-               .executable = executable,
-               .cache = true};
+    return Uri{
+        .value = net::keyed_digest(secret, version).substr(0, 32) + "/" + fs::path(place).filename().string(),
+        .output_file = place,
+        .executable = executable,
+        .cache = true};
+  };
+  const auto for_all = [&](const std::string& place, const fs::path& file) {
+    Uri uri = uri_of(place, file);
+    published_[uri.value] = file;
+    uri.value = base_url + "/files/static/" + net::encode_path(uri.value);
+    uri.extract = false;
+    return uri;
   };
   launch.files_url = base_url + "/files";
   launch.driver_url = base_url + "/driver";
-  if (!driver_.empty()) launch.driver.emplace(uri_of("lib/offergate-flink.jar", driver_)).extract = false;
-  for (const auto& [place, file] : flink_files_)
-    launch.flink_files.emplace_back(uri_of(place, file)).extract = false;
-  for (const auto& [place, file] : named_files_) launch.named_files[place] = uri_of(place, file);
+  if (!driver_.empty()) launch.driver = for_all("lib/offergate-flink.jar", driver_);
+  for (const auto& [place, file] : flink_files_) launch.flink_files.push_back(for_all(place, file));
+  for (const auto& [place, file] : named_files_) {
+    Uri& uri = launch.named_files[place] = uri_of(place, file);
+    named_by_version_[uri.value.substr(0, uri.value.find('/'))] = file;
+    uri.value = net::encode_path(uri.value);
+  }
 }
 
 std::optional<fs::path> Artifacts::find(const std::string& key, const std::string& name) const {
-  const auto found = published_.find(key + "/" + name);
-  if (found == published_.end() || !fs::is_regular_file(found->second)) return std::nullopt;
-  return found->second;
+  return find_file(published_, key + "/" + name);
+}
+
+std::optional<fs::path> Artifacts::find_named(const std::string& version) const {
+  return find_file(named_by_version_, version);
 }
 
 }  // namespace offergate::http

@@ -7,6 +7,16 @@ constexpr int64_t kLargestPage = 10'000;
 
 }  // namespace
 
+std::string Exchange::party() const {
+  switch (caller.scope) {
+    case Scope::kTeam: return "team " + caller.teams.at(0);
+    case Scope::kRead: return "reader " + caller.name;
+    // A worker's id is that of its pool, with a suffix.
+    case Scope::kJobManager: return "application " + caller.name.substr(0, caller.name.rfind('-'));
+    default: return kOperatorParty;
+  }
+}
+
 Json Exchange::body() const {
   return trim(request.body).empty() ? Json::object() : parse_user_json(request.body);
 }

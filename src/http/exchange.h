@@ -27,6 +27,7 @@ struct Exchange {
   bool is_forwarded = false;  // By a standby.
 
   const std::string& id() const { return parameters.at(0); }
+  std::string party() const;
   // An empty body counts as {}.
   Json body() const;
   // "" when absent.
@@ -35,7 +36,9 @@ struct Exchange {
   DryRun dry_run() const;
   bool is_forced() const;
   bool has_mask() const { return request.body.find(kHidden) != std::string::npos; }
-  std::shared_ptr<const OfferView> offer_view() const { return services.offer_views.get(services.core); }
+  std::shared_ptr<const OfferView> offer_view() const {
+    return services.offer_views.get(services.core, party());
+  }
   // The worker that the path names, with the link that it was launched over.
   std::pair<WorkerView, LinkView> worker() const;
   // Refuses unless If-Match is absent or names `etag()`. `kind` is a word like "pool".
@@ -69,19 +72,23 @@ struct Exchange {
   void confine(const Core& core) const;
 
   template <typename Job>
-  auto run(void (CoreAccess::*method)(const CoreAccess::Job&), const Job& job) const {
+  auto run(void (CoreAccess::*method)(const CoreAccess::Job&, const std::string&), const Job& job) const {
     using Result = std::invoke_result_t<Job, Core&>;
     if constexpr (std::is_void_v<Result>) {
-      (services.core.*method)([&](Core& core) {
-        confine(core);
-        job(core);
-      });
+      (services.core.*method)(
+          [&](Core& core) {
+            confine(core);
+            job(core);
+          },
+          party());
     } else {
       std::optional<Result> result;
-      (services.core.*method)([&](Core& core) {
-        confine(core);
-        result.emplace(job(core));
-      });
+      (services.core.*method)(
+          [&](Core& core) {
+            confine(core);
+            result.emplace(job(core));
+          },
+          party());
       return std::move(result).value();
     }
   }

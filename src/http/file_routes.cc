@@ -1,13 +1,13 @@
 #include "exchange.h"
 #include "offergate/net/secrets.h"
+#include "offergate/spec/file_keys.h"
 #include "routes.h"
 
 // Replies that are files: the dashboard, the API's description, and what agents fetch.
 namespace offergate::http {
 namespace {
 
-// A quarter of the server's threads, so that downloads cannot starve the API.
-constexpr int kMostDownloads = 256;
+constexpr const char* kServedFileHeader = "offergate-served-file";
 
 constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri "
@@ -31,6 +31,17 @@ net::Response web_response(const Exchange& exchange, const std::string& name) {
           {{"Content-Security-Policy", kContentSecurityPolicy}, {"Referrer-Policy", "no-referrer"}}};
 }
 
+net::Response download(const Exchange& exchange, const std::optional<std::filesystem::path>& file,
+                       const char* cache_control) {
+  if (!file) no_such_file();
+  std::shared_ptr<void> slot = exchange.services.downloads.take(exchange.caller.address);
+  if (!slot) refuse(Refusal::Kind::kUnavailable, "too many downloads are under way; try again");
+  return {.content_type = "application/octet-stream",
+          .headers = {{"Cache-Control", cache_control}},
+          .file = *file,
+          .guard = std::move(slot)};
+}
+
 }  // namespace
 
 net::Response get_openapi(const Exchange& exchange) {
@@ -41,32 +52,42 @@ net::Response get_dashboard(const Exchange& exchange) { return web_response(exch
 
 net::Response get_web_file(const Exchange& exchange) { return web_response(exchange, exchange.id()); }
 
+net::Response get_worker_file(const Exchange& exchange) {
+  const LaunchSettings& settings = exchange.services.settings.launch;
+  const std::optional<TaskLaunch> launch =
+      exchange.read([&](Core& core) { return core.launch_of(exchange.id()); });
+  if (!launch || !net::same_secret(exchange.parameters[1], worker_files_key(settings, launch->target)))
+    no_such_file();
+  for (const auto& [place, text] : launch->command(settings).private_files) {
+    if (std::filesystem::path(place).filename() == exchange.parameters[2])
+      return {200, text, "application/octet-stream"};
+  }
+  no_such_file();
+}
+
 net::Response get_pool_file(const Exchange& exchange) {
-  const PoolRecord pool = exchange.read([&](Core& core) {
-    try {
-      return core.pool(exchange.id()).record;
-    } catch (const Refusal&) {
-      // Nobody without a token learns which pools exist.
-      no_such_file();
+  const LaunchingSpecs launching =
+      exchange.read([&](Core& core) { return core.launching_specs(exchange.id()); });
+  for (const auto& spec : launching.specs) {
+    for (const auto& [key, file] : pool_files(*spec, exchange.services.settings.launch, launching.salt)) {
+      if (!net::same_secret(exchange.parameters[1], key)) continue;
+      if (file.served.empty())
+        return {307, "The file is elsewhere.\n", "text/plain", {{"Location", file.location}}};
+      return {200, "", "text/plain", {{kServedFileHeader, file.served.substr(0, file.served.find('/'))}}};
     }
-  });
-  const TextMap files = pool_files(*pool.spec);
-  const auto file = files.find(exchange.parameters[2]);
-  if (!net::same_secret(exchange.parameters[1], pool.files_key) || file == files.end()) no_such_file();
-  return {200, file->second, "application/octet-stream"};
+  }
+  no_such_file();
+}
+
+net::Response with_served_file(const Exchange& exchange, net::Response response) {
+  const auto version = response.headers.find(kServedFileHeader);
+  if (version == response.headers.end() || exchange.is_forwarded) return response;
+  return download(exchange, exchange.services.artifacts.find_named(version->second), "no-store");
 }
 
 net::Response get_artifact(const Exchange& exchange) {
-  const auto file = exchange.services.artifacts.find(exchange.parameters[0], exchange.parameters[1]);
-  if (!file) no_such_file();
-  std::atomic<int>& downloads = exchange.services.downloads;
-  const bool has_turn = ++downloads <= kMostDownloads;
-  const std::shared_ptr<void> turn(&downloads, [](std::atomic<int>* count) { --*count; });
-  if (!has_turn) refuse(Refusal::Kind::kUnavailable, "{} downloads are under way; try again", kMostDownloads);
-  return {.content_type = "application/octet-stream",
-          .headers = {{"Cache-Control", "max-age=31536000, immutable"}},
-          .file = *file,
-          .guard = turn};
+  return download(exchange, exchange.services.artifacts.find(exchange.parameters[0], exchange.parameters[1]),
+                  "max-age=31536000, immutable");
 }
 
 }  // namespace offergate::http

@@ -75,6 +75,10 @@ std::string jobmanager_credential(std::string_view key, const std::string& worke
   return worker_id + ":" + net::keyed_digest(key, "jobmanager " + worker_id);
 }
 
+std::string rest_credential(std::string_view key, const std::string& access_salt) {
+  return net::keyed_digest(key, "rest " + access_salt);
+}
+
 Caller identify_jobmanager(std::string_view key, const net::Request& request) {
   const std::string given = bearer_token(request);
   const std::string worker_id = given.substr(0, given.find(':'));

@@ -56,7 +56,7 @@ net::Response get_logs(const Exchange& exchange) {
   if (exchange.services.logs == nullptr)
     return read_from_disk(exchange.services, link.framework_id, worker.record.id, bytes);
   const std::vector<logs::Page> pages =
-      exchange.services.logs->read(worker.record, link.framework_id, queries);
+      exchange.services.logs->read(worker.record, link.framework_id, queries, exchange.party());
   if (!is_paged) return json_response({{"stdout", pages[0].text}, {"stderr", pages[1].text}});
   const logs::Page& page = pages[0];
   return json_response({{"stream", stream},

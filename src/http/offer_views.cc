@@ -22,15 +22,17 @@ bool is_about_to_subscribe(const Core& core) {
 
 }  // namespace
 
-std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access) {
+std::shared_ptr<const OfferView> OfferViews::get(CoreAccess& access, const std::string& party) {
   const auto deadline = Clock::now() + kLongestRefreshWait;
   const auto view = std::make_shared<OfferView>();
   while (true) {
-    CoreAccess::Outcome copied = access.read_later([this, view, deadline](Core& core) {
-      if ((core.note_viewer() || is_about_to_subscribe(core)) && Clock::now() < deadline) return;
-      *view = {core.cluster(), core.blueprints(true), core.cordons(), core.drains()};
-      keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
-    });
+    CoreAccess::Outcome copied = access.read_later(
+        [this, view, deadline](Core& core) {
+          if ((core.note_viewer() || is_about_to_subscribe(core)) && Clock::now() < deadline) return;
+          *view = {core.cluster(), core.blueprints(true), core.cordons(), core.drains()};
+          keep(view->cluster.agents->size() >= kLargeCluster ? view : nullptr);
+        },
+        party);
     if (copied.wait_for(kLongestCoreWait) == std::future_status::timeout) {
       if (auto last = recent()) return last;
     }

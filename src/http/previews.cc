@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "offergate/codec/disclosure.h"
 #include "offergate/http/dry_run.h"
-#include "turn.h"
 
 namespace offergate::http {
 namespace {
@@ -15,7 +15,6 @@ const Json& member_of(const Json& object, const std::string& key) {
   return object.contains(key) ? object.at(key) : kAbsent;
 }
 
-// A difference ends up in the logs of pipelines, so it hides more than a reply to the owner does.
 void add_differences(const Json& before, const Json& after, const std::string& path, Json& changes) {
   if (before == after) return;
   if (before.is_object() || after.is_object()) {
@@ -28,12 +27,9 @@ void add_differences(const Json& before, const Json& after, const std::string& p
                       changes);
     return;
   }
-  const bool is_variable = ("." + path).find(".env.") != std::string::npos;
-  const bool is_secret =
-      is_variable || path.find("flink.file_conf.") != std::string::npos || is_secret_key(path);
   Json& change = changes.emplace_back(Json{{"path", path}});
-  if (!before.is_null()) change["from"] = is_secret ? Json(kHidden) : before;
-  if (!after.is_null()) change["to"] = is_secret ? Json(kHidden) : after;
+  if (!before.is_null()) change["from"] = disclosed(before, Audience::kOwnersLog, path);
+  if (!after.is_null()) change["to"] = disclosed(after, Audience::kOwnersLog, path);
 }
 
 std::string workers_that(int count, std::string_view one_does, std::string_view several_do) {
@@ -84,10 +80,10 @@ net::Response preview_response(const Exchange& exchange, Preview preview, const 
   if (exchange.dry_run() == DryRun::kFull && !preview.pools.empty()) {
     // An idle gateway knows no agent until it looks.
     exchange.offer_view();
-    const Turn turn(services.plans, "plans");
-    std::optional<Turn> large_turn;
+    const Turns::Turn turn = services.plans.take(exchange.party());
+    Turns::Turn large_turn;
     if (preview.restarts + preview.starts > kLargePlanWorkers)
-      large_turn.emplace(services.large_plans, "plans");
+      large_turn = services.large_plans.take(exchange.party());
     PlanningView view = exchange.read([](Core& core) { return core.planning_view(); });
     view.turnover = std::move(preview.turnover);
     doubts = doubts_about(exchange, view.cluster);

@@ -15,7 +15,12 @@ constexpr size_t kMostItems = 1000;
 constexpr int kFirstProtocolWithRecords = 2;
 constexpr int64_t kLargest = std::numeric_limits<int64_t>::max() / 2;
 
-std::string read_message(const Field& field) { return printable(cut_to(field.text(), kLongestMessage)); }
+// A job's own words are taken whatever they are, or its report would be refused for ever.
+std::string read_words(const Field& field, size_t longest) {
+  return printable(
+      cut_to(field.json().is_string() ? field.json().get<std::string>() : field.text(), longest));
+}
+std::string read_message(const Field& field) { return read_words(field, kLongestMessage); }
 
 StatePoint read_state(const Field& object) {
   StatePoint state;
@@ -42,7 +47,7 @@ SavepointOutcome read_outcome(const Field& object) {
 
 Duration read_millis(const Field& field) { return Duration(field.integer(0, kLargest)); }
 std::string read_path(const Field& field) { return field.name(kLongestPath); }
-std::string read_name(const Field& field) { return printable(cut_to(field.text(), kLongestName)); }
+std::string read_name(const Field& field) { return read_words(field, kLongestName); }
 bool read_flag(const Field& field) { return field.boolean(); }
 
 template <typename Target, typename Read>
@@ -104,6 +109,7 @@ JobReport read_report(const Field& object) {
       .on("origin", into(report.origin, read_state))
       .on("begun", into(report.has_begun, read_flag))
       .on("listens", into(report.listens, read_flag))
+      .on("guards_rest", into(report.guards_rest, read_flag))
       .on("jar", into(report.jar, read_name))
       .on("jar_at_source", into(report.jar_at_source, read_name))
       .on("job_id", into(report.job_id, read_name))
@@ -180,6 +186,8 @@ net::Response take_report(const Exchange& exchange) {
              {"keep_states", orders.keep_states},
              {"keep_jars", orders.keep_jars},
              {"pool_changes", orders.pool_changes}};
+  if (!orders.access_salt.empty())
+    reply["rest_token"] = rest_credential(exchange.services.credential_key, orders.access_salt);
   if (orders.start) reply["start"] = start_to_json(*orders.start);
   if (orders.savepoint) {
     reply["savepoint"] = {{"number", orders.savepoint->number},

@@ -14,6 +14,7 @@ Handler add_worker, list_workers, get_worker, stop_worker, restart_worker, list_
 Handler list_applications, create_application, get_application, replace_application, patch_application,
     delete_application, take_savepoint, restart_application, list_versions, roll_back_application;
 Handler take_report;
+Handler get_access, rotate_key;
 Handler get_logs;
 Handler list_teams, get_usage;
 Handler list_offers, get_agent, list_reservations, cordon_agent, uncordon_agent, clear_avoidance;
@@ -23,6 +24,8 @@ Handler get_status, get_health, get_readiness, list_events, register_framework, 
 // What a gateway knows by itself. `problem` says why it has no leader to ask.
 net::Response status_without_leader(const Exchange& exchange, const std::string& problem);
 Handler get_metrics, list_targets;
-Handler get_openapi, get_dashboard, get_web_file, get_pool_file, get_artifact;
+Handler get_openapi, get_dashboard, get_web_file, get_worker_file, get_pool_file, get_artifact;
+// The leader says whether a pool may have a served file, and each gateway then sends its own copy.
+net::Response with_served_file(const Exchange& exchange, net::Response response);
 
 }  // namespace offergate::http

@@ -6,7 +6,6 @@
 #include "ownership.h"
 #include "previews.h"
 #include "routes.h"
-#include "turn.h"
 #include "view_json.h"
 
 // Routes that work sizes and placements out, and store nothing.
@@ -54,9 +53,10 @@ net::Response plan_pools(const Exchange& exchange) {
   const Services& services = exchange.services;
   // An idle gateway knows no agent until it looks.
   exchange.offer_view();
-  const Turn turn(services.plans, "plans");
-  std::optional<Turn> large_turn;
-  if (exchange.request.body.size() > kLargePlanBytes) large_turn.emplace(services.large_plans, "plans");
+  const Turns::Turn turn = services.plans.take(exchange.party());
+  Turns::Turn large_turn;
+  if (exchange.request.body.size() > kLargePlanBytes)
+    large_turn = services.large_plans.take(exchange.party());
   std::vector<std::string> owners;
   const std::vector<CompiledSpecPtr> pools =
       read_pools_to_plan(exchange.body(), services.settings.admission, kMostWorkersPerPool,
@@ -67,7 +67,7 @@ net::Response plan_pools(const Exchange& exchange) {
                          });
   int workers = 0;
   for (const CompiledSpecPtr& pool : pools) workers += pool->spec->count.value_or(1);
-  if (workers > kLargePlanWorkers && !large_turn) large_turn.emplace(services.large_plans, "plans");
+  if (workers > kLargePlanWorkers && !large_turn) large_turn = services.large_plans.take(exchange.party());
   auto [view, refusals] = exchange.read([&](Core& core) {
     return std::pair(core.planning_view(), core.refusals_of(pools, owners, kMostRefusals));
   });

@@ -2,7 +2,6 @@
 
 #include "exchange.h"
 #include "routes.h"
-#include "turn.h"
 #include "viewer.h"
 
 // What each team holds now, and what it has used.
@@ -114,7 +113,7 @@ net::Response get_usage(const Exchange& exchange) {
   const bool is_csv =
       is_second(exchange, "format", {"json", "csv"}) ||
       (exchange.query("format").empty() && exchange.request.header("accept").starts_with("text/csv"));
-  const Turn turn(services.usage_reports, "usage reports");
+  const Turns::Turn turn = services.usage_reports.take(exchange.party());
   const Time now = exchange.read([](Core& core) { return core.now(); });
   UsageQuery query{.until = std::min(now, read_moment(exchange, "until", now, now)),
                    .by_pool = is_second(exchange, "by", {"team", "pool"}),

@@ -6,7 +6,7 @@
 namespace offergate::http {
 
 // What a caller sees of one owner's work. Any text that the owner wrote, or that its work produced, may hold
-// a credential. So others see none of it, apart from the fields that viewer.cc lists.
+// a credential. So others see none of it, apart from the fields that disclosure.cc lists.
 class Viewer {
  public:
   // A JobManager can ask only about its own TaskManagers.

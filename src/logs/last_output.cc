@@ -98,7 +98,7 @@ LastOutputs::Output LastOutputs::fetch(const Order& order) {
         reader_.read(order.worker, order.framework_id,
                      {{.file = kTaskManagerLog, .bytes = kBytesRead, .may_be_absent = true},
                       {.file = kStderr, .bytes = kBytesRead}},
-                     kPatience);
+                     "last outputs", kPatience);
     return {telling_lines(pages[0].text, true) + telling_lines(pages[1].text, false)};
   } catch (const Refusal& refusal) {
     return {.problem = refusal.what()};

@@ -9,9 +9,6 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-// Agents that hang must not take all of the server's threads, nor one of them all reads.
-constexpr size_t kMostReads = 128;
-constexpr size_t kMostReadsPerAgent = 16;
 constexpr size_t kLongestCharacter = 4;
 
 // How many bytes at the end belong to a character that is not complete.
@@ -50,31 +47,9 @@ std::optional<Page> read_page(mesos::Sandbox& sandbox, const Query& query, bool 
 
 }  // namespace
 
-class Reader::Turn {
- public:
-  Turn(Reader& reader, const AgentInfo& agent) : reader_(reader) {
-    const std::lock_guard lock(reader.mutex_);
-    if (reader.busy_agents_.size() >= kMostReads ||
-        reader.busy_agents_.count(agent.id) >= kMostReadsPerAgent) {
-      refuse(Kind::kUnavailable, "too many logs are being read, from {} or from all agents; try again",
-             printable(agent.hostname));
-    }
-    entry_ = reader.busy_agents_.insert(agent.id);
-  }
-  ~Turn() {
-    const std::lock_guard lock(reader_.mutex_);
-    reader_.busy_agents_.erase(entry_);
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-
- private:
-  Reader& reader_;
-  std::multiset<std::string>::iterator entry_;
-};
-
 std::vector<Page> Reader::read(const WorkerRecord& worker, const std::string& framework_id,
-                               const std::vector<Query>& queries, Duration patience) {
+                               const std::vector<Query>& queries, const std::string& party,
+                               Duration patience) {
   if (!worker.agent) return std::vector<Page>(queries.size());
   AgentInfo agent{.id = worker.agent->id,
                   .hostname = worker.agent->hostname,
@@ -89,7 +64,12 @@ std::vector<Page> Reader::read(const WorkerRecord& worker, const std::string& fr
            "the master has not given the address of agent {}; try again once GET /v1/offers lists it",
            quote(agent.hostname));
   }
-  const Turn turn(*this, agent);
+  const std::shared_ptr<void> slot = reads_.take(party);
+  const std::shared_ptr<void> slot_on_agent = reads_by_agent_.take(party, agent.id);
+  if (!slot || !slot_on_agent) {
+    refuse(Kind::kUnavailable, "too many logs are being read, from {} or from all agents; try again",
+           printable(agent.hostname));
+  }
   mesos::Sandbox sandbox(access_, agent, framework_id, worker.id, patience);
   std::vector<Page> pages;
   for (const Query& query : queries) {

@@ -44,21 +44,17 @@ Json container_info(const Container& container) {
   return info;
 }
 
-const std::optional<Container>& container_of(const TaskLaunch& task) {
-  return task.command.container ? task.command.container : task.spec->container;
-}
-
-Json program_info(const std::vector<std::string>& argv, const TaskLaunch& task) {
+Json program_info(const std::vector<std::string>& argv, const LaunchCommand& launch) {
   Json command;
   command["shell"] = false;
   command["value"] = argv.front();
   // The Docker containerizer puts `value` in front of `arguments`; Mesos's own wants argv[0] among them.
-  const bool under_docker = container_of(task) && container_of(task)->docker;
+  const bool under_docker = launch.container && launch.container->docker;
   command["arguments"] = std::vector(argv.begin() + (under_docker ? 1 : 0), argv.end());
   return command;
 }
 
-Json health_check_info(const LaunchCheck& check, const TaskLaunch& task) {
+Json health_check_info(const LaunchCheck& check, const LaunchCommand& launch) {
   // Mesos would otherwise wait 15 s before the first check.
   Json info{{"delay_seconds", 0},
             {"interval_seconds", to_seconds(check.interval)},
@@ -76,21 +72,21 @@ Json health_check_info(const LaunchCheck& check, const TaskLaunch& task) {
       break;
     case HealthCheck::Kind::kCommand:
       info["type"] = "COMMAND";
-      info["command"] = program_info(check.argv, task);
+      info["command"] = program_info(check.argv, launch);
       break;
   }
   return info;
 }
 
-Json command_info(const TaskLaunch& task) {
-  Json command = program_info(task.command.argv, task);
+Json command_info(const TaskLaunch& task, const LaunchCommand& launch) {
+  Json command = program_info(launch.argv, launch);
   if (!task.spec->user.empty()) command["user"] = task.spec->user;
-  for (const auto& [name, value] : task.command.env) {
+  for (const auto& [name, value] : launch.env) {
     Json& variable = command["environment"]["variables"].emplace_back();
     variable["name"] = name;
     variable["value"] = value;
   }
-  for (const Uri& uri : task.command.uris) {
+  for (const Uri& uri : launch.uris) {
     Json item{
         {"value", uri.value}, {"executable", uri.executable}, {"extract", uri.extract}, {"cache", uri.cache}};
     if (!uri.output_file.empty()) item["output_file"] = uri.output_file;
@@ -99,15 +95,15 @@ Json command_info(const TaskLaunch& task) {
   return command;
 }
 
-Json task_info(const TaskLaunch& task, const std::string& agent_id) {
-  Json info = task_ref({task.id, agent_id});
-  info["name"] = task.command.task_name.empty() ? task.spec->id : task.command.task_name;
+Json task_info(const TaskLaunch& task, const LaunchCommand& launch, const std::string& agent_id) {
+  Json info = task_ref({task.id(), agent_id});
+  info["name"] = launch.task_name.empty() ? task.spec->id : launch.task_name;
   info["resources"] = resources_to_json(task.resources);
-  info["command"] = command_info(task);
+  info["command"] = command_info(task, launch);
   info["kill_policy"]["grace_period"]["nanoseconds"] =
       std::chrono::nanoseconds(task.kill_grace.value_or(task.spec->kill_grace)).count();
-  if (container_of(task)) info["container"] = container_info(*container_of(task));
-  if (task.command.check) info["health_check"] = health_check_info(*task.command.check, task);
+  if (launch.container) info["container"] = container_info(*launch.container);
+  if (launch.check) info["health_check"] = health_check_info(*launch.check, launch);
   for (const auto& [key, value] : task.spec->labels)
     info["labels"]["labels"].push_back({{"key", key}, {"value", value}});
   return info;
@@ -134,7 +130,7 @@ std::string encode_subscribe(const FrameworkInfo& info, const std::string& frame
   return dump_json(message);
 }
 
-std::string encode_call(const Call& call, const std::string& framework_id) {
+std::string encode_call(const Call& call, const std::string& framework_id, const LaunchSettings& settings) {
   if (std::holds_alternative<call::ReadCapacity>(call)) return R"({"type":"GET_AGENTS"})";
   Json message;
   message["framework_id"] = id_of(framework_id);
@@ -148,7 +144,8 @@ std::string encode_call(const Call& call, const std::string& framework_id) {
                    Json& launch = body["operations"].emplace_back();
                    launch["type"] = "LAUNCH";
                    for (const TaskLaunch& task : accept.tasks)
-                     launch["launch"]["task_infos"].push_back(task_info(task, accept.agent_id));
+                     launch["launch"]["task_infos"].push_back(
+                         task_info(task, task.command(settings), accept.agent_id));
                    set("ACCEPT", std::move(body));
                  },
                  [&](const call::Decline& decline) {

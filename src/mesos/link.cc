@@ -199,7 +199,8 @@ class Link::Parts {
     if (const std::lock_guard lock(mutex_); !is_sound(stream) || !may_act()) return;
     if (const auto* read = std::get_if<call::ReadCapacity>(&call))
       return read_capacity(stream, client, *read);
-    net::Request request = scheduler_request(stream, encode_call(call, stream.framework_id));
+    net::Request request =
+        scheduler_request(stream, encode_call(call, stream.framework_id, settings_.launch));
     request.headers["Mesos-Stream-Id"] = stream.stream_id;
     const net::Response reply = client.send(request);
     if (reply.status / 100 == 2) return;
@@ -208,7 +209,7 @@ class Link::Parts {
     if (accept != nullptr && reply.status == 400 && reply.body.starts_with("Failed to")) {
       for (const TaskLaunch& task : accept->tasks)
         emit(stream,
-             event::Update{.task_id = task.id, .state = TaskState::kError, .message = describe(reply)});
+             event::Update{.task_id = task.id(), .state = TaskState::kError, .message = describe(reply)});
     }
     const std::lock_guard lock(mutex_);
     fail(stream, "a call failed: " + describe(reply), kLastWords);

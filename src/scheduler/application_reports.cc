@@ -84,6 +84,7 @@ void follow_job(const State& state, const JobReport& report, const CheckpointRep
   const bool runs = report.status == JobStatus::kRunning;
   run.job_id = report.job_id;
   run.listens = report.listens || run.listens || runs;
+  run.guards_rest = report.guards_rest;
   run.jobs = report.jobs;
   run.parallelism = runs ? report.parallelism : 0;
   if (report.checkpoints) run.is_batch = report.is_batch;

@@ -126,6 +126,7 @@ void Applier::remove(const Application& application, EndReason reason, const std
   for (const std::string& pool : {id, taskmanager_pool_id(id)})
     apply(step::RemovePool{state_.records.find_pool(pool), reason, why});
   state_.reservations.release(Purpose::kUpgrade, id);
+  state_.events.drop_messages_of(id);
   state_.applications.remove(id);
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "application_facts.h"
 #include "applier.h"
 #include "claims.h"
 #include "gang_ranks.h"
+#include "launch_target.h"
 
 namespace offergate {
 namespace {
@@ -83,6 +83,7 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
     const size_t work = decision.placements[first].demand;
     const Pool& pool = *state_.records.find_pool(snapshot.queue[work].pool());
     const bool is_gang = pool.compiled->rules.gang;
+    const bool has_cluster_key = gets_cluster_key(state_, pool);
     // The oldest workers get the first places. A gang's commands name all its workers, so they come after.
     std::vector<const Worker*> workers;
     for (; end < cuts.size() && decision.placements[end].demand == work; ++end) {
@@ -93,22 +94,19 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
         record_launch(edited, pool, *snapshot.agents.rows[decision.placements[end].node], cuts[end],
                       state_.now);
         edited.rank = rank;
+        edited.has_cluster_key = has_cluster_key;
         edited.grace = state_.settings.grace_of(*pool.spec);
       });
     }
     if (!pool.claim.places.empty()) apply({redeem_claim(pool, workers)});
-    TextMap variables = is_gang ? gang_variables(pool) : TextMap();
-    const std::string files_key = "pools/" + pool.id() + "/" + pool.files_key;
-    const std::string jobmanager =
-        address_of_jobmanager(state_, pool.spec->application, "jobmanager.rpc.port");
+    const LaunchTarget common = common_target(state_, pool);
     for (size_t i = first; i < end; ++i) {
       const Worker& worker = *workers[i - first];
-      LaunchCommand command = build_command(*pool.spec, pool.compiled->sizing, state_.settings.launch,
-                                            {worker.id, files_key, *worker.agent, cuts[i].ports, jobmanager});
-      if (is_gang) variables["OFFERGATE_RANK"] = std::to_string(worker.rank);
-      for (const auto& [name, value] : variables) command.env[name] = value;
-      launches[decision.placements[i].node].push_back(
-          {worker.id, pool.spec, std::move(command), std::move(cuts[i].pieces), worker.grace});
+      launches[decision.placements[i].node].push_back({pool.spec,
+                                                       {pool.compiled, &pool.compiled->sizing},
+                                                       target_of(state_, worker, common),
+                                                       std::move(cuts[i].pieces),
+                                                       worker.grace});
     }
   }
   state_.counters.launches += cuts.size();
@@ -126,9 +124,9 @@ TaskLaunch Applier::launch(const Decision::Spacer& spacer, const Snapshot& snaps
   state_.spacers.add(id, {snapshot.agents.nodes[spacer.node].agent->id, spec->role, spacer.size, state_.now});
   const Request request{spacer.size};
   const Request* const requests = &request;
-  return {id,
-          spec,
-          {.argv = spec->argv},
+  return {spec,
+          std::make_shared<const Sizing>(),
+          {id, snapshot.agents.rows[spacer.node]->agent},
           snapshot.agents.stocks[spacer.node]->cut({&requests, 1}).front().pieces};
 }
 
@@ -147,7 +145,7 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
     if (auto tasks = launches.extract(decline.node)) {
       Resources used;
       for (const TaskLaunch& task : tasks.mapped()) {
-        if (!state_.spacers.all().contains(task.id))
+        if (!state_.spacers.all().contains(task.id()))
           used.insert(used.end(), task.resources.begin(), task.resources.end());
       }
       state_.book.release(agent_id, ids, "accepted", used);

@@ -3,6 +3,7 @@
 #include "application_status.h"
 #include "application_versions.h"
 #include "core_parts.h"
+#include "launch_target.h"
 
 // The commands and queries for applications.
 namespace offergate {
@@ -77,7 +78,10 @@ JobOrders Core::report(const std::string& jobmanager, const JobReport& report) {
   parts_->carry_out(follow_report(state, before, report));
   parts_->advance(id);
   const Application* after = state.applications.find(id);
-  return after != nullptr && after->run.jobmanager == jobmanager ? orders_for(state, *after) : JobOrders{};
+  if (after == nullptr || after->run.jobmanager != jobmanager) return {};
+  JobOrders orders = orders_for(state, *after);
+  orders.access_salt = access_salt(state, jobmanagers_of(state, *after));
+  return orders;
 }
 
 const std::string& Core::application_of(const std::string& jobmanager) const {
@@ -86,6 +90,10 @@ const std::string& Core::application_of(const std::string& jobmanager) const {
 
 ApplicationView Core::application(const std::string& id) const {
   return view_of(parts_->state, parts_->application(id));
+}
+
+std::string Core::access_salt_of(const std::string& application) const {
+  return access_salt(parts_->state, jobmanagers_of(parts_->state, parts_->application(application)));
 }
 
 std::shared_ptr<const ApplicationSpec> Core::spec_of_application(const std::string& id) const {

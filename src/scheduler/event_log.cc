@@ -17,34 +17,48 @@ bool matches(const EventRecord& event, const EventFilter& filter) {
 }  // namespace
 
 EventLog::EventLog(std::vector<EventRecord> stored, const Time& now, OwnerOf owner_of)
-    : now_(now),
-      owner_of_(std::move(owner_of)),
-      events_(std::move_iterator(stored.begin()), std::move_iterator(stored.end())) {
-  if (events_.empty()) return;
-  last_stored_ = events_.back().number;
-  last_untracked_ = events_.front().number - 1;
+    : now_(now), owner_of_(std::move(owner_of)) {
+  for (EventRecord& event : stored) {
+    if (event.number != last_stored_ + 1) last_untracked_ = last_missing_ = event.number - 1;
+    last_stored_ = event.number;
+    numbers_.add(event.owner, event.number);
+    events_.emplace_hint(events_.end(), last_stored_, std::move(event));
+  }
 }
 
 void EventLog::add(std::string type, const std::string& pool, std::string_view message,
                    const std::string& actor, const std::string& worker) {
-  const uint64_t number = events_.empty() ? 1 : events_.back().number + 1;
-  events_.push_back({number, now_, std::move(type), pool, worker,
-                     std::string(cut_to(message, kLongestEventMessage)), actor, owner_of_(pool, worker)});
+  const uint64_t number = events_.empty() ? 1 : events_.rbegin()->first + 1;
+  EventRecord event{number,          now_,
+                    std::move(type), pool,
+                    worker,          std::string(cut_to(message, kLongestEventMessage)),
+                    actor,           owner_of_(pool, worker)};
+  numbers_.add(event.owner, number);
+  events_.emplace_hint(events_.end(), number, std::move(event));
 }
 
-void EventLog::forget_oldest() {
-  EventRecord& oldest = events_.front();
+void EventLog::drop_messages_of(const std::string& application) {
+  for (auto& [number, event] : events_) {
+    if (event.pool != application || !event.may_quote_job() || event.type == "application.deleted") continue;
+    if (!std::exchange(event.message, {}).empty() && number <= last_stored_) revised_.push_back(number);
+  }
+}
+
+void EventLog::forget(uint64_t number) {
+  EventRecord oldest = std::move(events_.extract(number).mapped());
+  last_missing_ = std::max(last_missing_, number);
   if (last_forgotten_.size() >= kMostSubjectsTracked) {
     last_forgotten_.clear();
-    last_untracked_ = oldest.number;
+    last_untracked_ = last_missing_;
   }
-  last_forgotten_[std::move(oldest.pool)] = oldest.number;
-  last_forgotten_[std::move(oldest.worker)] = oldest.number;
-  events_.pop_front();
+  for (std::string* subject : {&oldest.pool, &oldest.worker}) {
+    uint64_t& last = last_forgotten_[std::move(*subject)];
+    last = std::max(last, number);
+  }
 }
 
 bool EventLog::may_have_forgotten(uint64_t after, const EventFilter& filter) const {
-  if (events_.empty() || events_.front().number <= after + 1) return false;
+  if (last_missing_ <= after) return false;
   const std::vector<std::string> subjects = filter.worker.empty() ? filter.pools : std::vector{filter.worker};
   if (subjects.empty()) return true;
   size_t tracked = 0;
@@ -55,24 +69,24 @@ bool EventLog::may_have_forgotten(uint64_t after, const EventFilter& filter) con
     ++tracked;
   }
   if (tracked > 0 || last_untracked_ <= after) return false;
-  const auto first = std::find_if(events_.begin(), events_.end(),
-                                  [&](const EventRecord& event) { return matches(event, filter); });
-  return first == events_.end() ||
-         !(filter.worker.empty() ? first->type.ends_with(".created") : first->type == "worker.pending");
+  const auto first =
+      std::ranges::find_if(events_, [&](const auto& entry) { return matches(entry.second, filter); });
+  if (first == events_.end()) return true;
+  const std::string& type = first->second.type;
+  return !(filter.worker.empty() ? type.ends_with(".created") : type == "worker.pending");
 }
 
 EventPage EventLog::read(std::optional<uint64_t> after, size_t limit, const EventFilter& filter) const {
   EventPage page;
   const auto collect = [&](auto first, auto last) {
     for (auto event = first; event != last && !page.more; ++event) {
-      if (!matches(*event, filter)) continue;
+      if (!matches(event->second, filter)) continue;
       page.more = page.items.size() == limit;
-      if (!page.more) page.items.push_back(*event);
+      if (!page.more) page.items.push_back(event->second);
     }
   };
   if (after) {
-    const auto is_seen = [&](const EventRecord& event) { return event.number <= *after; };
-    collect(std::partition_point(events_.begin(), events_.end(), is_seen), events_.end());
+    collect(events_.upper_bound(*after), events_.end());
     page.truncated = may_have_forgotten(*after, filter);
   } else {
     collect(events_.rbegin(), events_.rend());
@@ -85,11 +99,17 @@ EventPage EventLog::read(std::optional<uint64_t> after, size_t limit, const Even
 
 void EventLog::take_changes(Changes& changes) {
   if (events_.empty()) return;
-  changes.events.assign(events_.end() - static_cast<int64_t>(events_.back().number - last_stored_),
-                        events_.end());
-  last_stored_ = events_.back().number;
-  while (events_.size() > kEventsKept) forget_oldest();
-  changes.oldest_event = events_.front().number;
+  const uint64_t stored_before = std::exchange(last_stored_, events_.rbegin()->first);
+  while (numbers_.size() > kEventsKept) {
+    const uint64_t number = numbers_.take_excess();
+    forget(number);
+    if (number <= stored_before) changes.removed_events.push_back(number);
+  }
+  for (auto entry = events_.upper_bound(stored_before); entry != events_.end(); ++entry)
+    changes.events.push_back(entry->second);
+  for (const uint64_t number : std::exchange(revised_, {})) {
+    if (events_.contains(number)) changes.revised_events.push_back(events_.at(number));
+  }
 }
 
 }  // namespace offergate

@@ -40,7 +40,7 @@ struct LimitUse {
 // A pool with the indexes that Records keeps over its workers.
 struct Pool : PoolState {
   CompiledSpecPtr compiled;
-  std::shared_ptr<const PoolSpec> previous_spec;
+  CompiledSpecPtr previous;  // Of the revision before, unless the gateway has restarted since.
   WorkerSet pending;
   WorkerSet placed;                                // Launching, running or unreachable.
   WorkerSet unready;                               // Running, but not ready.
@@ -72,7 +72,7 @@ struct Pool : PoolState {
   Rank rank() const { return compiled->rank(pending.begin()->first); }
   // Taking a change back spares the workers that it had not reached.
   std::optional<int> revision_spared_by(const WorkerSpec& next) const {
-    return previous_spec && same_workers(*previous_spec, next) ? std::optional(revision - 1) : std::nullopt;
+    return previous && same_workers(*previous->spec, next) ? std::optional(revision - 1) : std::nullopt;
   }
   // The most that it comes to hold with `workers` workers of `each` GPUs, in whichever order a rollout goes.
   Milli gpus_at(int workers, Milli each) const {

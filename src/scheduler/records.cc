@@ -29,7 +29,6 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     Pool& pool = pools_[record.spec->id];
     pool.compiled = compile_stored_spec(record.spec, settings.admission.steps);
     pool.lease_until = now + record.spec->lease.value_or(0s);
-    spec_bytes_ += pool.compiled->bytes;
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
     for (Time* until : {&pool.backoff_until, &pool.claims_rest_until}) {
@@ -104,14 +103,12 @@ const Pool& Records::add_pool(const CompiledSpecPtr& compiled, const std::string
   pool.files_key = files_key;
   pool.created_at = now_;
   pool.lease_until = now_ + pool.spec->lease.value_or(0s);
-  spec_bytes_ += compiled->bytes;
   unstored_pools_.insert(pool.id());
   return pool;
 }
 
 void Records::remove_pool(const Pool& pool) {
   book(const_cast<Pool&>(pool), 0);
-  spec_bytes_ -= pool.compiled->bytes;
   to_count_.erase(pool.serial);
   changed_.erase(pool.serial);
   unstored_pools_.insert(pool.id());
@@ -122,8 +119,8 @@ bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
   Pool& pool = const_cast<Pool&>(given);
   if (!same_but_for_count(*compiled->spec, *pool.spec)) ++pool.spec_version;
   const std::optional<int> spared = pool.revision_spared_by(*compiled->spec);
-  auto replaced = std::exchange(pool.spec, compiled->spec);
-  spec_bytes_ += compiled->bytes - std::exchange(pool.compiled, compiled)->bytes;
+  const auto replaced = std::exchange(pool.spec, compiled->spec);
+  CompiledSpecPtr previous = std::exchange(pool.compiled, compiled);
   unstored_pools_.insert(pool.id());
   note_change(pool);
   if (replaced->preemptible != pool.spec->preemptible) {
@@ -138,7 +135,7 @@ bool Records::set_spec(const Pool& given, const CompiledSpecPtr& compiled) {
   for (const auto& [serial, worker] : spared ? pool.placed : WorkerSet()) {
     if (worker->revision == spared) change(*worker, [&](Worker& edited) { edited.revision = pool.revision; });
   }
-  pool.previous_spec = std::move(replaced);
+  pool.previous = std::move(previous);
   return true;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <random>
 #include <unordered_map>
@@ -57,7 +56,6 @@ class Records {
 
   const StateCounts& counts() const { return counts_; }
   Milli gpus_in_use() const { return gpus_in_use_; }
-  int64_t spec_bytes() const { return spec_bytes_; }
   // What the owner's pools ask for.
   Milli gpus_of_owner(const std::string& owner) const;
   Allowances allowances() const;
@@ -117,16 +115,15 @@ class Records {
   std::unordered_map<std::string, WorkerSet> by_agent_;
   StateCounts counts_{};
   Milli gpus_in_use_ = 0;
-  int64_t spec_bytes_ = 0;
   std::shared_ptr<const Teams> teams_;
   std::map<std::string, Milli> gpus_asked_;  // By owner.
   std::map<std::string, LimitUse> limit_use_;
   std::map<std::string, Account, std::less<>> accounts_;
   int preemptible_workers_ = 0;
   std::map<uint64_t, int64_t> heavy_launches_;  // Weights by serial.
-  std::deque<const Worker*> ended_;
+  SharedHistory<const Worker*> ended_;
   // Their ids still matter: a client may repeat one, or the task return.
-  std::deque<const Worker*> ended_but_guarded_;
+  SharedHistory<const Worker*> ended_but_guarded_;
 
   PoolSet to_count_;
   PoolSet changed_;

@@ -68,7 +68,7 @@ const Worker& Records::add_worker(const Pool* pool, const std::string& id, Worke
 void Records::enrol(const Worker& worker, Pool* pool) {
   index(worker, pool, +1);
   if (is_final(worker.state))
-    (worker.named_by_client || worker.may_return ? ended_but_guarded_ : ended_).push_back(&worker);
+    (worker.named_by_client || worker.may_return ? ended_but_guarded_ : ended_).add(worker.owner, &worker);
   if (pool == nullptr) return;
   if (is_final(worker.state)) pool->live.erase(worker.id);
   (is_final(worker.state) ? pool->ended : pool->live).emplace(workers_.find(worker.id)->first, &worker);
@@ -158,11 +158,13 @@ void Records::note_state(Worker& worker) {
 }
 
 void Records::prune() {
-  const auto forget_old = [&](std::deque<const Worker*>& ended, size_t most, Duration longest) {
-    while (!ended.empty() && (ended.size() > most || now_ - ended.front()->changed_at > longest) &&
-           changes_.removed_workers.size() < kMostForgottenAtOnce) {
-      const Worker& worker = *ended.front();
-      ended.pop_front();
+  const auto forget_old = [&](SharedHistory<const Worker*>& ended, size_t most, Duration longest) {
+    const auto is_old = [&](const Worker* worker) { return now_ - worker->changed_at > longest; };
+    while (changes_.removed_workers.size() < kMostForgottenAtOnce) {
+      const Worker* next =
+          ended.size() > most ? ended.take_excess() : ended.take_if(is_old).value_or(nullptr);
+      if (next == nullptr) return;
+      const Worker& worker = *next;
       index(worker, nullptr, -1);
       if (const Pool* pool = pool_of(worker)) const_cast<Pool*>(pool)->ended.erase(worker.id);
       unstored_workers_.erase(worker.serial);

@@ -95,7 +95,11 @@ Steps follow_end(const State& state, const UnaskedEnd& end) {
   const bool is_unregistered = spec.flink && worker.state == kFailed && worker.health == Health::kFailing;
   const bool never_registered = is_unregistered && worker.ready_at == Time() && !spec.health_check;
   const bool is_refused_by_master = spec.placement.gang && worker.may_return;
-  const bool never_ran = !end.may_have_run && (worker.state == kLost || is_refused_by_master);
+  // The gateway was away, so its files may have been too.
+  const bool missed_files = worker.reason == EndReason::kLaunchFailed &&
+                            worker.launched_at < state.link.since &&
+                            fetches_from_gateway(spec, state.settings.launch);
+  const bool never_ran = !end.may_have_run && (worker.state == kLost || is_refused_by_master || missed_files);
   bool replaced = never_ran || never_registered || policy_replaces(spec, worker.state);
   // It already has its replacement.
   if (worker.moving && replaced) return {};

@@ -119,6 +119,10 @@ Ending ending_of(const event::Update& update, const WorkerRecord& worker, const 
   const EndReason reason = reason_of(update, worker.has_run());
   std::string message = describe_end(reason, update, worker);
   if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
+  const bool names_own_files =
+      !settings.files_url.empty() && message.find(settings.files_url) != std::string::npos;
+  if (reason == kLaunchFailed && names_own_files)
+    message += "; the agents must reach the gateway at that URL, so check advertise_url";
   if (reason == kExited && worker.health == Health::kFailing) message += "; before that, " + worker.message;
   return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty(),
           worker.state != WorkerState::kLaunching || !never_started(update, reason)};

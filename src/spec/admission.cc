@@ -60,6 +60,18 @@ void check_container(const Admission& admission, const Container& container, con
   }
 }
 
+// They reach a command through Docker's --env-file.
+void check_variables_for_docker(const WorkerSpec& spec, Faults& faults) {
+  if (spec.flink || !spec.container || !spec.container->docker) return;
+  for (const auto& [name, value] : spec.env) {
+    if (!is_one_line(value))
+      faults.push_back(
+          fmt::format("env: {} has a line break, which Docker takes only as an argument that `ps` shows; "
+                      "encode it, as with base64",
+                      quote(name)));
+  }
+}
+
 void check_uris(const WorkerSpec& spec, Faults& faults) {
   for (const Uri& uri : spec.uris) {
     if (uri.value.empty() || uri.value.starts_with('-') || has_control_characters(uri.value)) {
@@ -144,6 +156,7 @@ void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
     }
   }
   if (spec.container) check_container(*this, *spec.container, sizing, faults);
+  if (!variables_in_tasks) check_variables_for_docker(spec, faults);
   check_uris(spec, faults);
   check_ports(spec, sizing, faults);
   if (spec.health_check) check_health_check(*spec.health_check, sizing, faults);

@@ -45,6 +45,12 @@ bool is_highly_available(const TextMap& conf) {
   return !contains({"", "none", "standalone"}, lower(value_of(conf, "high-availability.type")));
 }
 
+bool serves_rest_over_tls(const TextMap& conf) {
+  const char* key =
+      conf.contains("security.ssl.rest.enabled") ? "security.ssl.rest.enabled" : "security.ssl.enabled";
+  return lower(value_of(conf, key)) == "true";
+}
+
 std::optional<std::string> legacy_total_memory(const TextMap& conf) {
   if (conf.contains("taskmanager.memory.process.size") || conf.contains("taskmanager.memory.flink.size") ||
       (conf.contains("taskmanager.memory.task.heap.size") &&

@@ -23,6 +23,9 @@ constexpr const char* kJobManagerCheckScript =
 #include "check-jobmanager.sh.inc"
     ;
 
+constexpr const char* kConfigFile = "conf/config.yaml";
+constexpr const char* kJvmOptions = "OFFERGATE_JVM_OPTIONS";
+
 constexpr Duration kCheckInterval = 2s;
 // Mesos reports no failure for this long. A JVM seldom needs more.
 constexpr Duration kStartGrace = 30s;
@@ -120,23 +123,74 @@ std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& con
 }
 
 void add_variables(const PoolSpec& spec, const LaunchSettings& settings, TextMap& env) {
-  const TextMap conf = with_current_names(spec.flink->conf);
-  env.merge(variables_of(conf, *spec.flink));
-  // Arguments show in `ps`, so secrets and free-form JVM options go into files by way of the environment.
-  std::string secrets;
-  for (const auto& [key, value] : spec.flink->conf) {
-    if (is_secret_key(key)) secrets += yaml_line(key, value);
+  // What the gateway has set so far wins.
+  for (auto& [name, value] : flink_variables(spec)) {
+    if (name == kJvmOptions || !env.contains(name)) env[name] = std::move(value);
   }
   // A pool's `env` overrides the operator's defaults, but not the pool's own fields.
-  const auto set_if_given = [&](const char* name, const std::string& value,
-                                const std::string& fallback = "") {
+  const auto set_if_given = [&](const char* name, const std::string& value, const std::string& fallback) {
     if (!value.empty()) env[name] = value;
     if (!fallback.empty()) env.emplace(name, fallback);
   };
-  set_if_given("OFFERGATE_SECRETS", secrets);
-  set_if_given("OFFERGATE_JVM_OPTIONS", jvm_option_lines(conf, env, spec.flink->is_jobmanager));
   set_if_given("FLINK_HOME", spec.flink->home, flink_home(spec, settings));
   set_if_given("JAVA_HOME", java_home_of(*spec.flink), settings.java_home);
+}
+
+// What flink.file_conf says beside its keys: JVM options and variables.
+void add_files_of_file_conf(const WorkerSpec& spec, TextMap& files) {
+  if (spec.flink->file_conf.empty()) return;
+  std::string& yaml = files[kConfigFile];
+  for (const auto& [key, value] : spec.flink->file_conf) {
+    if (!spec.flink->conf.contains(key)) yaml += yaml_line(key, value);
+  }
+  TextMap own = with_current_names(spec.flink->file_conf);
+  for (const auto& [key, value] : with_current_names(spec.flink->conf)) own.erase(key);
+  TextMap variables = variables_of(own, *spec.flink);
+  // A JobManager passes its own on, which an agent need not have. So it counts only where it exists.
+  if (own.contains("env.java.home") && spec.flink->java_home.empty())
+    variables["OFFERGATE_JAVA_HOME"] = own.at("env.java.home");
+  for (const auto& [name, value] : variables) {
+    if (is_shell_name(name)) files["conf/variables"] += fmt::format("{}={}\n", name, printable(value));
+  }
+  if (std::string lines = jvm_option_lines_beside(own, spec.env, spec.flink->is_jobmanager); !lines.empty())
+    files["conf/jvm.options"] = std::move(lines);
+}
+
+// Arguments show in `ps`, and any key may hold a credential. So those of the pool go into Flink's file, and
+// the arguments keep what the gateway has worked out.
+void move_own_keys_to_file(const PoolSpec& spec, const LaunchSettings& settings, TextMap& options,
+                           LaunchCommand& command) {
+  std::string yaml;
+  for (const auto& [key, value] : spec.flink->conf) {
+    const auto option = options.find(key);
+    if (option == options.end() || option->second != value) continue;
+    yaml += yaml_line(key, value);
+    options.erase(option);
+  }
+  if (yaml.empty()) return;
+  (settings.variables_in_tasks ? command.env["OFFERGATE_CONF"] : command.private_files[kConfigFile]) += yaml;
+}
+
+// The one certificate that a process trusts is its own, which all of the cluster share.
+void add_cluster_key(const TextMap& conf, const LaunchSettings& settings, const LaunchTarget& target,
+                     TextMap& options, LaunchCommand& command) {
+  // The sandbox's mode guards the file. Java opens none without a password.
+  constexpr const char* kPassword = "offergate";
+  constexpr const char* kKeyStore = "conf/internal.p12";
+  command.private_files[kKeyStore] =
+      settings.key_store_of(settings.sign("tls\n" + target.tls_cluster), kPassword);
+  options["security.ssl.internal.enabled"] = "true";
+  options["security.ssl.internal.key-password"] = kPassword;
+  for (const std::string store : {"security.ssl.internal.keystore", "security.ssl.internal.truststore"}) {
+    options[store] = kKeyStore;
+    options[store + "-password"] = kPassword;
+    options[store + "-type"] = "PKCS12";
+  }
+  // The REST port has the same list, and may have a user's RSA certificate.
+  const std::string given = value_of(conf, "security.ssl.algorithms");
+  options["security.ssl.algorithms"] =
+      (given.empty() ? "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_RSA_WITH_AES_128_CBC_SHA" : given) +
+      ",TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256";
 }
 
 // A task has one health check, so the pool's own becomes a command that follows ours.
@@ -180,60 +234,65 @@ LaunchCheck jobmanager_check(const TextMap& conf, const TextMap& options,
   check.kind = HealthCheck::Kind::kCommand;
   check.argv = {"/bin/sh", "-c", kJobManagerCheckScript, "offergate-check", std::to_string(silence / 1s + 1)};
   if (own) add_own_check(*own, value_of(options, "rest.bind-address"), check);
+  if (own && own->kind == HealthCheck::Kind::kHttp && own->port == "rest.port" &&
+      options.contains(kRestGuardKey))
+    check.argv.insert(check.argv.end(), {"-H", "@conf/rest-header"});
   return check;
 }
 
 }  // namespace
 
+TextMap flink_variables(const PoolSpec& spec) {
+  const TextMap conf = with_current_names(spec.flink->conf);
+  TextMap variables = spec.env;
+  variables.merge(variables_of(conf, *spec.flink));
+  // Free-form options would show in `ps` as arguments, so the script writes them to a file.
+  if (std::string lines = jvm_option_lines(conf, variables, spec.flink->is_jobmanager); !lines.empty())
+    variables[kJvmOptions] = std::move(lines);
+  return variables;
+}
+
 void add_flink(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings& settings,
                const LaunchTarget& target, LaunchCommand& command) {
   const TextMap conf = merged_conf(*spec.flink);
-  const TextMap options = sizing.jobmanager ? jobmanager_options(spec, conf, sizing, settings, target)
-                                            : taskmanager_options(spec, conf, sizing, target);
-  command.argv = {"/bin/sh", "-c", kStartScript,
-                  sizing.jobmanager ? "offergate-jobmanager" : "offergate-taskmanager"};
-  for (std::string& argument : java_arguments(spec, conf, sizing, options))
-    command.argv.push_back(std::move(argument));
-  add_variables(spec, settings, command.env);
+  TextMap options = sizing.jobmanager ? jobmanager_options(spec, conf, sizing, settings, target)
+                                      : taskmanager_options(spec, conf, sizing, target);
+  if (!target.tls_cluster.empty()) add_cluster_key(conf, settings, target, options, command);
   if (sizing.jobmanager) {
     command.check = jobmanager_check(conf, options, command.check);
-    if (settings.credential_of)
-      command.env["OFFERGATE_CREDENTIAL"] = settings.credential_of(target.worker_id);
+    command.private_files["conf/credential"] = settings.credential_of(target.worker_id);
     if (settings.driver) command.uris.push_back(*settings.driver);
   } else {
     command.check = registration_check(spec, conf, options, command.check);
     if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);
   }
-
+  add_files_of_file_conf(spec, command.private_files);
+  move_own_keys_to_file(spec, settings, options, command);
+  command.argv = {"/bin/sh", "-c", kStartScript,
+                  sizing.jobmanager ? "offergate-jobmanager" : "offergate-taskmanager"};
+  for (std::string& argument : java_arguments(spec, conf, sizing, options))
+    command.argv.push_back(std::move(argument));
+  add_variables(spec, settings, command.env);
   if (uses_served_flink(spec, settings))
     command.uris.insert(command.uris.end(), settings.flink_files.begin(), settings.flink_files.end());
-  for (const auto& [name, text] : pool_files(spec)) {
-    command.uris.push_back({.value = fmt::format("{}/{}/{}", settings.files_url, target.files_key, name),
-                            .output_file = "conf/" + name,
-                            .extract = false});
-  }
 }
 
-TextMap pool_files(const WorkerSpec& spec) {
-  if (!spec.flink || spec.flink->file_conf.empty()) return {};
-  std::string yaml;
-  for (const auto& [key, value] : spec.flink->file_conf) {
-    if (!spec.flink->conf.contains(key)) yaml += yaml_line(key, value);
-  }
-  TextMap own = with_current_names(spec.flink->file_conf);
-  for (const auto& [key, value] : with_current_names(spec.flink->conf)) own.erase(key);
-  TextMap variables = variables_of(own, *spec.flink);
-  // A JobManager passes its own on, which an agent need not have. So it counts only where it exists.
-  if (own.contains("env.java.home") && spec.flink->java_home.empty())
-    variables["OFFERGATE_JAVA_HOME"] = own.at("env.java.home");
-  std::string lines;
-  for (const auto& [name, value] : variables) {
-    if (is_shell_name(name)) lines += fmt::format("{}={}\n", name, printable(value));
-  }
-  TextMap files{{"config.yaml", yaml + "\n"},
-                {"jvm.options", jvm_option_lines_beside(own, spec.env, spec.flink->is_jobmanager) + "\n"}};
-  if (!lines.empty()) files["variables"] = lines;
-  return files;
+bool fetches_flink_files(const PoolSpec& spec, const LaunchSettings& settings) {
+  return !spec.application.empty() || !spec.flink->file_conf.empty() || uses_served_flink(spec, settings) ||
+         (!settings.variables_in_tasks && !spec.flink->conf.empty());
+}
+
+bool decides_on_tls(const FlinkSpec& flink) {
+  const TextMap conf = merged_conf(flink);
+  return conf.contains("security.ssl.internal.enabled") || conf.contains("security.ssl.enabled");
+}
+
+bool guards_rest_port(const FlinkSpec& flink, const LaunchSettings& settings) {
+  const TextMap conf = merged_conf(flink);
+  const bool asks_for_certificates =
+      serves_rest_over_tls(conf) &&
+      lower(value_of(conf, "security.ssl.rest.authentication-enabled")) == "true";
+  return settings.closes_flink_ports && !asks_for_certificates;
 }
 
 std::string explain_start_failure(const WorkerSpec& spec, const LaunchSettings& settings, int status) {

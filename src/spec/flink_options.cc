@@ -32,7 +32,7 @@ void bind_for(const std::string& host, const TextMap& conf, const char* key, Tex
 void set_addresses(const TextMap& conf, const LaunchTarget& target, TextMap& options) {
   std::string host = value_of(conf, "taskmanager.host");
   if (host.empty()) {
-    host = options["taskmanager.host"] = host_of(target.agent);
+    host = options["taskmanager.host"] = host_of(*target.agent);
   } else if (const auto given = options.find("taskmanager.host"); given != options.end()) {
     for (size_t at = 0; (at = given->second.find(kTaskName)) != std::string::npos;)
       given->second.replace(at, kTaskName.size(), dns_label(target.worker_id));
@@ -43,7 +43,7 @@ void set_addresses(const TextMap& conf, const LaunchTarget& target, TextMap& opt
 void add_own_keys(const PoolSpec& spec, const TextMap& conf, TextMap& options) {
   for (const auto& [key, value] : spec.flink->file_conf) options.erase(key);
   for (const auto& [key, value] : spec.flink->conf) {
-    if (!is_secret_key(key) && !is_jvm_options_key(key)) options[key] = value;
+    if (!is_jvm_options_key(key)) options[key] = value;
   }
   for (const char* key : kKeysOfFiles) {
     const std::string path = value_of(conf, key);
@@ -86,7 +86,7 @@ std::string fetched_copy(const WorkerSpec& spec, const std::string& path) {
 // Defaults, then the user's keys, then what must be exactly so.
 TextMap taskmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
                             const LaunchTarget& target) {
-  TextMap options{{"internal.taskmanager.node-id", target.agent.id}};
+  TextMap options{{"internal.taskmanager.node-id", target.agent->id}};
   if (sizing.request.scalars.gpus > 0) {
     options["external-resource.gpu.driver-factory.class"] =
         "org.apache.flink.externalresource.gpu.GPUDriverFactory";
@@ -112,7 +112,7 @@ TextMap jobmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizi
                            const LaunchSettings& settings, const LaunchTarget& target) {
   TextMap options;
   add_own_keys(spec, conf, options);
-  const std::string& host = host_of(target.agent);
+  const std::string& host = host_of(*target.agent);
   options["jobmanager.rpc.address"] = options["rest.address"] = host;
   bind_for(host, conf, "jobmanager.bind-host", options);
   // The gateway does not need the REST port, so a user may keep it on localhost.
@@ -125,6 +125,7 @@ TextMap jobmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizi
   std::string& urls = options["offergate.url"] = settings.driver_url;
   for (const std::string& url : settings.standby_urls ? settings.standby_urls() : std::vector<std::string>())
     urls += "," + url + "/driver";
+  if (guards_rest_port(*spec.flink, settings)) options[kRestGuardKey] = "true";
   options["offergate.token-file"] = "conf/credential";
   options["offergate.cluster-id"] = taskmanager_pool_id(spec.application);
   return options;

@@ -5,6 +5,9 @@
 // What a TaskManager or a JobManager is told in Flink's own keys.
 namespace offergate {
 
+// Makes the driver ask REST clients for the application's credential.
+constexpr const char* kRestGuardKey = "offergate.guard-rest";
+
 inline const std::string& host_of(const AgentInfo& agent) {
   return agent.ip.empty() ? agent.hostname : agent.ip;
 }

@@ -6,7 +6,9 @@
 
 #include "flink_launch.h"
 #include "flink_options.h"
+#include "offergate/spec/file_keys.h"
 #include "offergate/spec/shell_words.h"
+#include "private_launch.h"
 
 namespace offergate {
 namespace {
@@ -26,16 +28,6 @@ bool under_docker(const WorkerSpec& spec) { return spec.container && spec.contai
 void run_through(const char* script, LaunchCommand& command, const std::vector<std::string>& arguments = {}) {
   command.argv.insert(command.argv.begin(), arguments.begin(), arguments.end());
   command.argv.insert(command.argv.begin(), {"/bin/sh", "-c", script, "offergate"});
-}
-
-// Mesos makes a query part of the file's name, and then takes no archive for one. Its cache does the same
-// whatever the output file is.
-Uri without_query_in_name(Uri uri) {
-  const std::string place = place_in_sandbox({.value = uri.value});
-  if (place.empty() || uri.value.ends_with("/" + place) || uri.value == place) return uri;
-  uri.output_file = place_in_sandbox(uri);
-  uri.cache = uri.cache && (!uri.extract || uri.executable);
-  return uri;
 }
 
 // Mesos has no volume without a source, so a folder in the sandbox becomes one.
@@ -73,7 +65,7 @@ void take_over_docker_image(Container& container, LaunchCommand& command) {
 
 // Only the agent knows a sandbox's path. Docker sets a HOME itself, and so does a TaskManager's start script.
 void add_home(const WorkerSpec& spec, LaunchCommand& command) {
-  if (spec.flink || under_docker(spec) || command.env.contains("HOME")) return;
+  if (spec.flink || under_docker(spec)) return;
   const auto is_kept_by_shell = [](const auto& variable) { return is_shell_name(variable.first); };
   if (has_image(spec)) {
     command.env["HOME"] = kSandboxInImage;
@@ -83,6 +75,8 @@ void add_home(const WorkerSpec& spec, LaunchCommand& command) {
     command.env["HOME"] = "/proc/self/cwd";
   }
 }
+
+TextMap own_variables(const PoolSpec& spec) { return spec.flink ? flink_variables(spec) : spec.env; }
 
 // From "Command exited with status 3", or -1.
 int exit_status_in(std::string_view message) {
@@ -108,20 +102,29 @@ LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const La
   command.env["OFFERGATE_POOL"] = spec.id;
   for (size_t i = 0; i < spec.ports.size(); ++i)
     command.env[fmt::format("PORT{}", i)] = std::to_string(target.ports[i]);
-  for (const Uri& uri : spec.uris) command.uris.push_back(without_query_in_name(uri));
-  for (const std::string& name : spec.files) {
-    if (const auto found = settings.named_files.find(name); found != settings.named_files.end())
-      command.uris.push_back(found->second);
+  if (target.gang_variables) {
+    for (const auto& [name, value] : *target.gang_variables) command.env[name] = value;
+    command.env["OFFERGATE_RANK"] = std::to_string(target.rank);
   }
+  command.uris = downloads_of(spec, settings, target.salt);
   if (spec.health_check) {
     const std::optional<size_t> port = sizing.find_port(spec.health_check->port);
     command.check = {*spec.health_check, port ? target.ports[*port] : 0};
   }
   if (spec.flink) add_flink(spec, sizing, settings, target, command);
-  add_home(spec, command);
+  const bool has_own_home = command.env.contains("HOME");
+  if (!settings.variables_in_tasks) move_to_file(own_variables(spec), spec, command);
+  add_downloads_of_private_files(settings, target, command);
+  if (!has_own_home) add_home(spec, command);
   if (command.container) give_volumes_a_source(*command.container, command);
   if (spec.flink && under_docker(spec)) take_over_docker_image(*command.container, command);
   return command;
+}
+
+bool fetches_from_gateway(const PoolSpec& spec, const LaunchSettings& settings) {
+  if (!spec.files.empty() || (spec.flink && fetches_flink_files(spec, settings))) return true;
+  const auto is_secret = [](const Uri& uri) { return has_credentials(uri.value); };
+  return !settings.variables_in_tasks && (!spec.env.empty() || std::ranges::any_of(spec.uris, is_secret));
 }
 
 std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message) {

@@ -1,7 +1,6 @@
 #include "offergate/spec/pool_spec.h"
 
 #include <algorithm>
-#include <array>
 
 #include "offergate/base/error.h"
 
@@ -22,17 +21,6 @@ std::string place_in_sandbox(const Uri& uri) {
   const bool has_query = uri.value.starts_with("http://") || uri.value.starts_with("https://");
   const std::string path = uri.value.substr(0, has_query ? uri.value.find_first_of("?#") : std::string::npos);
   return path.substr(path.rfind('/') + 1);
-}
-
-bool is_secret_key(std::string_view key) {
-  constexpr std::array kWords{"password",    "secret",       "fs.azure.account.key",
-                              "apikey",      "api-key",      "auth-params",
-                              "service-key", "token",        "basic-auth",
-                              "jaas.config", "http-headers", "access-key",
-                              "access.key",  "accesskey",    "credential"};
-  const std::string folded = lower(key);
-  return std::any_of(kWords.begin(), kWords.end(),
-                     [&](const char* word) { return folded.find(word) != std::string::npos; });
 }
 
 }  // namespace offergate

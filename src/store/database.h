@@ -29,9 +29,15 @@ class Database {
   virtual void transact(const std::function<void()>& write) = 0;
   virtual void run(const std::string& sql, const Row& arguments) = 0;
   // `sql` has one `= ?`.
-  virtual void run_for_each(const std::string& sql, const std::vector<std::string>& values) = 0;
+  virtual void run_for_each(const std::string& sql, const std::vector<Cell>& values) = 0;
+  void run_for_each(const std::string& sql, const std::vector<std::string>& values) {
+    run_for_each(sql, std::vector<Cell>(values.begin(), values.end()));
+  }
   // Each takes the place of the row with its key. No two have the same.
   virtual void put(const Table& table, const std::vector<Row>& rows) = 0;
+
+  // Outside a transaction. Leaves no deleted row in the database's own files, or else returns false.
+  virtual bool scrub() { return true; }
 };
 
 }  // namespace offergate

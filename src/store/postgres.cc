@@ -54,7 +54,8 @@ std::string in_own_dialect(std::string sql) {
 
 std::string migrations_from(int format) {
   std::string sql;
-  for (; format < Store::kSchemaVersion; ++format) sql += in_own_dialect(migration_from(format).sql);
+  for (; format < Store::kSchemaVersion; ++format)
+    sql += in_own_dialect(migration_from(format).sql) + migration_from(format).postgres_only;
   return sql + fmt::format("UPDATE leadership SET format = {};", Store::kSchemaVersion);
 }
 
@@ -113,11 +114,11 @@ void PostgresDatabase::run(const std::string& sql, const Row& arguments) {
   statements_ += with_arguments(sql, arguments) + ";";
 }
 
-void PostgresDatabase::run_for_each(const std::string& sql, const std::vector<std::string>& values) {
+void PostgresDatabase::run_for_each(const std::string& sql, const std::vector<Cell>& values) {
   if (values.empty()) return;
   std::vector<Row> rows;
   rows.reserve(values.size());
-  for (const std::string& value : values) rows.push_back({value});
+  for (const Cell& value : values) rows.push_back({value});
   append_array(statements_ += sql.substr(0, sql.find('?')) + "ANY(", rows, 0);
   statements_ += ")" + sql.substr(sql.find('?') + 1) + ";";
 }

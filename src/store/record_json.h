@@ -64,6 +64,7 @@ void members(Is<Run> auto& run, const auto& visit) {
   visit("restored_from", run.restored_from);
   visit("job_id", run.job_id);
   visit("listens", run.listens);
+  visit("guards_rest", run.guards_rest);
   visit("is_batch", run.is_batch);
   visit("jobs", run.jobs);
   visit("parallelism", run.parallelism);

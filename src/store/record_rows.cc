@@ -19,7 +19,8 @@ constexpr size_t kStintsPrunedAtOnce = 1000;
 // Each `columns` lists a record's members in the order of its table, for both reading and writing.
 template <typename Record, typename Visit>
 void framework_columns(Record& framework, Visit&& visit) {
-  visit(framework.id, framework.user, framework.principal, framework.in_process, framework.tearing_down);
+  visit(framework.id, framework.user, framework.principal, framework.in_process, framework.tearing_down,
+        framework.access_key);
 }
 template <typename Record, typename Visit>
 void pool_columns(Record& pool, std::string& id, Visit&& visit) {
@@ -33,7 +34,7 @@ void worker_columns(Record& worker, std::string& agent_id, std::string& ports, V
         worker.mem, worker.gpus, worker.message, worker.created_at, worker.launched_at, worker.changed_at,
         worker.named_by_client, worker.moving, worker.may_return, worker.owner, worker.health,
         worker.ready_at, worker.proven, worker.reason, worker.rank, worker.preemptible, worker.grace,
-        worker.owned_since);
+        worker.owned_since, worker.has_cluster_key);
 }
 template <typename Record, typename Visit>
 void event_columns(Record& event, Visit&& visit) {
@@ -100,8 +101,13 @@ std::string ports_to_text(const WorkerRecord& worker) {
 
 FrameworkRecord read_framework(Database& database) {
   FrameworkRecord framework;
-  read_rows(database, R"(SELECT id, "user", principal, in_process, tearing_down FROM framework)",
-            [&](auto row) { framework_columns(framework, row); });
+  // A shared database is read before its leader has migrated it, and then lacks the last column.
+  database.each_row("SELECT * FROM framework", {}, [&](Row& row) {
+    size_t index = 1;
+    framework_columns(framework, [&](auto&... members) {
+      ((index < row.size() ? from_cell(row[index++], members) : void()), ...);
+    });
+  });
   return framework;
 }
 
@@ -111,14 +117,17 @@ void RecordRows::write_pools(const Changes& changes) {
   for (const std::string& id : changes.removed_pools) written_specs_.erase(id);
   std::vector<Row> specs;
   std::vector<Row> pools;
+  size_t new_pools = 0;
   for (const PoolRecord& pool : changes.pools) {
     std::string id = pool.spec->id;
+    if (!written_specs_.contains(id)) ++new_pools;
     if (std::exchange(written_specs_[id], {pool.serial, pool.spec}) != std::pair(pool.serial, pool.spec)) {
       outdated.push_back(id);
       specs.push_back(row_of(pool.serial, dump_json(pool_to_json(*pool.spec, Secrets::kStored))));
     }
     pool_columns(pool, id, adding_to(pools));
   }
+  has_dropped_spec_ |= outdated.size() > new_pools;
   database_.run_for_each("DELETE FROM specs WHERE pool IN (SELECT serial FROM pools WHERE id = ?)", outdated);
   database_.run_for_each("DELETE FROM pools WHERE id = ?", changes.removed_pools);
   database_.put(table::kSpecs, specs);
@@ -140,6 +149,7 @@ void RecordRows::write_versions(const ApplicationRecord& application, std::vecto
   for (const auto& version : written.history) {
     if (versions.find(version->number) == nullptr) forgotten.push_back(key_of(*version));
   }
+  has_dropped_spec_ |= !forgotten.empty();
   database_.run_for_each("DELETE FROM application_versions WHERE id = ?", forgotten);
   for (const auto& version : versions.history) {
     if (written.find(version->number) != version.get())
@@ -217,12 +227,14 @@ void RecordRows::write_history(const Changes& changes) {
         row_of(changes.oldest_stint, kStintsPrunedAtOnce + stints.size()));
   }
   std::vector<Row> events;
-  for (const EventRecord& event : changes.events) {
-    if (event.number >= changes.oldest_event) event_columns(event, adding_to(events));
+  for (const auto* some : {&changes.events, &changes.revised_events}) {
+    for (const EventRecord& event : *some) event_columns(event, adding_to(events));
   }
   database_.put(table::kEvents, events);
-  if (!changes.events.empty())
-    database_.run("DELETE FROM events WHERE number < ?", row_of(changes.oldest_event));
+  std::vector<Cell> removed;
+  removed.reserve(changes.removed_events.size());
+  for (const uint64_t number : changes.removed_events) removed.push_back(to_cell(number));
+  database_.run_for_each("DELETE FROM events WHERE number = ?", removed);
 }
 
 void RecordRows::write_hosts(const Changes& changes) {

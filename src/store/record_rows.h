@@ -18,6 +18,9 @@ class RecordRows {
 
   StoredState read();
   void commit(const Changes& changes);
+  // Whether the database's files may still hold a spec that is gone.
+  bool has_dropped_spec() const { return has_dropped_spec_; }
+  void note_scrubbed() { has_dropped_spec_ = false; }
 
  private:
   void write_pools(const Changes& changes);
@@ -37,6 +40,7 @@ class RecordRows {
   std::map<std::string, Versions> written_versions_;       // By application.
   std::map<std::string, std::string> written_identities_;  // Likewise.
   std::optional<size_t> removals_;                         // Of workers, since the agents were last swept.
+  bool has_dropped_spec_ = true;  // The last process may have been killed before it could scrub.
 };
 
 }  // namespace offergate

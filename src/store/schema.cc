@@ -77,7 +77,15 @@ CREATE TABLE application_versions (id TEXT PRIMARY KEY, application TEXT NOT NUL
 CREATE INDEX versions_by_application ON application_versions (application);
 ALTER TABLE events ADD COLUMN owner TEXT NOT NULL DEFAULT '';
 UPDATE events SET owner = coalesce((SELECT owner FROM pools WHERE id = events.pool AND created_at <= events.time), '');
-)sql"}}};
+)sql"},
+     {R"sql(
+ALTER TABLE framework ADD COLUMN access_key TEXT NOT NULL DEFAULT '';
+ALTER TABLE workers ADD COLUMN has_cluster_key INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX long_stints_by_end ON stints (ended) WHERE ended - began > 86400000;
+)sql",
+      "",
+      // Under a publication, rows of a table without a key could not be deleted.
+      "ALTER TABLE stints REPLICA IDENTITY FULL;"}}};
 
 }  // namespace
 

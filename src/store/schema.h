@@ -10,6 +10,7 @@ namespace offergate {
 struct Migration {
   const char* sql;
   const char* sqlite_only = "";  // Mends rows of formats that PostgreSQL never had.
+  const char* postgres_only = "";
 };
 const Migration& migration_from(int from);
 

@@ -17,6 +17,7 @@ namespace offergate {
 namespace {
 
 constexpr int kApplicationId = 0x6f666774;
+constexpr int kBusyMilliseconds = 1000;
 
 int open_private(const std::filesystem::path& file) {
   const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -114,7 +115,8 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
   refuse_foreign_log(file);
   try {
     if (!std::filesystem::exists(file)) create_database(file, Store::kSchemaVersion);
-    auto database = std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, 1000);
+    auto database =
+        std::make_unique<SQLite::Database>(file.string(), SQLite::OPEN_READWRITE, kBusyMilliseconds);
     // Closing would otherwise fold the log into a file that we have refused.
     sqlite3_db_config(database->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     const int version = checked_version(*database, file);
@@ -122,6 +124,8 @@ std::unique_ptr<SQLite::Database> open_database(const std::filesystem::path& fil
     make_private(file);
     database->exec(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    // Specs hold credentials. Only some builds of SQLite overwrite what is deleted by default.
+    database->exec("PRAGMA secure_delete = ON");
     migrate(*database, version);
     return database;
   } catch (const SQLite::Exception& error) {
@@ -181,8 +185,16 @@ void SqliteDatabase::transact(const std::function<void()>& write) {
 
 void SqliteDatabase::run(const std::string& sql, const Row& arguments) { bound(sql, arguments).exec(); }
 
-void SqliteDatabase::run_for_each(const std::string& sql, const std::vector<std::string>& values) {
-  for (const std::string& value : values) run(sql, {value});
+void SqliteDatabase::run_for_each(const std::string& sql, const std::vector<Cell>& values) {
+  for (const Cell& value : values) run(sql, {value});
+}
+
+bool SqliteDatabase::scrub() {
+  database_->setBusyTimeout(0);
+  const int result = sqlite3_wal_checkpoint_v2(database_->getHandle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE,
+                                               nullptr, nullptr);
+  database_->setBusyTimeout(kBusyMilliseconds);
+  return result == SQLITE_OK;
 }
 
 void SqliteDatabase::put(const Table& table, const std::vector<Row>& rows) {

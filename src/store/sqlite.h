@@ -44,8 +44,9 @@ class SqliteDatabase : public Database {
   void each_row(const std::string& sql, const Row& arguments, const std::function<void(Row&)>& read) override;
   void transact(const std::function<void()>& write) override;
   void run(const std::string& sql, const Row& arguments) override;
-  void run_for_each(const std::string& sql, const std::vector<std::string>& values) override;
+  void run_for_each(const std::string& sql, const std::vector<Cell>& values) override;
   void put(const Table& table, const std::vector<Row>& rows) override;
+  bool scrub() override;
 
  private:
   SQLite::Statement& bound(const std::string& sql, const Row& arguments);

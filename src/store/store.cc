@@ -60,6 +60,10 @@ void Store::commit(const Changes& changes) {
   if (!changes.empty()) parts_->rows.commit(changes);
 }
 
+void Store::scrub() {
+  if (parts_->rows.has_dropped_spec() && parts_->database->scrub()) parts_->rows.note_scrubbed();
+}
+
 void Store::probe() {
   Database& database = *parts_->database;
   // SQLite leaves out a write that changes no byte.

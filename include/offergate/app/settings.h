@@ -44,6 +44,7 @@ struct Settings {
   std::string database;  // A PostgreSQL URL. Empty for SQLite in `data_dir`.
   std::string peer_url;
   Duration leader_lease = 3s;
+  bool opens_flink_ports = false;
 
   bool has_built_in_master() const { return master == "local"; }
 };

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <semaphore>
 #include <string>
 
 #include "offergate/http/artifacts.h"
@@ -12,9 +10,11 @@
 #include "offergate/http/forwarder.h"
 #include "offergate/http/guard.h"
 #include "offergate/http/offer_views.h"
+#include "offergate/http/turns.h"
 #include "offergate/logs/last_output.h"
 #include "offergate/model/usage.h"
 #include "offergate/net/message.h"
+#include "offergate/net/slots.h"
 #include "offergate/scheduler/settings.h"
 
 namespace offergate::http {
@@ -42,12 +42,13 @@ struct Services {
   std::function<Usage(const UsageQuery&)> usage;
   Forwarder* forwarder = nullptr;  // Set where gateways share a database.
   mutable OfferViews offer_views;
-  mutable std::atomic<int> downloads = 0;
-  mutable std::counting_semaphore<> plans{4};
-  mutable std::counting_semaphore<> large_plans{1};
-  mutable std::counting_semaphore<> usage_reports{2};
-  mutable std::counting_semaphore<> waits{
-      8};  // Requests that keep their thread until a JobManager has answered.
+  // Each of these two is a quarter of the server's threads.
+  mutable net::Slots requests{256, 16};  // Of all but the operator.
+  mutable net::Slots downloads{256, 8};  // By the agent's address.
+  mutable Turns plans{4, "plans"};
+  mutable Turns large_plans{1, "plans"};
+  mutable Turns usage_reports{2, "usage reports"};
+  mutable Turns waits{8, "waits"};  // Requests that keep their thread until a JobManager has answered.
 };
 
 // Answers one request. Many threads may call it at once.

@@ -22,13 +22,17 @@ class Artifacts {
   // `by_content` reads each file through, so that its URL is the same on every machine that has it.
   void publish(const std::string& base_url, const std::string& secret, LaunchSettings& launch,
                bool by_content = false);
+  // Of Flink's files and the driver, which every team gets.
   std::optional<std::filesystem::path> find(const std::string& key, const std::string& name) const;
+  // Of the named files, which have no URL but that of a pool.
+  std::optional<std::filesystem::path> find_named(const std::string& version) const;
 
  private:
   std::map<std::string, std::filesystem::path> flink_files_;  // By their place in the sandbox.
   TextMap named_files_;
   std::filesystem::path driver_;
   std::map<std::string, std::filesystem::path> published_;
+  std::map<std::string, std::filesystem::path> named_by_version_;
 };
 
 }  // namespace offergate::http

@@ -26,6 +26,10 @@ class NotLeading : public Refusal {
   NotLeading() : Refusal(Kind::kUnavailable, "this gateway no longer leads; try again") {}
 };
 
+// Requests share what is scarce by party: a team, a reader, an application's JobManager or the operator. The
+// gateway's own jobs, probes and the agents' fetchers count as the operator's.
+constexpr const char* kOperatorParty = "";
+
 // The way from a request's thread to the core's. What `job` throws reaches the caller.
 class CoreAccess {
  public:
@@ -43,10 +47,10 @@ class CoreAccess {
   // False on a standby, where jobs throw NotLeading.
   virtual bool leads() const { return true; }
   // `job` sees only what is stored, and changes nothing that needs storing.
-  virtual Outcome read_later(Job job) = 0;
-  void read(const Job& job) { await(read_later(job)); }
+  virtual Outcome read_later(Job job, const std::string& party) = 0;
+  void read(const Job& job, const std::string& party) { await(read_later(job, party)); }
   // Returns once the changes are on disk. Refuses as unavailable when they cannot be stored.
-  virtual void write(const Job& job) = 0;
+  virtual void write(const Job& job, const std::string& party) = 0;
   // Why changes cannot be stored now, or "".
   virtual std::string store_problem() const = 0;
   virtual LoopStatistics statistics() const { return {}; }

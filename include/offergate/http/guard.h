@@ -49,12 +49,17 @@ std::string jobmanager_credential(std::string_view key, const std::string& worke
 // Refuses any other token. The caller's name is the worker's id.
 Caller identify_jobmanager(std::string_view key, const net::Request& request);
 
+// What the REST port of an application's JobManager asks of its clients.
+std::string rest_credential(std::string_view key, const std::string& access_salt);
+
 // Decides who is calling. Any thread may use it.
 class Guard {
  public:
   // Refuses settings that would leave the gateway open to the network.
   Guard(GuardSettings settings, std::vector<Token> tokens, Teams teams = {});
 
+  // Whether it tells callers apart, by tokens or by a proxy's word.
+  bool knows_callers() const { return has_tokens_ || settings_.proxy_authenticates; }
   void replace_tokens(std::vector<Token> tokens);
   void replace_teams(std::shared_ptr<const Teams> teams);
   std::shared_ptr<const Teams> teams() const;

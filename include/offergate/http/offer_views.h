@@ -22,7 +22,7 @@ class OfferViews {
  public:
   // Waits a moment for the master when the view is too old to show. One round of launches on a large
   // cluster can occupy the core for long, and then the last copy is given at once.
-  std::shared_ptr<const OfferView> get(CoreAccess& core);
+  std::shared_ptr<const OfferView> get(CoreAccess& access, const std::string& party);
   // For a change that the next reader must see.
   void forget() { keep(nullptr); }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "offergate/mesos/sandbox.h"
 #include "offergate/model/records.h"
+#include "offergate/net/slots.h"
 
 namespace offergate::logs {
 
@@ -40,17 +39,19 @@ class Reader {
       : access_(std::move(access)), only_agent_(std::move(only_agent)) {}
 
   // One page for each query; empty ones before the worker has a sandbox. Refuses as kGone when the sandbox
-  // is pruned, kPeerFailed when the agent fails, and kUnavailable when too many reads are under way.
+  // is pruned, kPeerFailed when the agent fails, and kUnavailable when `party` has too many reads under way.
   std::vector<Page> read(const WorkerRecord& worker, const std::string& framework_id,
-                         const std::vector<Query>& queries, Duration patience = 10s);
+                         const std::vector<Query>& queries, const std::string& party,
+                         Duration patience = 10s);
 
  private:
-  class Turn;
+  static constexpr int kReadsKeptForEach = 4;
 
   const mesos::AgentAccess access_;
   const std::optional<net::Endpoint> only_agent_;
-  std::mutex mutex_;
-  std::multiset<std::string> busy_agents_;  // Once for each read.
+  // Agents that hang must not take all of the server's threads, nor one of them all reads.
+  net::Slots reads_{128, kReadsKeptForEach};
+  net::Slots reads_by_agent_{16, kReadsKeptForEach};
 };
 
 }  // namespace offergate::logs

@@ -19,6 +19,7 @@ struct LinkSettings {
   std::string authorization_file;  // Holds that header's value, in place of the secret. It may change.
   std::string certificate_file;    // With `key_file`, for a master that asks for one.
   std::string key_file;
+  LaunchSettings launch;
   // If set, it is asked just before each SUBSCRIBE and each call, and none is sent once it is false.
   std::function<bool()> may_act;
 

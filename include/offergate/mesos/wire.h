@@ -21,7 +21,8 @@ struct FrameworkInfo {
 
 // With every role suppressed. An empty `framework_id` registers a new framework.
 std::string encode_subscribe(const FrameworkInfo& info, const std::string& framework_id);
-std::string encode_call(const Call& call, const std::string& framework_id);
+std::string encode_call(const Call& call, const std::string& framework_id,
+                        const LaunchSettings& settings = {});
 
 // An event of an unknown type is Ignored, since a newer master may add some.
 Event decode_event(std::string_view record);

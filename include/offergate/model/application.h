@@ -48,7 +48,8 @@ struct Run {
   int64_t number = 0;      // Of the last one that might run.
   std::string restored_from;
   std::string job_id;
-  bool listens = false;  // On Flink's REST port.
+  bool listens = false;      // On Flink's REST port.
+  bool guards_rest = false;  // It asks its REST clients for the application's credential.
   bool is_batch = false;
   std::optional<int> jobs;  // That have not ended. A driver of the released main does not count them.
   int parallelism = 0;

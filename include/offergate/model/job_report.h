@@ -53,6 +53,7 @@ struct JobReport {
   StatePoint origin;
   bool has_begun = false;  // A task may have run.
   bool listens = false;
+  bool guards_rest = false;
   std::string jar;  // Both are digests.
   std::string jar_at_source;
   std::string job_id;
@@ -83,6 +84,7 @@ struct JobOrders {
   };
 
   Action action = Action::kWait;
+  std::string access_salt;     // What the credential of its REST port is made from.
   std::optional<Start> start;  // For kClaim and kLook.
   // For kRun.
   std::optional<Savepoint> savepoint;

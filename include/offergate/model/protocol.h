@@ -133,13 +133,19 @@ using Event =
                  event::RescindInverseOffer, event::Update, event::AgentFailure, event::Error,
                  event::Disconnected, event::Capacity, event::NoCapacity>;
 
+// Its command is built from this after the commit, and off the core's thread.
 struct TaskLaunch {
-  std::string id;
-  std::shared_ptr<const PoolSpec> spec;  // For the user, labels and kill grace.
-  LaunchCommand command;
+  std::shared_ptr<const PoolSpec> spec;
+  std::shared_ptr<const Sizing> sizing;
+  LaunchTarget target;
   Resources resources;
   // In place of the spec's. A KILL can name one too, but Mesos's default executor ignores that.
   std::optional<Duration> kill_grace;
+
+  const std::string& id() const { return target.worker_id; }
+  LaunchCommand command(const LaunchSettings& settings) const {
+    return build_command(*spec, *sizing, settings, target);
+  }
 };
 
 struct TaskRef {

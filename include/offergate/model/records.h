@@ -150,10 +150,11 @@ struct WorkerRecord {
   // It stayed ready for long enough to count as stable, before `ready_at` or up to its end.
   bool proven = false;
   EndReason reason = EndReason::kUnknown;
-  int rank = -1;             // In its gang, from 0.
-  bool preemptible = false;  // As its pool was while it was active.
-  Duration grace{};          // From SIGTERM to SIGKILL, as it was launched.
-  Time owned_since;          // Set when it was handed to its owner after its launch.
+  int rank = -1;                 // In its gang, from 0.
+  bool preemptible = false;      // As its pool was while it was active.
+  Duration grace{};              // From SIGTERM to SIGKILL, as it was launched.
+  Time owned_since;              // Set when it was handed to its owner after its launch.
+  bool has_cluster_key = false;  // Its Flink talks TLS under a key that the gateway has made.
 
   void set_size(const Amounts& size) { std::tie(cpus, mem, gpus) = std::tie(size.cpus, size.mem, size.gpus); }
   bool has_run() const {
@@ -186,6 +187,9 @@ struct EventRecord {
   std::string message;
   std::string actor;  // The token's name, for a change that a request made.
   std::string owner;  // Of its worker or pool at the time.
+
+  // Exceptions and paths can hold a credential. Other messages quote only what Mesos is told too.
+  bool may_quote_job() const { return type.starts_with("application."); }
 };
 
 struct FrameworkRecord {
@@ -194,6 +198,7 @@ struct FrameworkRecord {
   std::string principal;
   bool in_process = false;  // It belongs to the built-in master inside the gateway.
   bool tearing_down = false;
+  std::string access_key;  // Part of the URLs of files and of REST credentials, once it has been rotated.
   bool operator==(const FrameworkRecord&) const = default;
 };
 
@@ -218,7 +223,8 @@ struct Changes {
   std::vector<WorkerRecord> workers;
   std::vector<std::string> removed_workers;
   std::vector<EventRecord> events;
-  uint64_t oldest_event = 0;  // Events before this number go.
+  std::vector<EventRecord> revised_events;
+  std::vector<uint64_t> removed_events;
   std::optional<std::vector<std::string>> cordons;
   std::vector<ApplicationRecord> applications;
   std::vector<std::string> removed_applications;
@@ -228,7 +234,8 @@ struct Changes {
 
   bool empty() const {
     return !framework && !cordons && !drains && pools.empty() && removed_pools.empty() && workers.empty() &&
-           removed_workers.empty() && events.empty() && applications.empty() && removed_applications.empty();
+           removed_workers.empty() && events.empty() && revised_events.empty() && removed_events.empty() &&
+           applications.empty() && removed_applications.empty();
   }
 };
 

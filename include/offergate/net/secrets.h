@@ -15,6 +15,9 @@ std::string digest_of_file(const std::filesystem::path& file);
 std::string fingerprint_in_file(const std::filesystem::path& file);
 // Takes the same time wherever the two differ, and whatever their lengths.
 bool same_secret(std::string_view a, std::string_view b);
+// A PKCS #12 file with a P-256 key and its self-signed certificate. Equal seeds give the same key and
+// subject, so each such certificate vouches for the others.
+std::string key_store_from_seed(const std::string& seed, const std::string& password);
 std::string base64(std::string_view bytes);
 // Refuses anything but base64.
 std::string from_base64(std::string_view text);

@@ -93,6 +93,8 @@ class Core {
   // After "removed" it takes a new framework id; after "failed over" it takes the old one back.
   void register_again(const std::string& actor);
   void tear_down(const std::string& framework_id, const std::string& actor);
+  // Voids the URLs of files and the credentials of REST ports that were given out so far.
+  void rotate_access_key(const std::string& key, const std::string& actor);
   // Someone reads the offer view. True while a view that is too old to show is being refreshed.
   bool note_viewer();
   // For a shutdown: declines what is held, and holds nothing from now on.
@@ -114,6 +116,8 @@ class Core {
   Page<PoolView> pools(const PageQuery& query) const;
   std::vector<CompiledSpecPtr> blueprints(bool with_workers_only) const;
   ApplicationView application(const std::string& id) const;
+  // What the credential of its REST port is made from.
+  std::string access_salt_of(const std::string& application) const;
   Page<ApplicationView> applications(const PageQuery& query) const;
   std::vector<ApplicationFigures> application_figures() const;
   // Null for an unknown id.
@@ -123,6 +127,9 @@ class Core {
   Deletion deletion(const std::string& id, const std::string& identity) const;
   WorkerView worker(const std::string& id) const;
   Page<WorkerView> workers(const WorkerFilter& filter, const PageQuery& query) const;
+  // What the agents may still be fetching files for. Both are empty unless such a launch is under way.
+  std::optional<TaskLaunch> launch_of(const std::string& worker_id) const;
+  LaunchingSpecs launching_specs(const std::string& pool_id) const;
   Page<Orphan> orphans(const PageQuery& query) const;
   // Without `after`, the newest ones. Always oldest first.
   EventPage events(std::optional<uint64_t> after, size_t limit, const EventFilter& filter = {}) const;

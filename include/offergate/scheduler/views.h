@@ -183,6 +183,11 @@ struct WorkerView {
   std::string application;
 };
 
+struct LaunchingSpecs {
+  std::vector<std::shared_ptr<const PoolSpec>> specs;
+  std::string salt;  // As in a LaunchTarget.
+};
+
 struct PoolView {
   PoolRecord record;
   CompiledSpecPtr blueprint;

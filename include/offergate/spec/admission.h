@@ -15,7 +15,8 @@ struct Admission {
   std::vector<std::string> docker_parameters;
   std::vector<std::string> files;  // The names of the files that the gateway serves.
   SizeSteps steps;
-  bool shared_users = false;  // Several teams may run as one Unix user.
+  bool shared_users = false;        // Several teams may run as one Unix user.
+  bool variables_in_tasks = false;  // As in LaunchSettings.
 
   // Refuses a spec that the operator forbids or that could not be launched, with every cause.
   void check(const WorkerSpec& spec, const Sizing& sizing) const;

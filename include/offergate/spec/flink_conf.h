@@ -27,6 +27,7 @@ std::string value_of(const TextMap& conf, std::string_view key);
 
 // `conf` has current names.
 bool is_highly_available(const TextMap& conf);
+bool serves_rest_over_tls(const TextMap& conf);
 
 // The process size that taskmanager.heap.size or .mb stood for under flink-mesos, unless a later key sizes
 // the TaskManager.

@@ -130,7 +130,5 @@ constexpr const char* kHidden = "(hidden)";
 void check_id(std::string_view id);
 // The file's name in the sandbox: `output_file`, or else the last part of the URI's path.
 std::string place_in_sandbox(const Uri& uri);
-// Whether a Flink key holds a secret, by the same words that Flink hides in its own logs.
-bool is_secret_key(std::string_view key);
 
 }  // namespace offergate

@@ -45,7 +45,7 @@ struct LeaderTerm {
 // The SQLite database in a data folder, or a PostgreSQL database that gateways share. One thread uses it.
 class Store {
  public:
-  static constexpr int kSchemaVersion = 7;
+  static constexpr int kSchemaVersion = 8;
 
   // Creates the folder and database if need be. Refuses a folder that another gateway has open, and a
   // database that is damaged, foreign or newer, which it leaves untouched.
@@ -60,6 +60,9 @@ class Store {
   FrameworkRecord framework();
   // All or nothing, and on disk when it returns. Throws std::exception when it cannot.
   void commit(const Changes& changes);
+  // Takes what commits have deleted out of SQLite's log too. It is quick unless a spec has gone, and gives
+  // way to readers, so call it often.
+  void scrub();
   // A write that changes nothing, to learn whether commits work again. Throws when they do not.
   void probe();
   // The key of served files and of JobManagers' credentials. It becomes `fresh` if there is none yet.

@@ -101,9 +101,8 @@ printenv=$(command -v printenv)
   printf '\n%s\n' "${OFFERGATE_JVM_OPTIONS:-}"
 } | fill_in >conf/jvm.filled
 mv conf/jvm.filled conf/jvm.options
-printf '%s' "${OFFERGATE_SECRETS:-}" >>conf/config.yaml
-[ -z "${OFFERGATE_CREDENTIAL:-}" ] || printf '%s' "$OFFERGATE_CREDENTIAL" >conf/credential
-unset OFFERGATE_CREDENTIAL OFFERGATE_SECRETS OFFERGATE_JVM_OPTIONS OFFERGATE_JAVA_HOME
+printf '%s' "${OFFERGATE_CONF:-}" >>conf/config.yaml
+unset OFFERGATE_CONF OFFERGATE_JVM_OPTIONS OFFERGATE_JAVA_HOME
 
 # GPU ordinals are 0..N-1 because a worker sees only its own devices, by isolation or CUDA_VISIBLE_DEVICES.
 cat >conf/gpus.sh <<'TEXT'
