@@ -77,7 +77,7 @@ class CoreReferee : public Referee {
     for (const TaskLaunch& launch : accept.tasks) {
       Job& job = *jobs_.at(std::stoul(launch.spec->id));
       floor_.start(job, machine);
-      report(tasks_[job.number] = {launch.id, accept.agent_id}, TaskState::kRunning);
+      report(tasks_[job.number] = {launch.id(), accept.agent_id}, TaskState::kRunning);
     }
     if (!floor_.cluster.has_room(machine)) return;
     event::Offers left{{floor_.cluster.offer(machine)}};

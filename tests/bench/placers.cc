@@ -170,7 +170,7 @@ class Live : public Placer {
     std::visit(Overloaded{[&](const call::Accept& accept) {
                             take_back(accept.offer_ids);
                             launched_on_ = Cluster::machine_of(accept.agent_id);
-                            report({accept.tasks.at(0).id, accept.agent_id}, TaskState::kRunning);
+                            report({accept.tasks.at(0).id(), accept.agent_id}, TaskState::kRunning);
                           },
                           [&](const call::Decline& decline) { take_back(decline.offer_ids); },
                           [&](const call::Kill& kill) { report(kill.task, TaskState::kKilled); },

@@ -21,9 +21,9 @@ class Ranks : public Scenario {
     std::map<int, TaskLaunch> tasks;
     for (const call::Accept& accept : take<call::Accept>()) {
       for (const TaskLaunch& task : accept.tasks)
-        tasks.emplace(std::stoi(task.command.env.at("OFFERGATE_RANK")), task);
+        tasks.emplace(std::stoi(task.command({}).env.at("OFFERGATE_RANK")), task);
     }
-    for (const auto& [rank, task] : tasks) report(task.id, TaskState::kRunning);
+    for (const auto& [rank, task] : tasks) report(task.id(), TaskState::kRunning);
     return tasks;
   }
   size_t confirm_kills() {
@@ -38,10 +38,10 @@ TEST_F(Ranks, EachWorkerIsToldItsRankAndWhereAllAre) {
   const auto tasks = run();
   ASSERT_THAT(tasks, SizeIs(3));
   for (const auto& [rank, task] : tasks) {
-    EXPECT_EQ(worker(task.id).rank, rank);
-    EXPECT_EQ(task.command.env.at("OFFERGATE_SIZE"), "3");
-    EXPECT_EQ(split(task.command.env.at("OFFERGATE_PEERS"), ',').at(rank),
-              worker(task.id).agent->hostname + ":31000");
+    EXPECT_EQ(worker(task.id()).rank, rank);
+    EXPECT_EQ(task.command({}).env.at("OFFERGATE_SIZE"), "3");
+    EXPECT_EQ(split(task.command({}).env.at("OFFERGATE_PEERS"), ',').at(rank),
+              worker(task.id()).agent->hostname + ":31000");
   }
 }
 
@@ -49,11 +49,11 @@ TEST_F(Ranks, AReplacementTakesTheRankThatFailedAndNotOneThatIsDone) {
   for (const auto& [finishes, fails] : {std::pair(0, 2), {2, 0}}) {
     create(trainer(Restart::kOnFailure, false));
     const auto tasks = run();
-    report(tasks.at(finishes).id, TaskState::kFinished);
-    report(tasks.at(fails).id, TaskState::kFailed);
+    report(tasks.at(finishes).id(), TaskState::kFinished);
+    report(tasks.at(fails).id(), TaskState::kFailed);
     restart();
     subscribe();
-    const Ids peers = split(run({"d"}).at(fails).command.env.at("OFFERGATE_PEERS"), ',');
+    const Ids peers = split(run({"d"}).at(fails).command({}).env.at("OFFERGATE_PEERS"), ',');
     EXPECT_EQ(peers.at(fails), "d.example:31000");
     EXPECT_EQ(peers.at(finishes), "");
     core_->delete_pool("g", "");
@@ -65,20 +65,20 @@ TEST_F(Ranks, AGangShrinksFromItsLastRank) {
   create(trainer(Restart::kAlways, false));
   const auto tasks = run();
   core_->scale_pool("g", 2, "");
-  EXPECT_THAT(take_killed(), ElementsAre(tasks.at(2).id));
+  EXPECT_THAT(take_killed(), ElementsAre(tasks.at(2).id()));
 }
 
 TEST_F(Ranks, OneFailureRestartsAllButOnlyOnceTheyHaveStopped) {
   create(trainer(Restart::kOnFailure, true));
   const auto tasks = run();
-  report(tasks.at(0).id, TaskState::kFinished);
+  report(tasks.at(0).id(), TaskState::kFinished);
   EXPECT_THAT(take_killed(), IsEmpty()) << "a clean exit stops nobody";
-  report(tasks.at(1).id, TaskState::kFailed);
-  EXPECT_THAT(take_killed(), ElementsAre(tasks.at(2).id));
+  report(tasks.at(1).id(), TaskState::kFailed);
+  EXPECT_THAT(take_killed(), ElementsAre(tasks.at(2).id()));
   EXPECT_THAT(run(), IsEmpty());
   EXPECT_THAT(why("g").message, HasSubstr("have stopped"));
-  report(tasks.at(2).id, TaskState::kKilled);
-  EXPECT_EQ(worker(tasks.at(2).id).reason, EndReason::kGang);
+  report(tasks.at(2).id(), TaskState::kKilled);
+  EXPECT_EQ(worker(tasks.at(2).id()).reason, EndReason::kGang);
   EXPECT_THAT(run(), SizeIs(3));
 }
 
@@ -86,7 +86,7 @@ TEST_F(Ranks, TheRestartPolicyAppliesToTheGangAsOne) {
   const auto runs_again = [&](Restart restart, TaskState end) {
     create(trainer(restart, true));
     for (const auto& [rank, task] : run()) {
-      if (worker(task.id).state == kRunning) report(task.id, end);
+      if (worker(task.id()).state == kRunning) report(task.id(), end);
     }
     confirm_kills();
     const size_t again = run().size();
@@ -111,7 +111,7 @@ TEST_F(Ranks, ANewSpecOrSizeOrAMaintenanceWindowRestartsAll) {
   run();
   core_->scale_pool("g", 2, "");
   EXPECT_EQ(confirm_kills(), 3U);
-  EXPECT_EQ(run({"a", "b"}).at(1).command.env.at("OFFERGATE_SIZE"), "2");
+  EXPECT_EQ(run({"a", "b"}).at(1).command({}).env.at("OFFERGATE_SIZE"), "2");
   feed(event::InverseOffers{{{"I1", "a", Window{now_ + 5min}}}});
   pass(100ms);
   EXPECT_EQ(confirm_kills(), 2U);
@@ -174,13 +174,13 @@ TEST_F(UnderQuota, AGangGathersOffersThatMesosHasCutToSize) {
   EXPECT_EQ(Aggregate(spacer.resources).scalars(), Amounts{.cpus = 3 * kUnit})
       << "10 less 4 held and 3 to come";
   EXPECT_THAT(workers("g", kPending), SizeIs(3));
-  infer(spacer.id, TaskState::kRunning);
+  infer(spacer.id(), TaskState::kRunning);
   EXPECT_THAT(take_killed(), IsEmpty());
   EXPECT_THAT(core_->orphans({}).items, IsEmpty());
 
   offer("c", "cpus:3;mem:8192");
-  EXPECT_THAT(take_killed(), ElementsAre(spacer.id));
-  infer(spacer.id, TaskState::kKilled);
+  EXPECT_THAT(take_killed(), ElementsAre(spacer.id()));
+  infer(spacer.id(), TaskState::kKilled);
   const std::string crumb = offer("c", "cpus:1");
   EXPECT_THAT(take<call::Decline>().at(0).offer_ids, ElementsAre(crumb));
   EXPECT_THAT(launch_on(trim.agent_id, "cpus:3;mem:8192"), SizeIs(3));

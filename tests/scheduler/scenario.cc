@@ -161,7 +161,7 @@ Ids Scenario::run_on(const std::string& agent, const std::string& resources) {
 Ids Scenario::take_launched() {
   Ids ids;
   for (const call::Accept& accept : take<call::Accept>()) {
-    for (const TaskLaunch& task : accept.tasks) ids.push_back(task.id);
+    for (const TaskLaunch& task : accept.tasks) ids.push_back(task.id());
   }
   return ids;
 }

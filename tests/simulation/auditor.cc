@@ -66,29 +66,29 @@ Offer Auditor::answer(const std::string& offer_id) {
 }
 
 void Auditor::check_launch(const TaskLaunch& launch, const Offer& offer) {
-  require(launched_.insert(launch.id).second, "{} was launched twice", launch.id);
-  if (is_spacer(launch.id)) return world_.note("spacer", launch.id);
-  const auto stored = store_.workers.find(launch.id);
+  require(launched_.insert(launch.id()).second, "{} was launched twice", launch.id());
+  if (is_spacer(launch.id())) return world_.note("spacer", launch.id());
+  const auto stored = store_.workers.find(launch.id());
   require(stored != store_.workers.end() && stored->second.state == WorkerState::kLaunching &&
               stored->second.agent->id == offer.agent->id,
-          "the launch of {} was sent but not stored", launch.id);
-  require(offer.role == launch.spec->role, "{} was launched on an offer to another role", launch.id);
-  require(!store_.is_closed(offer.agent->hostname), "{} was launched on a cordoned agent", launch.id);
+          "the launch of {} was sent but not stored", launch.id());
+  require(offer.role == launch.spec->role, "{} was launched on an offer to another role", launch.id());
+  require(!store_.is_closed(offer.agent->hostname), "{} was launched on a cordoned agent", launch.id());
   // The core looks at windows once in 100 ms.
   const std::optional<Window>& window = offer.unavailability;
   require(
       !window || window->end <= world_.now || world_.now + settings_.maintenance_lead < window->start + 100ms,
-      "{} was launched on an agent that is about to go down", launch.id);
+      "{} was launched on an agent that is about to go down", launch.id());
   const Stock stock = Stock::of(launch.resources);
   require(stock.gpus == launch.spec->gpus.value_or(0) * kUnit &&
               stock.cpus + stock.reserved_cpus == to_milli(launch.spec->cpus.value_or(1)) &&
               std::popcount(stock.ports) == std::ssize(stored->second.ports) &&
               (launch.spec->flink || stored->second.ports.size() == launch.spec->ports.size()),
-          "{} did not get what its spec asks for", launch.id);
+          "{} did not get what its spec asks for", launch.id());
   if (!launch.spec->placement.gang) return;
   for (const auto& [id, worker] : store_.workers) {
     require(worker.state != WorkerState::kPending || worker.pool != launch.spec->id,
-            "{} was launched without {} of its gang", launch.id, id);
+            "{} was launched without {} of its gang", launch.id(), id);
   }
 }
 
@@ -105,7 +105,7 @@ Holding Auditor::check_accept(const call::Accept& accept) {
   Holding used{offer.agent, offer.role, stock};
   for (const TaskLaunch& launch : accept.tasks) {
     const Stock taken = Stock::of(launch.resources);
-    require(stock.contains(taken), "{} overspends offer {}", launch.id, offer.id);
+    require(stock.contains(taken), "{} overspends offer {}", launch.id(), offer.id);
     stock.remove(taken);
     check_launch(launch, offer);
   }

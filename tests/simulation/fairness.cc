@@ -109,25 +109,25 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
     world_.note("higher priority passed over", spec.id);
     require(
         spec.placement.strategy == "gpu-aware" && std::any_of(offered.begin(), offered.end(), is_fallback),
-        "{} took room on {} that pool {} of higher priority could have used", launch.id, left.agent->id,
+        "{} took room on {} that pool {} of higher priority could have used", launch.id(), left.agent->id,
         spec.id);
   }
 }
 
 void Fairness::check_gang(const TaskLaunch& launch) const {
-  const WorkerRecord& launched = store_.workers.at(launch.id);
-  const std::vector<std::string> peers = split(launch.command.env.at("OFFERGATE_PEERS"), ',');
-  const auto rank = std::stoul(launch.command.env.at("OFFERGATE_RANK"));
+  const WorkerRecord& launched = store_.workers.at(launch.id());
+  const std::vector<std::string> peers = split(launch.command({}).env.at("OFFERGATE_PEERS"), ',');
+  const auto rank = std::stoul(launch.command({}).env.at("OFFERGATE_RANK"));
   require(rank < peers.size() && peers[rank].starts_with(launched.agent->hostname),
-          "{} is not among its own peers", launch.id);
+          "{} is not among its own peers", launch.id());
   if (!launch.spec->placement.restart_together) return;
-  world_.note("launch of a gang that restarts together", launch.id);
+  world_.note("launch of a gang that restarts together", launch.id());
   for (const auto& [id, worker] : store_.workers) {
     if (worker.pool != launched.pool || worker.serial < store_.pools.at(launched.pool).serial ||
         is_final(worker.state))
       continue;
-    require(worker.launched_at == world_.now && (worker.rank != launched.rank || id == launch.id),
-            "{} starts beside {} of its gang's last run", launch.id, id);
+    require(worker.launched_at == world_.now && (worker.rank != launched.rank || id == launch.id()),
+            "{} starts beside {} of its gang's last run", launch.id(), id);
   }
 }
 
@@ -135,7 +135,7 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
                             const std::vector<Holding>& offered) const {
   std::vector<const TaskLaunch*> launches;
   for (const TaskLaunch& launch : accept.tasks) {
-    if (!is_spacer(launch.id)) launches.push_back(&launch);
+    if (!is_spacer(launch.id())) launches.push_back(&launch);
   }
   std::stable_sort(launches.begin(), launches.end(), [](const auto* a, const auto* b) {
     return std::pair(a->spec->preemptible, -a->spec->priority) <
@@ -145,15 +145,16 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
     const std::string keeper = keeper_of(store_, used.agent->id, world_.now);
     const bool was_claimed = claimed_.contains(used.agent->id);
     require(keeper.empty() || keeper == launch->spec->application || was_claimed,
-            "{} took the room of application {}", launch->id, keeper);
+            "{} took the room of application {}", launch->id(), keeper);
     if (keeper_of(store_, used.agent->id, world_.now, world_.subscribed_at).empty() && !was_claimed)
       check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));
     if (launch->spec->placement.gang) check_gang(*launch);
-    if (store_.workers.at(launch->id).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0) continue;
-    world_.note("launch under a GPU cap", launch->id);
+    if (store_.workers.at(launch->id()).owner != kCappedOwner || launch->spec->gpus.value_or(0) == 0)
+      continue;
+    world_.note("launch under a GPU cap", launch->id());
     require(gpus_of_capped_owner(store_) <= settings_.gpu_caps.at(kCappedOwner) * kUnit,
-            "{} takes its owner past the GPU cap", launch->id);
+            "{} takes its owner past the GPU cap", launch->id());
   }
 }
 

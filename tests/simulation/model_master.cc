@@ -151,19 +151,19 @@ void ModelMaster::accept(const call::Accept& accept) {
   for (const TaskLaunch& launch : accept.tasks) {
     if (!valid) {
       // Under the id of a live task too, when the ACCEPT is a repeat.
-      world_.note("launch dropped", launch.id);
-      report({launch.id, accept.agent_id}, TaskState::kDropped, "REASON_INVALID_OFFERS");
+      world_.note("launch dropped", launch.id());
+      report({launch.id(), accept.agent_id}, TaskState::kDropped, "REASON_INVALID_OFFERS");
     } else if (world_.mishap(2)) {
-      world_.note("launch refused", launch.id);
-      report({launch.id, accept.agent_id}, TaskState::kError, "REASON_TASK_UNAUTHORIZED");
+      world_.note("launch refused", launch.id());
+      report({launch.id(), accept.agent_id}, TaskState::kError, "REASON_TASK_UNAUTHORIZED");
     } else {
-      Task& task = tasks_[launch.id] = {.agent = &agent, .stock = Stock::of(launch.resources)};
+      Task& task = tasks_[launch.id()] = {.agent = &agent, .stock = Stock::of(launch.resources)};
       task.next_at = world_.within(world_.mishap(10) ? 1min : 300ms);
       task.role = left.role;
-      if (is_spacer(launch.id)) task.ends_at = world_.now + std::stoi(launch.command.argv.at(1)) * 1s;
+      if (is_spacer(launch.id())) task.ends_at = world_.now + std::stoi(launch.spec->argv.at(1)) * 1s;
       task.doomed = agent.broken || contains(launch.spec->argv, "false");
       task.is_jobmanager = launch.spec->flink && launch.spec->flink->is_jobmanager;
-      require(agent.unused.contains(task.stock), "{} overbooks {}", launch.id, accept.agent_id);
+      require(agent.unused.contains(task.stock), "{} overbooks {}", launch.id(), accept.agent_id);
       agent.unused.remove(task.stock);
       left.refused.remove(task.stock);
     }

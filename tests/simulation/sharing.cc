@@ -213,7 +213,7 @@ void Sharing::check_output(const Output& output) {
   for (const Call& call : output.calls) {
     const auto* accept = std::get_if<call::Accept>(&call);
     for (size_t i = 0; accept != nullptr && i < accept->tasks.size(); ++i) {
-      if (!is_spacer(accept->tasks[i].id)) check_launch(store_.workers.at(accept->tasks[i].id));
+      if (!is_spacer(accept->tasks[i].id())) check_launch(store_.workers.at(accept->tasks[i].id()));
     }
   }
   claimed_before_.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <string>
@@ -18,7 +19,8 @@ struct MemoryStore {
     for (const std::string& id : changes.removed_workers) workers.erase(id);
     for (const WorkerRecord& worker : changes.workers) workers[worker.id] = worker;
     events.insert(events.end(), changes.events.begin(), changes.events.end());
-    while (!events.empty() && events.front().number < changes.oldest_event) events.pop_front();
+    for (const EventRecord& event : changes.revised_events) *find_event(event.number) = event;
+    for (const uint64_t number : changes.removed_events) events.erase(find_event(number));
     for (const std::string& id : changes.removed_applications) applications.erase(id);
     for (const ApplicationRecord& application : changes.applications)
       applications[application.id()] = application;
@@ -46,6 +48,10 @@ struct MemoryStore {
 
   bool is_closed(const std::string& hostname) const {
     return contains(cordons, hostname) || drains.contains(hostname);
+  }
+
+  std::deque<EventRecord>::iterator find_event(uint64_t number) {
+    return std::ranges::lower_bound(events, number, {}, &EventRecord::number);
   }
 
   FrameworkRecord framework;
