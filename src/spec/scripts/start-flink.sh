@@ -129,36 +129,35 @@ ln -sf ../stdout "$FLINK_LOG_PREFIX.out"
 
 # For check-taskmanager.sh. The package's logger keeps what this adds out of the user's own log.
 case $class_path in */logback-classic*) : >log/unwatched ;; esac
-cat >conf/log4j-watch.properties <<'TEXT'
-logger.watched.name=org.apache.flink.runtime.taskexecutor.TaskExecutor
-logger.watched.level=DEBUG
-logger.watched.appenderRef.registration.ref=offergate-registration
-logger.watched.appenderRef.heartbeat.ref=offergate-heartbeat
-logger.package.name=org.apache.flink.runtime.taskexecutor
-logger.package.filter.all.type=Filters
-# With DEBUG on, Flink tells why it cannot register at that level only.
-logger.package.filter.all.a.type=RegexFilter
-logger.package.filter.all.a.regex=(?s)Could not resolve.*
-logger.package.filter.all.a.onMatch=ACCEPT
-logger.package.filter.all.a.onMismatch=NEUTRAL
-logger.package.filter.all.b.type=ThresholdFilter
-logger.package.filter.all.b.level=${env:ROOT_LOG_LEVEL:-INFO}
-appender.registration.name=offergate-registration
-appender.registration.type=File
-appender.registration.fileName=log/registration
-appender.registration.filter.text.type=RegexFilter
-appender.registration.filter.text.regex=(?s)(Connecting to|Close|Successful registration at) [Rr]esource ?[Mm]anager.*
-appender.registration.layout.type=PatternLayout
-appender.registration.layout.pattern=%d %m%n%ex{0}
-appender.heartbeat.name=offergate-heartbeat
-appender.heartbeat.type=File
-appender.heartbeat.fileName=log/heartbeat
-appender.heartbeat.filter.text.type=RegexFilter
-appender.heartbeat.filter.text.regex=(?s)(Received heartbeat request|Successful registration at resource manager).*
-appender.heartbeat.layout.type=PatternLayout
-appender.heartbeat.layout.pattern=.%ex{0}
+# It is XML because log4j logs an error for each list of filters in a properties file.
+cat >conf/log4j-watch.xml <<'TEXT'
+<Configuration>
+  <Appenders>
+    <File name="offergate-registration" fileName="log/registration">
+      <RegexFilter regex="(?s)(Connecting to|Close|Successful registration at) [Rr]esource ?[Mm]anager.*"/>
+      <PatternLayout pattern="%d %m%n%ex{0}"/>
+    </File>
+    <File name="offergate-heartbeat" fileName="log/heartbeat">
+      <RegexFilter regex="(?s)(Received heartbeat request|Successful registration at resource manager).*"/>
+      <PatternLayout pattern=".%ex{0}"/>
+    </File>
+  </Appenders>
+  <Loggers>
+    <Logger name="org.apache.flink.runtime.taskexecutor.TaskExecutor" level="DEBUG">
+      <AppenderRef ref="offergate-registration"/>
+      <AppenderRef ref="offergate-heartbeat"/>
+    </Logger>
+    <Logger name="org.apache.flink.runtime.taskexecutor">
+      <Filters>
+        <!-- With DEBUG on, Flink tells why it cannot register at that level only. -->
+        <RegexFilter regex="(?s)Could not resolve.*" onMatch="ACCEPT" onMismatch="NEUTRAL"/>
+        <ThresholdFilter level="${env:ROOT_LOG_LEVEL:-INFO}"/>
+      </Filters>
+    </Logger>
+  </Loggers>
+</Configuration>
 TEXT
-[ "$0" = offergate-jobmanager ] || log4j=$log4j,conf/log4j-watch.properties
+[ "$0" = offergate-jobmanager ] || log4j=$log4j,conf/log4j-watch.xml
 
 fill_in >conf/log.options <<TEXT
 "-Dlog.file=\${FLINK_LOG_PREFIX}.log"
