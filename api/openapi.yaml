@@ -1633,6 +1633,7 @@ components:
         unreachable: {$ref: '#/components/schemas/Count'}
         stopping: {$ref: '#/components/schemas/Count'}
         done: {type: integer, minimum: 0, description: Workers that ended and are not replaced.}
+        finished: {type: boolean, description: 'All of its workers are `done`, and are known to have ended cleanly.'}
         timed_out: {type: integer, minimum: 0, description: Those of `done` that met `pending_timeout`.}
         revision: {type: integer, minimum: 1, description: Rises with each new worker spec.}
         outdated: {type: integer, minimum: 0, description: Workers of an earlier revision.}
@@ -1979,6 +1980,7 @@ components:
         cpus: {$ref: '#/components/schemas/Amount'}
         mem: {type: number, minimum: 0, description: 'In MiB. Like `cpus` and `gpus`, 0 until launched.'}
         gpus: {$ref: '#/components/schemas/Amount'}
+        wants: {$ref: '#/components/schemas/Scalars', description: What it waits for. Absent unless it is pending.}
         rank: {type: integer, minimum: 0, description: In its gang. Absent for other workers.}
         moving: {type: boolean, description: It runs until its replacement is ready.}
         draining: {type: boolean, description: 'Its agent is drained, or its maintenance is near.'}
@@ -2150,7 +2152,7 @@ components:
         gpu_model: {type: string}
         region: {type: string}
         zone: {type: string}
-        confirmed: {type: boolean, description: 'If not, the row stays out of totals and plans.'}
+        confirmed: {type: boolean, description: 'If not, the row stays out of plans, and out of totals unless it is withdrawn.'}
         cordoned: {type: boolean}
         stranded: {type: boolean, description: 'It has free GPUs, but no waiting or running GPU spec fits.'}
         draining: {type: boolean, description: 'It is drained, or its maintenance is near or under way.'}
@@ -2203,7 +2205,7 @@ components:
           until: {$ref: '#/components/schemas/Time'}
     Totals:
       type: object
-      description: Sums over all confirmed agents.
+      description: Sums over all agents that are confirmed or withdrawn.
       additionalProperties: false
       required: [basis, agents, agents_held, total, free, closed, held, stranded_gpus, gpus_by_model]
       properties:
@@ -2215,7 +2217,7 @@ components:
         agents_held: {$ref: '#/components/schemas/Count'}
         total: {$ref: '#/components/schemas/Scalars'}
         free: {$ref: '#/components/schemas/Scalars', description: On the agents that take workers.}
-        closed: {$ref: '#/components/schemas/Scalars', description: 'Unused on those that are cordoned, drained or at maintenance.'}
+        closed: {$ref: '#/components/schemas/Scalars', description: 'Unused on those that are cordoned, drained, withdrawn or at maintenance.'}
         held: {$ref: '#/components/schemas/Scalars'}
         stranded_gpus: {$ref: '#/components/schemas/Amount'}
         gpus_by_model:

@@ -190,6 +190,7 @@ class ClientCommandLine {
     CLI::App& logs = add("logs", client::logs, "Show a worker's output");
     add_id(logs, "A worker, or a pool or application to pick one from");
     logs.add_flag("-f,--follow", arguments_.follow, "Go on until the worker ends");
+    logs.add_flag("--raw", arguments_.raw, "Also show what Mesos and the health checks write to stderr");
     logs.add_option("--tail", arguments_.tail, "Begin with this many last lines")->type_name("LINES");
     add_choice(logs, "--stream", arguments_.stream, "Only this one; log is Flink's",
                {"stdout", "stderr", "log"});

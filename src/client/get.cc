@@ -34,9 +34,10 @@ std::string memory_of(const Json& scalars) {
 Row pool_row(const Json& pool) {
   const Json& status = pool.at("status");
   const Json& scalars = status.at("scalars");
+  const std::string end = end_of(pool);
   return {text_of(pool, "id"),
           text_of(status, "owner"),
-          text_of(status, "ready") + "/" + text_of(pool, "count"),
+          end.empty() ? text_of(status, "ready") + "/" + text_of(pool, "count") : end,
           text_of(status, "pending"),
           text_of(status, "outdated"),
           text_of(status, "done"),
@@ -50,7 +51,7 @@ Row pool_row(const Json& pool) {
 Row worker_row(const Json& worker) {
   return {text_of(worker, "id"),        text_of(worker, "pool"),
           text_of(worker, "state"),     worker.at("ready") ? "yes" : "no",
-          text_of(worker, "hostname"),  text_of(worker, "gpus"),
+          text_of(worker, "hostname"),  text_of(worker.value("wants", worker), "gpus"),
           age_of(worker, "created_at"), brief(text_of(worker, "message"))};
 }
 

@@ -58,9 +58,15 @@ std::string phase_of(const Json& status) {
   return text_of(status, text_of(status, "activity").empty() ? "phase" : "activity");
 }
 
+std::string end_of(const Json& pool) {
+  const Json& status = pool.at("status");
+  if (pool.at("count") == 0 || status.at("done") < pool.at("count")) return "";
+  return status.value("finished", false) ? "finished" : "ended";
+}
+
 std::string summarise_pool(const Json& pool) {
   const Json& status = pool.at("status");
-  const bool ends = runs_to_completion(pool);
+  const bool ends = runs_to_completion(pool) || end_of(pool) == "finished";
   std::string summary = fmt::format("{} of {} {}", text_of(status, ends ? "done" : "ready"),
                                     text_of(pool, "count"), ends ? "done" : "ready");
   for (const char* key :
@@ -83,7 +89,7 @@ std::string trouble_of(const Json& pool) {
   if (!status.at("reasons").empty()) return text_of(status.at("reasons").at(0), "message");
   if (status.at("not_ready") != "") return text_of(status, "not_ready");
   const bool is_whole = status.at("ready") >= pool.at("count") && !status.value("rollout_halted", false);
-  return is_whole ? "" : text_of(status, "last_failure");
+  return is_whole || end_of(pool) == "finished" ? "" : text_of(status, "last_failure");
 }
 
 bool runs_to_completion(const Json& pool) {

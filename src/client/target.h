@@ -38,6 +38,8 @@ std::string summarise_pool(const Json& pool);
 std::string summarise_application(const Json& application);
 // The phase, or in place of "upgrading" what that is about, such as "suspending".
 std::string phase_of(const Json& status);
+// "finished" or "ended" once all of a pool's workers are done, and else nothing.
+std::string end_of(const Json& pool);
 // The first reason for a pool's wait, or else why a worker is not ready, or else its last failure.
 std::string trouble_of(const Json& pool);
 // Whether its workers are meant to end. A TaskManager never finishes, whatever its restart policy.

@@ -29,6 +29,7 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   status["not_ready"] = viewer.text(pool.why_not_ready);
   status["last_failed_worker"] = record.last_failed_worker;
   status["done"] = record.done;
+  status["finished"] = pool.finished;
   status["timed_out"] = record.timed_out;
   status["revision"] = record.revision;
   status["outdated"] = pool.outdated;

@@ -39,6 +39,7 @@ std::string render_worker(const Exchange& exchange, const WorkerView& view, cons
   object.put_number("cpus", from_milli(worker.cpus));
   object.put_number("mem", from_milli(worker.mem));
   object.put_number("gpus", from_milli(worker.gpus));
+  if (view.wants) object.put_json("wants", dump_json(amounts_to_json(view.wants->sizing.request.scalars)));
   if (worker.rank >= 0) object.put_number("rank", worker.rank);
   object.put_flag("moving", worker.moving);
   object.put_flag("draining", view.draining);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "offergate/base/error.h"
+#include "offergate/base/glog.h"
 
 namespace offergate::logs {
 namespace {
@@ -18,14 +19,11 @@ constexpr size_t kMostLines = 15;
 constexpr size_t kLongestLine = 500;
 constexpr int kFramesKept = 2;
 
-// Mesos's executor and fetcher log into the task's stderr, in lines like "I0301 12:00:00.000000 77
-// exec.cpp:164] ".
+// Why a check failed may be the cause, but how often is not.
 bool is_mesos_chatter(std::string_view line) {
-  // Newer builds put the year in front.
-  const size_t date_ends = line.find(' ');
-  if ((date_ends != 5 && date_ends != 9) || !to_integer(line.substr(1, date_ends - 1))) return false;
-  return line.front() == 'I' ||
-         (line.front() == 'W' && line.find(" times consecutively") != std::string_view::npos);
+  const std::optional<GlogHeader> header = glog_header(line);
+  return header && (header->severity == 'I' ||
+                    (header->severity == 'W' && line.find(" times consecutively") != std::string_view::npos));
 }
 
 // So that a line which repeats with a new time counts as the same.

@@ -46,7 +46,7 @@ ClusterTotals sum_cluster(const ClusterView& cluster, std::span<const CompiledSp
         row.confirmed && is_open && free.gpus > 0 && !specs.empty() &&
         std::none_of(specs.begin(), specs.end(), [&](const CompiledSpec* spec) { return fits(*spec, row); });
     totals.stranded.push_back(stranded);
-    if (!row.confirmed) continue;
+    if (!row.confirmed && !row.is_withdrawn()) continue;
     const Amounts& total = row.total ? row.total->scalars() : free;
     ++totals.agents;
     totals.total += total;

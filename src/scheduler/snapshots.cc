@@ -35,6 +35,16 @@ Work work_of(const State& state, const Pool& pool, const Waiter* waiter) {
   return work;
 }
 
+// `done` also counts time-outs, and under "never" the workers that failed or were lost.
+bool has_finished(const Pool& pool) {
+  if (pool.count == 0 || pool.done < pool.count || pool.timed_out > 0) return false;
+  if (pool.spec->restart == Restart::kOnFailure) return true;
+  int clean = 0;
+  for (const auto& [id, worker] : pool.ended)
+    clean += worker->state == WorkerState::kFinished && worker->revision == pool.revision ? 1 : 0;
+  return clean >= pool.count && pool.last_failure.empty();
+}
+
 }  // namespace
 
 Work work_of(const State& state, const Waiter& waiter) { return work_of(state, *waiter.pool, &waiter); }
@@ -46,6 +56,7 @@ PoolView view_of(const State& state, const Pool& pool) {
                 .outdated = pool.outdated,
                 .moving = pool.moving};
   view.ready = pool.ready();
+  view.finished = has_finished(pool);
   if (!pool.unready.empty()) view.why_not_ready = pool.unready.begin()->second->message;
   if (const Worker* failed = state.records.find_worker(pool.last_failed_worker))
     view.last_failed = std::make_shared<const WorkerView>(view_of(state, *failed));
@@ -75,7 +86,10 @@ PoolView view_of(const State& state, const Pool& pool) {
 
 WorkerView view_of(const State& state, const Worker& worker) {
   WorkerView view{worker};
-  if (const Pool* pool = state.records.pool_of(worker)) view.application = pool->spec->application;
+  if (const Pool* pool = state.records.pool_of(worker)) {
+    view.application = pool->spec->application;
+    if (worker.state == WorkerState::kPending) view.wants = pool->compiled;
+  }
   if (!worker.agent) return view;
   if (const BookRow* row = state.book.find(worker.agent->id)) view.record.agent = row->agent;
   if (is_final(worker.state)) return view;

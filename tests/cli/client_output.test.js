@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { startGateway } from '../support/gateway.js';
-import { until } from '../support/lifetime.js';
+import { temporaryFile, until } from '../support/lifetime.js';
 import { AGENTS, scripts, sleepers } from '../support/pools.js';
 import { assertEnds, clientFor } from './client.js';
 
@@ -43,6 +43,31 @@ test('output', async (t) => {
     assert.ok((await client.ok('logs', 'long')).endsWith(numbers(1)));
     assert.ok((await client.ok('logs', 'long', '--tail', '200000')) === numbers(100_001));
     assert.equal(await client.ok('logs', 'long', '--tail', '0'), '');
+  });
+
+  await t.test("Mesos's lines stay out of stderr, wherever a page ends", async () => {
+    const check = "I20260301 12:00:00.000000  9257 checker_process.cpp:985] COMMAND health check for task 'é' returned: 0\n";
+    const own = (number) => `I0301 12:00:00.000000 7 trainer.cc:12] step ${number}\n`;
+    const numbers = Array.from({ length: 3000 }, (_, number) => number);
+    const raw = `${numbers.map((number) => own(number) + check.repeat(8)).join('')} 50%${check} done\n${check}`;
+    const sifted = (from) => `${numbers.slice(from).map(own).join('')} 50% done\n`;
+    await gateway.call('POST', '/v1/pools', scripts('checked', 'cat "$1" >&2', { restart: 'never' }, [temporaryFile(t, 'stderr', raw)]));
+    const [{ id }] = await gateway.waitForWorkers('checked', 'finished', 1);
+    const stderr = async (...flags) => (await client('logs', id, ...flags)).stderr;
+    assert.ok((await stderr('--raw')) === raw);
+    assert.ok((await stderr()) === sifted(0));
+    assert.ok((await client.ok('logs', id, '-f', '--stream', 'stderr')) === sifted(0));
+    assert.ok((await stderr('--tail', '2501')) === sifted(500));
+    assert.equal(await stderr('--tail', '2'), sifted(2999));
+  });
+
+  await t.test('tables show what a pending worker wants, and how a job ended', async () => {
+    await gateway.call('POST', '/v1/pools', sleepers('big', { gpus: 8 }));
+    assert.match(await client.ok('get', 'workers', '--pool', 'big'), /GPUS.*\n\S+ +big +pending +no +- +8 /);
+    const pools = await client.ok('get', 'pools');
+    assert.match(pools, /^checked +\S+ +finished /m);
+    assert.match(pools, /^loud +\S+ +ended /m);
+    assert.match(pools, /^big +\S+ +0\/1 /m);
   });
 
   await t.test('a closed pipe ends a command quietly, and a full disk does not', async () => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { startChecked } from '../support/checked_gateway.js';
-import { FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF, WITHOUT_FULL_MATRIX } from '../support/flink.js';
+import { clientFor } from '../cli/client.js';
+import { FLINK_1_20, FLINK_2_2, JVM_SECONDS, startJobManager, TEST_CONF, WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { freePort, onEachMaster } from '../support/mesos.js';
 import { AGENTS_WITH_REAL_PORTS as agents } from '../support/pools.js';
@@ -8,11 +9,11 @@ import { startZooKeeper } from '../support/zookeeper.js';
 
 const options = { agents, skip: FLINK_2_2.skip };
 const long = { agents, skip: FLINK_2_2.skip || WITHOUT_FULL_MATRIX };
-const startFor = (t, cluster) => startChecked(t, { master: cluster.address, args: ['--flink-home', FLINK_2_2.home] });
+const startFor = (t, cluster, flink = FLINK_2_2) => startChecked(t, { master: cluster.address, args: ['--flink-home', flink.home] });
 
-onEachMaster('a TaskManager says that its JobManager is missing, and turns ready when it comes', options, async (t, cluster) => {
+const turnsReady = (flink) => async (t, cluster) => {
   const port = await freePort();
-  const gateway = await startFor(t, cluster);
+  const gateway = await startFor(t, cluster, flink);
   const conf = { ...TEST_CONF, 'taskmanager.registration.timeout': '10 min', 'cluster.registration.error-delay': '500' };
   const [worker] = await gateway.run({ id: 'tm', memory: '1g', flink: { jobmanager: `127.0.0.1:${port}`, conf } });
   await gateway.waitFor(`/v1/workers/${worker.id}/logs?bytes=100000`, ({ stdout }) => stdout.includes('Could not resolve ResourceManager'), JVM_SECONDS);
@@ -22,11 +23,22 @@ onEachMaster('a TaskManager says that its JobManager is missing, and turns ready
   const { status } = await gateway.get('/v1/pools/tm');
   assert.deepEqual([status.running, status.ready, status.not_ready], [1, 0, message]);
 
-  const jobManager = await startJobManager(t, { conf: { 'jobmanager.rpc.port': port } });
+  const jobManager = await startJobManager(t, { home: flink.home, conf: { 'jobmanager.rpc.port': port } });
   const [ready] = await gateway.waitForReady('tm', 1, JVM_SECONDS);
   assert.deepEqual([ready.id, ready.message, (await jobManager.taskManagers()).map(({ id }) => id)], [worker.id, '', [worker.id]]);
   assert.doesNotMatch((await gateway.get(`/v1/workers/${worker.id}/logs?bytes=1000000`)).stdout, / DEBUG (?!.*Could not resolve)/);
-});
+
+  const client = clientFor(gateway.url);
+  const [shown, raw] = [await client('logs', worker.id), await client('logs', worker.id, '--raw')];
+  assert.doesNotMatch(raw.stdout + raw.stderr, / ERROR /);
+  assert.match(raw.stderr, cluster.isMesos ? /health check for task/ : /offergate-check: /);
+  assert.doesNotMatch(shown.stderr, /health check|offergate-check|executor\.cpp/);
+  assert.match(shown.stdout, /Successful registration/);
+};
+
+const TURNS_READY = 'a TaskManager says that its JobManager is missing, turns ready when it comes, and logs no error';
+onEachMaster(TURNS_READY, options, turnsReady(FLINK_2_2));
+onEachMaster(`on Flink 1.20, ${TURNS_READY}`, { agents, skip: FLINK_1_20.skip || WITHOUT_FULL_MATRIX }, turnsReady(FLINK_1_20));
 
 onEachMaster('under high availability it is ready while registered, and replaced when it hangs', long, async (t, cluster) => {
   const quorum = (await startZooKeeper(t)).replace(/^zk:\/\/|\/.*$/g, '');

@@ -30,6 +30,7 @@ struct Arguments {
   bool no_wait = false;
   std::string timeout;
   bool follow = false;
+  bool raw = false;
   std::string kind;
   std::string pool;
   std::string state;

@@ -181,6 +181,7 @@ struct WorkerView {
   std::optional<Window> maintenance;  // Of its agent.
   bool draining = false;              // It should leave, because that window is near or the agent is drained.
   std::string application;
+  CompiledSpecPtr wants;  // Its pool's spec, while it is pending.
 };
 
 struct LaunchingSpecs {
@@ -195,6 +196,7 @@ struct PoolView {
   int outdated = 0;       // Launched from an earlier revision.
   int moving = 0;
   std::optional<Time> lease_until;
+  bool finished = false;  // All of its workers are done, and are known to have ended cleanly.
   // These are set while workers wait.
   Time waiting_since;
   Time patient_until;

@@ -6,7 +6,7 @@ own_path=${PATH:-/usr/local/bin:/usr/bin:/bin}
 PATH=/usr/local/bin:/usr/bin:/bin:$own_path
 cd "${MESOS_SANDBOX:-.}"
 if [ ! -e log/heartbeat ] || [ $(($(date +%s) - $(stat -c %Y log/heartbeat))) -gt "$1" ]; then
-  echo "Health check: Flink does not answer"
+  echo "offergate-check: Flink does not answer"
   exit 1
 fi
 shift

@@ -9,7 +9,7 @@ silence=$1
 shift
 
 fail() {
-  echo "Health check: $*"
+  echo "offergate-check: $*"
   exit 1
 }
 
