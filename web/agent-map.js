@@ -27,7 +27,7 @@ function square(agent, named) {
     agent.stranded && 'is-stranded',
     agent.held && 'is-held',
     (isClosed(agent) || agent.avoided.length > 0) && 'is-closed',
-    (!agent.confirmed || !agentTable.matches(agent)) && 'is-dim',
+    ((!agent.confirmed && !agent.withdrawn) || !agentTable.matches(agent)) && 'is-dim',
   ];
   const props = {
     key: agent.agent_id,

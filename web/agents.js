@@ -1,6 +1,7 @@
 // How an agent is shown, in the table, on the map and on its own page.
 import { h } from './dom.js';
 import { amount, date, duration, number, partAndWhole, windowLabel } from './format.js';
+import { passesConstraint } from './search.js';
 import { Table } from './table.js';
 import { bar, link, tag, windowTag } from './widgets.js';
 
@@ -122,7 +123,13 @@ export const agentTable = new Table({
   noun: 'agents',
   key: (agent) => agent.agent_id,
   text: (agent) => [agent.hostname, agent.agent_id, ...Object.keys(agent.reserved), ...flagWords(agent)].join(' '),
-  pairs: attributeTexts,
+  fields: ({ attributes, hostname, region, zone }) => ({
+    ...attributes,
+    '@hostname': hostname,
+    '@region': region,
+    '@zone': zone,
+  }),
+  admits: passesConstraint,
   filters: {
     'Free GPUs': (agent) => agent.free.gpus > 0 && !isClosed(agent),
     Held: (agent) => agent.held,

@@ -37,7 +37,7 @@ const table = new Table({
   noun: 'applications',
   key: ({ id }) => id,
   text: (application) => `${application.id} ${stateOf(application.status)} ${summaryOf(application)}`,
-  pairs: ({ status }) => [`owner:${status.owner}`, `health:${status.health}`],
+  fields: ({ status: { owner, health } }) => ({ owner, health }),
   filters: {
     Degraded: isDegraded,
     ...Object.fromEntries(Object.keys(TONES).map((name) => [sentence(name), isIn(name)])),

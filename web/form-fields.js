@@ -1,5 +1,6 @@
 // The kinds of field that forms share, and how their text changes a spec.
-import { readSettings, showSettings } from './settings-text.js';
+import { keepSettings, keepText, keepWords, looksSecret, NOT_KEPT } from './form-secrets.js';
+import { changesOf, readSettings, showSettings, showWords, withChanges } from './settings-text.js';
 
 /**
  * @typedef {object} Field
@@ -11,19 +12,14 @@ import { readSettings, showSettings } from './settings-text.js';
  * @property {(status: GatewayStatus) => string[]} [choices]
  * @property {(text: string) => unknown} [read] Throws what is wrong with the text.
  * @property {(value: any) => string} [show] The reverse of `read`.
- * @property {(text: string) => string} [withoutSecrets] What of the text may outlast a reload.
+ * @property {(text: string, stored: any, earlier?: Kept) => Kept} [toKeep] What of the text may outlast a reload.
+ * @property {(text: string, before: any, now: any) => string} [merge] The same edits, made to a newer stored value.
  * @property {boolean} [wide]
  */
 
 /** @typedef {{title?: string, folded?: boolean, fields: Field[]}} Section */
 
-const NOT_KEPT = '(not kept)';
-/** The words that make a Flink key secret, and a URL with a password or a signature. */
-const SECRET =
-  /passw|secret|token|credential|api-?key|access[-.]?key|service-key|auth-params|basic-auth|jaas\.config|http-headers|account\.key|:\/\/\S*[@?]/i;
-
-/** @param {string} text */
-const unlessSecret = (text) => (SECRET.test(text) ? NOT_KEPT : text);
+/** @typedef {import('./form-secrets.js').Kept} Kept */
 
 /** @param {RegExp} pattern @param {string} cure @returns {Partial<Field>} */
 const numeric = (pattern, cure) => ({
@@ -51,23 +47,17 @@ const settings = (nested, sign, isSecret) => ({
   wide: true,
   read: (text) => readSettings(text, { nested }),
   show: (map) => showSettings(map, sign),
-  withoutSecrets(text) {
-    try {
-      const pairs = Object.entries(readSettings(text, { nested }));
-      if (!isSecret(text) && !pairs.some(([key]) => isSecret(key))) return text;
-      const masked = pairs.map(([key, value]) => [key, isSecret(`${key} ${value}`) ? NOT_KEPT : value]);
-      return showSettings(Object.fromEntries(masked), sign);
-    } catch {
-      // Half-typed text has no keys to go by, and nesting can split a telling word.
-      return isSecret(text) || /key/i.test(text) ? NOT_KEPT : text;
-    }
+  toKeep: (text, stored, earlier) => keepSettings({ nested, sign, isSecret }, text, stored ?? {}, earlier),
+  merge(text, before = {}, now = {}) {
+    if (changesOf(before, now).length === 0) return text;
+    return showSettings(withChanges(now, changesOf(before, readSettings(text, { nested }))), sign);
   },
 });
 
 export const WHOLE = numeric(/^-?\d+$/, 'write a whole number, like 2');
 export const DECIMAL = numeric(/^-?(\d+\.?\d*|\.\d+)$/, 'write a number, like 2 or 0.5');
 export const FLINK_KEYS = {
-  ...settings(true, ': ', (text) => SECRET.test(text)),
+  ...settings(true, ': ', looksSecret),
   label: 'Flink configuration',
   placeholder: 'taskmanager.memory.managed.fraction: 0.2',
   hint: 'One key a line, or nested as in Flink’s config.yaml.',
@@ -75,20 +65,30 @@ export const FLINK_KEYS = {
 export const VARIABLES = { ...settings(false, '=', () => true), placeholder: 'NAME=value' };
 
 /** @type {Partial<Field>} */
-export const LOCATION = { wide: true, withoutSecrets: unlessSecret };
+export const LOCATION = { wide: true, toKeep: keepText };
 
 /** @type {Partial<Field>} */
 export const SWITCH = { control: 'checkbox', wide: true, read: Boolean, show: (value) => (value ? 'on' : '') };
+
+/** @param {string} text @returns {string[]} */
+const readWords = (text) =>
+  /^\s*\[/.test(text) ? readJson(text, '["--topic", "clicks"]') : text.trim().split(/\s*\n\s*/);
 
 /** @type {Partial<Field>} */
 export const WORDS = {
   control: 'lines',
   wide: true,
   hint: 'One argument a line, or a JSON list. No shell reads them.',
-  read: (text) => (/^\s*\[/.test(text) ? readJson(text, '["--topic", "clicks"]') : text.trim().split(/\s*\n\s*/)),
-  show: (/** @type {string[]} */ words) =>
-    words.every((word) => /^[^\s[](.*\S)?$/.test(word)) ? words.join('\n') : JSON.stringify(words),
-  withoutSecrets: unlessSecret,
+  read: readWords,
+  show: showWords,
+  toKeep(text, stored) {
+    if (!looksSecret(text)) return { text };
+    try {
+      return keepWords(readWords(text), stored ?? []);
+    } catch {
+      return { text: NOT_KEPT };
+    }
+  },
 };
 
 /** Spark's text, or Marathon's lists. @type {Omit<Field, 'path'>} */
@@ -104,9 +104,12 @@ export const CONSTRAINTS = {
 /** @type {Field} */
 export const PREEMPTIBLE = { ...SWITCH, path: 'preemptible', label: 'Borrow idle GPUs, and give them back on demand' };
 
+/** @param {string} path @param {Spec} spec @returns {any} */
+export const valueAt = (path, spec) => path.split('.').reduce((outer, name) => outer?.[name], spec);
+
 /** The field's text for what a spec holds. @param {Field} field @param {Spec} spec */
 export function textOf({ path, show = String }, spec) {
-  const value = path.split('.').reduce((outer, name) => outer?.[name], spec);
+  const value = valueAt(path, spec);
   return value === undefined ? '' : show(value);
 }
 

@@ -25,7 +25,7 @@ import { button, callout, notFound, pageHead } from './widgets.js';
  * @property {(reply: any, statusBefore: any) => string} [reportSameSpec] For a PUT of the spec that was stored.
  */
 
-/** @typedef {{base: Spec, etag?: string, status?: {owner: string}}} Version */
+/** @typedef {import('./form-draft.js').Version} Version */
 /** @typedef {{version?: Version, preview?: import('./form-preview.js').Preview, namesake?: Spec}} Loaded */
 
 /** The label and the address of the form that changes what exists. */
@@ -33,7 +33,7 @@ const EDITORS = { pool: ['Edit', 'edit'], application: ['Upgrade', 'upgrade'] };
 /** As in views.css. */
 const ONE_COLUMN = matchMedia('(max-width: 1100px)');
 
-const currentDraft = () => Draft.at(state.page?.address ?? '');
+const currentAddress = () => state.page?.address ?? '';
 
 /** The request that the draft stands for. @param {Form} form @param {Version} version @param {Draft} draft */
 function compose({ noun, sections, blank, specOf }, { base, etag }, draft) {
@@ -45,7 +45,7 @@ function compose({ noun, sections, blank, specOf }, { base, etag }, draft) {
   const change = blank
     ? { method: 'POST', url: `v1/${noun}s`, body: { ...spec, id: spec.id ?? `${noun}-${draft.serial}` } }
     : { method: 'PUT', url: path`v1/${`${noun}s`}/${base.id}`, body: spec, etag: draft.etag ?? etag };
-  return { parts, fields, faults: [...typed.faults, ...lacks], change, isComplete: lacks.length === 0 };
+  return { parts, fields, faults: [...typed.faults, ...lacks], change };
 }
 
 /** @param {Form} form @param {string} id @returns {Promise<Version | undefined>} */
@@ -108,15 +108,22 @@ function revise(change) {
   redraw();
 }
 
-/** @param {Draft} draft @param {Version} version */
-const overtaken = (draft, { base, etag }) =>
+/** @param {Draft} draft @param {Version} version @param {ReturnType<typeof compose>} request */
+const overtaken = (draft, version, { fields, faults }) =>
   draft.etag !== undefined &&
-  draft.etag !== etag &&
+  draft.etag !== version.etag &&
   callout(
     'warn',
-    `${base.id} has changed since you began`,
-    h('p', {}, 'The fields that you left alone show its new values, and the preview compares with them.'),
-    button('Keep my edits', () => revise(() => draft.goOnFrom(etag))),
+    `${version.base.id} has changed since you began`,
+    h(
+      'p',
+      {},
+      'The fields that you left alone show its new values. Keeping your edits also brings in its new variables and ',
+      'Flink keys, which the preview until then takes for removed.',
+    ),
+    faults.length > 0
+      ? h('p', {}, 'To keep your edits, first mend what would be refused.')
+      : button('Keep my edits', () => revise(() => draft.moveTo(fields, version))),
   );
 
 /** Leads to the one that has the name which a new one was to get. @param {Form} form @param {Spec} namesake */
@@ -135,22 +142,26 @@ export const formView = (form) => ({
   tab: form.tab,
 
   async load(id, { caller }) {
-    const draft = currentDraft();
+    const address = currentAddress();
     const version = await readVersion(form, id);
     if (!version) return {};
-    const { change, isComplete } = compose(form, version, draft);
-    // Until the user has chosen, the gateway would preview something that was not meant.
-    const preview = isComplete ? await readPreview(form.noun, change, caller) : emptyPreview(change);
+    const { change, faults } = compose(form, version, Draft.at(address, version));
+    // Without a field that cannot be read or a choice that is open, the gateway would preview what was not meant.
+    if (faults.length > 0) return { version };
+    const preview = await readPreview(form.noun, change, caller);
     const mayBeTaken = form.blank && preview.isConflict;
     const namesake = mayBeTaken && (await find(path`v1/${`${form.noun}s`}/${change.body.id}`));
     return { version, preview, namesake };
   },
 
-  render({ version, preview, namesake }, id) {
-    if (!version || !preview) return notFound(`${form.noun} ${id}`, 'It may have been removed.', `${form.noun}s`);
-    const draft = currentDraft();
+  render({ version, preview: lastPreview, namesake }, id) {
+    if (!version) return notFound(`${form.noun} ${id}`, 'It may have been removed.', `${form.noun}s`);
+    const draft = Draft.at(currentAddress(), version);
     const request = compose(form, version, draft);
     const { parts, fields } = request;
+    const isReadable = request.faults.length === 0;
+    const preview = (isReadable && lastPreview) || emptyPreview(request.change);
+    const isStale = isReadable && lastPreview?.body !== JSON.stringify(request.change.body);
     const losses = preview.dryRun?.losses ?? [];
     const change = { ...request.change, ...(draft.consent.covers(losses) && { url: forced(request.change.url) }) };
     const located = (/** @type {string[]} */ errors) => [...new Set(errors)].map((error) => locate(fields, error));
@@ -162,7 +173,7 @@ export const formView = (form) => ({
     const oninput = (/** @type {Event} */ event) => {
       const { name, type, checked, value } = /** @type {HTMLInputElement} */ (event.target);
       const field = fields.find((candidate) => candidate.path === name);
-      if (field) revise(() => draft.edit(field, type === 'checkbox' && !checked ? '' : value, version.etag));
+      if (field) revise(() => draft.edit(field, type === 'checkbox' && !checked ? '' : value, version));
     };
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
@@ -173,8 +184,8 @@ export const formView = (form) => ({
       pageHead(form.title(id), 'Nothing is stored or launched until you send it.'),
       h(
         'form.request',
-        // A new draft gets new controls, which have not been typed into.
-        { key: draft.serial, oninput, onsubmit, onkeydown: enterLeadsToPreview, 'aria-label': form.title(id) },
+        // A new or moved draft gets new controls, which have not been typed into.
+        { key: `${draft.serial}.${draft.moves}`, oninput, onsubmit, onkeydown: enterLeadsToPreview, 'aria-label': form.title(id) },
         h(
           'div.panel',
           {},
@@ -182,13 +193,13 @@ export const formView = (form) => ({
         ),
         h(
           'div.stack.preview',
-          { class: preview.body !== JSON.stringify(change.body) && 'stale' },
+          { class: isStale && 'stale' },
           previewPanels(form.noun, preview, located(foreseen)),
         ),
         h(
           'div.stack.send',
           {},
-          overtaken(draft, version),
+          overtaken(draft, version, request),
           namesake && nameTaken(form, namesake),
           draft.consent.ask(losses, redraw),
           unplaced.map(({ text }) => h('p.error', { role: 'alert' }, sentence(text))),
@@ -200,7 +211,7 @@ export const formView = (form) => ({
               : h('p.muted', {}, 'Only a write token or that of its team can send this.'),
             !draft.isEmpty && button('Discard edits', () => revise(() => draft.discard()), { class: 'quiet' }),
           ),
-          request.faults.length === 0 && curlPanel(change),
+          isReadable && curlPanel(change),
         ),
       ),
     ];

@@ -92,3 +92,30 @@ export const UNFINISHED_ESCAPE = /\x1b(\[[0-?]*[ -/]*|\][^\x07\x1b\n]*|[ -/]*)$/
 
 /** Drops colour codes and whatever else is meant for a terminal. @param {string} text */
 export const withoutEscapes = (text) => text.replace(ESCAPES, '');
+
+/**
+ * Leaves of each line only what follows its last carriage return, such as the last state of a progress bar.
+ * @param {string[]} texts The pieces of one text, which may end within a line.
+ */
+export function lastStates(texts) {
+  // Both are about the rest of the present line, since it is read from the end.
+  let hasText = false;
+  let isOverwritten = false;
+  const survives = (/** @type {string} */ part) => {
+    if (part === '\n') hasText = isOverwritten = false;
+    else if (part === '\r') isOverwritten = hasText;
+    else hasText ||= part !== '';
+    return part !== '\r' && !isOverwritten;
+  };
+  return texts
+    .toReversed()
+    .map((text) =>
+      text
+        .split(/([\r\n])/)
+        .reverse()
+        .filter(survives)
+        .reverse()
+        .join(''),
+    )
+    .reverse();
+}

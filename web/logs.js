@@ -1,6 +1,6 @@
 // How workers' output is shown.
 import { h } from './dom.js';
-import { sentence, withoutEscapes } from './format.js';
+import { lastStates, MIB, sentence, size, withoutEscapes } from './format.js';
 import { LogWindow } from './log-window.js';
 import { redraw } from './store.js';
 import { button, panel } from './widgets.js';
@@ -35,7 +35,7 @@ export class Output {
 
   render() {
     const window = this.#windows[this.#stream];
-    const { pieces, problem, offset, isRead, hasEnded } = window;
+    const { pieces, problem, offset, skipped, isRead, hasEnded } = window;
     const choice = (/** @type {[string, string]} */ [name, label]) =>
       button(label, () => this.#show(name), { class: 'chip', 'aria-pressed': String(name === this.#stream) });
     let progress = isRead && !problem && (hasEnded ? 'Ended' : 'Following');
@@ -50,6 +50,8 @@ export class Output {
         Object.entries(STREAMS).map(choice),
       ),
       problem && problemNote(problem),
+      skipped > 0 &&
+        problemNote(`${size(Math.max(0.1, skipped / MIB))} were skipped to catch up. “Earlier output” reads them.`),
       pieces.length === 0
         ? !problem && h('p.muted', {}, isRead ? 'Nothing has been written.' : 'Reading…')
         : h(
@@ -89,5 +91,7 @@ export const lastOutputPanel = ({ last_output: text, last_output_problem: proble
   panel(
     'Last output of the last failed worker',
     '',
-    text ? h('div.log', { tabindex: 0 }, h('pre', {}, withoutEscapes(text))) : problem && problemNote(problem),
+    text
+      ? h('div.log', { tabindex: 0 }, h('pre', {}, lastStates([withoutEscapes(text)])))
+      : problem && problemNote(problem),
   );

@@ -1,13 +1,11 @@
-import { clearAvoidanceButton, cordonButton, drainButton } from './agent-actions.js';
 import { agentMap } from './agent-map.js';
 import { agentTable, freeOf } from './agents.js';
 import { list, readOffers } from './api.js';
+import { attentionPanel, readDrains } from './attention.js';
 import { h } from './dom.js';
-import { ago, amount, date, duration, number, plural, secondsSince, windowTimes } from './format.js';
+import { ago, amount, number, plural } from './format.js';
 import { state } from './store.js';
-import { bar, emptyState, firstOf, link, pageHead, panel, requestLink, tag, windowTag } from './widgets.js';
-
-const MOST_OF_A_KIND = 4;
+import { bar, emptyState, pageHead, panel, requestLink } from './widgets.js';
 
 /** @param {string} label @param {Content} value @param {Content} below */
 const tile = (label, value, below) =>
@@ -71,75 +69,6 @@ function gpuModels({ gpus_by_model: models }) {
   );
 }
 
-/** What waits and why, and what keeps agents from use. @param {Offers} offers @param {Pool[]} pools */
-function attention({ agents, cordons, drains }, pools) {
-  const item = (
-    /** @type {string} */ key,
-    /** @type {Content} */ head,
-    /** @type {Content} */ text,
-    /** @type {Content} */ action = '',
-  ) => h('li', { key }, h('div', {}, h('div.row.tight', {}, head), h('small.muted', {}, text)), action);
-  const agentLink = (/** @type {Agent} */ agent) => link('agents', agent.agent_id, agent.hostname);
-  const waiting = pools.filter(({ status }) => status.pending > 0);
-  const windows = agents
-    .filter((agent) => agent.maintenance)
-    .sort((a, b) => (a.maintenance?.start ?? '').localeCompare(b.maintenance?.start ?? ''));
-  const avoided = agents.filter((agent) => agent.avoided.length > 0);
-  const orphans = state.status?.orphans ?? 0;
-  if (waiting.length + windows.length + avoided.length + cordons.length + orphans === 0) {
-    return panel('Needs attention', '', h('p.muted', {}, 'Nothing waits, and every agent is open to work.'));
-  }
-  return panel(
-    'Needs attention',
-    '',
-    h(
-      'ul.attention',
-      {},
-      firstOf(waiting, MOST_OF_A_KIND, ({ id, status: { pending, waiting_since: since, reasons } }) =>
-        item(
-          id,
-          [
-            link('pools', id),
-            tag(`${number(pending)} waiting${since ? ` for ${duration(secondsSince(since))}` : ''}`, 'warn'),
-          ],
-          reasons[0]?.message,
-        ),
-      ),
-      orphans > 0 &&
-        item(
-          'orphans',
-          h('a.name', { href: '#/workers' }, plural(orphans, 'orphan')),
-          'Tasks that run and belong to no pool.',
-        ),
-      firstOf(windows, MOST_OF_A_KIND, (agent) =>
-        item(
-          agent.agent_id,
-          [agentLink(agent), windowTag(agent.maintenance)],
-          agent.maintenance && windowTimes(agent.maintenance),
-        ),
-      ),
-      firstOf(avoided, MOST_OF_A_KIND, (agent) =>
-        item(
-          agent.agent_id,
-          [agentLink(agent), tag('avoided', 'bad')],
-          agent.avoided.map(({ pool, until }) => `by ${pool} until ${date(until)}`).join('; '),
-          clearAvoidanceButton(agent),
-        ),
-      ),
-      firstOf(cordons, MOST_OF_A_KIND, (hostname) => {
-        const agent = agents.find((candidate) => candidate.hostname === hostname);
-        const isDrained = drains.includes(hostname);
-        return item(
-          hostname,
-          [agent ? agentLink(agent) : h('b', {}, hostname), tag(isDrained ? 'drain' : 'cordoned', 'bad')],
-          isDrained ? 'gives up its workers, and takes no new ones' : 'takes no new workers',
-          isDrained ? drainButton(hostname, true) : cordonButton(hostname, true),
-        );
-      }),
-    ),
-  );
-}
-
 /** @param {Totals} totals */
 function basisOf({ basis, refreshed_at: time }) {
   if (!time) return 'The cluster has not been read yet.';
@@ -148,29 +77,30 @@ function basisOf({ basis, refreshed_at: time }) {
     : `Only what was offered to this gateway, as of ${ago(time)}; the master does not tell its capacity.`;
 }
 
-/** @type {View<{offers: Offers, pools: Pool[]}>} */
+/** @type {View<{offers: Offers, pools: Pool[], drains: Drain[]}>} */
 export const offersView = {
   tab: 'offers',
 
   async load(_, { workers }) {
     const [offers, pools] = await Promise.all([readOffers(), workers.pending === 0 ? undefined : list('pools')]);
-    return { offers, pools: pools?.items ?? [] };
+    return { offers, pools: pools?.items ?? [], drains: await readDrains(offers) };
   },
 
-  render({ offers, pools }) {
+  render({ offers, pools, drains }) {
     const { agents, totals } = offers;
     const { status } = state;
     const hint = status?.master.connected
       ? 'The master is connected, but no agent has registered with it or been offered to this gateway.'
       : 'Agents appear here once the gateway has reached its master.';
+    const attention = attentionPanel(offers, pools, drains);
     const hasConcerns = pools.some((pool) => pool.status.pending > 0) || offers.cordons.length > 0;
     return [
       pageHead('Offers', basisOf(totals), requestLink()),
       agents.length === 0
-        ? [emptyState('No agents yet', hint), hasConcerns && attention(offers, pools)]
+        ? [emptyState('No agents yet', hint), hasConcerns && attention]
         : [
             status && tiles(totals, status.workers),
-            h('div.overview', {}, agentMap(agents), gpuModels(totals), attention(offers, pools)),
+            h('div.overview', {}, agentMap(agents), gpuModels(totals), attention),
             panel(
               'All agents',
               agentTable.controls(agents),

@@ -1,5 +1,5 @@
 import { act, actionButton } from './actions.js';
-import { path } from './api.js';
+import { list, path } from './api.js';
 import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
 import { isOperator } from './store.js';
@@ -56,8 +56,17 @@ const table = new Table({
   ],
 });
 
-/** @param {Listing<Orphan>} orphans @param {Pool[]} pools */
-export const orphanPanel = (orphans, pools) =>
+/** @typedef {Listing<Orphan> & {pools: Pool[]}} Orphans With the pools that could adopt them. */
+
+/** @param {GatewayStatus} status @param {(orphan: Orphan) => boolean} [isWanted] @returns {Promise<Orphans>} */
+export async function readOrphans(status, isWanted = () => true) {
+  const all = status.orphans > 0 ? await list('orphans') : { items: [], complete: true };
+  const items = all.items.filter(isWanted);
+  return { items, complete: all.complete, pools: items.length > 0 ? (await list('pools')).items : [] };
+}
+
+/** @param {Orphans} orphans */
+export const orphanPanel = (orphans) =>
   orphans.items.length > 0 &&
   panel(
     'Orphans',
@@ -70,7 +79,7 @@ export const orphanPanel = (orphans, pools) =>
     h(
       'datalist',
       { id: 'pool-ids' },
-      pools.map(({ id }) => h('option', { key: id, value: id })),
+      orphans.pools.map(({ id }) => h('option', { key: id, value: id })),
     ),
     table.render(orphans),
   );

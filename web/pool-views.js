@@ -4,7 +4,7 @@ import { eventPanel, readEvents } from './events.js';
 import { number, plural } from './format.js';
 import { lastOutputPanel } from './logs.js';
 import { clearBackoffButton, poolActions } from './pool-actions.js';
-import { flagsOf, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
+import { flagsOf, gangOf, poolTable, progressOf, summaryOf, troubleOf } from './pools.js';
 import { asJson, bar, callout, emptyState, facts, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
 import { workerPanel } from './workers.js';
 
@@ -79,6 +79,7 @@ export const poolView = {
 
   render({ pool, workers, events }, id) {
     if (!pool) return notFound(`pool ${id}`, 'It may have been stopped, or its lease may have run out.', 'pools');
+    const gang = gangOf(pool);
     return [
       pageHead(id, [summaryOf(pool), flagsOf(pool)], clearBackoffButton(pool), poolActions(pool)),
       h(
@@ -87,7 +88,7 @@ export const poolView = {
         h(
           'div.stack',
           {},
-          panel('Progress', '', progressOf(pool), troubleOf(pool)),
+          panel('Progress', '', progressOf(pool), gang && h('p.muted', {}, `It is a gang. ${gang}`), troubleOf(pool)),
           rolloutPanel(pool, workers),
           lastOutputPanel(pool.status),
           workerPanel(workers, 'The pool has no workers. Scale it up to get some.'),

@@ -16,23 +16,37 @@ export const summaryOf = (pool) =>
   [kindOf(pool), resources(pool.status.scalars), pool.status.owner].filter(Boolean).join(' · ');
 
 /** @param {Pool} pool */
-export function progressOf({ count, status: { running, ready, launching, unreachable, pending, stopping, done } }) {
+export function progressOf({ count, status }) {
+  const { running, ready, launching, unreachable, pending, stopping, done, finished } = status;
+  const isOver = count > 0 && done >= count;
   const unready = running - ready;
   const others = { 'running but not ready': unready, launching, waiting: pending, unreachable, stopping, ended: done };
   const parts = { ready, unready, done, launching, unreachable, pending };
   return h(
     'div.meter',
     {},
-    h('div', {}, h('b', {}, number(ready)), ` of ${number(count)} ready`),
+    isOver
+      ? h('div', {}, h('b', {}, number(done)), ` of ${number(count)} ${finished ? 'finished' : 'ended'}`)
+      : h('div', {}, h('b', {}, number(ready)), ` of ${number(count)} ready`),
     bar(Math.max(count, running + done + launching + unreachable + pending), parts),
-    h('small.muted', {}, countsOf(others)),
+    h('small.muted', {}, countsOf(isOver ? { stopping } : others)),
   );
 }
 
+/** What it means that the pool is a gang, if it is one. @param {Pool} pool */
+export const gangOf = ({ placement }) =>
+  placement.gang &&
+  (placement.restart_together
+    ? 'Its workers start together or not at all. When one of them fails or is stopped, all stop.'
+    : 'Its missing workers start together or not at all.');
+
 /** @param {Pool} pool */
-export function flagsOf({ status, preemptible }) {
+export function flagsOf(pool) {
+  const { status, preemptible, placement } = pool;
+  const gang = gangOf(pool);
   const pause = status.backoff_until ? -secondsSince(status.backoff_until) : 0;
   return [
+    gang && tag(placement.restart_together ? 'gang, restarts together' : 'gang', 'plain', gang),
     preemptible && tag('preemptible', 'plain', 'May borrow idle GPUs, and be stopped to give them back'),
     status.rollout_halted && tag('rollout halted', 'bad'),
     status.outdated > 0 && tag(`${number(status.outdated)} outdated`, 'busy', 'Launched from an earlier spec'),
@@ -48,7 +62,7 @@ function lastFailure({ count, status }) {
   let headline = 'Last failure';
   if (timedOut > 0) headline = `${plural(timedOut, 'worker')} timed out`;
   else if (failures > 0) headline = `${plural(failures, 'failure')} in a row`;
-  const tone = failures > 0 || status.ready < count ? 'bad' : 'plain';
+  const tone = !status.finished && (failures > 0 || status.ready < count) ? 'bad' : 'plain';
   return callout(tone, headline, message(text), worker && link('workers', worker));
 }
 
@@ -69,7 +83,7 @@ export const poolTable = new Table({
   noun: 'pools',
   key: (pool) => pool.id,
   text: (pool) => `${pool.id} ${summaryOf(pool)}`,
-  pairs: ({ status }) => [`owner:${status.owner}`],
+  fields: ({ status }) => ({ owner: status.owner }),
   filters: {
     Waiting: ({ status }) => status.pending > 0,
     'Not ready': ({ status }) => status.running > status.ready,

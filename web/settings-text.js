@@ -98,3 +98,27 @@ export function showSettings(settings, sign) {
   };
   return Object.entries(settings).map(line).join('\n');
 }
+
+/** @typedef {[string, string | null][]} Changes To a map, where null removes a key. */
+
+/** @param {Record<string, string>} before @param {Record<string, string>} after @returns {Changes} */
+export function changesOf(before, after) {
+  const keys = [...new Set([...Object.keys(after), ...Object.keys(before)])];
+  return keys
+    .filter((key) => before[key] !== after[key])
+    .map((key) => [key, Object.hasOwn(after, key) ? after[key] : null]);
+}
+
+/** @param {Record<string, string>} settings @param {Changes} changes */
+export function withChanges(settings, changes) {
+  const changed = new Map(Object.entries(settings));
+  for (const [key, value] of changes) {
+    if (value === null) changed.delete(key);
+    else changed.set(key, value);
+  }
+  return Object.fromEntries(changed);
+}
+
+/** One a line where that reads back the same, and else as JSON. @param {string[]} words */
+export const showWords = (words) =>
+  words.every((word) => /^[^\s[](.*\S)?$/.test(word)) ? words.join('\n') : JSON.stringify(words);

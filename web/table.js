@@ -1,6 +1,7 @@
 import { h, withText } from './dom.js';
 import { number } from './format.js';
 import { keep, recall } from './kept.js';
+import { isFound } from './search.js';
 import { redraw, state } from './store.js';
 import { button } from './widgets.js';
 
@@ -33,7 +34,8 @@ export class Table {
    * @param {Column<Item>[]} options.columns
    * @param {(item: Item) => string} options.key
    * @param {(item: Item) => string} options.text What a search looks through.
-   * @param {(item: Item) => string[]} [options.pairs] Like `rack:r1`. A search for one takes no longer value for it.
+   * @param {(item: Item) => Record<string, string | undefined>} [options.fields] For a search like `rack:r1,r2`.
+   * @param {import('./search.js').Admits} [options.admits] The default is a value that is listed.
    * @param {Record<string, (item: Item) => unknown>} [options.filters]
    * @param {string} [options.sortedBy] A column's label; the default is the first.
    */
@@ -58,12 +60,8 @@ export class Table {
     const { query, filter } = this.#choices;
     const test = this.options.filters?.[filter];
     if (test && !test(item)) return false;
-    if (!query) return true;
-    const text = this.options.text(item).toLowerCase();
-    const pairs = this.options.pairs?.(item).map((pair) => pair.toLowerCase()) ?? [];
-    const isFound = (/** @type {string} */ word) =>
-      text.includes(word) || (/:./.test(word) ? pairs.includes(word) : pairs.some((pair) => pair.includes(word)));
-    return query.toLowerCase().split(/\s+/).every(isFound);
+    const { text, fields, admits } = this.options;
+    return !query || isFound(query, text(item), fields?.(item) ?? {}, admits);
   }
 
   /** @param {Item[]} items */

@@ -1,8 +1,9 @@
-import { request } from './api.js';
+import { list, request } from './api.js';
 import { h } from './dom.js';
 import { number, plural, sentence } from './format.js';
 import { Table } from './table.js';
 import { bar, callout, emptyState, legend, pageHead, panel } from './widgets.js';
+import { isPreempted, workerPanel } from './workers.js';
 
 /** @param {Team} team */
 function useOf({ guaranteed_gpus: guaranteed, used_gpus: used, borrowed_gpus: borrowed, waiting_gpus: pending }) {
@@ -41,13 +42,19 @@ const table = new Table({
   ],
 });
 
-/** @type {View<{teams: Team[], warnings: string[]}>} */
+/** @type {View<{teams: Team[], warnings: string[], victims: Listing<PoolWorker>}>} */
 export const teamsView = {
   tab: 'teams',
 
-  load: () => request('GET', 'v1/teams'),
+  async load() {
+    const [reply, ended] = await Promise.all([
+      request('GET', 'v1/teams'),
+      list('workers', { state: 'stopped,failed,lost' }),
+    ]);
+    return { ...reply, victims: { ...ended, items: ended.items.filter(isPreempted) } };
+  },
 
-  render({ teams, warnings }) {
+  render({ teams, warnings, victims }) {
     const guaranteed = teams.reduce((sum, team) => sum + team.guaranteed_gpus, 0);
     const hint = 'A team has a guarantee of GPUs, and may borrow idle ones. List teams in the gateway’s settings file.';
     return [
@@ -66,6 +73,7 @@ export const teamsView = {
               free: 'Unused guarantee',
             }),
           ),
+      victims.items.length > 0 && workerPanel(victims, '', 'Pre-empted workers'),
     ];
   },
 };

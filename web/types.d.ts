@@ -116,6 +116,8 @@ interface Offers {
 }
 
 interface Drain {
+  hostname: string;
+  cordoned: boolean;
   draining: boolean;
   since: string;
   empty: boolean;
@@ -142,9 +144,11 @@ interface Pool {
   command?: { argv: string[] };
   application?: string;
   preemptible?: boolean;
+  placement: { gang?: boolean; restart_together?: boolean };
   managed_by: 'gateway' | 'owner';
   status: StateCounts & LastOutput & {
     done: number;
+    finished: boolean;
     timed_out: number;
     failed_claims: number;
     revision: number;
@@ -261,6 +265,8 @@ interface PoolWorker {
   cpus: number;
   mem: number;
   gpus: number;
+  wants?: Scalars;
+  rank?: number;
   moving: boolean;
   draining: boolean;
   ports: Record<string, number>;

@@ -3,24 +3,26 @@ import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
 import { plural, resources, windowTimes } from './format.js';
 import { Output } from './logs.js';
-import { orphanPanel } from './orphans.js';
+import { orphanPanel, readOrphans } from './orphans.js';
 import { actsFor, state } from './store.js';
 import { emptyState, facts, link, message, notFound, pageHead, panel, requestLink, timeAgo } from './widgets.js';
 import { agentOf, stateOf, workerActions, workerPanel } from './workers.js';
 
-/** @type {View<{workers: Listing<PoolWorker>, orphans: Listing<Orphan>, pools: Pool[]}>} */
+/** @typedef {import('./orphans.js').Orphans} Orphans */
+
+/** @type {View<{workers: Listing<PoolWorker>, orphans: Orphans}>} */
 export const workersView = {
   tab: 'workers',
 
-  async load() {
-    const [workers, orphans] = await Promise.all([list('workers'), list('orphans')]);
-    return { workers, orphans, pools: orphans.items.length > 0 ? (await list('pools')).items : [] };
+  async load(_, status) {
+    const [workers, orphans] = await Promise.all([list('workers'), readOrphans(status)]);
+    return { workers, orphans };
   },
 
-  render({ workers, orphans, pools }) {
+  render({ workers, orphans }) {
     return [
       pageHead('Workers', `${plural(state.status?.workers.running ?? 0, 'worker')} running`, requestLink()),
-      orphanPanel(orphans, pools),
+      orphanPanel(orphans),
       workers.items.length === 0
         ? emptyState('No workers yet', 'Each pool’s workers appear here, and stay for a while after they end.')
         : workerPanel(workers, '', 'All workers'),
@@ -38,9 +40,12 @@ function details(worker) {
       Message: message(worker.message),
       Reason: worker.reason,
       Pool: worker.pool && link('pools', worker.pool),
+      Rank: worker.rank?.toString(),
+      Owner: worker.owner,
       Application: worker.application && link('applications', worker.application),
       Agent: agentOf(worker),
       Maintenance: worker.maintenance && windowTimes(worker.maintenance),
+      'Waits for': worker.wants && resources(worker.wants),
       Reserved: resources({ cpus, mem, gpus }),
       Ports:
         Object.keys(ports).length > 0 &&
@@ -52,20 +57,22 @@ function details(worker) {
   );
 }
 
-/** @type {View<{worker?: PoolWorker, output?: Output, events: GatewayEvent[]}>} */
+/** @type {View<{worker?: PoolWorker, orphans?: Orphans, output?: Output, events: GatewayEvent[]}>} */
 export const workerView = {
   tab: 'workers',
 
-  async load(id, { caller }, before) {
+  async load(id, status, before) {
     const [worker, events] = await Promise.all([find(path`v1/workers/${id}`), readEvents({ worker: id })]);
-    const hasOutput = worker?.launched_at && actsFor(worker.owner, caller);
+    if (!worker) return { orphans: await readOrphans(status, (orphan) => orphan.id === id), events };
+    const hasOutput = worker.launched_at && actsFor(worker.owner, status.caller);
     const output = hasOutput ? (before?.output ?? new Output(id)) : undefined;
     // Not awaited, so that the rest of the page holds when an agent does not answer.
     output?.follow();
     return { worker, output, events };
   },
 
-  render({ worker, output, events }, id) {
+  render({ worker, orphans, output, events }, id) {
+    if (orphans?.items.length) return [pageHead(id, 'Orphan'), orphanPanel(orphans), eventPanel(events)];
     if (!worker) return notFound(`worker ${id}`, 'A worker is forgotten some time after it ends.', 'workers');
     return [
       pageHead(id, ['Worker', stateOf(worker)], workerActions(worker)),

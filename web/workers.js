@@ -27,10 +27,13 @@ const LONGER_THAN_ANY_TIME = 1e14;
 const isActive = (/** @type {PoolWorker} */ { state }) =>
   ['pending', 'launching', 'running', 'unreachable'].includes(state);
 
+export const isPreempted = (/** @type {PoolWorker} */ { reason }) => reason === 'preempted';
+
 /** @param {PoolWorker} worker */
 export const stateOf = (worker) => [
   tag(worker.state, TONES[worker.state]),
   worker.state === 'running' && (worker.ready ? tag('ready', 'good') : tag('not ready', 'warn', worker.message)),
+  isPreempted(worker) && tag('pre-empted', 'warn'),
   worker.moving && isActive(worker) && tag('moving', 'warn', 'Runs until its replacement is ready'),
   windowTag(worker.maintenance),
 ];
@@ -93,20 +96,28 @@ const table = new Table({
   noun: 'workers',
   sortedBy: 'State',
   key: (worker) => worker.id,
-  text: (worker) => [worker.id, worker.pool, worker.state, worker.hostname, worker.message].join(' '),
-  pairs: ({ pool, hostname, owner }) => [`pool:${pool}`, `agent:${hostname}`, `owner:${owner}`],
+  text: ({ id, state, message }) => [id, state, message].join(' '),
+  fields: ({ pool, hostname, owner, reason }) => ({
+    '@pool': pool,
+    '@agent': hostname,
+    '@hostname': hostname,
+    '@owner': owner,
+    '@reason': reason,
+  }),
   filters: {
     Active: isActive,
     'Not ready': ({ state, ready }) => state === 'running' && !ready,
     Failed: ({ state }) => state === 'failed' || state === 'lost',
+    'Pre-empted': isPreempted,
     Maintenance: (worker) => worker.maintenance,
   },
   columns: [
     {
       label: 'Worker',
       kind: 'lead',
-      cell: ({ id, message }) => [
+      cell: ({ id, rank, message }) => [
         link('workers', id),
+        rank !== undefined && h('small.muted', {}, `rank ${rank}`),
         message && h('small.muted.message', {}, withoutEscapes(message)),
       ],
       sortBy: (worker) => worker.id,
@@ -117,7 +128,12 @@ const table = new Table({
       // The newest first within a state.
       sortBy: (worker) => STATES.indexOf(worker.state) * LONGER_THAN_ANY_TIME - Date.parse(worker.changed_at),
     },
-    { label: 'Pool', kind: 'pool', cell: ({ pool }) => pool && link('pools', pool), sortBy: (worker) => worker.pool },
+    {
+      label: 'Pool',
+      kind: 'pool',
+      cell: ({ pool, owner }) => [pool && link('pools', pool), owner && h('small.muted', {}, `of ${owner}`)],
+      sortBy: (worker) => worker.pool,
+    },
     { label: 'Agent', kind: 'host', cell: agentOf, sortBy: (worker) => worker.hostname },
     {
       label: 'Changed',

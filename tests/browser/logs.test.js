@@ -58,6 +58,33 @@ test("a worker's output", async (t) => {
     assert.ok(await isInView(text.locator('span').last()));
   });
 
+  await t.test('shows the last state of a line that is written over, also from one read to the next', async () => {
+    appendFileSync(feed, 'dos\r\n 10%|#\r 20%|##');
+    await shows(text, /\ndos\n 20%\|##$/);
+    appendFileSync(feed, '\r 50%|#####\r');
+    await shows(text, /\ndos\n 50%\|#####$/);
+    appendFileSync(feed, '100%|##########\r\ndone\n');
+    await shows(text, /\ndos\n100%\|##########\ndone\n$/);
+  });
+
+  await t.test('says what it skipped after a pause, until that is read', async () => {
+    await page.evaluate(() => getSelection().removeAllRanges());
+    await output.locator('.log').evaluate((log) => log.scrollTo(0, -500));
+    await shows(output, 'Paused');
+    const missed = Array.from({ length: 15_000 }, (_, number) => `missed ${number}`.padEnd(99, '.'));
+    appendFileSync(feed, `${missed.join('\n')}\n`);
+    await gateway.waitFor(`/v1/workers/${id}/logs`, ({ stdout }) => stdout.includes('missed 14999'));
+    await output.locator('.log').evaluate((log) => log.scrollTo(0, 0));
+    await shows(output, /1\.4\sMiB were skipped/);
+    while ((await output.textContent()).includes('were skipped')) {
+      const pieces = await text.locator('span').count();
+      await earlier.click();
+      await text.locator('span').nth(pieces).waitFor();
+    }
+    assert.ok((await text.textContent()).endsWith(`\ndone\n${missed.join('\n')}\n`));
+    await press(output, 'To the end');
+  });
+
   await t.test('keeps up with a flood, and holds only its end', async () => {
     await page.evaluate(() => getSelection().removeAllRanges());
     appendFileSync(feed, `${'x'.repeat(99)}\n`.repeat(40_000) + 'after the flood\n');

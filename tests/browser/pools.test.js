@@ -209,4 +209,41 @@ test('pools and their workers', async (t) => {
     assert.deepEqual(await cells('fraud'), ['fraud', '5 in use, 2 guaranteed', '3', '2', '5', '1']);
     assert.deepEqual(await cells('ads'), ['ads', '0 in use, 1 guaranteed', '0', '0', 'None', '2']);
   });
+
+  await t.test('leads from the teams to the workers that were pre-empted, and names their owner', async () => {
+    await gateway.call('DELETE', '/v1/pools/greedy');
+    const placement = { constraints: 'gpu_model:A10' };
+    await gateway.run(sleepers('borrower', { owner: 'fraud', count: 4, gpus: 1, preemptible: true, placement }));
+    await gateway.call('POST', '/v1/pools', sleepers('claimant', { owner: 'ads', gpus: 1, placement }));
+    const victim = panel(page, 'Pre-empted workers').getByRole('link', { name: /^borrower-/ });
+    const id = await victim.textContent();
+    await shows(row(page, id), /pre-empted for pool claimant of ads.*of fraud/);
+    await victim.click();
+    await shows(panel(page, 'Details'), /Owner\s*fraud/);
+    await visit(page, 'workers');
+    await page.getByLabel('Search workers').fill('preempted');
+    assert.deepEqual(await page.locator('td.lead a').allTextContents(), [id]);
+  });
+
+  await t.test('shows what a pending worker waits for', async () => {
+    const [{ id }] = await gateway.waitForWorkers('borrower', 'pending', 1);
+    await visit(page, `workers/${id}`);
+    await shows(panel(page, 'Details'), /Waits for.*1 GPU/);
+  });
+
+  await t.test('shows that a pool is a gang, and its ranks', async () => {
+    await gateway.run(sleepers('ring', { count: 2, placement: { gang: true, restart_together: true } }));
+    await visit(page, 'pools/ring');
+    await shows(page.locator('.page-head'), 'gang, restarts together');
+    await shows(panel(page, 'Progress'), /It is a gang.*all stop/);
+    await shows(panel(page, 'Workers'), 'rank 1');
+  });
+
+  await t.test('tells a job that finished from one that only ended', async () => {
+    for (const [id, script] of Object.entries({ 'job-good': 'exit 0', 'job-bad': 'exit 1' }))
+      await gateway.call('POST', '/v1/pools', scripts(id, script, { restart: 'never' }));
+    await visit(page, 'pools');
+    await shows(row(page, 'job-good'), '1 of 1 finished');
+    await shows(row(page, 'job-bad'), '1 of 1 ended');
+  });
 });
