@@ -1,5 +1,6 @@
 #include "setting_effects.h"
 
+#include "offergate/scheduler/compiled_spec.h"
 #include "offergate/store/store.h"
 
 namespace offergate::app {
@@ -49,10 +50,27 @@ void add_effects_on_teams(const Settings& settings, const std::vector<std::strin
   }
 }
 
+void add_effects_on_admission(const Admission& admission, const StoredState& stored, Lines& lines) {
+  const auto try_stored = [&](const auto& spec) {
+    try {
+      admit(spec, admission);
+    } catch (const Refusal& refusal) {
+      lines.push_back(
+          fmt::format("{} runs on, but its present spec is refused: {}", quote(spec.id), refusal.what()));
+    }
+  };
+  for (const PoolRecord& pool : stored.pools) {
+    if (pool.spec->application.empty()) try_stored(*pool.spec);
+  }
+  for (const ApplicationRecord& application : stored.applications) try_stored(application.wanted());
+}
+
 void add_effects_on_launches(const Settings& settings, const StoredState& stored, Lines& lines) {
   const LaunchSettings& launch = settings.scheduler.launch;
+  const bool advertises_loopback =
+      settings.guard.listens_on_loopback || contains({"0.0.0.0", "::"}, settings.server.host);
   const bool is_out_of_reach =
-      !settings.has_built_in_master() && settings.advertise_url.empty() && settings.guard.listens_on_loopback;
+      !settings.has_built_in_master() && settings.advertise_url.empty() && advertises_loopback;
   for (const PoolRecord& pool : stored.pools) {
     const PoolSpec& spec = *pool.spec;
     if (launch.variables_in_tasks || !spec.application.empty() || !fetches_from_gateway(spec, launch))
@@ -60,8 +78,7 @@ void add_effects_on_launches(const Settings& settings, const StoredState& stored
     if (is_out_of_reach)
       lines.push_back(
           fmt::format("{} runs on, but its next workers fetch from the gateway, which only agents on this "
-                      "machine reach: set "
-                      "listen and advertise_url, or allow.variables_in_tasks",
+                      "machine reach: set listen and advertise_url, or allow.variables_in_tasks",
                       quote(spec.id)));
     if (!spec.flink && !spec.env.empty() && spec.container && !spec.container->docker &&
         !spec.container->image.empty())
@@ -90,6 +107,7 @@ std::vector<std::string> effects_on_stored_work(const Settings& settings, const 
     lines.push_back(fmt::format("Stored work was not checked: {}", error.what()));
   }
   add_effects_on_teams(settings, guard.team_names(), stored, lines);
+  add_effects_on_admission(settings.scheduler.admission, stored, lines);
   add_effects_on_launches(settings, stored, lines);
   if (guard.knows_callers() && !settings.opens_flink_ports) add_effects_on_ports(stored, lines);
   return lines;

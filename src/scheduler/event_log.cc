@@ -14,6 +14,16 @@ bool matches(const EventRecord& event, const EventFilter& filter) {
          (filter.worker.empty() || event.worker == filter.worker);
 }
 
+// s3://key:secret@bucket/a becomes s3://bucket/a.
+std::string without_user_in_url(std::string text) {
+  const size_t scheme = text.find("://");
+  if (scheme == std::string::npos) return text;
+  const size_t host = scheme + 3;
+  const size_t at = text.rfind('@', text.find('/', host));
+  // Azure's container@account has no colon, and is no credential.
+  return at != std::string::npos && text.find(':', host) < at ? text.erase(host, at + 1 - host) : text;
+}
+
 }  // namespace
 
 EventLog::EventLog(std::vector<EventRecord> stored, const Time& now, OwnerOf owner_of)
@@ -39,8 +49,10 @@ void EventLog::add(std::string type, const std::string& pool, std::string_view m
 
 void EventLog::drop_messages_of(const std::string& application) {
   for (auto& [number, event] : events_) {
-    if (event.pool != application || !event.may_quote_job() || event.type == "application.deleted") continue;
-    if (!std::exchange(event.message, {}).empty() && number <= last_stored_) revised_.push_back(number);
+    if (event.pool != application || !event.may_quote_job()) continue;
+    // The last event alone tells the owner where the state lies.
+    const std::string kept = event.type == "application.deleted" ? without_user_in_url(event.message) : "";
+    if (std::exchange(event.message, kept) != kept && number <= last_stored_) revised_.push_back(number);
   }
 }
 

@@ -72,6 +72,19 @@ void check_variables_for_docker(const WorkerSpec& spec, Faults& faults) {
   }
 }
 
+// The keys of flink.conf arrive in the first file, which Flink 1.20 ignores beside the second.
+void check_fetched_conf(const WorkerSpec& spec, Faults& faults) {
+  if (!spec.flink || spec.flink->conf.empty()) return;
+  for (const char* place : {"conf/config.yaml", "conf/flink-conf.yaml"}) {
+    const auto lands_there = [&](const Uri& uri) { return place_in_sandbox(uri) == place; };
+    const bool is_named = contains(spec.files, place);
+    if (is_named || std::ranges::any_of(spec.uris, lands_there))
+      faults.push_back(
+          fmt::format("{}: {} collides with the file that holds flink.conf; move its keys to flink.file_conf",
+                      is_named ? "files" : "uris", place));
+  }
+}
+
 void check_uris(const WorkerSpec& spec, Faults& faults) {
   for (const Uri& uri : spec.uris) {
     if (uri.value.empty() || uri.value.starts_with('-') || has_control_characters(uri.value)) {
@@ -156,7 +169,10 @@ void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
     }
   }
   if (spec.container) check_container(*this, *spec.container, sizing, faults);
-  if (!variables_in_tasks) check_variables_for_docker(spec, faults);
+  if (!variables_in_tasks) {
+    check_variables_for_docker(spec, faults);
+    check_fetched_conf(spec, faults);
+  }
   check_uris(spec, faults);
   check_ports(spec, sizing, faults);
   if (spec.health_check) check_health_check(*spec.health_check, sizing, faults);

@@ -6,7 +6,6 @@
 
 #include "flink_launch.h"
 #include "flink_options.h"
-#include "offergate/spec/file_keys.h"
 #include "offergate/spec/shell_words.h"
 #include "private_launch.h"
 
@@ -123,8 +122,8 @@ LaunchCommand build_command(const PoolSpec& spec, const Sizing& sizing, const La
 
 bool fetches_from_gateway(const PoolSpec& spec, const LaunchSettings& settings) {
   if (!spec.files.empty() || (spec.flink && fetches_flink_files(spec, settings))) return true;
-  const auto is_secret = [](const Uri& uri) { return has_credentials(uri.value); };
-  return !settings.variables_in_tasks && (!spec.env.empty() || std::ranges::any_of(spec.uris, is_secret));
+  return (!settings.variables_in_tasks && !spec.env.empty()) ||
+         std::ranges::any_of(spec.uris, [&](const Uri& uri) { return is_redirected(uri, settings); });
 }
 
 std::string explain_exit(const WorkerSpec& spec, const LaunchSettings& settings, std::string_view message) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "offergate/spec/file_keys.h"
@@ -16,12 +17,6 @@ constexpr size_t kKeyLength = 32;
 std::string key_for(const LaunchSettings& settings, std::string_view kind, const std::string& salt,
                     const std::string& subject) {
   return settings.sign(fmt::format("{}\n{}\n{}", kind, salt, subject)).substr(0, kKeyLength);
-}
-
-// Mesos's fetcher follows a redirect only with curl.
-bool is_redirected(const Uri& uri, const LaunchSettings& settings) {
-  return !settings.variables_in_tasks && has_credentials(uri.value) &&
-         (uri.value.starts_with("http://") || uri.value.starts_with("https://"));
 }
 
 // Mesos makes a query part of the file's name, and then takes no archive for one. Its cache does the same
@@ -40,13 +35,28 @@ std::string in_single_quotes(std::string_view text) {
   return quoted + "'";
 }
 
+// Where /bin/sh is bash, setting one of these ends the shell.
+bool is_settable(const std::string& name) {
+  return is_shell_name(name) &&
+         !contains({"UID", "EUID", "PPID", "OPTIND", "SHELLOPTS", "BASHOPTS", "BASH_VERSINFO"}, name);
+}
+
+// They choose GPUs before the worker starts, and the agent's own choice must be able to replace them.
+bool is_for_agent(const std::string& name) {
+  return contains({"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"}, name);
+}
+
 // A shell cannot set every name, so `env` sets the others.
 std::string shell_lines(const TextMap& variables) {
   std::string lines;
   std::string others;
   for (const auto& [name, value] : variables) {
     const std::string word = in_single_quotes(name + "=" + value);
-    (is_shell_name(name) ? lines : others) += is_shell_name(name) ? "export " + word + "\n" : " " + word;
+    if (is_settable(name)) {
+      lines += "export " + word + "\n";
+    } else {
+      others += " " + word;
+    }
   }
   return others.empty() ? lines : lines + "set -- /usr/bin/env --" + others + " \"$@\"\n";
 }
@@ -65,6 +75,12 @@ bool has_credentials(std::string_view url) {
   const std::string_view rest = url.substr(scheme + 3);
   return rest.substr(0, rest.find('/')).find('@') != std::string_view::npos ||
          rest.find('?') != std::string_view::npos;
+}
+
+// Mesos's fetcher takes a redirect to nothing but HTTP and HTTPS.
+bool is_redirected(const Uri& uri, const LaunchSettings& settings) {
+  return !settings.variables_in_tasks && has_credentials(uri.value) &&
+         (uri.value.starts_with("http://") || uri.value.starts_with("https://"));
 }
 
 std::string worker_files_key(const LaunchSettings& settings, const LaunchTarget& target) {
@@ -86,7 +102,9 @@ std::map<std::string, PoolFile> pool_files(const PoolSpec& spec, const LaunchSet
 
 std::vector<Uri> downloads_of(const PoolSpec& spec, const LaunchSettings& settings, const std::string& salt) {
   const auto behind_key = [&](Uri uri) {
-    const std::string name = place_in_sandbox({.value = uri.value});
+    // Mesos's cache reads an archive's kind from this name. An escaped slash in it would match no route.
+    std::string name = place_in_sandbox({.value = uri.value});
+    if (has_credentials(uri.value)) std::ranges::replace(name, '%', '_');
     uri.output_file = place_in_sandbox(uri);
     uri.value = fmt::format("{}/pools/{}/{}/{}", settings.files_url, spec.id,
                             key_for(settings, "pool", salt, uri.value), name.empty() ? "file" : name);
@@ -109,8 +127,8 @@ void move_to_file(const TextMap& variables, const PoolSpec& spec, LaunchCommand&
   TextMap moved;
   for (const auto& [name, value] : variables) {
     const auto given = command.env.find(name);
-    if (given != command.env.end() && given->second == value && (!is_for_docker || is_one_line(value)))
-      moved.insert(command.env.extract(given));
+    if (given == command.env.end() || given->second != value || is_for_agent(name)) continue;
+    if (!is_for_docker || is_one_line(value)) moved.insert(command.env.extract(given));
   }
   if (moved.empty()) return;
   std::string& file = command.private_files[kVariablesFile];

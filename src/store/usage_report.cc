@@ -12,19 +12,21 @@ constexpr double kMillisecondsPerHour = 3'600'000;
 // One statement reads one snapshot, so a worker that ends meanwhile is in exactly one of the two tables. A
 // stint has its GPU model, and a worker that has not ended has its agent. Of the stints that ended over a day
 // after the period, only those longer than a day can reach into it, and they have an index of their own.
+// Workers come first, since PostgreSQL takes a union's types from its first two parts.
 constexpr const char* kReport = R"sql(
 WITH asked (since, until, any_owner, one_owner, by_pool) AS (VALUES (?, ?, ?, ?, ?)), held AS (
-  SELECT owner, pool, gpu_model, '' AS agent_id, began, ended, cpus, mem, gpus FROM stints
+  SELECT owner, pool, '' AS gpu_model, CASE WHEN gpus > 0 THEN agent_id ELSE '' END AS agent_id,
+    CASE WHEN owned_since > launched_at THEN owned_since ELSE launched_at END AS began, until AS ended,
+    cpus, mem, gpus
+  FROM workers, asked WHERE state IN ('launching', 'running', 'unreachable', 'stopping')
+  UNION ALL
+  SELECT owner, pool, gpu_model, '', began, ended, cpus, mem, gpus FROM stints
   WHERE ended > (SELECT since FROM asked) AND ended <= (SELECT until + 86400000 FROM asked)
     AND began < (SELECT until FROM asked)
   UNION ALL
   SELECT owner, pool, gpu_model, '', began, ended, cpus, mem, gpus FROM stints
   WHERE ended - began > 86400000 AND ended > (SELECT until + 86400000 FROM asked)
     AND began < (SELECT until FROM asked)
-  UNION ALL
-  SELECT owner, pool, '', CASE WHEN gpus > 0 THEN agent_id ELSE '' END,
-    CASE WHEN owned_since > launched_at THEN owned_since ELSE launched_at END, until, cpus, mem, gpus
-  FROM workers, asked WHERE state IN ('launching', 'running', 'unreachable', 'stopping')
 ), clipped AS (
   SELECT owner, CASE WHEN by_pool = 1 THEN pool ELSE '' END AS pool, gpu_model, agent_id, cpus, mem, gpus,
     CAST(CASE WHEN ended < until THEN ended ELSE until END - CASE WHEN began > since THEN began ELSE since END

@@ -73,3 +73,18 @@ test('check names the teams and the stored work that the settings would affect',
       "'moves' would restart as the Unix user 'fraud' when it is next applied: give that user its files first", 'The settings are good.'],
   );
 });
+
+test('check names the stored work that private files would affect', async (t) => {
+  const { gateway } = await startWithTeams(t, { allow: { variables_in_tasks: true } }, { agents: AGENTS });
+  const env = { PEM: 'a\nb' };
+  for (const pool of [idle('plain'), idle('docker', { env, container: { type: 'docker', image: 'a' } }), idle('image', { env, container: { image: 'a' } })]) {
+    await gateway.call('POST', '/v1/pools', pool);
+  }
+  const check = (...args) => offergate(['check', '--data-dir', gateway.dataDir, '--master', 'master.example:5050', ...args]).stdout;
+  const tokens = ['--token-file', temporaryFile(t, 'tokens', `ops write ${'w'.repeat(32)}`)];
+  for (const listen of ['127.0.0.1:8470', '0.0.0.0:8470']) {
+    assert.deepEqual(check('--listen', listen, ...tokens).match(/\w+(?=' runs on, but its next workers fetch)/g)?.sort(), ['docker', 'image'], listen);
+  }
+  assert.match(check('--advertise-url', 'http://gateway.example'), /^'docker' .*refused: env: 'PEM' has a line break.*\n'image' .*need \/bin\/sh.*\nThe settings are good/);
+  assert.equal(check('--allow-variables-in-tasks'), 'The settings are good.\n');
+});

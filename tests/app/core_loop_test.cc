@@ -12,6 +12,7 @@
 namespace offergate::app {
 namespace {
 
+using http::kOperatorParty;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -23,7 +24,7 @@ class Looping : public testing::Test {
   }
   size_t pools() {
     size_t count = 0;
-    loop_.read([&](Core& core) { count = core.status().pools; });
+    loop_.read([&](Core& core) { count = core.status().pools; }, kOperatorParty);
     return count;
   }
 
@@ -35,27 +36,31 @@ class Looping : public testing::Test {
 };
 
 TEST_F(Looping, ABugIsReportedAsOneAndLosesNothingThatWasStored) {
-  loop_.write([&](Core& core) { create(core, "stored"); });
+  loop_.write([&](Core& core) { create(core, "stored"); }, kOperatorParty);
   const std::string message = refusal_of([&] {
-    loop_.write([&](Core& core) {
-      create(core, "half-made");
-      throw std::logic_error("a broken invariant");
-    });
+    loop_.write(
+        [&](Core& core) {
+          create(core, "half-made");
+          throw std::logic_error("a broken invariant");
+        },
+        kOperatorParty);
   });
   EXPECT_THAT(message, HasSubstr("a bug of its own: a broken invariant"));
   EXPECT_THAT(message, Not(HasSubstr("disk")));
   EXPECT_EQ(loop_.statistics().bugs, 1U);
   EXPECT_EQ(pools(), 1U);
   while (!loop_.store_problem().empty()) std::this_thread::yield();
-  loop_.write([&](Core& core) { create(core, "later"); });
+  loop_.write([&](Core& core) { create(core, "later"); }, kOperatorParty);
   EXPECT_EQ(pools(), 2U);
 }
 
 TEST_F(Looping, AProgramWithoutALogReaderServesTheSandboxesThatItNames) {
-  loop_.write([&](Core& core) {
-    create(core, "p");
-    core.add_worker("p", "w", "");
-  });
+  loop_.write(
+      [&](Core& core) {
+        create(core, "p");
+        core.add_worker("p", "w", "");
+      },
+      kOperatorParty);
   const http::Guard guard({.listens_on_loopback = true}, {});
   const http::Artifacts artifacts("", {});
   http::Services services(loop_, guard, artifacts, settings_);

@@ -18,6 +18,8 @@ const skip = WITHOUT_MESOS || FLINK_2_2.skip || (!cgroups_root && 'set MESOS_CGR
 const IMAGE = 'offergate-test-flink';
 const NOBODY = 65534;
 
+const ps = () => execFileSync('ps', ['-eww', '-o', 'args'], { encoding: 'utf8' });
+
 async function start(t, agentFlags) {
   const shared = temporaryFolder(t);
   chmodSync(shared, 0o777);
@@ -36,7 +38,7 @@ async function runTaskManager(t, { cluster, gateway }, type) {
   const jobManager = await startJobManager(t);
   const flink = { jobmanager: jobManager.rpc, conf: { ...TEST_CONF, 's3.secret-key': 'hush-conf' }, file_conf: { 'my.key': 'hush-file' } };
   const container = { type, image: IMAGE, volumes: ['/scratch', 'cache'] };
-  await gateway.call('POST', '/v1/pools', { id: 'tm', memory: '1g', restart: 'never', container, flink });
+  await gateway.call('POST', '/v1/pools', { id: 'tm', memory: '1g', restart: 'never', container, flink, env: { KEY: 'hush-env' } });
   const { status } = await gateway.waitFor('/v1/pools/tm', (pool) => pool.status.ready + pool.status.failures > 0, JVM_SECONDS);
   assert.equal(status.ready, 1, JSON.stringify(status));
   const [{ id }] = await gateway.workers('tm');
@@ -47,7 +49,7 @@ async function runTaskManager(t, { cluster, gateway }, type) {
   assert.match(readFileSync(join(sandbox, 'conf/config.yaml'), 'utf8'), /hush-conf/);
   for (const path of ['log/registration', 'volume-0']) assert.equal(statSync(join(sandbox, path)).uid, NOBODY, path);
   assert.ok(statSync(join(sandbox, 'cache')).isDirectory());
-  return execFileSync('ps', ['-eww', '-o', 'args'], { encoding: 'utf8' });
+  return ps();
 }
 
 /** An application in the image gets its jar from the host, and keeps its state on a volume through an upgrade. */
@@ -77,8 +79,8 @@ test('Mesos: under its own containerizer', { skip }, async (t) => {
   await t.test('an application runs in an image', () => runApplication(started, 'mesos'));
 
   await t.test('a command in an image has a HOME, a volume and a health check', async () => {
-    const fields = { container: { image: IMAGE, volumes: ['/scratch'] }, health_check: { argv: ['sh', '-c', 'test -e /scratch/up'], interval: '200ms' } };
-    await gateway.call('POST', '/v1/pools', scripts('p', 'touch "$HOME/mine" /scratch/up && exec sleep 600', { memory: '256m', ...fields }));
+    const fields = { container: { image: IMAGE, volumes: ['/scratch'] }, env: { FILE: '/scratch/up' }, health_check: { argv: ['sh', '-c', 'test -e "$FILE"'], interval: '200ms' } };
+    await gateway.call('POST', '/v1/pools', scripts('p', 'touch "$HOME/mine" "$FILE" && exec sleep 600', { memory: '256m', ...fields }));
     await gateway.waitForReady('p', 1, JVM_SECONDS);
   });
 
@@ -89,11 +91,15 @@ test('Mesos: under its own containerizer', { skip }, async (t) => {
   });
 });
 
-test('Mesos: a TaskManager and an application run under Docker, whose `ps` shows variables', { skip: skip || (!docker_socket && 'set MESOS_DOCKER_SOCKET') }, async (t) => {
+test('Mesos: a TaskManager and an application run under Docker, and `ps` shows no secret', { skip: skip || (!docker_socket && 'set MESOS_DOCKER_SOCKET') }, async (t) => {
   const docker = (...args) => execFileSync('docker', ['-H', `unix://${docker_socket}`, ...args]);
   docker('load', '-i', join(makeFlinkImage(t, IMAGE, FLINK_2_2.home), `${IMAGE}.tar`));
   atEnd(t, () => docker('rmi', '--force', IMAGE));
   const started = await start(t, { containerizers: 'docker', docker_socket, docker_remove_delay: '0secs' });
-  assert.deepEqual([...new Set((await runTaskManager(t, started, 'docker')).match(/hush-\w+/g))], ['hush-conf']);
+  assert.doesNotMatch(await runTaskManager(t, started, 'docker'), /hush-/);
+  const fields = { memory: '128m', env: { KEY: 'hush-env' }, container: { type: 'docker', image: IMAGE }, health_check: { argv: ['printenv', 'KEY'], interval: '200ms' } };
+  await started.gateway.call('POST', '/v1/pools', sleepers('command', fields));
+  await started.gateway.waitForReady('command', 1);
+  assert.doesNotMatch(ps(), /hush-/);
   await runApplication(started, 'docker');
 });

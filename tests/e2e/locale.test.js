@@ -54,8 +54,8 @@ test('a JVM reads and writes UTF-8', { skip }, async (t) => {
       for (const [name, locale] of Object.entries(LOCALES)) {
         await t.test(name, async () => {
           const FOLDER = temporaryFolder(t);
-          const conf = { text: TEXT, 'env.java.opts': `${CHEAP_JVM.join(' ')} -Dtext="${TEXT}"` };
-          const env = { ...locale, LOCPATH, TEXT, FOLDER };
+          const conf = { 'env.java.opts': `${CHEAP_JVM.join(' ')} -Dtext="${TEXT}"` };
+          const env = { ...locale, LOCPATH, TEXT, FOLDER, JVM_ARGS: `-Dargument=${TEXT.replaceAll(' ', '_')}` };
           const { stdout, stderr } = await run(gateway, emptyFlinkPool(`p${++pools}`, { env }, { conf, home, java_home: javaHome }));
 
           const alone = [...CHEAP_JVM, '-cp', jar, 'org.apache.flink.runtime.taskexecutor.TaskManagerRunner'];

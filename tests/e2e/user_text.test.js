@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse } from 'yaml';
 import { startChecked } from '../support/checked_gateway.js';
 import { temporaryFolder } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
@@ -19,7 +20,7 @@ const textsFor = (canary) => [
   '--help',
 ];
 
-/** Runs a pool once with `bin/java` as a program that records its arguments and one variable, and returns both. */
+/** Runs a pool once with `bin/java` as a program that records its arguments and one variable, and returns those and its sandbox. */
 async function record(t, cluster, poolIn) {
   const home = join(temporaryFolder(t), 'my $HOME; "x"');
   for (const folder of ['bin', 'lib']) mkdirSync(join(home, folder), { recursive: true });
@@ -27,9 +28,9 @@ async function record(t, cluster, poolIn) {
   writeFileSync(join(home, 'bin/java'), `#!/bin/sh\nprintf '%s\\0' "$TEXT" "$@" >"$0.seen"\n`, { mode: 0o755 });
   const gateway = await startChecked(t, { master: cluster.address });
   await gateway.call('POST', '/v1/pools', { ...poolIn(home), count: 1, restart: 'never' });
-  await gateway.waitForWorkers('p', 'finished', 1);
+  const [{ id }] = await gateway.waitForWorkers('p', 'finished', 1);
   const [variable, ...args] = readFileSync(join(home, 'bin/java.seen'), 'utf8').split('\0').slice(0, -1);
-  return { variable, args };
+  return { variable, args, sandbox: cluster.sandboxOf(id) };
 }
 
 onEachMaster("a command's arguments and variables arrive as they were typed", {}, async (t, cluster) => {
@@ -39,23 +40,19 @@ onEachMaster("a command's arguments and variables arrive as they were typed", {}
   const seen = await record(t, cluster, (home) =>
     sleepers('p', { env, command: { argv: [`${home}/bin/java`, ...texts] } }),
   );
-  assert.deepEqual(seen, { variable: env.TEXT, args: texts });
+  assert.deepEqual([seen.variable, seen.args], [env.TEXT, texts]);
   assert.deepEqual(readdirSync(canary), []);
 });
 
-onEachMaster('each Flink key is one argument of Java, and a secret one is none', {}, async (t, cluster) => {
+onEachMaster("each Flink key is in Flink's file as it was typed, and in no argument", {}, async (t, cluster) => {
   const canary = temporaryFolder(t);
   const texts = textsFor(canary);
   const env = { TEXT: texts.join(' ') };
   const conf = Object.fromEntries(texts.map((text, index) => [`user.key ${index}`, text]));
-  Object.assign(conf, { 's3.secret-key': `hush ${texts[0]}`, 'env.java.opts': `-Dhush=${texts[0]}` });
-  const { variable, args } = await record(t, cluster, (home) =>
-    emptyFlinkPool('p', { env }, { conf, home, java_home: home }),
+  const { variable, args, sandbox } = await record(t, cluster, (home) =>
+    emptyFlinkPool('p', { env }, { conf: { ...conf, 'env.java.opts': `-Dhush=${texts[0]}` }, home, java_home: home }),
   );
-  const given = args.filter((argument) => /^-Duser\.key|hush/.test(argument));
-  assert.deepEqual(
-    given,
-    texts.map((text, index) => `-Duser.key ${index}=${text}`),
-  );
+  assert.deepEqual(args.filter((argument) => /user\.key|hush/.test(argument)), []);
+  assert.deepEqual(parse(readFileSync(join(sandbox, 'conf/config.yaml'), 'utf8')), conf);
   assert.deepEqual([variable, readdirSync(canary)], [env.TEXT, []]);
 });

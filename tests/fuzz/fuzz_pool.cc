@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "offergate/base/error.h"
 #include "offergate/codec/pool_json.h"
 #include "offergate/spec/admission.h"
@@ -15,7 +17,13 @@ void check_launch(const PoolSpec& spec, const Sizing& sizing) {
   require(reserved.mem > 0 && reserved.mem / kUnit * kMiB >= sizing.memory_bytes,
           "the reservation covers the memory");
   const std::vector<int> ports(sizing.request.ports.size(), 31000);
-  const LaunchCommand command = build_command(spec, sizing, {}, {"worker", "key", AgentInfo{}, ports});
+  const LaunchSettings settings{.sign = [](const std::string&) { return "key"; }};
+  const LaunchCommand command =
+      build_command(spec, sizing, settings, {"worker", std::make_shared<const AgentInfo>(), ports});
+  for (const auto& file : command.private_files) {
+    require(std::ranges::any_of(command.uris, [&](const Uri& uri) { return uri.output_file == file.first; }),
+            "each private file is fetched");
+  }
   for (const std::string& argument : command.argv)
     require(argument.find('\0') == std::string::npos, "no argument is cut short");
 }

@@ -29,8 +29,8 @@ class Reading : public testing::Test {
     return {200, dump_json({{"read_file", {{"size", text.size()}, {"data", net::base64(piece)}}}})};
   }
 
-  std::string read(Reader& reader, Duration patience = 1min) {
-    return reader.read(worker_, "F1", {{kStdout, 100}}, patience).at(0).text;
+  std::string read(Reader& reader, Duration patience = 1min, const std::string& party = "ads") {
+    return reader.read(worker_, "F1", {{kStdout, 100}}, party, patience).at(0).text;
   }
 
   WorkerRecord worker_{.id = "p-1", .state = WorkerState::kRunning};
@@ -64,7 +64,7 @@ TEST_F(Reading, FollowsNoRedirectAndTakesNoFloodOrNonsense) {
   }
 }
 
-TEST_F(Reading, AnAgentThatHangsTakesOnlyItsShareOfReads) {
+TEST_F(Reading, AnAgentThatHangsTakesOnlyItsShareOfReadsAndLeavesEachPartySome) {
   std::promise<void> release;
   const std::shared_future<void> released = release.get_future();
   std::atomic<int> arrived = 0;
@@ -82,6 +82,11 @@ TEST_F(Reading, AnAgentThatHangsTakesOnlyItsShareOfReads) {
     arrived.wait(count);
   }
   EXPECT_REFUSAL("too many logs are being read", read(reader_));
+  for (int count = 17; count <= 20; ++count) {
+    reads.push_back(std::async(std::launch::async, [&] { return read(reader_, 1min, "fraud"); }));
+    arrived.wait(count);
+  }
+  EXPECT_REFUSAL("too many logs are being read", read(reader_, 1min, "fraud"));
   release.set_value();
   for (auto& pending : reads) EXPECT_EQ(pending.get(), "late");
 }

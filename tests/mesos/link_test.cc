@@ -35,7 +35,11 @@ MockMaster::Answer holding(const std::string& type, std::promise<void>& release)
 }
 
 Call launch() {
-  return call::Accept{"S1", {"O1"}, {{"worker-1", std::make_shared<const PoolSpec>(), {{"true"}}}}};
+  return call::Accept{"S1",
+                      {"O1"},
+                      {{std::make_shared<const PoolSpec>(PoolSpec{{.argv = {"true"}}}),
+                        std::make_shared<const Sizing>(),
+                        {"worker-1"}}}};
 }
 
 std::string error_event(const std::string& message) {

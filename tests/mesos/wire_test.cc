@@ -149,8 +149,9 @@ TEST(Capacity, CountsActiveAgentsAndWhatOurRolesMayUse) {
   EXPECT_EQ(agents[0].free->ports().text(), "[31002-31009]");
 }
 
-void expect_as_captured(const Json& expected, const Call& call) {
-  EXPECT_EQ(differences(expected, parse_json(encode_call(call, id_in(expected, "framework_id")))), "[]")
+void expect_as_captured(const Json& expected, const Call& call, const LaunchSettings& settings = {}) {
+  EXPECT_EQ(differences(expected, parse_json(encode_call(call, id_in(expected, "framework_id"), settings))),
+            "[]")
       << expected;
 }
 
@@ -195,33 +196,57 @@ TEST(Calls, SubscribeIsTheCapturedOneWithItsRolesSuppressed) {
   expect_subscribe(captured("http-errors", "call", "SUBSCRIBE").front());
 }
 
+TaskLaunch launch_of(const WorkerSpec& spec) {
+  return {
+      std::make_shared<const PoolSpec>(PoolSpec{spec, "split"}), std::make_shared<const Sizing>(), {"split"}};
+}
+
 TEST(Calls, ALaunchFromTheCapturedOfferIsTheCapturedAccept) {
   const Offer offer = offers_in("lifecycle", 0).at(0);
   const Request request{{.cpus = 3000, .mem = 4'196'000, .gpus = 1000}, {31000, 31001}};
   const Request* const requests[] = {&request};
-  const auto spec = std::make_shared<const PoolSpec>(PoolSpec{.id = "split"});
-  const TaskLaunch task{"split", spec, {{"sleep", "300"}}, offer.resources->cut(requests).at(0).pieces};
+  TaskLaunch task = launch_of({.argv = {"sleep", "300"}, .env = {{"HOME", "/"}}});
+  task.resources = offer.resources->cut(requests).at(0).pieces;
   Json expected = captured("lifecycle", "call", "ACCEPT").at(0);
   Json& info = expected["accept"]["operations"][0]["launch"]["task_infos"][0];
-  info["command"] = parse_json(R"({"shell": false, "value": "sleep", "arguments": ["sleep", "300"]})");
+  info["command"] = parse_json(R"({"shell": false, "value": "sleep", "arguments": ["sleep", "300"],
+    "environment": {"variables": [{"name": "HOME", "value": "/"}, {"name": "OFFERGATE_POOL", "value": "split"},
+                                  {"name": "OFFERGATE_WORKER_ID", "value": "split"}]}})");
   info["kill_policy"]["grace_period"]["nanoseconds"] = 30'000'000'000;
-  expect_as_captured(expected, call::Accept{offer.agent->id, {offer.id}, {task}});
+  expect_as_captured(expected, call::Accept{offer.agent->id, {offer.id}, {task}},
+                     {.variables_in_tasks = true});
 }
 
-Json task_info(const WorkerSpec& spec, const LaunchCommand& command) {
-  const call::Accept accept{"S", {"O"}, {{"T", std::make_shared<const PoolSpec>(PoolSpec{spec}), command}}};
-  return parse_json(encode_call(accept, "F"))["accept"]["operations"][0]["launch"]["task_infos"][0];
+Json task_info(const WorkerSpec& spec, bool variables_in_tasks = false) {
+  const LaunchSettings settings{.files_url = "http://gateway/files",
+                                .variables_in_tasks = variables_in_tasks,
+                                .sign = [](const std::string&) { return "KEY"; }};
+  const call::Accept accept{"S", {"O"}, {launch_of(spec)}};
+  return parse_json(encode_call(accept, "F", settings))["accept"]["operations"][0]["launch"]["task_infos"][0];
+}
+
+TEST(Calls, ALaunchNamesItsPrivateFileAndNotWhatIsInIt) {
+  const Json info = task_info({.argv = {"run"}, .env = {{"A", "hunter2"}}});
+  EXPECT_EQ(info.dump().find("hunter2"), std::string::npos);
+  EXPECT_EQ(differences(info.at("command").at("uris"), parse_json(R"([{
+    "value": "http://gateway/files/workers/split/KEY/offergate.env", "output_file": "offergate.env",
+    "cache": false, "extract": false, "executable": false}])")),
+            "[]");
 }
 
 TEST(Calls, ALaunchCarriesUserLabelsDownloadsAndImage) {
-  const Json info =
-      task_info({.labels = {{"team", "ml"}},
-                 .user = "etl",
-                 .container = Container{false, "flink", true, {{"/data", "/in", true}}}},
-                {{"run"}, {{"A", "b"}}, {{.value = "https://h/x", .output_file = "x", .cache = true}}});
+  const Json info = task_info({.argv = {"run"},
+                               .env = {{"A", "b"}},
+                               .labels = {{"team", "ml"}},
+                               .user = "etl",
+                               .uris = {{.value = "https://h/x", .output_file = "x", .cache = true}},
+                               .container = Container{false, "flink", true, {{"/data", "/in", true}}}},
+                              true);
   EXPECT_EQ(info.at("labels").dump(), R"({"labels":[{"key":"team","value":"ml"}]})");
   EXPECT_EQ(differences(info.at("command"), parse_json(R"({
-    "shell": false, "value": "run", "arguments": ["run"], "user": "etl", "environment": {"variables": [{"name": "A", "value": "b"}]},
+    "shell": false, "value": "run", "arguments": ["run"], "user": "etl",
+    "environment": {"variables": [{"name": "A", "value": "b"}, {"name": "HOME", "value": "/mnt/mesos/sandbox"},
+      {"name": "OFFERGATE_POOL", "value": "split"}, {"name": "OFFERGATE_WORKER_ID", "value": "split"}]},
     "uris": [{"value": "https://h/x", "output_file": "x", "cache": true, "extract": true, "executable": false}]})")),
             "[]");
   EXPECT_EQ(differences(info.at("container"), parse_json(R"({
@@ -232,9 +257,10 @@ TEST(Calls, ALaunchCarriesUserLabelsDownloadsAndImage) {
 
 TEST(Calls, ALaunchUnderDockerNamesItsProgramOnce) {
   const Json info = task_info(
-      {.container = Container{.docker = true, .image = "debian", .parameters = {{"shm-size", "1g"}}}},
-      {{"sleep", "60"}});
-  EXPECT_EQ(info.at("command").dump(), R"({"arguments":["60"],"shell":false,"value":"sleep"})");
+      {.argv = {"sleep", "60"},
+       .container = Container{.docker = true, .image = "debian", .parameters = {{"shm-size", "1g"}}}});
+  EXPECT_EQ(info.at("command").at("value"), "sleep");
+  EXPECT_EQ(info.at("command").at("arguments").dump(), R"(["60"])");
   EXPECT_EQ(differences(info.at("container"), parse_json(R"({"type": "DOCKER", "docker": {
     "image": "debian", "network": "HOST", "force_pull_image": false, "parameters": [{"key": "shm-size", "value": "1g"}]}})")),
             "[]");

@@ -31,6 +31,20 @@ TEST_F(Admitting, TakesWhatTheOperatorLists) {
   EXPECT_REFUSAL(kAdmitted, check());
 }
 
+TEST_F(Admitting, RefusesWhatAPrivateFileCannotCarryUnlessVariablesGoInTasks) {
+  spec_.flink->conf = {{"a", "b"}};
+  spec_.uris = {{"https://files.example/flink.yaml", "conf/config.yaml"}};
+  EXPECT_REFUSAL("uris: conf/config.yaml collides", check());
+  spec_.flink.reset();
+  spec_.argv = {"true"};
+  spec_.env = {{"PEM", "a\nb"}};
+  EXPECT_REFUSAL(kAdmitted, check());
+  spec_.container = {.docker = true, .image = "debian"};
+  EXPECT_REFUSAL("env: 'PEM' has a line break", check());
+  admission_.variables_in_tasks = true;
+  EXPECT_REFUSAL(kAdmitted, check());
+}
+
 TEST_F(Admitting, GivesEveryCauseAtOnce) {
   admission_.steps.memory_mib.max = 1000;
   spec_.role = "flink/child";

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/child_process.h"
+#include "offergate/spec/file_keys.h"
 #include "support/temporary_folder.h"
 
 namespace offergate {
@@ -35,16 +36,31 @@ printf '%s\n' "$@"
 )");
     std::filesystem::permissions(java, std::filesystem::perms::owner_all);
     settings_.java_home = java.parent_path().parent_path();
+    settings_.files_url = "https://gateway.example/files";
+    settings_.sign = [](const std::string& text) { return std::to_string(std::hash<std::string>()(text)); };
     std::filesystem::create_directory(sandbox_);
   }
 
-  LaunchCommand command() const {
+  LaunchCommand command(const std::string& worker_id = "train-1") const {
     const Sizing sizing = size_worker(spec_, {});
     std::vector<int> ports(sizing.request.ports.size());
     std::iota(ports.begin(), ports.end(), 31000);
-    return build_command(spec_, sizing, settings_, {"train-1", "KEY", agent_, ports});
+    return build_command(spec_, sizing, settings_,
+                         {worker_id, std::make_shared<const AgentInfo>(agent_), ports, salt_});
   }
-  ChildProcess start() const { return {command().argv, sandbox_, command().env}; }
+  // All that Mesos is told.
+  std::string task() const {
+    const LaunchCommand launch = command();
+    std::string text = join(launch.argv, "\n") + (launch.check ? join(launch.check->argv, "\n") : "");
+    for (const auto& [name, value] : launch.env) text += "\n" + value;
+    for (const Uri& uri : launch.uris) text += "\n" + uri.value;
+    return text;
+  }
+  ChildProcess start() const {
+    const LaunchCommand launch = command();
+    for (const auto& [place, text] : launch.private_files) folder_.write("a sandbox/" + place, text);
+    return {launch.argv, sandbox_, launch.env};
+  }
   // Java's arguments, then its environment.
   std::vector<std::string> run() const {
     ChildProcess process = start();
@@ -65,6 +81,7 @@ printf '%s\n' "$@"
   std::filesystem::path sandbox_ = folder_.path() / "a sandbox";
   PoolSpec spec_;
   LaunchSettings settings_;
+  std::string salt_ = "salt";
   AgentInfo agent_{"S1", "gpu-1.example", "192.0.2.7"};
 };
 
@@ -74,9 +91,86 @@ TEST_F(Launching, ACommandRunsAsTypedWithItsIdAndPorts) {
   spec_.ports = {{"http"}, {}};
   spec_.env = {{"MINE", kAwkward}, {"OFFERGATE_WORKER_ID", "forged"}};
   EXPECT_THAT(run(), ElementsAre(kAwkward, ""));
-  EXPECT_THAT(command().env, ElementsAre(Pair("MINE", kAwkward), Pair("OFFERGATE_POOL", "train"),
-                                         Pair("OFFERGATE_WORKER_ID", "train-1"), Pair("PORT0", "31000"),
-                                         Pair("PORT1", "31001")));
+  EXPECT_THAT(command().env,
+              ElementsAre(Pair("OFFERGATE_POOL", "train"), Pair("OFFERGATE_WORKER_ID", "train-1"),
+                          Pair("PORT0", "31000"), Pair("PORT1", "31001")));
+}
+
+TEST_F(Launching, VariablesReachACommandAndItsCheckButNotMesos) {
+  spec_.flink.reset();
+  spec_.argv = {"env"};
+  spec_.env = {{"MINE", std::string("hunter2 ") + kAwkward},
+               {"dotted.name", "hunter2"},
+               {"UID", "hunter2"},
+               {"OPTIND", "hunter2"}};
+  spec_.health_check = {.kind = HealthCheck::Kind::kCommand, .argv = {"printenv", "MINE"}};
+  EXPECT_THAT(task(), Not(HasSubstr("hunter2")));
+  EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{"MINE=" + spec_.env["MINE"], "dotted.name=hunter2",
+                                                           "UID=hunter2"}));
+  // Some systems have bash as /bin/sh.
+  std::vector<std::string> check = command().check->argv;
+  check[0] = "--posix";
+  check.insert(check.begin(), "bash");
+  ChildProcess checking(check, sandbox_);
+  EXPECT_EQ(checking.wait(), 0);
+  EXPECT_EQ(checking.output(), spec_.env["MINE"] + "\n");
+  EXPECT_FALSE(std::filesystem::exists(sandbox_ / "made"));
+}
+
+TEST_F(Launching, DockerReadsACommandsVariablesFromAFileButThoseThatChooseGpus) {
+  spec_.flink.reset();
+  spec_.argv = {"serve"};
+  spec_.env = {{"MINE", kAwkward}, {"CUDA_VISIBLE_DEVICES", "0"}};
+  spec_.container = {.docker = true, .image = "debian"};
+  const LaunchCommand launch = command();
+  EXPECT_EQ(launch.argv, spec_.argv);
+  EXPECT_THAT(launch.container->parameters, ElementsAre(Pair("env-file", "offergate.env")));
+  EXPECT_THAT(launch.private_files,
+              ElementsAre(Pair("offergate.env", std::string("MINE=") + kAwkward + "\n")));
+  EXPECT_THAT(launch.env, Contains(Pair("CUDA_VISIBLE_DEVICES", "0")));
+}
+
+TEST_F(Launching, WithVariablesInTasksNothingComesFromTheGateway) {
+  spec_.env = {{"MINE", "mine"}};
+  spec_.flink->conf = {{"s3.secret-key", "hunter2"}};
+  spec_.uris = {{"https://files.example/a?signature=1", "a"}};
+  EXPECT_TRUE(fetches_from_gateway(spec_, settings_));
+  settings_.variables_in_tasks = true;
+  EXPECT_FALSE(fetches_from_gateway(spec_, settings_));
+  EXPECT_EQ(command().uris, spec_.uris);
+  EXPECT_THAT(run(), Contains("MINE=mine"));
+  EXPECT_EQ(trim(read_text_file(sandbox_ / "conf/config.yaml")), R"("s3.secret-key": "hunter2")");
+}
+
+TEST_F(Launching, AUrlWithACredentialLiesBehindOneOfThePool) {
+  spec_.uris = {{"https://files.example/dir%2Fa.tgz?signature=hunter2"},
+                {"https://me:hunter2@files.example/b"},
+                {"https://files.example/c"}};
+  EXPECT_THAT(task(), Not(HasSubstr("hunter2")));
+  const std::vector<Uri> uris = command().uris;
+  std::vector<std::string> leading_on;
+  for (const auto& [key, file] : pool_files(spec_, settings_, salt_)) {
+    const bool is_first = file.location == spec_.uris[0].value;
+    leading_on.push_back(settings_.files_url + "/pools/train/" + key + (is_first ? "/dir_2Fa.tgz" : "/b"));
+  }
+  EXPECT_THAT(leading_on, testing::UnorderedElementsAre(uris.at(0).value, uris.at(1).value));
+  EXPECT_EQ(uris[0].output_file, "dir%2Fa.tgz");
+  EXPECT_EQ(uris.at(2), spec_.uris[2]);
+}
+
+TEST_F(Launching, WorkersShareTheUrlsOfThePoolAndNoUrlOutlivesItsSalt) {
+  settings_.named_files["keytab"] = {"version/keytab", "keytab"};
+  spec_.files = {"keytab"};
+  spec_.env = {{"MINE", "mine"}};
+  const auto key_of = [&](const char* worker, size_t index) {
+    return std::filesystem::path(command(worker).uris.at(index).value).parent_path().filename().string();
+  };
+  const std::vector<std::string> before{key_of("one", 0), key_of("one", 1)};
+  EXPECT_EQ(key_of("two", 0), before[0]);
+  EXPECT_NE(key_of("two", 1), before[1]);
+  salt_ = "of the next owner";
+  EXPECT_NE(key_of("one", 0), before[0]);
+  EXPECT_NE(key_of("one", 1), before[1]);
 }
 
 TEST_F(Launching, ATaskManagerGetsItsSizesIdentityAndPorts) {
@@ -92,20 +186,21 @@ TEST_F(Launching, ATaskManagerGetsItsSizesIdentityAndPorts) {
   EXPECT_EQ(read_text_file(sandbox_ / "conf/config.yaml"), "");
 }
 
-TEST_F(Launching, WhatAUserTypedStaysOneArgument) {
+TEST_F(Launching, WhatAUserTypedStaysText) {
   spec_.flink->conf = {{kAwkward, kAwkward}, {"taskmanager.host", "_TASK_.example"}};
   spec_.flink->home =
       folder_.write(std::string(kAwkward) + "/lib/flink-dist.jar", "").parent_path().parent_path();
   EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{
-                         std::string("-D") + kAwkward + "=" + kAwkward,
                          spec_.flink->home + "/lib/flink-dist.jar:" + sandbox_.string(),
                          "-Dtaskmanager.host=train-1.example"}));
+  const std::string quoted = R"("a b; $(touch made) `touch made` \"$HOME\" 'q' * \\ #")";
+  EXPECT_EQ(trim(read_text_file(sandbox_ / "conf/config.yaml")), quoted + ": " + quoted);
   EXPECT_FALSE(std::filesystem::exists(sandbox_ / "made"));
 }
 
 TEST_F(Launching, SecretsReachFlinkByFileAndNotByArgumentOrEnvironment) {
   spec_.flink->conf = {{"s3.Secret-Key", "hunter2 \"\\\n%s"}, {"env.java.opts.all", "-Dkey=hunter2"}};
-  EXPECT_THAT(command().argv, Each(Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(task(), Not(HasSubstr("hunter2")));
   EXPECT_THAT(run(), Each(Not(HasSubstr("hunter2"))));
   EXPECT_EQ(read_text_file(sandbox_ / "conf/config.yaml"), R"("s3.Secret-Key": "hunter2 \"\\\x0a%s")"
                                                            "\n");
@@ -114,15 +209,17 @@ TEST_F(Launching, SecretsReachFlinkByFileAndNotByArgumentOrEnvironment) {
 }
 
 TEST_F(Launching, FileConfIsFetchedAndYieldsToConf) {
-  settings_.files_url = "https://gateway.example/files";
   spec_.flink->file_conf = {{"taskmanager.host", "hunter2"}, {"both", "file"}};
   spec_.flink->conf = {{"both", "conf"}};
   const LaunchCommand launch = command();
   EXPECT_THAT(launch.argv, Each(Not(HasSubstr("taskmanager.host"))));
-  EXPECT_THAT(launch.env, Each(Pair(testing::_, Not(HasSubstr("hunter2")))));
-  EXPECT_THAT(launch.uris, Contains(Uri{"https://gateway.example/files/KEY/config.yaml", "conf/config.yaml",
-                                        false, false}));
-  EXPECT_EQ(trim(pool_files(spec_).at("config.yaml")), R"("taskmanager.host": "hunter2")");
+  EXPECT_THAT(task(), Not(HasSubstr("hunter2")));
+  const std::string key = worker_files_key(settings_, {.worker_id = "train-1", .salt = salt_});
+  EXPECT_THAT(launch.uris, Contains(Uri{settings_.files_url + "/workers/train-1/" + key + "/config.yaml",
+                                        "conf/config.yaml", false, false}));
+  EXPECT_THAT(split(launch.private_files.at("conf/config.yaml"), '\n'),
+              IsSupersetOf({R"("taskmanager.host": "hunter2")", R"("both": "conf")"}));
+  EXPECT_THAT(launch.private_files.at("conf/config.yaml"), Not(HasSubstr("file")));
 }
 
 TEST_F(Launching, GpusAreListedWithoutShellQuotesAndNumberedFromZero) {
@@ -144,7 +241,7 @@ TEST_F(Launching, FlinkComesFromThePoolElseFromTheOperator) {
   spec_.env["FLINK_HOME"] = "/from/env";
   spec_.flink->home = "/from/field";
   EXPECT_EQ(command().env.at("FLINK_HOME"), "/from/field");
-  EXPECT_THAT(command().uris, ElementsAre());
+  EXPECT_THAT(command().uris, Not(Contains(settings_.flink_files[0])));
 }
 
 TEST_F(Launching, QuotesAroundJvmOptionsDoNotJoinThem) {
@@ -186,10 +283,12 @@ TEST_F(Launching, ATaskManagerListensWhereItAdvertises) {
   const auto bind_host = [&](const std::string& ip, const TextMap& conf) {
     agent_.ip = ip;
     spec_.flink->conf = conf;
-    for (const std::string& argument : command().argv) {
+    LaunchCommand launch = command();
+    for (const std::string& argument : launch.argv) {
       if (argument.starts_with("-Dtaskmanager.bind-host=")) return argument.substr(argument.find('=') + 1);
     }
-    return std::string();
+    const std::vector<std::string> in_file = split(launch.private_files["conf/config.yaml"], '"');
+    return contains(in_file, "taskmanager.bind-host") ? in_file.at(3) : "";
   };
   EXPECT_EQ(bind_host("192.0.2.7", {}), "");
   EXPECT_EQ(bind_host("192.0.2.7", {{"taskmanager.bind-host", "localhost"}}), "0.0.0.0");
@@ -202,8 +301,7 @@ TEST_F(Launching, TheTaskIsNamedAsItsHostNameNeeds) {
   EXPECT_EQ(command().task_name, "");
   spec_.flink->conf = {{"taskmanager.host", "_TASK_.flink.mesos"}};
   const std::string id = std::string(70, 'x') + "_Team.A-0123";
-  const LaunchCommand launch =
-      build_command(spec_, size_worker(spec_, {}), settings_, {id, "KEY", agent_, {1, 2, 3}});
+  const LaunchCommand launch = command(id);
   EXPECT_EQ(launch.task_name, std::string(51, 'x') + "-team-a-0123");
   EXPECT_THAT(launch.argv, Contains("-Dtaskmanager.host=" + launch.task_name + ".flink.mesos"));
 }
@@ -213,7 +311,6 @@ TEST_F(Launching, KeysInAFileSetVariablesWithoutShowingInTheTask) {
                             {"containerized.taskmanager.env.TEAM", kAwkward},
                             {"env.java.home", "/only/on/the/jobmanager"}};
   EXPECT_THAT(command().env, Each(Pair(testing::_, Not(HasSubstr("hadoop")))));
-  for (const auto& [name, text] : pool_files(spec_)) folder_.write("a sandbox/conf/" + name, text);
   EXPECT_THAT(run(), IsSupersetOf(std::vector<std::string>{"HADOOP_CONF_DIR=/etc/my hadoop",
                                                            std::string("TEAM=") + kAwkward}));
 }

@@ -5,7 +5,8 @@ import { test } from 'node:test';
 import { makeCertificate } from '../support/certificate.js';
 import { assertRefused } from '../support/checked_gateway.js';
 import { startLocalMaster } from '../support/gateway.js';
-import { temporaryFile } from '../support/lifetime.js';
+import { startHeldDownload } from '../support/held_download.js';
+import { temporaryFile, until } from '../support/lifetime.js';
 import { AGENTS, emptyFlinkPool, scripts, sleepers } from '../support/pools.js';
 import { startTap } from '../support/tap.js';
 import { TOKEN_LINES, TOKENS } from '../support/teams.js';
@@ -179,7 +180,8 @@ test('a peer_url that leads to a standby makes no loop, and is named', async (t)
 });
 
 test('served files have the same paths on every gateway, and under the next leader', async (t) => {
-  const master = await startLocalMaster(t, { agents: AGENTS, args: ['--no-processes'] });
+  const master = await startLocalMaster(t, { agents: AGENTS });
+  const download = await startHeldDownload(t);
   const tap = await startTap(t, master.address);
   const group = await start(t, { count: 0, master: tap.address, token: TOKENS.ops, args: withTokens(t) });
   // Each machine has its own copy, in another place and of another age.
@@ -190,8 +192,9 @@ test('served files have the same paths on every gateway, and under the next lead
   }
   const [leader, standby] = group.members;
   const flink = { home: '/opt/flink', file_conf: { 's3.secret-key': 'hush-1' } };
-  await leader.run(emptyFlinkPool('p', { count: 1, files: ['lib/my job.jar'] }, flink));
-  const lastPaths = () => ['/my%20job.jar', '/config.yaml'].map((name) => tap.sent.match(/\/files\/[^"]+/g).findLast((path) => path.endsWith(name)));
+  await leader.call('POST', '/v1/pools', emptyFlinkPool('p', { count: 1, files: ['lib/my job.jar'], uris: [`${download.url}?hush-2`] }, flink));
+  await until('the launch to fetch', () => download.requests.length === 1);
+  const lastPaths = () => ['/my%20job.jar', '/config.yaml', '/held'].map((name) => tap.sent.match(/\/files\/[^"]+/g).findLast((path) => path.endsWith(name)));
   const paths = lastPaths();
   const assertServes = async (gateway) => {
     const asFetcher = (method, path) => gateway.request(method, path, undefined, { authorization: undefined, host: 'seen-by-agents.example' });
@@ -199,13 +202,14 @@ test('served files have the same paths on every gateway, and under the next lead
       const [head, get] = [await asFetcher('HEAD', path), await asFetcher('GET', path)];
       assert.deepEqual([get.status, get.body.trim(), head.headers.get('content-length')], [200, content, String(get.body.length)]);
     }
+    assert.equal((await asFetcher('GET', paths[2])).headers.get('location'), `${download.url}?hush-2`);
   };
   await assertServes(leader);
   await assertServes(standby);
 
   await leader.stop();
   await group.client.call('PATCH', '/v1/pools/p', { count: 2 });
-  await standby.waitForWorkers('p', 'running', 2);
-  assert.deepEqual(lastPaths(), paths);
+  await until('the next launch to be sent', () => lastPaths()[1] !== paths[1]);
+  assert.equal(lastPaths()[0], paths[0]);
   await assertServes(standby);
 });

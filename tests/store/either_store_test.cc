@@ -1,5 +1,7 @@
 #include <SQLiteCpp/Database.h>
 
+#include <cmath>
+
 #include "base/expect_refusal.h"
 #include "offergate/store/leader_lease.h"
 #include "postgres_server.h"
@@ -104,6 +106,32 @@ TEST_P(EitherStore, UsageIsClippedToItsPeriodAndOutlivesTheWorkers) {
   EXPECT_EQ(report({start, start + 3h}), "ci//A100 16.00 2.00 2.00, lab// 0.00 1.00 0.00");
 }
 
+// The query looks for stints that end over a day after the period in an index of their own.
+TEST_P(EitherStore, AnOldPeriodCountsEachStintOnceHoweverLateItEnded) {
+  const Time since(1'700'000'000'000ms);
+  const Time until = since + 2h;
+  // Stints come only with a change of workers.
+  Changes changes{.removed_workers = {"gone"}};
+  for (const Time began : {since - 48h, since, until - 1ms, until, until + 1ms}) {
+    for (const Time ended :
+         {since, since + 1ms, until, until + 24h - 1ms, until + 24h, until + 24h + 1ms, until + 900h}) {
+      if (began < ended)
+        changes.stints.push_back({"ci", std::to_string(changes.stints.size()), "", began, ended, kUnit});
+    }
+  }
+  Store& store = open();
+  store.commit(changes);
+  std::map<std::string, int64_t> expected;
+  for (const Stint& stint : changes.stints) {
+    const Duration inside = std::min(stint.ended, until) - std::max(stint.began, since);
+    if (inside > 0ms) expected[stint.pool] = inside / 1ms;
+  }
+  std::map<std::string, int64_t> reported;
+  for (const auto& [key, hours] : store.usage({since, until, "ci", true}))
+    reported[key.pool] = std::llround(hours.cpus * 3'600'000);
+  EXPECT_EQ(reported, expected);
+}
+
 TEST_P(EitherStore, ReplacesAndRemovesRows) {
   open().commit(sample_state());
   Changes expected = sample_state();
@@ -113,6 +141,7 @@ TEST_P(EitherStore, ReplacesAndRemovesRows) {
   expected.workers.pop_back();
   expected.workers[0].agent = expected.workers[1].agent;
   expected.events = {expected.events[1], {43}};
+  expected.events[0].message.clear();
   expected.cordons->clear();
   // The pool "train" is removed and made again in one transaction.
   open().commit({expected.framework,
@@ -121,7 +150,8 @@ TEST_P(EitherStore, ReplacesAndRemovesRows) {
                  {expected.workers[0]},
                  {"train-8"},
                  {{43}},
-                 42,
+                 {expected.events[0]},
+                 {41},
                  expected.cordons});
   expect_state(open().load(), expected);
 }

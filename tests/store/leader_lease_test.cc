@@ -83,9 +83,11 @@ TEST_F(Leading, ATermEndsWithItsConnection) {
 }
 
 TEST_F(Leading, OnlyTheLeaderMigratesAndNobodyTakesANewerFormat) {
-  PostgresServer::run_sql(url_,
-                          "DROP TABLE drains, secrets, application_versions; ALTER TABLE events DROP COLUMN "
-                          "owner; UPDATE leadership SET format = 4");
+  PostgresServer::run_sql(
+      url_,
+      "DROP TABLE drains, secrets, application_versions; ALTER TABLE events DROP COLUMN "
+      "owner; ALTER TABLE framework DROP COLUMN access_key; ALTER TABLE workers DROP COLUMN has_cluster_key; "
+      "DROP INDEX long_stints_by_end; UPDATE leadership SET format = 4");
   EXPECT_THROW(Store(url_, {7, "a"}), DatabaseFailure);
   Store store(url_, {a_.take(1h).value_or(0), "a"});
   store.commit(sample_state());

@@ -156,7 +156,7 @@ inline void add_teams_fields(Changes& state, Time time) {
 }
 
 // Every field differs from its default and its neighbours. tests/data/store-vN.db opens as exactly this.
-inline Changes sample_state(int version = 7) {
+inline Changes sample_state(int version = 8) {
   Ranges slots;
   slots.add({1, 4});
   const auto agent =
@@ -218,6 +218,10 @@ inline Changes sample_state(int version = 7) {
   if (version >= 4) add_teams_fields(state, time);
   if (version >= 5) state.drains = {{"gpu-3.example", time + 6s}, {"gpu-4.example", time + 7s}};
   if (version >= 7) add_lineage_fields(state.applications[0], time);
+  if (version >= 8) {
+    state.framework->access_key = "89abcdef";
+    state.workers[2].has_cluster_key = state.applications[0].run.guards_rest = true;
+  }
   return state;
 }
 
@@ -227,9 +231,9 @@ inline auto fields_of(const PoolRecord& pool) {
   return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q);
 }
 inline auto fields_of(const WorkerRecord& worker) {
-  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y] = worker;
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z] = worker;
   return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
-                    p, q, r, s, t, u, v, w, x, y);
+                    p, q, r, s, t, u, v, w, x, y, z);
 }
 inline auto fields_of(const EventRecord& event) {
   const auto& [a, b, c, d, e, f, g, h] = event;

@@ -1,6 +1,7 @@
 #include <SQLiteCpp/Database.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/expect_refusal.h"
@@ -186,6 +187,37 @@ TEST_F(Storing, AnApplicationsProgressLeavesItsSpecsAloneUntilItIsRemoved) {
   EXPECT_TRUE(store.load().applications.empty());
 }
 
+TEST_F(Storing, NoFileKeepsASpecThatWasReplacedOrDeleted) {
+  const auto is_on_disk = [&](const char* text) {
+    return std::ranges::any_of(fs::directory_iterator(data_), [&](const fs::directory_entry& entry) {
+      std::ifstream file(entry.path(), std::ios::binary);
+      return std::string(std::istreambuf_iterator<char>(file), {}).find(text) != std::string::npos;
+    });
+  };
+  const auto with_secret = [](const char* secret) {
+    PoolSpec spec{{.role = "*", .memory = kMiB, .argv = {"true"}}, "p"};
+    // It takes pages of its own.
+    spec.env["KEY"] = std::string(20'000, 'x') + secret;
+    return Changes{.pools = {{std::make_shared<const PoolSpec>(spec), 1}}};
+  };
+  Store store(data_);
+  store.commit(with_secret("hush-1"));
+  store.scrub();
+  EXPECT_TRUE(is_on_disk("hush-1"));
+  store.commit(with_secret("hush-2"));
+  store.scrub();
+  EXPECT_FALSE(is_on_disk("hush-1"));
+  {
+    SQLite::Database reader(file_.string());
+    reader.exec("BEGIN; SELECT * FROM specs");
+    store.commit({.removed_pools = {"p"}});
+    store.scrub();
+  }
+  EXPECT_TRUE(is_on_disk("hush-2"));
+  store.scrub();
+  EXPECT_FALSE(is_on_disk("hush-2"));
+}
+
 TEST_F(Storing, HasEveryCommitAfterAKill) {
   leave_as_after_a_kill();
   ASSERT_GT(fs::file_size(data_ / "offergate.db-wal"), 0U);
@@ -317,7 +349,9 @@ TEST_F(Storing, StaysBoundedWhileWorkersAgentsAndEventsComeAndGo) {
     {
       Store store(data_);
       for (int round = 0; round < rounds; ++round) {
-        Changes changes{.removed_workers = std::exchange(previous, {}), .oldest_event = serial};
+        Changes changes{.removed_workers = std::exchange(previous, {})};
+        for (size_t back = 0; back < changes.removed_workers.size(); ++back)
+          changes.removed_events.push_back(serial - back);
         for (int i = 0; i < 250; ++i) {
           const std::string& id = previous.emplace_back(std::to_string(++serial + 100'000));
           changes.workers.push_back(

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Locale;
 
 /** Takes the place of Flink's TaskManager, and shows what becomes of the text that it is given. */
@@ -19,10 +18,11 @@ final class TaskManagerRunner {
     if (args.length == 0) {
       return;
     }
-    String argument = Arrays.stream(args).filter(word -> word.startsWith("-Dtext=")).findAny().orElseThrow();
+    // JVM_ARGS brings it, which is split at spaces.
+    String argument = System.getProperty("argument").replace('_', ' ');
     String text = System.getenv("TEXT");
     // The lengths tell text that was understood from bytes that were only passed on.
-    for (String given : new String[] {argument.substring("-Dtext=".length()), text, System.getProperty("text")}) {
+    for (String given : new String[] {argument, text, System.getProperty("text")}) {
       System.out.println(given + " " + given.length());
     }
     System.err.println(text);
