@@ -6,6 +6,7 @@
 
 #include "offergate/base/error.h"
 #include "offergate/spec/flink_conf.h"
+#include "private_launch.h"
 
 namespace offergate {
 namespace {
@@ -82,6 +83,16 @@ void check_fetched_conf(const WorkerSpec& spec, Faults& faults) {
       faults.push_back(
           fmt::format("{}: {} collides with the file that holds flink.conf; move its keys to flink.file_conf",
                       is_named ? "files" : "uris", place));
+  }
+}
+
+void check_passwords_in_uris(const WorkerSpec& spec, Faults& faults) {
+  for (const Uri& uri : spec.uris) {
+    if (has_password(uri.value))
+      faults.push_back(
+          fmt::format("uris: the URL for {} has a password, which Mesos would show; use a signed URL or a "
+                      "file that the gateway serves, or ask the operator for allow.variables_in_tasks",
+                      quote(place_in_sandbox(uri))));
   }
 }
 
@@ -172,6 +183,7 @@ void Admission::check(const WorkerSpec& spec, const Sizing& sizing) const {
   if (!variables_in_tasks) {
     check_variables_for_docker(spec, faults);
     check_fetched_conf(spec, faults);
+    check_passwords_in_uris(spec, faults);
   }
   check_uris(spec, faults);
   check_ports(spec, sizing, faults);

@@ -19,6 +19,17 @@ std::string key_for(const LaunchSettings& settings, std::string_view kind, const
   return settings.sign(fmt::format("{}\n{}\n{}", kind, salt, subject)).substr(0, kKeyLength);
 }
 
+bool is_http(std::string_view url) { return url.starts_with("http://") || url.starts_with("https://"); }
+
+// What stands between the scheme and the host.
+std::string_view user_in(std::string_view url) {
+  const size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return {};
+  const std::string_view rest = url.substr(scheme + 3);
+  const size_t at = rest.substr(0, rest.find('/')).rfind('@');
+  return at == std::string_view::npos ? std::string_view() : rest.substr(0, at);
+}
+
 // Mesos makes a query part of the file's name, and then takes no archive for one. Its cache does the same
 // whatever the output file is.
 Uri without_query_in_name(Uri uri) {
@@ -70,17 +81,18 @@ std::vector<std::string> with_private_variables(std::vector<std::string> argv) {
 }  // namespace
 
 bool has_credentials(std::string_view url) {
-  const size_t scheme = url.find("://");
-  if (scheme == std::string_view::npos) return false;
-  const std::string_view rest = url.substr(scheme + 3);
-  return rest.substr(0, rest.find('/')).find('@') != std::string_view::npos ||
-         rest.find('?') != std::string_view::npos;
+  return !user_in(url).empty() || url.find('?', url.find("://")) != std::string_view::npos;
 }
 
-// Mesos's fetcher takes a redirect to nothing but HTTP and HTTPS.
+// Over HTTP a user alone can be a token. In Azure's container@account it is none.
+bool has_password(std::string_view url) {
+  return is_http(url) ? !user_in(url).empty() : user_in(url).find(':') != std::string_view::npos;
+}
+
+// Mesos's fetcher takes a redirect only to HTTP and HTTPS, and its curl drops a password on the way.
 bool is_redirected(const Uri& uri, const LaunchSettings& settings) {
-  return !settings.variables_in_tasks && has_credentials(uri.value) &&
-         (uri.value.starts_with("http://") || uri.value.starts_with("https://"));
+  return !settings.variables_in_tasks && is_http(uri.value) && has_credentials(uri.value) &&
+         !has_password(uri.value);
 }
 
 std::string worker_files_key(const LaunchSettings& settings, const LaunchTarget& target) {

@@ -5,6 +5,7 @@
 // Keeps what may hold a credential out of the task, which Mesos shows in its state and in `ps`.
 namespace offergate {
 
+bool has_password(std::string_view url);
 // Whether the agent gets a URL of the gateway in its place, which leads on to it.
 bool is_redirected(const Uri& uri, const LaunchSettings& settings);
 // The pool's `uris` and `files`, as the task names them.

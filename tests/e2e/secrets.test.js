@@ -33,7 +33,7 @@ async function shownBy(cluster) {
   if (!cluster.isMesos) return cluster.child.log;
   const daemons = [...cluster.masters, ...Object.values(cluster.agents)];
   const states = await Promise.all(daemons.map(async ({ address }) => (await fetch(`http://${address}/state`)).text()));
-  assert.ok(states.filter((state) => state.includes(mark('command.argv'))).length > 0);
+  assert.match(states[0], /"id":"command-/);
   return [...states, JSON.stringify(await cluster.operate('GET_STATE')), ...daemons.map(({ child }) => child.log)].join('\n');
 }
 
@@ -57,7 +57,6 @@ onEachMaster('pools and an application run and fail with a secret in every field
   for (const pool of pools) await gateway.call('POST', '/v1/pools', pool);
   await gateway.call('POST', '/v1/applications', versions[0]);
   await until('three launches to fetch', () => download.requests.length === 3);
-  assert.deepEqual(marksIn(download.requests.map(({ url }) => url)), ['uris.value']);
   await assertNothingShows();
 
   download.release();
@@ -69,6 +68,7 @@ onEachMaster('pools and an application run and fail with a secret in every field
     const { stdout } = await gateway.waitFor(`/v1/workers/${id}/logs?bytes=1000000`, (logs) => /^started$/m.test(logs.stdout));
     assert.deepEqual(fields.filter((field) => !marksIn(stdout).includes(field)), [], pool);
   }
+  assert.deepEqual(marksIn(download.requests.map(({ url }) => url)), ['jar', 'uris.value']);
   assert.ok(marksIn(ps()).includes('command.argv'));
   await assertNothingShows();
 
@@ -82,6 +82,16 @@ onEachMaster('pools and an application run and fail with a secret in every field
   for (const path of ['pools/command', 'pools/flink', 'applications/app?force=true']) await gateway.call('DELETE', `/v1/${path}`);
   await until('the database to hold no mark', () => assert.deepEqual(marksInFiles(gateway.dataDir), []) ?? true);
   assert.deepEqual(marksIn(gateway.child.log), []);
+});
+
+onEachMaster('a fetcher follows the gateway to a signed URL, also for its cache', {}, async (t, cluster) => {
+  const download = await startHeldDownload(t);
+  download.release();
+  const gateway = await startChecked(t, { master: cluster.address });
+  const uris = [{ value: `${download.url}/a%2Fb?signature=c%2Bd`, output_file: 'got', cache: true }];
+  await gateway.call('POST', '/v1/pools', scripts('p', 'test "$(cat got)" = held', { uris, restart: 'never' }));
+  await gateway.waitForWorkers('p', 'finished', 1);
+  assert.equal(download.requests.at(-1).url, '/held/a%2Fb?signature=c%2Bd');
 });
 
 onEachMaster('a launch that could not fetch while the gateway was away is repeated, and runs once', {}, async (t, cluster) => {

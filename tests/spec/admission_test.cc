@@ -35,6 +35,11 @@ TEST_F(Admitting, RefusesWhatAPrivateFileCannotCarryUnlessVariablesGoInTasks) {
   spec_.flink->conf = {{"a", "b"}};
   spec_.uris = {{"https://files.example/flink.yaml", "conf/config.yaml"}};
   EXPECT_REFUSAL("uris: conf/config.yaml collides", check());
+  for (const char* url : {"https://token@files.example/a", "s3a://key:secret@bucket/a"}) {
+    spec_.uris = {{url}};
+    EXPECT_REFUSAL("uris: the URL for 'a' has a password", check());
+  }
+  spec_.uris = {{"abfs://container@account/a"}, {"https://files.example/a@1?signature=1"}};
   spec_.flink.reset();
   spec_.argv = {"true"};
   spec_.env = {{"PEM", "a\nb"}};

@@ -142,10 +142,10 @@ TEST_F(Launching, WithVariablesInTasksNothingComesFromTheGateway) {
   EXPECT_EQ(trim(read_text_file(sandbox_ / "conf/config.yaml")), R"("s3.secret-key": "hunter2")");
 }
 
-TEST_F(Launching, AUrlWithACredentialLiesBehindOneOfThePool) {
+TEST_F(Launching, ASignedUrlLiesBehindOneOfThePool) {
   spec_.uris = {{"https://files.example/dir%2Fa.tgz?signature=hunter2"},
-                {"https://me:hunter2@files.example/b"},
-                {"https://files.example/c"}};
+                {"https://files.example/b?token=hunter2"},
+                {"https://me:stored@files.example/c"}};
   EXPECT_THAT(task(), Not(HasSubstr("hunter2")));
   const std::vector<Uri> uris = command().uris;
   std::vector<std::string> leading_on;

@@ -74,7 +74,7 @@ export function plantedSpecs({ folder = '', download = 'https://files.example/a'
   const commandCheck = { health_check: { argv: ['sh', '-c', 'test -n "$KEY"', mark('health_check.argv')], interval: '200ms', grace: '1h' } };
   const application = (jobmanager, taskmanager) => ({
     id: 'app',
-    jar: `https://me:${mark('jar')}@files.example/job.jar`,
+    jar: `${download}/job.jar?signature=${mark('jar')}`,
     class: `${mark('class')}.Job`,
     args: [mark('args')],
     state_dir: `s3://me:${mark('state_dir')}@bucket/app`,
