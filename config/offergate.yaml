@@ -41,7 +41,8 @@ role: ["*"]
 # Teams that share the GPUs; see docs/teams.md. Only this file can set them, and SIGHUP reloads them.
 # teams: {fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}, ads: {guaranteed_gpus: 2}}
 
-# Where agents reach the gateway to fetch files, and the link that Mesos shows. The default is the listen address.
+# Where agents reach the gateway to fetch files, a worker's env and Flink keys among them, and the link that Mesos shows.
+# The default is the listen address.
 # advertise_url: https://gateway.example.org/offergate
 
 # Host names under which clients reach the gateway, besides loopback and those in listen and advertise_url.
@@ -163,6 +164,8 @@ allow:
   docker_parameters: []
   # Teams that run as one Unix user can read each other's sandboxes and state. Without this, each needs its own `users`.
   shared_users: false
+  # For agents that cannot reach the gateway: sends env, Flink keys and URLs' credentials through Mesos, which shows them.
+  variables_in_tasks: false
 
 workers:
   # The pause after a pool's failure doubles from the first to the second.

@@ -129,7 +129,7 @@ test('an old heap size, variables, the Java, stock bind lines and a keytab each 
   const of = (/** @type {string} */ name) => imported(t, caseText(`${name}.flink-conf.yaml`));
   assert.equal(of('legacy-heap').pool.memory, '3g');
   const { env, flink } = of('taskmanager-env').pool;
-  assert.deepEqual([env, flink.java_home, flink.conf], [{ TEAM: 'blue' }, '/nonexistent/jdk', undefined]);
+  assert.deepEqual([env, flink.java_home, flink.conf], [{ TEAM: '(hidden)' }, '/nonexistent/jdk', undefined]);
   assert.deepEqual(Object.keys(lostIn(of('bind-host'))), ['taskmanager.bind-host', 'taskmanager.host']);
   assert.match(of('keytab').warnings.join(), /artifacts\.files to \{"krb5\.conf":"\/etc\/krb5\.conf","streams\.keytab":"\/only\//);
 });
