@@ -2576,7 +2576,7 @@ components:
                  worker.launching, worker.running, worker.unreachable, worker.stopping, worker.finished,
                  worker.failed, worker.stopped, worker.lost, agent.cordoned, agent.uncordoned, agent.avoided,
                  agent.avoidance_cleared, agent.earmarked, orphan.found, orphan.adopted, orphan.killed,
-                 master.subscribed, master.lost, framework.registering, framework.teardown,
+                 master.subscribed, master.lost, framework.registering, framework.teardown, framework.key_rotated,
                  application.created, application.replaced, application.patched, application.deleted,
                  application.restart_requested, application.savepoint_requested, application.deployed,
                  application.started, application.running, application.stable, application.restarting,
