@@ -1932,6 +1932,7 @@ components:
         not know.
       required: [status]
       properties:
+        guards_rest: {type: boolean, description: Whether its REST port asks for `rest_token`.}
         protocol: {type: integer, description: 'It is 2, and absent for a driver of the first protocol.'}
         status:
           type: string
@@ -1942,6 +1943,7 @@ components:
       required: [action]
       properties:
         action: {type: string, enum: [wait, claim, look, run]}
+        rest_token: {type: string, description: The present credential of the application's REST port.}
 
     Worker:
       type: object

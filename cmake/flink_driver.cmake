@@ -11,15 +11,17 @@ if(NOT Java_FOUND OR NOT flink_dist)
   return()
 endif()
 
+set(driver_root ${CMAKE_CURRENT_LIST_DIR}/../src/flink-driver)
 set(driver_jar ${PROJECT_BINARY_DIR}/offergate-flink.jar)
 set(driver_classes ${PROJECT_BINARY_DIR}/flink-driver-classes)
 list(GET flink_dist 0 flink_dist)
-file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/../src/flink-driver/*.java)
-add_custom_command(OUTPUT ${driver_jar} DEPENDS ${driver_sources} ${flink_dist} VERBATIM COMMAND_EXPAND_LISTS
+file(GLOB_RECURSE driver_sources CONFIGURE_DEPENDS ${driver_root}/*.java)
+file(GLOB driver_services CONFIGURE_DEPENDS ${driver_root}/META-INF/services/*)
+add_custom_command(OUTPUT ${driver_jar} DEPENDS ${driver_sources} ${driver_services} ${flink_dist} VERBATIM COMMAND_EXPAND_LISTS
   COMMENT "Building offergate-flink.jar"
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${driver_classes}
   COMMAND ${Java_JAVAC_EXECUTABLE} --release 11 -encoding UTF-8 -proc:none -Xlint:all $<$<BOOL:${OFFERGATE_WERROR}>:-Werror>
           -cp ${flink_dist} -d ${driver_classes} ${driver_sources}
-  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${driver_jar} -C ${driver_classes} .)
+  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${driver_jar} -C ${driver_classes} . -C ${driver_root} META-INF/services)
 add_custom_target(flink_driver ALL DEPENDS ${driver_jar})
 install(FILES ${driver_jar} DESTINATION share/offergate)

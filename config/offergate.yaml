@@ -166,6 +166,9 @@ allow:
   shared_users: false
   # For agents that cannot reach the gateway: sends env, Flink keys and URLs' credentials through Mesos, which shows them.
   variables_in_tasks: false
+  # With tokens or a proxy that signs users in, an application's Flink ports take only its owner and its own processes.
+  # This leaves them open to whoever can reach them.
+  open_flink_ports: false
 
 workers:
   # The pause after a pool's failure doubles from the first to the second.

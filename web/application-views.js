@@ -13,19 +13,17 @@ import { h } from './dom.js';
 import { eventPanel, readEvents } from './events.js';
 import { plural, sentence } from './format.js';
 import { lastOutputPanel } from './logs.js';
+import { flinkButton } from './open-flink.js';
 import { savepointPanel } from './savepoints.js';
 import { canWrite } from './store.js';
 import { Table } from './table.js';
 import { versionPanel } from './versions.js';
-import { emptyState, link, message, notFound, outsideLink, pageHead, panel } from './widgets.js';
+import { emptyState, link, message, notFound, pageHead, panel } from './widgets.js';
 import { workerPanel } from './workers.js';
 
 /** @param {Application} application */
 const summaryOf = ({ jar, status }) =>
   [jar?.replace(/\?.*/, '').split('/').pop() ?? 'Session cluster', status.owner].filter(Boolean).join(' · ');
-
-/** @param {Application} application */
-const flinkLink = ({ status }) => outsideLink('Open Flink', status.rest_url);
 
 /** @param {string} name */
 const isIn = (name) => (/** @type {Application} */ { status }) => stateOf(status) === name;
@@ -59,7 +57,7 @@ const table = new Table({
     },
     { label: 'Last checkpoint', cell: checkpointsOf },
     { label: 'TaskManagers', cell: taskManagersOf },
-    { label: '', kind: 'actions', cell: (application) => h('div.row', {}, flinkLink(application)) },
+    { label: '', kind: 'actions', cell: (application) => h('div.row', {}, flinkButton(application)) },
   ],
 });
 
@@ -114,7 +112,7 @@ export const applicationView = {
       pageHead(
         id,
         [summaryOf(application), marksOf(application)],
-        flinkLink(application),
+        flinkButton(application),
         applicationActions(application),
       ),
       h(

@@ -205,12 +205,16 @@ class ClientCommandLine {
     CLI::App& history = add("history", client::history, "List an application's versions");
     add_id(history, "An application", {"applications"});
 
+    CLI::App& access =
+        add("access", client::flink_access, "Print the address and the credential of an application's Flink");
+    add_id(access, "An application", {"applications"});
+
     CLI::App& usage = add("usage", client::usage, "Sum up the hours of GPUs, CPUs and memory");
     usage.add_option("--since", arguments_.since, "Like 7d or 2026-03-01; the default is 30 days");
     usage.add_option("--until", arguments_.until, "Likewise; the default is now");
     usage.add_option("--team", arguments_.team, "Only this team");
     add_choice(usage, "--by", arguments_.by, "What a row stands for", {"team", "pool"});
-    for (CLI::App* command : {&get, &why, &events, &history, &usage}) add_output(*command);
+    for (CLI::App* command : {&get, &why, &events, &history, &access, &usage}) add_output(*command);
   }
 
   void add_changes() {

@@ -2,6 +2,7 @@
 #include <openssl/ec.h>
 #include <openssl/param_build.h>
 #include <openssl/pkcs12.h>
+#include <openssl/x509v3.h>
 
 #include <array>
 #include <memory>
@@ -49,19 +50,23 @@ auto key_from_seed(const std::string& seed) {
   return owned(key, EVP_PKEY_free);
 }
 
-// It has no end, because a job may run for years and agents' clocks differ.
+// It has no end, because a job may run for years and agents' clocks differ. Signatures are random, so each
+// process has another certificate for the key. Java takes one for another only as its authority.
 auto certificate_for(EVP_PKEY* key) {
   auto certificate = owned(X509_new(), X509_free);
   X509* made = certificate.get();
   X509_NAME* name = X509_get_subject_name(made);
   const auto* common_name = reinterpret_cast<const unsigned char*>("flink.internal");
+  const auto authority = owned(
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, "critical,CA:TRUE"), X509_EXTENSION_free);
   require(X509_set_version(made, X509_VERSION_3) == 1 &&
           ASN1_INTEGER_set(X509_get_serialNumber(made), 1) == 1 &&
           X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, common_name, -1, -1, 0) == 1 &&
           X509_set_issuer_name(made, name) == 1 &&
           ASN1_TIME_set_string_X509(X509_getm_notBefore(made), "20000101000000Z") == 1 &&
           ASN1_TIME_set_string_X509(X509_getm_notAfter(made), "99991231235959Z") == 1 &&
-          X509_set_pubkey(made, key) == 1 && X509_sign(made, key, EVP_sha256()) > 0);
+          X509_add_ext(made, authority.get(), -1) == 1 && X509_set_pubkey(made, key) == 1 &&
+          X509_sign(made, key, EVP_sha256()) > 0);
   return certificate;
 }
 

@@ -186,11 +186,11 @@ void add_cluster_key(const TextMap& conf, const LaunchSettings& settings, const 
     options[store + "-password"] = kPassword;
     options[store + "-type"] = "PKCS12";
   }
-  // The REST port has the same list, and may have a user's RSA certificate.
+  // The REST port has the same list, and may have a user's RSA certificate. The last is for TLS 1.3.
   const std::string given = value_of(conf, "security.ssl.algorithms");
   options["security.ssl.algorithms"] =
       (given.empty() ? "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_RSA_WITH_AES_128_CBC_SHA" : given) +
-      ",TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256";
+      ",TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_AES_128_GCM_SHA256";
 }
 
 // A task has one health check, so the pool's own becomes a command that follows ours.

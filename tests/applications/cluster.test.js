@@ -113,7 +113,8 @@ test('a session cluster of Flink 1.20 gets TaskManagers with GPUs, on a gateway 
   const job = await startCounting(t, { home: FLINK_1_20.home, token: 'token-1234', args: ['--token-file', tokens] });
   await job.gateway.call('POST', '/v1/applications', { id: 'count', conf: CONF, ...onGpus });
   const { rest_url: url, jobmanager } = await job.reaches('running');
-  const [{ worker, gpus }] = await sessionAt(t, url, FLINK_1_20.home).runJob(1);
+  const { token } = await job.gateway.get(`${job.path}/access`);
+  const [{ worker, gpus }] = await sessionAt(t, url, FLINK_1_20.home, token).runJob(1);
   assert.deepEqual([gpus, (await job.gateway.get(`/v1/workers/${worker}`)).owner], [['0', '1'], 'ops']);
   assert.equal((await job.gateway.get(`/v1/workers/${jobmanager}`)).mem, 1600);
 });

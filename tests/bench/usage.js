@@ -28,9 +28,9 @@ export function resetPeakMemory(gateway) {
   }
 }
 
-/** User and system time of all threads. @param {Gateway} gateway */
-function cpuSeconds(gateway) {
-  const stat = readFileSync(procFile(gateway, 'stat'), 'utf8');
+/** User and system time of all threads. @param {number | undefined} pid */
+export function cpuSecondsOf(pid) {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
   // The program's name may hold spaces, so the fields count from its end.
   const [user, system] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ').slice(11, 13);
   return (Number(user) + Number(system)) / TICKS_PER_SECOND;
@@ -38,9 +38,10 @@ function cpuSeconds(gateway) {
 
 /** The share of one core that the gateway takes during the next `seconds`. @param {Gateway} gateway @param {number} seconds */
 export async function cpuPercentOver(gateway, seconds) {
-  const [cpuBefore, began] = [cpuSeconds(gateway), performance.now()];
+  const pid = gateway.child?.process.pid;
+  const [cpuBefore, began] = [cpuSecondsOf(pid), performance.now()];
   await pause(seconds * 1000);
-  return (100 * (cpuSeconds(gateway) - cpuBefore)) / ((performance.now() - began) / 1000);
+  return (100 * (cpuSecondsOf(pid) - cpuBefore)) / ((performance.now() - began) / 1000);
 }
 
 /** With its write-ahead log. @param {Gateway} gateway */

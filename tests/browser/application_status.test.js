@@ -55,11 +55,11 @@ test("an application's status", async (t) => {
   await t.test('offers Flink only once it listens', async (t) => {
     const onStart = () => ({ status: 'starting', listens: false, message: 'the program is being loaded' });
     const { job } = await play(t, 'early', {}, { onStart });
-    const flink = head.getByRole('link', { name: 'Open Flink' });
+    const flink = head.getByRole('button', { name: 'Open Flink' });
     await shows(panel(page, 'Status'), /the program is being loaded/i);
     assert.equal(await flink.count(), 0);
     job.jobManager.facts.listens = true;
-    assert.match(await flink.getAttribute('href'), /^http:\/\/.+:31\d{3}$/);
+    await flink.waitFor();
   });
 
   await t.test('calls a suspension "suspending"', async (t) => {

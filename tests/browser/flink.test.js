@@ -60,8 +60,10 @@ test("an application's life in the dashboard", { skip: FLINK_2_2.skip || WITHOUT
     await press(page, 'Create');
     await shows(head.locator('.tag'), 'running');
     const { job_id: id } = await job.counts('one');
-    const flink = await head.getByRole('link', { name: 'Open Flink' }).getAttribute('href');
-    assert.deepEqual((await (await fetch(`${flink}/jobs`)).json()).jobs, [{ id, status: 'RUNNING' }]);
+    const [tab] = await Promise.all([page.context().waitForEvent('page'), press(head, 'Open Flink')]);
+    await tab.waitForURL(/^http/);
+    assert.deepEqual((await (await fetch(new URL('jobs', tab.url()))).json()).jobs, [{ id, status: 'RUNNING' }]);
+    await tab.close();
   });
 
   await t.test('a double-click takes one savepoint', async () => {

@@ -9,7 +9,7 @@ import { sleepers } from '../support/pools.js';
 import { assertEnds, clientFor, isChange, startProxy } from './client.js';
 
 // Each application has an agent to itself, since one that starts again keeps its agent from all others.
-const IDS = ['versions', 'dry', 'nap', 'session', 'gone', 'forced', 'quiet', 'slow', 'slow-bad', 'sick', 'same', 'fate'];
+const IDS = ['versions', 'dry', 'nap', 'session', 'gone', 'forced', 'quiet', 'slow', 'slow-bad', 'sick', 'same', 'fate', 'way-in'];
 const agents = IDS.map((hostname) => ({ hostname, resources: 'cpus:16;mem:32768;ports:[31000-31099]' }));
 
 function specOf(id, fields) {
@@ -31,6 +31,20 @@ test('applications', { concurrency: true }, async (t) => {
   const assertHas = (text, part) => assert.ok(part && text.includes(part), `${part} is not in:\n${text}`);
 
   const cases = {
+    'access prints lines for a shell, with no header where the port is open': async (t) => {
+      const job = await started(t, 'way-in');
+      const variables = async () => assertEnds(await client.bash('FLINK_REST_CLIENT_HEADERS=old; eval "$("$0" access way-in)"; printenv FLINK_REST_URL FLINK_REST_CLIENT_HEADERS'), 0);
+      const { rest_url: url } = await statusOf('way-in');
+      assert.equal(await variables(), `${url}\n\n`);
+      job.says = { guards_rest: true };
+      const { token } = await until('the token', async () => {
+        const access = await client.json('access', 'way-in');
+        return access.token && access;
+      });
+      assert.equal(await variables(), `${url}\nAuthorization:Bearer ${token}\n`);
+      assertHas(await client.ok('access', 'way-in'), `: ${url}/offergate-`);
+    },
+
     'history lists the versions, and rollback goes to any with the state that is asked for': async (t) => {
       const job = await started(t, 'versions');
       assert.equal(await client.ok('scale', 'versions', '2', '--wait'), 'application versions scaled: parallelism unset -> 2\n');
@@ -74,7 +88,7 @@ test('applications', { concurrency: true }, async (t) => {
       await gateway.call('POST', '/v1/pools', sleepers('plain', { count: 0 }));
       for (const words of [['delete', 'plain'], ['restart', 'plain'], ['scale', 'plain', '1']])
         assertEnds(await client(...words, '--dry-run'), 2, /--dry-run: only an application/);
-      for (const command of ['history', 'rollback', 'suspend', 'resume']) assertEnds(await client(command, 'plain'), 2, /only an application/);
+      for (const command of ['history', 'access', 'rollback', 'suspend', 'resume']) assertEnds(await client(command, 'plain'), 2, /only an application/);
       assert.equal((await gateway.get('/v1/pools/plain')).count, 0);
     },
 

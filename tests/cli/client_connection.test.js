@@ -19,7 +19,7 @@ test('with the gateway down, every command says so in one line and changes nothi
   const commands = [
     ...[[], ['--wait'], ['--dry-run']].map((flags) => ['apply', '-f', file, ...flags]),
     ...['pools', 'workers', 'agents', 'applications', 'teams'].map((kind) => ['get', kind]),
-    ...['why', 'logs', 'restart', 'delete', 'savepoint', 'history', 'rollback', 'suspend', 'resume'].map((command) => [command, 'web']),
+    ...['why', 'logs', 'restart', 'delete', 'savepoint', 'history', 'access', 'rollback', 'suspend', 'resume'].map((command) => [command, 'web']),
     ...['cordon', 'uncordon', 'drain'].map((command) => [command, 'cpu-1']),
     ...['get pools -o json', 'logs -f web', 'events', 'events -f', 'usage', 'scale web 2 --wait'].map((line) => line.split(' ')),
   ];

@@ -12,11 +12,11 @@ import { atEnd, temporaryFolder } from '../support/lifetime.js';
 
 const SUB_PATH = '/tools/offergate';
 
-/** The files of a self-signed certificate. @param {Owner} owner */
+/** The files of a self-signed certificate for 127.0.0.1. @param {Owner} owner */
 export function makeCertificate(owner) {
   const folder = temporaryFolder(owner);
   const [certificate, key] = [join(folder, 'certificate.pem'), join(folder, 'key.pem')];
-  const kind = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-subj', '/CN=localhost'];
+  const kind = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1'];
   execFileSync('openssl', ['req', '-x509', ...kind, '-keyout', key, '-out', certificate], { stdio: 'pipe' });
   return { certificate, key };
 }

@@ -105,8 +105,10 @@ async function everydayRoutes(t, script) {
   gives('POST /v1/applications/job/rollback', member('parallelism'), 3, { version: 2 });
   gives('POST /v1/applications/job/restart', member('id'), 'job', { from: 'empty' });
   fails('POST /v1/applications/job/savepoints', 409, /take the savepoint when it is running/);
+  fails('GET /v1/applications/job/access', 409, /Flink does not listen now/);
   gives('DELETE /v1/applications/job', member('deleted'), true);
   gives('GET /v1/offers', (reply) => reply.agents[0].hostname, 'gpu-1');
+  gives('POST /v1/framework/rotate-key', member('version'), version);
   gives('GET /v1/reservations', member('reservations'), []);
   gives('GET /v1/teams', member('teams'), []);
   gives('GET /v1/usage', (reply) => reply.usage[0].cpu_hours > 0, true);
@@ -175,6 +177,8 @@ async function overTls(t, script) {
   as('stranger').fails('GET /v1/pools', 401, /this token is not known/);
   as('viewer read reader-1234').fails('DELETE /v1/pools/secure', 403, /may only read/);
   as('writer-1234', makeCertificate(t).certificate).fails('GET /v1/pools/secure', undefined, /SSLHandshakeException/);
+  const byAnotherName = script.against({ 'offergate.url': gateway.url.replace('127.0.0.1', 'localhost'), 'offergate.ca-file': certificate });
+  byAnotherName.fails('GET /healthz', undefined, /SSLHandshakeException: No name matching localhost/);
 }
 
 /** refusals.test.js shows that such a fault ends a JobManager, at the cost of a JVM for each. @param {Script} script @param {string} url */
@@ -194,8 +198,9 @@ for (const flink of [FLINK_2_2, FLINK_1_20]) {
     await script.run(t, flink.home);
 
     await t.test('no route that answers with JSON was left out', () => {
-      // A savepoint needs a running job, and has the reply of the other routes of an application.
-      const tried = [...script.successes, { method: 'POST', path: '/v1/applications/job/savepoints' }].map(({ method, path }) => `${method} ${path.split('?')[0]}`);
+      // These need a running job, so only their refusals are tried.
+      const refused = [{ method: 'POST', path: '/v1/applications/job/savepoints' }, { method: 'GET', path: '/v1/applications/job/access' }];
+      const tried = [...script.successes, ...refused].map(({ method, path }) => `${method} ${path.split('?')[0]}`);
       const routes = Object.entries(described)
         .filter(([path]) => !NOT_JSON.test(path))
         .flatMap(([path, item]) => ['get', 'post', 'put', 'patch', 'delete'].filter((method) => item[method]).map((method) => `${method.toUpperCase()} ${path}`));

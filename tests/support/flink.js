@@ -115,7 +115,8 @@ class FlinkClient {
   child = { log: '' };
 
   /** @param {Owner} owner @param {string} url @param {string} home */
-  constructor(owner, url, home) {
+  constructor(owner, url, home, token = '') {
+    this.headers = token ? { authorization: `Bearer ${token}` } : undefined;
     this.owner = owner;
     this.url = url;
     this.home = home;
@@ -126,7 +127,7 @@ class FlinkClient {
    * @param {string} method @param {string} path @param {string | FormData} [body] @returns {Promise<any>}
    */
   async call(method, path, body) {
-    const response = await fetch(this.url + path, { method, body, signal: AbortSignal.timeout(JVM_SECONDS * 1000) });
+    const response = await fetch(this.url + path, { method, body, headers: this.headers, signal: AbortSignal.timeout(JVM_SECONDS * 1000) });
     const text = await response.text();
     assert.ok(response.ok, `${method} ${path} gave ${response.status}: ${text.slice(0, 4000)}`);
     return JSON.parse(text);
@@ -149,10 +150,15 @@ class FlinkClient {
 
   /** Submits the probe job and gives its id. @param {Probe} probe @returns {Promise<string>} */
   async submit(probe) {
+    return this.submitJar(await compileJar('ProbeJob', this.home), probe.args);
+  }
+
+  /** @param {string} file @param {string[]} args @returns {Promise<string>} */
+  async submitJar(file, args) {
     const form = new FormData();
-    form.set('jarfile', new Blob([readFileSync(await compileJar('ProbeJob', this.home))]), 'probe.jar');
+    form.set('jarfile', new Blob([readFileSync(file)]), 'job.jar');
     const jar = (await this.call('POST', '/v1/jars/upload', form)).filename.split('/').pop();
-    return (await this.call('POST', `/v1/jars/${jar}/run`, JSON.stringify({ programArgsList: probe.args }))).jobid;
+    return (await this.call('POST', `/v1/jars/${jar}/run`, JSON.stringify({ programArgsList: args }))).jobid;
   }
 
   /** Fails as soon as the job ends in another way. @param {string} id @param {string} wanted */
@@ -174,7 +180,7 @@ class FlinkClient {
 }
 
 /** For a JobManager that the gateway runs. @param {Owner} owner @param {string} url @param {string} home */
-export const sessionAt = (owner, url, home) => new FlinkClient(owner, url, home);
+export const sessionAt = (owner, url, home, token = '') => new FlinkClient(owner, url, home, token);
 
 /**
  * @typedef {object} JobManagerOptions

@@ -57,6 +57,7 @@ int why(const Arguments& arguments);
 int logs(const Arguments& arguments);
 int events(const Arguments& arguments);
 int history(const Arguments& arguments);
+int flink_access(const Arguments& arguments);
 int usage(const Arguments& arguments);
 int scale(const Arguments& arguments);
 int restart(const Arguments& arguments);

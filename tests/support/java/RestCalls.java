@@ -97,7 +97,7 @@ public final class RestCalls {
         continue;
       }
       if (!clients.containsKey(call.conf)) {
-        clients.put(call.conf, endpoint.newClient());
+        clients.put(call.conf, endpoint.newClient(endpoint.urls.get(0)));
       }
       Map<String, Object> outcome = send(call, endpoint, clients.get(call.conf));
       while (!outcome.containsKey("reply") && --call.attempts > 0) {

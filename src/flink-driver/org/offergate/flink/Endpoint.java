@@ -24,7 +24,6 @@ import org.apache.flink.configuration.SecurityOptions;
 import org.apache.flink.runtime.rest.HttpHeader;
 import org.apache.flink.runtime.rest.RestClient;
 import org.apache.flink.util.ConfigurationException;
-import org.slf4j.LoggerFactory;
 
 /** Where the gateways are, and the token and certificates for talking to them. */
 final class Endpoint {
@@ -52,12 +51,6 @@ final class Endpoint {
     if (trusted != null && !usesTls()) {
       throw Options.fault(Options.CA_FILE, "it has no effect on http://; use an https:// URL");
     }
-    if (trusted == null && usesTls()) {
-      LoggerFactory.getLogger(Endpoint.class)
-          .warn("Flink's client checks no host name, so it takes any publicly signed certificate "
-                  + "for the gateway's; set {}",
-              Options.CA_FILE);
-    }
     try {
       headers();
     } catch (IOException e) {
@@ -83,16 +76,22 @@ final class Endpoint {
     return List.of(new HttpHeader("Authorization", "Bearer " + line.group(1)));
   }
 
-  /** The configuration is a new one, since the JobManager's TLS keys describe its own server. */
-  RestClient newClient() throws IOException, ConfigurationException, GeneralSecurityException {
+  /**
+   * A client for one of the URLs, whose host its certificate must name. The configuration is a new one, since
+   * the JobManager's TLS keys describe its own server.
+   */
+  RestClient newClient(URL url) throws IOException, ConfigurationException, GeneralSecurityException {
     Configuration conf = new Configuration();
     conf.setString("rest.connection-timeout", "5000");
     conf.setString("rest.idleness-timeout", "30000");
-    conf.set(SecurityOptions.SSL_REST_ENABLED, usesTls());
+    if (!usesTls()) {
+      return RestClient.forUrl(conf, Runnable::run, url);
+    }
+    conf.set(SecurityOptions.SSL_REST_ENABLED, true);
     conf.set(SecurityOptions.SSL_PROTOCOL, "TLSv1.2,TLSv1.3");
     conf.set(SecurityOptions.SSL_ALGORITHMS, CIPHER_SUITES);
     if (trusted == null) {
-      return RestClient.forUrl(conf, Runnable::run, urls.get(0));
+      return HostNameCheck.clientFor(conf, url);
     }
     Path store = Files.createTempFile("offergate-", ".p12");
     try {
@@ -101,7 +100,7 @@ final class Endpoint {
       }
       conf.set(SecurityOptions.SSL_REST_TRUSTSTORE, store.toString());
       conf.set(SecurityOptions.SSL_REST_TRUSTSTORE_PASSWORD, STORE_PASSWORD);
-      return RestClient.forUrl(conf, Runnable::run, urls.get(0));
+      return HostNameCheck.clientFor(conf, url);
     } finally {
       Files.delete(store);
     }

@@ -8,7 +8,9 @@ import static org.apache.flink.runtime.rest.HttpMethodWrapper.PUT;
 import java.io.IOException;
 import java.net.URL;
 import java.security.GeneralSecurityException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -51,13 +53,16 @@ final class Gateway implements AutoCloseable {
   private static final int FAREWELL_SECONDS = 7;
 
   private final Endpoint endpoint;
-  private final RestClient client;
+  /** One for each of the endpoint's URLs. */
+  private final List<RestClient> clients = new ArrayList<>();
   /** The gateway that is asked first. */
   private volatile int chosen;
 
   Gateway(Endpoint endpoint) throws IOException, ConfigurationException, GeneralSecurityException {
     this.endpoint = endpoint;
-    this.client = endpoint.newClient();
+    for (URL url : endpoint.urls) {
+      clients.add(endpoint.newClient(url));
+    }
   }
 
   Optional<Pool> pool(String id) throws Failure, InterruptedException {
@@ -109,7 +114,7 @@ final class Gateway implements AutoCloseable {
 
   @Override
   public void close() {
-    client.closeAsync();
+    clients.forEach(RestClient::closeAsync);
   }
 
   private <R extends Reply> Optional<R> ifFound(
@@ -130,7 +135,7 @@ final class Gateway implements AutoCloseable {
     for (int left = gateways - 1;; --left) {
       int asked = chosen;
       try {
-        return callAt(endpoint.urls.get(asked), method, path, body, type,
+        return callAt(asked, method, path, body, type,
             gateways == 1 ? seconds : Math.min(seconds, SECONDS_AMONG_SEVERAL));
       } catch (Failure failure) {
         if (!failure.isRefusal()) {
@@ -143,13 +148,14 @@ final class Gateway implements AutoCloseable {
     }
   }
 
-  private <R extends Reply> R callAt(URL url, HttpMethodWrapper method, String path, Body body, Class<R> type,
-      int seconds) throws Failure, InterruptedException {
+  private <R extends Reply> R callAt(int asked, HttpMethodWrapper method, String path, Body body,
+      Class<R> type, int seconds) throws Failure, InterruptedException {
+    URL url = endpoint.urls.get(asked);
     String request = method + " " + url + "/v1" + path.replaceFirst("\\?.*", "");
     String target = url.getPath() + "/" + RestClient.VERSION_PLACEHOLDER + path;
     try {
       Route<R> route = new Route<>(method, target, endpoint.headers(), type);
-      R reply = route.send(client, url, body).orTimeout(seconds, TimeUnit.SECONDS).get();
+      R reply = route.send(clients.get(asked), url, body).orTimeout(seconds, TimeUnit.SECONDS).get();
       if (reply == null || !reply.isFromGateway()) {
         throw new Failure(request + " was answered by something other than the gateway", 0);
       }

@@ -27,6 +27,8 @@ final class Options {
   static final String CONTAINER_IMAGE = "offergate.container.image";
   static final String CONTAINER_VOLUMES = "offergate.container.volumes";
   static final String TASKMANAGER_PREFIX = "offergate.taskmanager-conf.";
+  /** Only the gateway sets it, and only SupervisedEntrypoint takes it. */
+  static final String GUARD_REST = "offergate.guard-rest";
 
   static final String LEGACY_TASKS = "mesos.resourcemanager.tasks.";
 

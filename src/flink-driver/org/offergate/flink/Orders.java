@@ -39,6 +39,8 @@ final class Orders implements Replies.Reply {
   public List<String> keep_jars;
   /** Differs from the last when a TaskManager has changed. */
   public long pool_changes;
+  /** What the REST port asks for, where it is guarded. */
+  public String rest_token = "";
 
   @Override
   public boolean isFromGateway() {

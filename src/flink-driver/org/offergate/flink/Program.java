@@ -116,8 +116,7 @@ final class Program implements Runnable {
       return;
     }
     supervisor.refuse(new Refusal(Refusal.Kind.ABORTED,
-        "the program called System.exit, which ends the JobManager on this Java; remove the call, or add "
-            + "-Djava.security.manager=allow to env.java.opts.jobmanager"));
+        "the program called System.exit, which ends the JobManager on this Java; remove the call"));
     try {
       report.awaitDeliveryOfEnd(FAREWELL_MILLIS);
     } catch (InterruptedException e) {

@@ -25,11 +25,14 @@ final class Reporter implements Runnable {
 
   private final Gateway gateway;
   private final Report report;
+  private final Consumer<Orders> listener;
   private final Notice outage = new Notice(LOG::warn);
   private volatile Run run;
   private volatile Consumer<Orders> follower;
 
-  Reporter(Gateway gateway, Report report) {
+  /** The listener gets all orders, before anything acts on them. */
+  Reporter(Gateway gateway, Report report, Consumer<Orders> listener) {
+    this.listener = listener;
     this.gateway = gateway;
     this.report = report;
   }
@@ -64,6 +67,7 @@ final class Reporter implements Runnable {
       if (outage.clear()) {
         LOG.info("The gateway takes reports again");
       }
+      listener.accept(orders);
       if (orders.start != null) {
         first.complete(orders);
       }

@@ -5,6 +5,7 @@ import java.nio.charset.Charset;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.flink.client.program.PackagedProgram;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.FileSystem;
@@ -38,13 +39,26 @@ public final class SupervisedEntrypoint {
 
   private SupervisedEntrypoint(Configuration conf) throws Exception {
     this.conf = conf;
-    reporter = new Reporter(new Gateway(new Endpoint(conf)), report);
+    reporter = new Reporter(new Gateway(new Endpoint(conf)), report, guardRestPort());
   }
 
   public static void main(String[] args) throws Exception {
     ExitTrap.prepare();
     Startup.prepare(SupervisedEntrypoint.class, args);
     new SupervisedEntrypoint(SessionEntrypoint.configurationOf(args)).run();
+  }
+
+  /** Returns what keeps the guard's token current. */
+  private Consumer<Orders> guardRestPort() {
+    boolean isWanted = Boolean.TRUE.equals(Options.flag(conf, Options.GUARD_REST));
+    conf.removeKey(Options.GUARD_REST);
+    if (!isWanted) {
+      return orders -> {};
+    }
+    RestCredential credential = new RestCredential();
+    RestGuard.require(credential);
+    report.note("guards_rest", true);
+    return credential::follow;
   }
 
   private void run() {
