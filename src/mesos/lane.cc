@@ -2,8 +2,8 @@
 
 namespace offergate::mesos {
 
-Lane::Lane(const net::Endpoint& master, const net::ClientOptions& options, Deliver deliver)
-    : client_(master, options), deliver_(std::move(deliver)), thread_([this] { run(); }) {}
+Lane::Lane(const net::Endpoint& master, const net::ClientOptions& options)
+    : client_(master, options), thread_([this] { run(); }) {}
 
 Lane::~Lane() {
   std::unique_lock lock(mutex_);
@@ -19,9 +19,9 @@ Lane::~Lane() {
   thread_.join();
 }
 
-void Lane::push(Call call) {
+void Lane::push(Job job) {
   const std::lock_guard lock(mutex_);
-  queue_.push_back(std::move(call));
+  queue_.push_back(std::move(job));
   changed_.notify_all();
 }
 
@@ -35,12 +35,13 @@ void Lane::run() {
   while (true) {
     changed_.wait(lock, [&] { return closing_ || !queue_.empty(); });
     if (closing_) return;
-    const Call call = std::move(queue_.front());
+    Job job = std::move(queue_.front());
     queue_.pop_front();
     sending_ = true;
     lock.unlock();
-    deliver_(client_, call);
+    const bool has_more = job(client_);
     lock.lock();
+    if (has_more) queue_.push_back(std::move(job));
     sending_ = false;
     changed_.notify_all();
   }

@@ -6,23 +6,23 @@
 #include <mutex>
 #include <thread>
 
-#include "offergate/model/protocol.h"
 #include "offergate/net/client.h"
 
 namespace offergate::mesos {
 
-// Sends calls in order over a connection of its own, so that one kind of call never waits behind another.
+// Runs jobs in order on a connection of its own, so that one kind of call never waits behind another.
 class Lane {
  public:
-  using Deliver = std::function<void(net::Client&, const Call&)>;
+  // One that returns true has more to do, and goes to the back of the queue.
+  using Job = std::function<bool(net::Client&)>;
 
-  Lane(const net::Endpoint& master, const net::ClientOptions& options, Deliver deliver);
+  Lane(const net::Endpoint& master, const net::ClientOptions& options);
   // Drops what is still queued.
   ~Lane();
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  void push(Call call);
+  void push(Job job);
   // Waits until nothing is queued or in flight, or until the deadline.
   void drain(std::chrono::steady_clock::time_point deadline);
 
@@ -30,10 +30,9 @@ class Lane {
   void run();
 
   net::Client client_;
-  Deliver deliver_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Call> queue_;
+  std::deque<Job> queue_;
   bool sending_ = false;
   bool closing_ = false;
   std::thread thread_;

@@ -1,5 +1,7 @@
 #include "offergate/mesos/link.h"
 
+#include <deque>
+#include <map>
 #include <random>
 
 #include "capacity_reader.h"
@@ -8,20 +10,21 @@
 #include "offergate/net/recordio.h"
 #include "offergate/net/secrets.h"
 #include "post.h"
+#include "redirect.h"
 
 namespace offergate::mesos {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* kSchedulerPath = "/api/v1/scheduler";
 constexpr Duration kFirstPause = 200ms;
 constexpr Duration kLongestPause = 15s;
 constexpr Duration kSubscribeTimeout = 15s;
 // Calls also fail when a successor has taken over. The ERROR that says so must have time to arrive, or we
 // would subscribe again and evict it.
 constexpr Duration kLastWords = 500ms;
-constexpr int kMostRedirects = 3;
+// One heartbeat may be late.
+constexpr int kHeartbeatsUntilOverdue = 2;
 
 std::string describe(const net::Response& reply) {
   if (reply.status == 0) return reply.body;
@@ -29,15 +32,6 @@ std::string describe(const net::Response& reply) {
                          ? " (check mesos.principal and mesos.secret_file, or mesos.authorization_file)"
                          : "";
   return fmt::format("HTTP {}: {}{}", reply.status, printable(reply.body.substr(0, 500)), cure);
-}
-
-// Mesos's Location has no scheme, and a redirect never gives up TLS.
-net::Url leader_from(const std::string& location, bool tls) {
-  const size_t authority = location.find("//");
-  if (authority == std::string::npos)
-    reject("the master redirects to {}, which names no host", quote(location));
-  tls = tls || location.starts_with("https:");
-  return {net::parse_url((tls ? "https:" : "http:") + location.substr(authority)).endpoint, ""};
 }
 
 }  // namespace
@@ -51,6 +45,13 @@ std::string LinkSettings::authorization() const {
            authorization_file);
   }
   return value;
+}
+
+net::ClientOptions LinkSettings::client_options(Duration silence) const {
+  return {.ca_file = ca_file,
+          .silence_timeout = silence,
+          .certificate_file = certificate_file,
+          .key_file = key_file};
 }
 
 class Link::Parts {
@@ -84,13 +85,46 @@ class Link::Parts {
   void send(uint64_t number, std::vector<Call> calls) {
     const std::lock_guard lock(mutex_);
     if (!stream_ || !stream_->lanes || stream_->number != number || !is_sound(*stream_)) return;
+    Stream& stream = *stream_;
+    Lanes& lanes = *stream.lanes;
+    std::deque<Call> kills;
     for (Call& call : calls) {
-      Lanes& lanes = *stream_->lanes;
-      Lane& lane = std::holds_alternative<call::Acknowledge>(call)    ? lanes.acknowledgements
-                   : std::holds_alternative<call::ReadCapacity>(call) ? lanes.capacity
-                                                                      : lanes.calls;
-      lane.push(std::move(call));
+      if (std::holds_alternative<call::Kill>(call)) {
+        kills.push_back(std::move(call));
+        continue;
+      }
+      if (auto* decline = std::get_if<call::Decline>(&call)) {
+        queue_decline(stream, std::move(*decline));
+        continue;
+      }
+      Lane& lane = lanes.lane_of(call);
+      // A REVIVE clears the filters of earlier declines only.
+      if (&lane == &lanes.calls) lanes.declines.clear();
+      lane.push([this, &stream, call = std::move(call)](net::Client& client) {
+        deliver(stream, client, call);
+        return false;
+      });
     }
+    if (kills.empty()) return;
+    // Batches take turns, so that one worker's KILL does not wait for all those of a large pool.
+    Lane::Job batch = [this, &stream, kills = std::move(kills)](net::Client& client) mutable {
+      deliver(stream, client, kills.front());
+      kills.pop_front();
+      return !kills.empty();
+    };
+    // A batch first queues with the other calls. So no KILL overtakes the ACCEPT of its task, or the REVIVE
+    // that asks for its room.
+    lanes.calls.push([&lanes, batch = std::move(batch)](net::Client&) mutable {
+      lanes.kills.push(std::move(batch));
+      return false;
+    });
+  }
+
+  Contact contact() {
+    const std::lock_guard lock(mutex_);
+    const bool is_subscribed = stream_ && stream_->lanes && is_sound(*stream_);
+    const bool is_current = is_subscribed && Clock::now() - heard_at_ < kHeartbeatsUntilOverdue * heartbeat_;
+    return {heard_at_, wanted_, is_subscribed, is_current, is_new_};
   }
 
   void flush(Duration limit) {
@@ -100,18 +134,37 @@ class Link::Parts {
     lock.unlock();
     if (!lanes) return;
     const auto deadline = Clock::now() + limit;
-    lanes->calls.drain(deadline);
-    lanes->acknowledgements.drain(deadline);
+    for (Lane* lane : {&lanes->calls, &lanes->kills, &lanes->starts, &lanes->stops, &lanes->ends})
+      lane->drain(deadline);
   }
 
  private:
   struct Lanes {
-    Lanes(const net::Endpoint& master, const net::ClientOptions& options, const Lane::Deliver& deliver)
-        : calls(master, options, deliver),
-          acknowledgements(master, options, deliver),
-          capacity(master, options, deliver) {}
+    Lanes(const net::Endpoint& master, const net::ClientOptions& options)
+        : kills(master, options),
+          calls(master, options),
+          starts(master, options),
+          stops(master, options),
+          ends(master, options),
+          capacity(master, options) {}
+
+    Lane& lane_of(const Call& call) {
+      if (std::holds_alternative<call::ReadCapacity>(call)) return capacity;
+      const auto* acknowledge = std::get_if<call::Acknowledge>(&call);
+      if (acknowledge == nullptr) return calls;
+      if (acknowledge->state == TaskState::kKilling) return stops;
+      return acknowledge->state < TaskState::kKilling ? starts : ends;
+    }
+
+    // Those at the end of `calls` that later ones may still join, by their filter. The mutex guards it.
+    std::map<Duration, std::shared_ptr<call::Decline>> declines;
+    Lane kills;  // It must outlive `calls`, which feeds it.
     Lane calls;
-    Lane acknowledgements;
+    // Acknowledgements. A task's next update comes only after the last was acknowledged, and each KILL brings
+    // two, so in one lane they would pile up in front of a new task's.
+    Lane starts;
+    Lane stops;
+    Lane ends;
     Lane capacity;
   };
 
@@ -152,13 +205,6 @@ class Link::Parts {
   bool is_sound(const Stream& stream) const { return is_wanted(stream) && stream.failure.empty(); }
   bool is_over(const Stream& stream) const { return !is_wanted(stream) || Clock::now() >= stream.deadline; }
 
-  net::ClientOptions client_options(Duration silence) const {
-    return {.ca_file = settings_.ca_file,
-            .silence_timeout = silence,
-            .certificate_file = settings_.certificate_file,
-            .key_file = settings_.key_file};
-  }
-
   // A token can be renewed under a live subscription. While its file is being replaced, the last one serves.
   net::Request addressed(const Stream& stream, net::Request request) const {
     std::string authorization = stream.authorization;
@@ -187,6 +233,24 @@ class Link::Parts {
     if (is_sound(stream)) on_event_(std::move(event));
   }
 
+  // With the mutex held. Each task that ends brings an offer, and a DECLINE for each would hold launches up.
+  void queue_decline(Stream& stream, call::Decline decline) {
+    Lanes& lanes = *stream.lanes;
+    std::shared_ptr<call::Decline>& queued = lanes.declines[decline.refuse];
+    if (queued) {
+      queued->offer_ids.insert(queued->offer_ids.end(), decline.offer_ids.begin(), decline.offer_ids.end());
+      return;
+    }
+    queued = std::make_shared<call::Decline>(std::move(decline));
+    lanes.calls.push([this, &stream, &lanes, own = queued](net::Client& client) {
+      std::unique_lock lock(mutex_);
+      std::erase_if(lanes.declines, [&](const auto& entry) { return entry.second == own; });
+      lock.unlock();
+      deliver(stream, client, std::move(*own));
+      return false;
+    });
+  }
+
   void read_capacity(Stream& stream, net::Client& client, const call::ReadCapacity& call) {
     emit(stream, stream.capacity.read(call, stream.framework_id, [&](net::Request request) {
       if (const std::lock_guard lock(mutex_); !is_sound(stream)) return net::Response{0};
@@ -203,7 +267,10 @@ class Link::Parts {
         scheduler_request(stream, encode_call(call, stream.framework_id, settings_.launch));
     request.headers["Mesos-Stream-Id"] = stream.stream_id;
     const net::Response reply = client.send(request);
-    if (reply.status / 100 == 2) return;
+    if (reply.status / 100 == 2) {
+      if (std::optional<event::Sent> receipt = receipt_for(call)) emit(stream, std::move(*receipt));
+      return;
+    }
     // A launch that the master cannot even parse would otherwise be tried again without end or back-off.
     const auto* accept = std::get_if<call::Accept>(&call);
     if (accept != nullptr && reply.status == 400 && reply.body.starts_with("Failed to")) {
@@ -226,9 +293,9 @@ class Link::Parts {
       subscribed->master_url = stream.master.endpoint.url() + stream.master.path;
       stream.silence_allowed = settings_.missed_heartbeats * subscribed->heartbeat;
       stream.deadline = Clock::now() + stream.silence_allowed;
-      stream.lanes = std::make_shared<Lanes>(
-          stream.master.endpoint, client_options(settings_.call_timeout),
-          [this, &stream](net::Client& client, const Call& call) { deliver(stream, client, call); });
+      heartbeat_ = subscribed->heartbeat;
+      stream.lanes =
+          std::make_shared<Lanes>(stream.master.endpoint, settings_.client_options(settings_.call_timeout));
       changed_.notify_all();
     } else if (error != nullptr) {
       // Subscribing again would evict our successor, or be refused for ever.
@@ -236,6 +303,8 @@ class Link::Parts {
       stream.failure.clear();  // It explains any call that failed before.
       fail(stream, "the master refuses the framework: " + printable(error->message));
     }
+    if (error == nullptr) heard_at_ = Clock::now();
+    is_new_ = false;
     if (!std::holds_alternative<event::Ignored>(event)) on_event_(std::move(event));
   }
 
@@ -272,8 +341,8 @@ class Link::Parts {
       if (wish != wish_) return {};
       if (!may_act()) return {"this gateway no longer leads"};
       // The watchdog measures silence, because only the stream tells how long the heartbeats are apart.
-      const auto stream = stream_ =
-          std::make_shared<Stream>(master, client_options(24h), ++streams_, wish, settings_.framework.roles);
+      const auto stream = stream_ = std::make_shared<Stream>(master, settings_.client_options(24h),
+                                                             ++streams_, wish, settings_.framework.roles);
       stream->authorization = authorization;
       const std::string framework_id = framework_id_;
       changed_.notify_all();
@@ -331,6 +400,7 @@ class Link::Parts {
       lock.unlock();
       const Attempt attempt = try_all(wish);
       lock.lock();
+      is_new_ = false;
       if (wish == wish_ && !attempt.subscribed) on_event_(event::Disconnected{attempt.cause});
       // A subscription that breaks at once does not reset the back-off.
       const bool lasted = attempt.subscribed && Clock::now() - began > pause + kLastWords;
@@ -369,6 +439,9 @@ class Link::Parts {
   uint64_t wish_ = 0;  // Counts changes to what the owner wants; a stream of an older wish must end.
   uint64_t streams_ = 0;
   std::string framework_id_;
+  Clock::time_point heard_at_ = Clock::now();
+  Duration heartbeat_{};
+  bool is_new_ = true;
   std::shared_ptr<Stream> stream_;
 
   std::thread subscriber_;
@@ -383,6 +456,7 @@ void Link::pause() { parts_->pause(); }
 void Link::send(uint64_t subscription, std::vector<Call> calls) {
   parts_->send(subscription, std::move(calls));
 }
+Contact Link::contact() const { return parts_->contact(); }
 void Link::flush(Duration limit) { parts_->flush(limit); }
 
 }  // namespace offergate::mesos

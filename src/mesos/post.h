@@ -4,6 +4,8 @@
 
 namespace offergate::mesos {
 
+constexpr const char* kSchedulerPath = "/api/v1/scheduler";
+
 // A call to one of the v1 APIs. `authorization` may be empty.
 inline net::Request post(const std::string& path, std::string body, const std::string& authorization) {
   // Mesos answers 415 when the content type names a charset.

@@ -85,7 +85,7 @@ void Core::Parts::receive(const event::Subscribed& subscribed) {
 
 void Core::Parts::receive(const event::Update& update) {
   if (!update.uuid.empty())
-    state.calls.emplace_back(call::Acknowledge{{update.task_id, update.agent_id}, update.uuid});
+    state.calls.emplace_back(call::Acknowledge{{update.task_id, update.agent_id}, update.uuid, update.state});
   state.reconciler.answered(update.task_id);
   // The master forgets a KILL for an unreachable task, so we kill that again if it returns.
   if (update.state >= TaskState::kUnreachable) {
@@ -176,6 +176,7 @@ void Core::handle(Event event) {
                  },
                  [&](event::Capacity& capacity) { core.receive(capacity); },
                  [&](const event::NoCapacity& failure) { state.reader.receive(failure); },
+                 [&](const event::Sent& sent) { state.reconciler.receive(sent); },
              },
              event);
 }

@@ -11,7 +11,7 @@ constexpr Duration kFirstKillPause = 5s;
 constexpr Duration kLongestPause = 1min;
 // An agent that is slow to return must not keep us from finding orphans elsewhere.
 constexpr Duration kImplicitAtLatest = 10s;
-// Calls reach the master one after another, so a large pool's KILLs must leave gaps for launches.
+// A large pool's calls are spread over many rounds, so that none takes long.
 constexpr Duration kTick = 100ms;
 constexpr size_t kKillsPerTick = 250;
 constexpr size_t kQuestionsPerTick = 1000;
@@ -41,17 +41,23 @@ std::vector<TaskRef> Retries::take_due(Time now) {
   }
   std::vector<TaskRef> due;
   while (!schedule_.empty() && schedule_.begin()->first <= now && taken_in_tick_ < most_per_tick_) {
-    auto entry = schedule_.extract(schedule_.begin());
+    const auto entry = schedule_.extract(schedule_.begin());
     const auto task = tasks_.find(entry.mapped());
     if (task == tasks_.end() || task->second.due != entry.key()) continue;
     Retry& retry = task->second;
     due.push_back({task->first, retry.agent_id});
     ++taken_in_tick_;
-    entry.key() = retry.due = now + retry.pause;
-    retry.pause = std::min(retry.pause * 2, kLongestPause);
-    schedule_.insert(std::move(entry));
+    retry.due.reset();
   }
   return due;
+}
+
+void Retries::note_sent(const std::string& task_id, Time now) {
+  const auto task = tasks_.find(task_id);
+  if (task == tasks_.end() || task->second.due) return;
+  Retry& retry = task->second;
+  retry.due = schedule_.emplace(now + retry.pause, task_id)->first;
+  retry.pause = std::min(retry.pause * 2, kLongestPause);
 }
 
 Reconciler::Reconciler(const Time& now)
@@ -72,6 +78,11 @@ void Reconciler::add_due_calls(std::vector<Call>& calls) {
     implicit_owed_ = false;
     calls.emplace_back(call::Reconcile{});
   }
+}
+
+void Reconciler::receive(const event::Sent& sent) {
+  for (const TaskRef& task : sent.killed) kills_.note_sent(task.task_id, now_);
+  for (const TaskRef& task : sent.asked_about) questions_.note_sent(task.task_id, now_);
 }
 
 }  // namespace offergate

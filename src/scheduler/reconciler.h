@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 namespace offergate {
 
 // Tasks for which a call is repeated, with a growing pause and at a limited pace, until they are removed.
+// A pause begins when the call has been sent, so a slow link never has two calls queued for one task.
 class Retries {
  public:
   Retries(Duration first_pause, size_t most_per_tick)
@@ -23,11 +25,12 @@ class Retries {
   // Makes every task due, with the first pause.
   void restart(Time now);
   std::vector<TaskRef> take_due(Time now);
+  void note_sent(const std::string& task_id, Time now);
 
  private:
   struct Retry {
     std::string agent_id;
-    Time due;
+    std::optional<Time> due;  // None while its call waits to be sent.
     Duration pause;
   };
 
@@ -58,6 +61,7 @@ class Reconciler {
   void repeat_kills_now() { kills_.restart(now_); }
 
   void add_due_calls(std::vector<Call>& calls);
+  void receive(const event::Sent& sent);
 
  private:
   const Time& now_;

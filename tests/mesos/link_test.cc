@@ -4,6 +4,7 @@
 #include "mesos/mock_master.h"
 #include "net/certificate.h"
 #include "net/raw_socket.h"
+#include "offergate/mesos/probe.h"
 
 namespace offergate::mesos {
 namespace {
@@ -275,6 +276,90 @@ TEST(Link, LetsNeitherAcknowledgementsNorCapacityDelayALaunch) {
     EXPECT_TRUE(master.received("ACCEPT") && master.received("DECLINE")) << slow;
     release.reset();
   }
+}
+
+TEST(Link, LetsNoKillDelayALaunchAndGivesEachBatchItsTurn) {
+  std::optional<std::promise<void>> release(std::in_place);
+  MockMaster master(holding("KILL", *release));
+  Subscriber client(master.address(), {.call_timeout = 10min});
+  const uint64_t subscription = client.subscription();
+  client.link().send(subscription, std::vector<Call>(100, call::Kill{{"many", "S1"}}));
+  EXPECT_TRUE(master.received("KILL"));
+  client.link().send(subscription, {call::Kill{{"one", "S1"}}});
+  client.link().send(subscription, {launch()});
+  EXPECT_TRUE(master.received("ACCEPT"));
+  EXPECT_FALSE(client.gets<event::Sent>(0s));
+  release.reset();
+  for (const char* id : {"many", "one", "many"})
+    EXPECT_EQ(client.next<event::Sent>().killed.at(0).task_id, id);
+}
+
+TEST(Link, LetsNoKillOvertakeTheLaunchOfItsTask) {
+  std::optional<std::promise<void>> release(std::in_place);
+  MockMaster master(holding("ACCEPT", *release));
+  Subscriber client(master.address(), {.call_timeout = 10min});
+  const uint64_t subscription = client.subscription();
+  client.link().send(subscription, {launch()});
+  client.link().send(subscription, {call::Kill{{"worker-1", "S1"}}});
+  EXPECT_TRUE(master.received("ACCEPT"));
+  EXPECT_FALSE(master.received("KILL", 500ms));
+  release.reset();
+  EXPECT_TRUE(master.received("KILL"));
+}
+
+TEST(Link, JoinsQueuedDeclinesButNotAcrossARevive) {
+  std::optional<std::promise<void>> release(std::in_place);
+  MockMaster master(holding("ACCEPT", *release));
+  Subscriber client(master.address(), {.call_timeout = 10min});
+  client.link().send(client.subscription(),
+                     {launch(), call::Decline{{"O2"}, 5s}, call::Decline{{"O3"}, 1h},
+                      call::Decline{{"O4"}, 5s}, call::Revive{}, call::Decline{{"O5"}, 5s}});
+  release.reset();
+  for (const char* offers :
+       {R"([{"value":"O2"},{"value":"O4"}])", R"([{"value":"O3"}])", R"([{"value":"O5"}])"})
+    EXPECT_THAT(master.received("DECLINE").value().body, HasSubstr(offers));
+}
+
+TEST(Link, AcknowledgesAStartAheadOfOtherTasksEnds) {
+  std::optional<std::promise<void>> release(std::in_place);
+  MockMaster master([released = release->get_future().share()](const net::Request& request) {
+    if (request.body.find("ending") != std::string::npos) released.wait_for(2 * kPatience);
+    return std::nullopt;
+  });
+  Subscriber client(master.address(), {.call_timeout = 10min});
+  client.link().send(client.subscription(),
+                     {call::Acknowledge{{"ending", "S1"}, "dXVpZA==", TaskState::kKilling},
+                      call::Acknowledge{{"ending", "S1"}, "dXVpZA==", TaskState::kKilled},
+                      call::Acknowledge{{"new", "S1"}, "dXVpZA==", TaskState::kStarting}});
+  for (int each = 0; each < 3; ++each) EXPECT_TRUE(master.received("ACKNOWLEDGE"));
+  release.reset();
+}
+
+TEST(Link, IsNotCurrentOnceHeartbeatsAreOverdue) {
+  MockMaster master({}, {}, 0.5);
+  Subscriber client(master.address(), {.missed_heartbeats = 1000});
+  client.subscription();
+  const auto heard_at = client.link().contact().heard_at;
+  EXPECT_FALSE(client.gets<event::Disconnected>(1100ms));
+  EXPECT_TRUE(client.link().contact().is_subscribed);
+  EXPECT_FALSE(client.link().contact().is_current);
+  master.emit(kRescind);
+  client.next<event::Rescind>();
+  EXPECT_GT(client.link().contact().heard_at, heard_at);
+}
+
+TEST(Probe, FindsTheLeadingMasterWithoutSubscribing) {
+  const auto always = [](const net::Response& reply) { return [=](const net::Request&) { return reply; }; };
+  const RawSocket down;
+  MockMaster leader(always({405, "Expecting one of { 'POST' }"}));
+  MockMaster follower(always({.status = 307, .headers = {{"Location", "//" + leader.address()}}}));
+  MockMaster electing(always({503, "No leader elected"}));
+  MockMaster guarded(always({401, "401 Unauthorized."}));
+  const std::string useless =
+      fmt::format("127.0.0.1:{},{},{}", down.port(), electing.address(), guarded.address());
+  EXPECT_FALSE(Probe(Masters(useless, false), {}).reaches_master());
+  EXPECT_TRUE(Probe(Masters(useless + "," + follower.address(), false), {}).reaches_master());
+  EXPECT_FALSE(leader.received("SUBSCRIBE", 0s));
 }
 
 TEST(Link, ReadsCapacityAndTellsAForbiddenCallFromAFailedOne) {

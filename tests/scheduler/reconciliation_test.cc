@@ -122,6 +122,21 @@ TEST_F(Recovery, AKillRepeatsUntilItHasWorkedAlsoAcrossARestart) {
   EXPECT_EQ(time_to_next<call::Kill>(5min), 5min);
 }
 
+TEST_F(Recovery, ACallIsRepeatedOnlyAfterItWasSent) {
+  sends_at_once_ = false;
+  feed(event::AgentFailure{core_->worker(id_).record.agent->id});
+  const std::vector<TaskRef> tasks = take<call::Reconcile>().back().tasks;
+  EXPECT_EQ(time_to_next<call::Reconcile>(1min), 1min);
+  feed(event::Sent{.asked_about = tasks});
+  EXPECT_EQ(time_to_next<call::Reconcile>(), 2s);
+
+  core_->stop_worker(id_, "");
+  EXPECT_THAT(take_killed(), ElementsAre(id_));
+  EXPECT_EQ(time_to_next<call::Kill>(2min), 2min);
+  feed(event::Sent{.killed = tasks});
+  EXPECT_EQ(time_to_next<call::Kill>(), 5s);
+}
+
 TEST_F(Recovery, ATaskWhoseKillWasForgottenIsKilledWhenItReturns) {
   infer(id_, TaskState::kUnreachable);
   core_->stop_worker(id_, "");

@@ -43,6 +43,9 @@ void Scenario::settle() {
     if (!output.changes.empty() || !output.calls.empty()) core_->check_invariants();
     store_.commit(output.changes);
     if (output.subscribe_as) subscriptions_.push_back(*output.subscribe_as);
+    for (const Call& call : output.calls) {
+      if (const auto receipt = receipt_for(call); receipt && sends_at_once_) core_->handle(*receipt);
+    }
     std::move(output.calls.begin(), output.calls.end(), std::back_inserter(calls_));
     has_more = output.has_more;
   }

@@ -105,6 +105,7 @@ class Scenario : public testing::Test {
   SchedulerSettings settings_;
   Time now_{500'000h};
   MemoryStore store_;
+  bool sends_at_once_ = true;  // Otherwise the test says when a call has been sent.
   std::unique_ptr<Core> core_;
   std::vector<Call> calls_;
   Ids subscriptions_;                     // The framework ids that the core asked to subscribe with.

@@ -146,6 +146,7 @@ class Run {
         if (world_.chance(50)) master_.receive(call);
         return end_subscription();
       }
+      if (const auto receipt = receipt_for(call)) core_->handle(*receipt);
       if (!calls_arrive_ && world_.mishap(4)) {
         world_.note("call lost in silence");
         continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "offergate/mesos/masters.h"
 #include "offergate/mesos/wire.h"
+#include "offergate/net/client.h"
 
 namespace offergate::mesos {
 
@@ -25,6 +27,16 @@ struct LinkSettings {
 
   // What the Authorization header should be now, or "". Refuses a file that cannot be read.
   std::string authorization() const;
+  net::ClientOptions client_options(Duration silence) const;
+};
+
+// How the link stands with the master.
+struct Contact {
+  std::chrono::steady_clock::time_point heard_at;  // Or when the link was made.
+  bool is_wanted = false;                          // It is subscribed, or tries to be.
+  bool is_subscribed = false;
+  bool is_current = false;  // And the heartbeats come.
+  bool is_new = false;      // Its first attempt is under way.
 };
 
 // Keeps one subscription to the leading master alive. No method waits for the network.
@@ -43,8 +55,10 @@ class Link {
   void subscribe(const std::string& framework_id);
   // Ends the subscription. No event is delivered after this returns.
   void pause();
-  // Drops the calls if that subscription has ended.
+  // Drops the calls if that subscription has ended. They are sent in order, except that no call waits for a
+  // KILL, an acknowledgement or a reading of capacity. Each is followed by its receipt_for().
   void send(uint64_t subscription, std::vector<Call> calls);
+  Contact contact() const;
   // The one method that waits: until the queued calls are out, for at most `limit`.
   void flush(Duration limit);
 

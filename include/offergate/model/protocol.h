@@ -46,6 +46,11 @@ struct Quota {
   Amounts used;                         // By tasks and reservations, but not by offers.
 };
 
+struct TaskRef {
+  std::string task_id;
+  std::string agent_id;
+};
+
 struct TaskSize {
   std::string task_id;
   Amounts scalars;
@@ -125,13 +130,18 @@ struct Capacity {
 struct NoCapacity {
   bool forbidden = false;
 };
+// The master has taken a call that the core would repeat.
+struct Sent {
+  std::vector<TaskRef> killed;
+  std::vector<TaskRef> asked_about;
+};
 
 }  // namespace event
 
 using Event =
     std::variant<event::Ignored, event::Subscribed, event::Offers, event::Rescind, event::InverseOffers,
                  event::RescindInverseOffer, event::Update, event::AgentFailure, event::Error,
-                 event::Disconnected, event::Capacity, event::NoCapacity>;
+                 event::Disconnected, event::Capacity, event::NoCapacity, event::Sent>;
 
 // Its command is built from this after the commit, and off the core's thread.
 struct TaskLaunch {
@@ -146,11 +156,6 @@ struct TaskLaunch {
   LaunchCommand command(const LaunchSettings& settings) const {
     return build_command(*spec, *sizing, settings, target);
   }
-};
-
-struct TaskRef {
-  std::string task_id;
-  std::string agent_id;
 };
 
 namespace call {
@@ -181,6 +186,7 @@ struct Kill {
 struct Acknowledge {
   TaskRef task;
   std::string uuid;
+  TaskState state = TaskState::kRunning;  // That of the update.
 };
 // With no tasks, asks about all that the master knows.
 struct Reconcile {
@@ -197,5 +203,12 @@ struct ReadCapacity {
 using Call =
     std::variant<call::Accept, call::Decline, call::AcceptInverseOffers, call::Revive, call::Suppress,
                  call::Kill, call::Acknowledge, call::Reconcile, call::Teardown, call::ReadCapacity>;
+
+// What whoever has sent `call` owes the core.
+inline std::optional<event::Sent> receipt_for(const Call& call) {
+  if (const auto* kill = std::get_if<call::Kill>(&call)) return event::Sent{.killed = {kill->task}};
+  if (const auto* ask = std::get_if<call::Reconcile>(&call)) return event::Sent{.asked_about = ask->tasks};
+  return std::nullopt;
+}
 
 }  // namespace offergate
