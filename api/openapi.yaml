@@ -14,6 +14,9 @@ info:
     - Every error is `{"errors": ["..."]}`, and each message names the field and the cure.
     - A page that has a successor has `next`. Send it as `after`.
     - Every GET also answers HEAD.
+    - A GET whose answer may be out of date has the headers `Offergate-Stale`, which is `master` or `storage` for
+      what is away, and `Offergate-Age` in seconds. With the request header `Cache-Control: no-cache`, a gateway
+      that has lost its database and the lead answers 503 in place of the last state that it knew.
     - With the request header `Offergate-Errors: 200`, an error has the status 200, and its real status is in
       the response header `Offergate-Status`. This is for browsers, which log every 4xx. A request that is
       refused before it is read, as with 413, keeps its status.
@@ -2522,6 +2525,14 @@ components:
           properties:
             writable: {type: boolean}
             problem: {type: string}
+        stale:
+          type: object
+          description: Only while what the gateway knows may be out of date.
+          additionalProperties: false
+          required: [source, age_seconds]
+          properties:
+            source: {type: string, enum: [master, storage], description: What is away.}
+            age_seconds: {type: integer, minimum: 0, description: 'Since the master was last heard, or else since the gateway began to lead.'}
         ready: {type: boolean}
         problem: {type: string, description: Why the gateway is not ready. Empty when it is.}
         roles: {type: array, minItems: 1, items: {type: string}}

@@ -122,7 +122,7 @@ need_clang_tidy() {
 
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev chromium fonts-dejavu-core nginx-light zookeeper prometheus openssl curl \
-    unzip zip git dpkg-dev file procps postgresql sqlite3 locales junit4
+    unzip zip git dpkg-dev file procps postgresql pgbouncer sqlite3 locales junit4
   need_node
   need_both_flinks
   # These are the nearest versions that conda-forge has scripts of.

@@ -3,7 +3,7 @@ import { operatorButton } from './actions.js';
 import { token } from './api.js';
 import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
-import { ago, number, sentence } from './format.js';
+import { ago, duration, number, sentence } from './format.js';
 import { forgetAll } from './kept.js';
 import { dismissNotice, redraw, refresh, state } from './store.js';
 import { button } from './widgets.js';
@@ -110,13 +110,15 @@ function banner() {
       ' Trying again…',
     ]);
   }
-  if (failing) return say('bad', 'The gateway cannot store changes.', sentence(status.storage.problem));
+  const age = status?.stale ? `What you see is ${duration(status.stale.age_seconds)} old. ` : '';
+  if (failing) return say('bad', 'The gateway cannot store changes.', age + sentence(status.storage.problem));
+  if (status?.ready && age) return say('warn', 'The Mesos master is silent.', age);
   if (!status || status.ready) return undefined;
   const linkState = status.master.state;
   const problem = sentence(status.problem);
   if (linkState === 'subscribed') return say('warn', 'The gateway is not ready.', problem);
   if (linkState === 'connecting')
-    return say('warn', 'The Mesos master is away.', `${problem}. Requests wait, and the gateway keeps trying.`);
+    return say('warn', 'The Mesos master is away.', `${age}${problem}. Requests wait, and the gateway keeps trying.`);
   return say('bad', 'The gateway is no longer registered.', problem, registerAgainButton(linkState));
 }
 

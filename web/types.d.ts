@@ -60,6 +60,7 @@ interface GatewayStatus {
   framework_id: string;
   master: { address: string; state: string; since: string; connected: boolean; built_in: boolean };
   storage: { writable: boolean; problem: string };
+  stale?: { source: 'master' | 'storage'; age_seconds: number };
   ready: boolean;
   problem: string;
   roles: string[];

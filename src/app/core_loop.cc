@@ -12,6 +12,9 @@ namespace {
 
 constexpr Duration kTick = 100ms;
 constexpr Duration kProbeInterval = 1s;
+constexpr Duration kLongestProbePause = 8s;
+// A first subscription takes less, so a normal start raises no alarm.
+constexpr Duration kTimeToSubscribe = 3s;
 // No round takes this long, so the process has been stopped or starved.
 constexpr Duration kShortestPause = 1s;
 constexpr Duration kLongestFlush = 700ms;
@@ -72,18 +75,24 @@ CoreLoop::CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Maste
         events_.push_back(std::move(event));
         wake_.notify_one();
       }) {
-  rebuild_core();
+  load_core();
+  turned_at_ = Clock::now();
   thread_ = std::thread([this] { run(); });
 }
 
 Time CoreLoop::now() const { return Time(clock_offset_ + reading_of<std::chrono::steady_clock>()); }
 
-void CoreLoop::stop() {
+bool CoreLoop::stop_within(Duration limit) {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_one();
+  return has_ended_.wait_for(limit) == std::future_status::ready;
+}
+
+void CoreLoop::stop() {
+  stop_within(0s);
   if (thread_.joinable()) thread_.join();
 }
 
@@ -95,12 +104,25 @@ void CoreLoop::set_teams(std::shared_ptr<const Teams> teams) {
 bool CoreLoop::leads() const {
   if (!holds_lease_) return true;
   const std::lock_guard lock(mutex_);
-  return !stopping_ && store_problem_.empty() && holds_lease_();
+  return !stopping_ && !has_ended_term_ && holds_lease_();
 }
 
 std::string CoreLoop::store_problem() const {
   const std::lock_guard lock(mutex_);
   return store_problem_;
+}
+
+bool CoreLoop::is_storing() const {
+  const std::lock_guard lock(mutex_);
+  return is_storing_;
+}
+
+std::optional<http::Staleness> CoreLoop::staleness() const {
+  const mesos::Contact contact = link_.contact();
+  const auto age = std::chrono::floor<Duration>(Clock::now() - contact.heard_at);
+  if (!store_problem().empty()) return http::Staleness{http::Staleness::Source::kStorage, age};
+  if (contact.is_current || (contact.is_new && age < kTimeToSubscribe)) return std::nullopt;
+  return http::Staleness{http::Staleness::Source::kMaster, age};
 }
 
 CoreLoop::Outcome CoreLoop::submit(JobQueue::Kind kind, Job job, const std::string& party) {
@@ -145,7 +167,7 @@ void CoreLoop::refuse_waiting_writes(Batch& batch, const std::function<std::exce
 
 void CoreLoop::answer_reads(bool all) {
   // The core of a term that is over may be ahead of the store, or behind it.
-  const bool is_readable = !holds_lease_ || (store_problem().empty() && holds_lease_());
+  const bool is_readable = !holds_lease_ || (!has_ended_term_ && holds_lease_());
   const Clock::time_point began = Clock::now();
   while (std::optional<Ticket> ticket = next_ticket(JobQueue::Kind::kRead, began, all || !is_readable)) {
     try {
@@ -183,33 +205,35 @@ void CoreLoop::run() {
     work_through(batch);
     for (Ticket& ticket : batch.writes) ticket.done.set_value(std::exchange(ticket.failure, nullptr));
     answer_reads(is_last);
-    if (now() >= next_scrub_ && store_problem().empty()) {
+    if (now() >= next_scrub_ && is_storing()) {
       next_scrub_ = now() + kScrubInterval;
       store_.scrub();
     }
     count_round(Clock::now() - began);
+    turned_at_ = Clock::now();
   }
   link_.flush(holds_lease_ ? kLongestFlushOfLeader : kLongestFlush);
   link_.pause();
+  ended_.set_value();
 }
 
 void CoreLoop::work_through(Batch& batch) {
   has_more_ = false;
-  if (holds_lease_ && (!store_problem().empty() || !holds_lease_()))
+  if (holds_lease_ && (has_ended_term_ || !holds_lease_()))
     return refuse_waiting_writes(batch, [] { return std::make_exception_ptr(http::NotLeading()); });
-  if (!store_problem().empty()) try_store_again();
+  if (!is_storing()) try_store_again();
   try {
     read_clock();
-    if (store_problem().empty()) advance(batch);
+    if (is_storing()) advance(batch);
   } catch (const std::exception& error) {
     report_bug(error.what());
   }
+  if (is_storing()) return;
   const std::string problem = store_problem();
-  if (problem.empty()) return;
   for (Ticket& ticket : batch.writes)
     ticket.failure = std::make_exception_ptr(Refusal(batch.failure, problem));
-  // Those that have not run are in no doubt. A leader leaves them to its successor.
-  if (!holds_lease_ || batch.is_last)
+  // Those that have not run are in no doubt. A leader whose term has ended leaves them to its successor.
+  if (!has_ended_term_ || batch.is_last)
     refuse_waiting_writes(
         batch, [&] { return std::make_exception_ptr(Refusal(Refusal::Kind::kUnavailable, problem)); });
 }
@@ -226,6 +250,8 @@ void CoreLoop::take_framework_back() {
 bool CoreLoop::commit(const Changes& changes, Batch& batch) {
   try {
     store_.commit(changes);
+    if (holds_lease_) copy_.commit(changes);
+    if (!changes.empty()) note_recovery();
     return true;
   } catch (const CommitInDoubt& doubt) {
     batch.failure = Refusal::Kind::kInDoubt;
@@ -233,7 +259,8 @@ bool CoreLoop::commit(const Changes& changes, Batch& batch) {
   } catch (const std::exception& error) {
     fall_back_to_store(
         fmt::format("changes cannot be stored: {}; check {}, and the gateway resumes by itself",
-                    printable(error.what()), holds_lease_ ? "the database" : "the disk of the data folder"));
+                    printable(error.what()), holds_lease_ ? "the database" : "the disk of the data folder"),
+        dynamic_cast<const StatementRefused*>(&error) != nullptr);
   }
   return false;
 }
@@ -245,6 +272,8 @@ void CoreLoop::advance(Batch& batch) {
     if (const auto* lost = std::get_if<event::Disconnected>(&event);
         lost != nullptr && core_->link().state == LinkState::kConnecting) {
       spdlog::warn("{}", printable(lost->cause));
+      // Without a master, no commit may come for long.
+      note_recovery();
     }
     note_takeover(event);
     core_->handle(std::move(event));
@@ -299,20 +328,33 @@ void CoreLoop::report_bug(const std::string& cause) {
                   printable(cause)));
 }
 
+void CoreLoop::note_fault(const std::string& problem, bool ends_term) {
+  if (problem != store_problem()) spdlog::error("{}", problem);
+  const std::lock_guard lock(mutex_);
+  store_problem_ = problem;
+  is_storing_ = false;
+  has_ended_term_ = ends_term;
+  for (const Event& event : std::exchange(events_, {})) note_takeover(event);
+}
+
+void CoreLoop::note_recovery() {
+  probe_pause_ = 0s;
+  const std::lock_guard lock(mutex_);
+  if (!std::exchange(store_problem_, {}).empty()) spdlog::info("changes can be stored again");
+}
+
 // The core is ahead of the store. Ending the subscription returns every offer, and the master sends
 // whatever was not acknowledged again.
-void CoreLoop::fall_back_to_store(const std::string& problem) {
-  spdlog::error("{}", problem);
+//
+// A leader leaves that to the next term, whose epoch keeps a commit in doubt from coming later. But it leads
+// on when the database has refused, since that would refuse a successor too.
+void CoreLoop::fall_back_to_store(const std::string& problem, bool may_lead_on) {
   link_.pause();
-  {
-    const std::lock_guard lock(mutex_);
-    store_problem_ = problem;
-    for (const Event& event : std::exchange(events_, {})) note_takeover(event);
-  }
-  // A leader leaves that to the next term, whose epoch keeps a commit in doubt from coming later.
-  if (holds_lease_) return;
-  next_probe_ = now() + kProbeInterval;
-  rebuild_core();
+  note_fault(problem, holds_lease_ && !may_lead_on);
+  if (has_ended_term_) return;
+  probe_pause_ = std::clamp(probe_pause_ * 2, kProbeInterval, kLongestProbePause);
+  next_probe_ = now() + probe_pause_;
+  rebuild_core(holds_lease_ ? copy_.load() : store_.load());
   core_->note_storage_fault(problem);
 }
 
@@ -321,20 +363,27 @@ void CoreLoop::try_store_again() {
   next_probe_ = now() + kProbeInterval;
   try {
     store_.probe();
-  } catch (const std::exception&) {
+    // A new core starts every lease afresh, since no owner could renew one meanwhile.
+    load_core();
+  } catch (const StatementRefused&) {
+    return;
+  } catch (const std::exception& error) {
+    if (holds_lease_) note_fault("changes cannot be stored: " + printable(error.what()), true);
     return;
   }
-  // A new core starts every lease afresh, since no owner could renew one meanwhile.
-  rebuild_core();
-  spdlog::info("changes can be stored again");
   const std::lock_guard lock(mutex_);
-  store_problem_.clear();
+  is_storing_ = true;
 }
 
-void CoreLoop::rebuild_core() {
+void CoreLoop::load_core() {
+  StoredState stored = store_.load();
+  if (holds_lease_) copy_ = StoredCopy(stored);
+  rebuild_core(std::move(stored));
+}
+
+void CoreLoop::rebuild_core(StoredState stored) {
   std::random_device random;
-  core_.reset();
-  core_ = std::make_unique<Core>(settings_, store_.load(), uint64_t{random()} << 32U | random(), now());
+  core_ = std::make_unique<Core>(settings_, std::move(stored), uint64_t{random()} << 32U | random(), now());
   if (teams_) core_->set_teams(teams_);
   if (takeover_) core_->handle(*takeover_);
 }

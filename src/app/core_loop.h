@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <future>
@@ -10,6 +11,7 @@
 #include "core_owner.h"
 #include "job_queue.h"
 #include "offergate/mesos/link.h"
+#include "offergate/model/stored_copy.h"
 #include "offergate/store/store.h"
 
 namespace offergate::app {
@@ -19,7 +21,7 @@ namespace offergate::app {
 class CoreLoop : public CoreOwner {
  public:
   // `settings` and `store` must outlive it. With `holds_lease` it serves one term of a leader, and is over
-  // for good once that is false or a commit has failed.
+  // for good once that is false, or a commit has failed other than by the database's refusal.
   CoreLoop(const SchedulerSettings& settings, Store& store, mesos::Masters masters, mesos::LinkSettings link,
            std::function<bool()> holds_lease = {}, std::shared_ptr<const Teams> teams = {});
   ~CoreLoop() override { CoreLoop::stop(); }
@@ -35,10 +37,19 @@ class CoreLoop : public CoreOwner {
   }
   std::string store_problem() const override;
   http::LoopStatistics statistics() const override;
+  std::optional<http::Staleness> staleness() const override;
 
   void set_teams(std::shared_ptr<const Teams> teams) override;
   Usage usage(const UsageQuery& query) const override { return store_.usage(query); }
   void stop() override;
+
+  // These are for the owner of a term.
+  std::chrono::steady_clock::time_point turned_at() const { return turned_at_; }
+  mesos::Contact contact() const { return link_.contact(); }
+  // False if the thread has not ended by then.
+  bool stop_within(Duration limit);
+  // After it has stopped.
+  StoredCopy take_copy() { return std::move(copy_); }
 
  private:
   using Clock = JobQueue::Clock;
@@ -67,9 +78,13 @@ class CoreLoop : public CoreOwner {
   void read_clock();
   void count_round(std::chrono::steady_clock::duration taken);
   void report_bug(const std::string& cause);
-  void fall_back_to_store(const std::string& problem);
+  void note_fault(const std::string& problem, bool ends_term);
+  void fall_back_to_store(const std::string& problem, bool may_lead_on = false);
+  bool is_storing() const;
+  void note_recovery();
   void try_store_again();
-  void rebuild_core();
+  void load_core();
+  void rebuild_core(StoredState stored);
   void note_takeover(const Event& event);
   Time now() const;
 
@@ -81,7 +96,9 @@ class CoreLoop : public CoreOwner {
   std::unique_ptr<Core> core_;
   std::shared_ptr<const Teams> teams_;  // Null until they are replaced.
   uint64_t subscription_ = 0;
+  StoredCopy copy_;  // Of a shared database, which can be away when it is to be read.
   Time next_probe_;
+  Duration probe_pause_{};
   Time next_scrub_;
   Time last_reading_;
   bool has_more_ = false;
@@ -93,9 +110,16 @@ class CoreLoop : public CoreOwner {
   std::condition_variable wake_;
   std::deque<Event> events_;
   JobQueue jobs_;
+  // It outlasts a good probe until a real commit has worked, since a full database may yet take the probe.
   std::string store_problem_;
+  bool is_storing_ = true;
+  bool has_ended_term_ = false;  // Only the thread changes it, and so reads it without the mutex.
   http::LoopStatistics statistics_;
   bool stopping_ = false;
+
+  std::atomic<Clock::time_point> turned_at_ = Clock::now();
+  std::promise<void> ended_;
+  std::future<void> has_ended_ = ended_.get_future();
 
   mesos::Link link_;
   std::thread thread_;

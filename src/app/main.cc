@@ -91,8 +91,7 @@ class CommandLine {
     add_settings(*root_.add_subcommand("serve", "Run the gateway")->callback([this] {
       block_signals();
       const Settings settings = load_settings(config_, flags_);
-      set_up_logging(settings.log_level, settings.json_logs);
-      serve(settings);
+      with_log(settings.log_level, settings.json_logs, [&] { serve(settings); });
     }));
     add_settings(
         *root_.add_subcommand("check", "Check the settings and the files that they name")->callback([this] {
@@ -111,13 +110,14 @@ class CommandLine {
                      "Report tasks as running without starting them, for benchmarks");
     command.callback([this] {
       block_signals();
-      set_up_logging("info", false);
       const HostPort address = within("--listen", [&] { return parse_host_port(listen_, 5050); });
-      run_local_master({.host = address.host,
-                        .port = address.port,
-                        .data_dir = std::filesystem::absolute(data_dir_),
-                        .agents_file = agents_,
-                        .run_processes = !no_processes_});
+      with_log("info", false, [&] {
+        run_local_master({.host = address.host,
+                          .port = address.port,
+                          .data_dir = std::filesystem::absolute(data_dir_),
+                          .agents_file = agents_,
+                          .run_processes = !no_processes_});
+      });
     });
   }
 

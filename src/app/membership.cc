@@ -56,7 +56,8 @@ std::vector<std::string> Membership::other_urls() const {
 }
 
 CoreOwner& Membership::start(mesos::Masters masters, mesos::LinkSettings link) {
-  election_.emplace(lease_, self_.id, settings_.leader_lease, forwarder_);
+  election_.emplace(lease_, self_.id, settings_.leader_lease, forwarder_,
+                    master_.emplace(mesos::Probe(masters, link)));
   return terms_.emplace(settings_, *election_, self_.id, std::move(masters), std::move(link));
 }
 

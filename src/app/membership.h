@@ -28,6 +28,7 @@ class Membership {
   Candidate self_;
   std::string secret_;
   http::Forwarder forwarder_;
+  std::optional<MasterWatch> master_;
   std::optional<Election> election_;
   std::optional<Terms> terms_;
 };

@@ -8,11 +8,15 @@
 
 #include <csignal>
 
+#include "log_queue.h"
 #include "offergate/base/units.h"
 #include "offergate/codec/json.h"
 
 namespace offergate::app {
 namespace {
+
+// Enough for a line on each of 50,000 workers at once.
+constexpr size_t kMostQueuedLogBytes = size_t{32} << 20;
 
 class JsonFormatter : public spdlog::formatter {
  public:
@@ -29,6 +33,8 @@ class JsonFormatter : public spdlog::formatter {
   std::unique_ptr<spdlog::formatter> clone() const override { return std::make_unique<JsonFormatter>(); }
 };
 
+void flush_log() { spdlog::default_logger()->flush(); }
+
 sigset_t awaited_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -38,11 +44,26 @@ sigset_t awaited_signals() {
 
 }  // namespace
 
-void set_up_logging(const std::string& level, bool as_json) {
-  spdlog::set_default_logger(spdlog::stderr_color_mt("offergate"));
+void with_log(const std::string& level, bool as_json, const std::function<void()>& work) {
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>(
+      "offergate",
+      LogQueue::start(std::make_shared<spdlog::sinks::stderr_color_sink_mt>(), kMostQueuedLogBytes)));
   spdlog::set_level(spdlog::level::from_str(level));
   spdlog::set_pattern("%Y-%m-%d %T.%e %^%-7l%$ %v");
   if (as_json) spdlog::set_formatter(std::make_unique<JsonFormatter>());
+  try {
+    work();
+  } catch (...) {
+    flush_log();
+    throw;
+  }
+  flush_log();
+}
+
+void exit_at_once(const std::string& cause) {
+  spdlog::critical("{}", cause);
+  flush_log();
+  _exit(1);
 }
 
 void block_signals() {

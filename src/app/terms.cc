@@ -2,7 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "framework_claim.h"
+#include "offergate/app/process.h"
 
 namespace offergate::app {
 namespace {
@@ -10,12 +14,22 @@ namespace {
 constexpr Duration kLookAtTermEvery = 20ms;
 // A fault of this gateway's own gives the others their turn.
 constexpr Duration kRestAfterFault = 500ms;
+constexpr Duration kLongestRest = 8s;
 constexpr Duration kFailureShownFor = 2s;
+constexpr Duration kLongestStop = 30s;
 
 Store& claimed(Store& store, const Settings& settings) {
-  store.probe();
   claim_framework(store, settings);
   return store;
+}
+
+// A thread cannot be ended from outside, and a gateway that can never lead again must not pass for a standby.
+// The wait is counted in steps, so that a pause of the whole process does not use it up.
+void stop_or_exit(CoreLoop& loop) {
+  for (Duration waited = 0s; !loop.stop_within(1s); waited += 1s) {
+    if (waited >= kLongestStop) exit_at_once("the scheduler hangs, so the gateway ends; please report this");
+  }
+  loop.stop();
 }
 
 }  // namespace
@@ -50,10 +64,38 @@ bool Terms::leads() const {
   return found && found->loop.leads();
 }
 
+std::shared_ptr<LastKnown> Terms::last_known() const {
+  const std::lock_guard lock(mutex_);
+  if (last_known_ && election_.others_epoch() > last_known_->epoch()) last_known_.reset();
+  return election_.problem().empty() ? nullptr : last_known_;
+}
+
+std::optional<http::Staleness> Terms::staleness() const {
+  using Source = http::Staleness::Source;
+  if (const std::shared_ptr<LastKnown> known = last_known())
+    return http::Staleness{Source::kStorage, known->age()};
+  const std::shared_ptr<Reign> found = reign();
+  if (!found) return std::nullopt;
+  std::optional<http::Staleness> staleness = found->loop.staleness();
+  if (staleness || !election_.has_lost_master()) return staleness;
+  const auto silence = std::chrono::steady_clock::now() - found->loop.contact().heard_at;
+  return http::Staleness{Source::kMaster, std::chrono::floor<Duration>(silence)};
+}
+
+Terms::Outcome Terms::read_later(Job job, const std::string& party) {
+  const std::shared_ptr<LastKnown> known = last_known();
+  if (!known) return present()->loop.read_later(std::move(job), party);
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Teams> teams = teams_;
+  lock.unlock();
+  return known->read(job, teams, election_.problem());
+}
+
 std::string Terms::store_problem() const {
   if (std::string problem = election_.problem(); !problem.empty()) return problem;
   const std::lock_guard lock(mutex_);
-  return !reign_ && std::chrono::steady_clock::now() - failed_at_ < kFailureShownFor ? failure_ : "";
+  if (reign_) return reign_->loop.leads() ? reign_->loop.store_problem() : "";
+  return std::chrono::steady_clock::now() < failure_shown_until_ ? failure_ : "";
 }
 
 http::LoopStatistics Terms::statistics() const {
@@ -96,13 +138,22 @@ void Terms::run() {
       if (election_.holds(*epoch)) election_.withdraw(refusal);
       election_.end_term(0s);
     } catch (const std::exception& error) {
-      election_.end_term(kRestAfterFault);
+      election_.end_term(rest_after_fault());
       const std::string failure = "this gateway cannot lead: " + printable(error.what());
       const std::lock_guard lock(mutex_);
       if (std::exchange(failure_, failure) != failure) spdlog::error("{}", failure);
-      failed_at_ = std::chrono::steady_clock::now();
+      failure_shown_until_ = rested_until_ + kFailureShownFor;
     }
   }
+}
+
+// It doubles while one fault follows on another, so that a lasting one makes no storm of leaders.
+Duration Terms::rest_after_fault() {
+  const auto now = std::chrono::steady_clock::now();
+  const bool follows_another = now < rested_until_ + kFailureShownFor;
+  rest_ = follows_another ? std::min(rest_ * 2, kLongestRest) : kRestAfterFault;
+  rested_until_ = now + rest_;
+  return rest_;
 }
 
 void Terms::serve_term(int64_t epoch) {
@@ -114,21 +165,28 @@ void Terms::serve_term(int64_t epoch) {
   spdlog::info("this gateway leads, in epoch {}", epoch);
   lock.lock();
   reign_ = reign;
+  last_known_.reset();
   failure_.clear();
   while (!is_stopping_ && reign->loop.leads()) {
+    election_.note_vitals({reign->loop.turned_at(), reign->loop.contact()});
     changed_.wait_for(lock, kLookAtTermEvery);
     if (teams == teams_) continue;
     teams = teams_;
     reign->loop.read_later([teams](Core& core) { core.set_teams(teams); }, http::kOperatorParty);
   }
+  const bool is_planned = is_stopping_;
   lock.unlock();
-  reign->loop.stop();
-  const std::string fault = reign->loop.store_problem();
+  const std::string cause = election_.holds(epoch) ? "" : ", because " + election_.cause_of_end();
+  spdlog::log(is_planned ? spdlog::level::info : spdlog::level::warn, "this gateway no longer leads{}",
+              cause);
+  stop_or_exit(reign->loop);
+  const bool has_failed = !is_planned && !reign->loop.store_problem().empty();
+  auto known = std::make_shared<LastKnown>(settings_.scheduler, epoch, reign->loop.take_copy(),
+                                           reign->loop.contact().heard_at);
   // Before the core is freed, which takes a while.
-  election_.end_term(fault.empty() ? 0s : kRestAfterFault);
+  election_.end_term(has_failed ? rest_after_fault() : 0s);
   lock.lock();
-  spdlog::log(is_stopping_ ? spdlog::level::info : spdlog::level::warn, "this gateway no longer leads{}",
-              is_stopping_ || !fault.empty() ? "" : ", because it could not renew its lease in time");
+  last_known_ = std::move(known);
   earlier_bugs_ += reign->loop.statistics().bugs;
   reign_.reset();
   lock.unlock();

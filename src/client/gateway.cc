@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "terminal.h"
 
@@ -135,9 +136,21 @@ Gateway::Gateway(const Access& access, Duration patience, Duration silence)
   }
 }
 
+void Gateway::note_age(const net::Response& response) {
+  const std::optional<int64_t> seconds = to_integer(header_of(response, "offergate-age"));
+  if (!seconds || std::exchange(has_noted_age_, true)) return;
+  note(fmt::format("offergate: the gateway {}, so what it says is {} old and may no longer be true",
+                   header_of(response, "offergate-stale") == "master" ? "is not hearing from the Mesos master"
+                                                                      : "cannot use its database",
+                   counted(*seconds, "second")));
+}
+
 std::optional<Reply> Gateway::ask(Address& address, const Call& call, Miss& miss) {
   net::Client& client = address.is_verified ? *address.client : *address.prober;
-  const net::Response response = client.send(request_for(call, address.base_path, token_));
+  net::Request request = request_for(call, address.base_path, token_);
+  if (wants_fresh_ || is_polling_) request.headers["Cache-Control"] = "no-cache";
+  const net::Response response = client.send(request);
+  if (address.is_verified) note_age(response);
   const int status = response.status;
   Json body = body_of(response);
   if (status / 100 == 2 && body.is_object()) return Reply{std::move(body), etag_of(response), status};
@@ -212,6 +225,8 @@ Reply Gateway::send_patiently(const Call& call) {
       address.is_verified = false;
       current_ = (current_ + 1) % addresses_.size();
     }
+    // Only now, since another address might have had a leader.
+    if (is_reached && takes_last_known_ && std::exchange(wants_fresh_, false)) return send_patiently(call);
     // A gateway that said it was stopping may be on its way back.
     if (!pause && !is_first_round) pause = kLongestPause;
     const std::string message =

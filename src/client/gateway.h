@@ -40,6 +40,9 @@ class Gateway {
   // `patience` bounds the time for which a 503 is tried again.
   explicit Gateway(const Access& access, Duration patience = 30s, Duration silence = 30s);
 
+  // For a command that only shows things: while the database is away, the last known state will do.
+  void take_last_known() { takes_last_known_ = true; }
+
   Reply send(const Call& call);
   Json get(const std::string& path, const TextMap& query = {});
   // Nothing in place of a 404.
@@ -66,6 +69,7 @@ class Gateway {
     bool is_from_gateway = false;
   };
 
+  void note_age(const net::Response& response);
   Reply send_patiently(const Call& call);
   std::optional<Reply> ask(Address& address, const Call& call, Miss& miss);
   std::optional<Reply> verify_and_ask(Address& address, const Call& call, Miss& miss);
@@ -76,6 +80,9 @@ class Gateway {
   Duration patience_;
   std::string doubt_;  // Set once a try of the present call may have been stored.
   bool is_polling_ = false;
+  bool takes_last_known_ = false;
+  bool wants_fresh_ = true;
+  bool has_noted_age_ = false;
 };
 
 // "/v1/LIST/ID". Refuses an id that would name another route.

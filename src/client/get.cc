@@ -196,6 +196,7 @@ int get(const Arguments& arguments) {
       (listing.kind != "workers" || !arguments.id.empty()))
     reject("--pool and --state narrow the list of workers; leave them out here");
   Gateway gateway(arguments.access);
+  gateway.take_last_known();
   Table table(listing.headings);
   if (!arguments.id.empty()) {
     Json item = read_one(gateway, listing, arguments.id);

@@ -125,6 +125,7 @@ void show_version(const Json& version) {
 
 int history(const Arguments& arguments) {
   Gateway gateway(arguments.access);
+  gateway.take_last_known();
   const Json list =
       gateway.get(resolve_application(gateway, arguments.id, "has versions").path() + "/versions");
   if (arguments.wants_json()) {
@@ -137,6 +138,7 @@ int history(const Arguments& arguments) {
 
 int events(const Arguments& arguments) {
   Gateway gateway(arguments.access);
+  gateway.take_last_known();
   TextMap query = arguments.id.empty() ? TextMap() : filter_for(gateway, arguments.id);
   query["limit"] = arguments.limit;
   Json page = gateway.get("/v1/events", query);
@@ -165,6 +167,7 @@ int events(const Arguments& arguments) {
 
 int why(const Arguments& arguments) {
   Gateway gateway(arguments.access);
+  gateway.take_last_known();
   const Target target = resolve(gateway, arguments.id);
   if (arguments.wants_json()) {
     print_json(target.object);

@@ -129,6 +129,7 @@ int logs(const Arguments& arguments) {
   if (!arguments.tail.empty() && tail.value_or(-1) < 0)
     reject("--tail: {} is not a number of lines", quote(arguments.tail));
   Gateway gateway(arguments.access);
+  gateway.take_last_known();
   const Target named = resolve(gateway, arguments.id);
   const bool is_worker = named.kind == Target::Kind::kWorker;
   const Target worker = is_worker ? named : resolve(gateway, "worker/" + pick_worker(gateway, named));

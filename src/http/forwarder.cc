@@ -96,8 +96,8 @@ std::string Forwarder::signature_of(const net::Request& request, const std::stri
   return net::keyed_digest(key_, signed_text);
 }
 
-std::optional<net::Response> Forwarder::send(const net::Request& request, const Caller& caller,
-                                             bool is_change, std::string& miss) {
+std::optional<net::Response> Forwarder::send(const net::Request& request, const Caller& caller, Kind kind,
+                                             std::string& miss) {
   const auto trip = begin_trip();
   if (!trip) {
     miss = "no gateway leads just now";
@@ -115,10 +115,11 @@ std::optional<net::Response> Forwarder::send(const net::Request& request, const 
   for (const char* name : {"accept", "authorization", "if-match"}) {
     if (request.headers.contains(name)) passed.headers[name] = request.header(name);
   }
+  if (kind != Kind::kAnyRead) passed.headers["cache-control"] = "no-cache";
   net::Response reply = (*trip)->client->send(passed);
   const bool may_have_arrived = reply.status == 0 && (*trip)->client->fault() == net::Client::Fault::kNoReply;
   end_trip(*trip, reply.status != 0);
-  if (may_have_arrived && is_change)
+  if (may_have_arrived && kind == Kind::kChange)
     refuse(Refusal::Kind::kInDoubt, "the leading gateway at {} did not answer", url);
   if (reply.status != 0 && !reply.headers.contains(kNotLeadingHeader)) return passed_back(std::move(reply));
   miss =

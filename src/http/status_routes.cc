@@ -59,13 +59,15 @@ net::Response get_status(const Exchange& exchange) {
                     {"connected", link.state == LinkState::kSubscribed},
                     {"built_in", services.has_built_in_master}};
   Json reply = render_own_status(exchange, problem_of(exchange, link));
-  reply.update({{"leader", !exchange.is_forwarded},
+  reply.update({{"leader", !exchange.is_forwarded && !services.core.remembers()},
                 {"framework_id", link.framework_id},
                 {"master", master},
                 {"pools", status.pools},
                 {"workers", state_counts_to_json(status.workers)},
                 {"orphans", status.orphans},
                 {"gpus_in_use", json_number(from_milli(status.gpus_in_use))}});
+  if (const std::optional<Staleness> staleness = services.core.staleness())
+    reply["stale"] = {{"source", staleness->name()}, {"age_seconds", staleness->age / 1s}};
   return json_response(reply);
 }
 

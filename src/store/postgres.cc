@@ -17,6 +17,12 @@ INSERT INTO leadership VALUES (1, 0, 0, '', '', '', 0, '');
 CREATE TABLE gateways (url BYTEA PRIMARY KEY, joined BIGINT NOT NULL);
 )sql";
 
+// A commit must be on disk when it is answered. This goes with each, since a reload of the server's settings
+// or a pooler could undo what was done once for the session.
+constexpr const char* kFlushAtCommit =
+    "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = "
+    "'off';";
+
 void append_hex(std::string& sql, std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   size_t at = sql.size();
@@ -78,8 +84,10 @@ std::string with_arguments(std::string_view sql, const Row& arguments) {
 
 std::string guard_of(const LeaderTerm& term) {
   return with_arguments(
-      "DO $$ BEGIN PERFORM FROM leadership WHERE epoch = ? AND holder = ? FOR KEY SHARE; "
-      "IF NOT FOUND THEN RAISE 'this gateway no longer leads'; END IF; END $$;",
+      fmt::format(
+          "DO $$ BEGIN PERFORM FROM leadership WHERE epoch = ? AND holder = ? FOR KEY SHARE; "
+          "IF NOT FOUND THEN RAISE 'this gateway no longer leads' USING ERRCODE = '{}'; END IF; END $$;",
+          kTermIsOver),
       {term.epoch, term.holder});
 }
 
@@ -102,6 +110,7 @@ void PostgresDatabase::transact(const std::function<void()>& write) {
   connect();
   statements_ = guard_;
   write();
+  statements_ += kFlushAtCommit;
   if (std::exchange(is_open_, false)) statements_ += "COMMIT";
   connection.execute(std::exchange(statements_, {}));
 }

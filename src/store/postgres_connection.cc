@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
@@ -19,15 +20,18 @@ constexpr Oid kBoolean = 16;
 constexpr Oid kBigint = 20;
 constexpr Oid kInteger = 23;
 constexpr Oid kDouble = 701;
+constexpr std::string_view kReadOnlyTransaction = "25006";
 
-// The server gives up the session of a machine that has died within about ten seconds. A commit must be on
-// disk when it is answered, whatever the server's default is.
+// The server gives up the session of a machine that has died within about ten seconds. Where it can, it also
+// drops a statement that we have given up, or those that wait for a lock would use up its connections. The
+// lease must be on disk when it is granted, whatever the server's default is.
 constexpr const char* kSessionSettings =
     "SET standard_conforming_strings = on; SET default_transaction_isolation = 'read committed'; SET jit = "
     "off; "
     "SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; "
     "SET tcp_user_timeout = 10000; SET idle_in_transaction_session_timeout = 60000; "
     "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'; "
+    "DO $$ BEGIN SET client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN NULL; END $$; "
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
     "'off'";
 
@@ -58,7 +62,11 @@ void check_database_url(const std::string& url) {
   if (!url.starts_with("postgresql://") && !url.starts_with("postgres://"))
     reject("this is not a PostgreSQL URL; write it like {}", kExample);
   const size_t host = url.find("://") + 3;
-  const size_t at = url.rfind('@');
+  // libpq takes all before an '@' for the user, unless a '/' comes first.
+  const size_t slash = url.find('/', host);
+  const size_t at = url.rfind('@', url.find('?', slash));
+  if (at != std::string::npos && std::min(url.find("?user="), url.find("&user=")) < at)
+    reject("libpq takes the '@' in this URL's parameters for the end of its user; write it as %40");
   if (at != std::string::npos && at != url.find_first_of("@/", host))
     reject(
         "the URL's user or password has '@' or '/'; write those as %40 and %2F, or put the password in "
@@ -111,6 +119,11 @@ bool PostgresConnection::connect() {
   return true;
 }
 
+void PostgresConnection::leave_read_only_server() {
+  connection_.reset();
+  throw DatabaseFailure("the server has become read-only");
+}
+
 void PostgresConnection::give_up(const std::string& cause) {
   connection_.reset();
   throw CommitInDoubt(cause);
@@ -119,7 +132,7 @@ void PostgresConnection::give_up(const std::string& cause) {
 void PostgresConnection::wait_for_socket(short events, std::chrono::steady_clock::time_point deadline) {
   for (pollfd socket{PQsocket(connection_.get()), events}; poll(&socket, 1, kPollMilliseconds) <= 0;) {
     if (is_wanted_ && !is_wanted_()) give_up("the database did not answer before the leader's lease ended");
-    if (std::chrono::steady_clock::now() > deadline)
+    if (std::chrono::steady_clock::now() > std::max(deadline, waits_until_))
       give_up("the database did not answer within " + format_duration(patience_));
   }
   if (PQconsumeInput(connection_.get()) == 0) give_up(one_line(PQerrorMessage(connection_.get())));
@@ -142,7 +155,11 @@ PostgresConnection::Result PostgresConnection::await(int was_sent) {
   // Any worse error ends the session, and may come after the commit.
   if (severity == nullptr || severity != std::string_view("ERROR"))
     give_up(one_line(PQerrorMessage(connection)));
-  throw DatabaseFailure(one_line(PQresultErrorField(last.get(), PG_DIAG_MESSAGE_PRIMARY)));
+  const std::string code = one_line(PQresultErrorField(last.get(), PG_DIAG_SQLSTATE));
+  const std::string message = one_line(PQresultErrorField(last.get(), PG_DIAG_MESSAGE_PRIMARY));
+  if (code == kReadOnlyTransaction) leave_read_only_server();
+  if (code == kTermIsOver) throw DatabaseFailure(message);
+  throw StatementRefused(message);
 }
 
 void PostgresConnection::execute(const std::string& statements) {

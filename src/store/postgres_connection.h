@@ -11,6 +11,9 @@
 
 namespace offergate {
 
+// An SQLSTATE of our own.
+constexpr std::string_view kTermIsOver = "OG001";
+
 // One connection, which is made again when it has broken. It throws DatabaseFailure, in one line that never
 // has the password.
 class PostgresConnection {
@@ -26,6 +29,10 @@ class PostgresConnection {
   void execute(const std::string& statements);
   void query(const std::string& statement, const std::function<void(Row&)>& read);
   Row query_one(const std::string& statement);
+  // Until then it waits for an answer, also beyond its patience.
+  void wait_until(std::chrono::steady_clock::time_point time) { waits_until_ = time; }
+  // libpq looks for the server that takes writes only while it connects.
+  [[noreturn]] void leave_read_only_server();
   // The IP address of our end. It is that of loopback for a Unix socket.
   std::string own_address() const;
 
@@ -39,6 +46,7 @@ class PostgresConnection {
 
   std::string url_;
   Duration patience_;
+  std::chrono::steady_clock::time_point waits_until_;
   std::function<bool()> is_wanted_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
 };

@@ -85,7 +85,9 @@ CREATE INDEX long_stints_by_end ON stints (ended) WHERE ended - began > 86400000
 )sql",
       "",
       // Under a publication, rows of a table without a key could not be deleted.
-      "ALTER TABLE stints REPLICA IDENTITY FULL;"}}};
+      "ALTER TABLE stints REPLICA IDENTITY FULL;"
+      "ALTER TABLE leadership ADD COLUMN IF NOT EXISTS lost_master_in BIGINT NOT NULL DEFAULT 0, "
+      "ADD COLUMN IF NOT EXISTS relief_until BIGINT NOT NULL DEFAULT 0;"}}};
 
 }  // namespace
 

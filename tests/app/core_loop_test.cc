@@ -54,6 +54,24 @@ TEST_F(Looping, ABugIsReportedAsOneAndLosesNothingThatWasStored) {
   EXPECT_EQ(pools(), 2U);
 }
 
+TEST_F(Looping, AStuckThreadShowsInItsLastTurnAndDoesNotHoldUpItsOwner) {
+  std::promise<void> entered;
+  std::promise<void> release;
+  loop_.read_later(
+      [&](Core&) {
+        entered.set_value();
+        release.get_future().wait();
+      },
+      http::kOperatorParty);
+  entered.get_future().wait();
+  const auto turned_at = loop_.turned_at();
+  EXPECT_FALSE(loop_.stop_within(300ms));
+  EXPECT_EQ(loop_.turned_at(), turned_at);
+  release.set_value();
+  loop_.stop();
+  EXPECT_GT(loop_.turned_at(), turned_at);
+}
+
 TEST_F(Looping, AProgramWithoutALogReaderServesTheSandboxesThatItNames) {
   loop_.write(
       [&](Core& core) {

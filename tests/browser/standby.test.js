@@ -33,9 +33,9 @@ test("a standby's dashboard", async (t) => {
     await shows(banner, /database is away/);
     assert.equal(await row(page, 'second').count(), 1);
     await page.reload();
-    await shows(banner, /database is away/);
-    await postgres.start();
+    await shows(banner, /What you see is \d+\ss old.*database is away/);
     await row(page, 'second').waitFor();
+    await postgres.start();
     await banner.waitFor({ state: 'detached' });
   });
 });

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { assertEnds, clientFor } from '../cli/client.js';
 import { assertRefused } from '../support/checked_gateway.js';
 import { WITHOUT_FULL_MATRIX } from '../support/flink.js';
 import { until } from '../support/lifetime.js';
-import { idsOf } from '../support/pools.js';
+import { idsOf, sleepers } from '../support/pools.js';
 import { Starts } from '../support/processes.js';
 import { LONG_LEASE, postgres, SHORT_LEASE, startGateways, storedPools } from './setup.js';
 
@@ -71,6 +72,37 @@ for (const [outage, { begin, end, cause, skip }] of Object.entries(OUTAGES)) {
     assert.deepEqual(await storedPools(group.database), ['p']);
   });
 }
+
+test('while the database is away, reads answer from what was stored and say how old that is', async (t) => {
+  const group = await startGateways(t, { args: LONG_LEASE });
+  const [leader] = group.members;
+  const workers = await leader.run(sleepers('kept'));
+  const caught = leader.relay.silenceAt('unstored', 0);
+  const answered = leader.request('POST', '/v1/pools', sleepers('unstored'));
+  await caught;
+  for (const { relay } of group.members.toReversed()) relay.reset();
+  assert.equal((await answered).status, 503);
+
+  for (const gateway of group.members) {
+    const { stale, leader: leads, pools } = await gateway.waitFor('/v1/status', (status) => status.stale && /database is away/.test(status.problem));
+    assert.deepEqual([stale.source, leads, pools], ['storage', false, 1]);
+    const reply = await gateway.request('GET', '/v1/pools');
+    assert.deepEqual([idsOf(reply.body.pools), reply.headers.get('offergate-stale')], [['kept'], 'storage']);
+    assert.match(reply.headers.get('offergate-age'), /^\d+$/);
+    assert.deepEqual(idsOf(await gateway.workers('kept', 'running')), idsOf(workers));
+    const missing = await gateway.request('GET', '/v1/pools/unstored');
+    assert.deepEqual([missing.status, missing.headers.get('offergate-stale')], [404, 'storage']);
+    assertRefused(await gateway.request('GET', '/v1/pools', undefined, { 'cache-control': 'no-cache' }), 503, /the database is away/);
+  }
+  const client = clientFor(group.urls);
+  assert.match(assertEnds(await client('why', 'kept'), 0, /cannot use its database, so what it says is \d+ seconds? old/), /1 of 1 ready/);
+
+  // Now the first address has only its memory, and the second has a leader.
+  group.members[1].relay.restore();
+  await group.database.sql('UPDATE leadership SET until = 0');
+  await (await group.leader(leader)).call('POST', '/v1/pools', sleepers('newer', { count: 0 }));
+  assert.match(assertEnds(await client('get', 'pools'), 0, /^$/), /newer/);
+});
 
 test('a standby that has lost the database is not ready, but still passes changes to the leader', async (t) => {
   const starts = new Starts(t);

@@ -121,10 +121,54 @@ TEST_F(Leading, AGatewayDoesNotGoOnWithAnotherDatabasesKey) {
   EXPECT_REFUSAL("no longer the one that this gateway started on", a_.watch());
 }
 
+TEST_F(Leading, ARefusedCommitLeavesTheTermAndALaterEpochDoesNot) {
+  Store store(url_, {a_.take(1h).value_or(0), "a"});
+  PostgresServer::run_sql(url_, "ALTER TABLE cordons ADD CONSTRAINT never CHECK (false)");
+  const Changes cordon{.cordons = std::vector<std::string>{"host"}};
+  EXPECT_THROW(store.commit(cordon), StatementRefused);
+  PostgresServer::run_sql(url_, "ALTER TABLE cordons DROP CONSTRAINT never");
+  store.commit(cordon);
+  a_.take(1h);
+  try {
+    store.commit(cordon);
+    ADD_FAILURE() << "it was stored";
+  } catch (const DatabaseFailure& failure) {
+    EXPECT_EQ(dynamic_cast<const StatementRefused*>(&failure), nullptr);
+  }
+}
+
+TEST_F(Leading, ReliefIsOfferedOnlyToTheTermThatHasLostTheMaster) {
+  const auto seen = [&] {
+    const Leadership now = b_.watch();
+    return std::pair(now.has_lost_master, now.has_relief);
+  };
+  a_.take(1h);
+  b_.offer_relief(1, 1h);
+  EXPECT_EQ(seen(), std::pair(false, false));
+  a_.report_master(1, true);
+  EXPECT_EQ(seen(), std::pair(true, false));
+  b_.offer_relief(1, 1h);
+  EXPECT_EQ(seen(), std::pair(true, true));
+  a_.take(1h);
+  EXPECT_EQ(seen(), std::pair(false, false));
+  // As a standby finds them while an earlier release leads.
+  PostgresServer::run_sql(url_, "ALTER TABLE leadership DROP lost_master_in, DROP relief_until");
+  EXPECT_EQ(seen(), std::pair(false, false));
+}
+
+TEST(DatabaseUrl, AParameterMayHaveAnAtSign) {
+  for (const char* url :
+       {"postgresql://host/db?user=me@corp", "postgresql://me:hush@host/db?application_name=a@b",
+        "postgresql:///db?user=me@corp&host=/run/postgresql", "postgresql://me:hu?sh@host/db"})
+    EXPECT_NO_THROW(check_database_url(url)) << url;
+  // libpq would connect to the host "corp".
+  EXPECT_REFUSAL("write it as %40", check_database_url("postgresql://host?user=me@corp"));
+}
+
 TEST(DatabaseUrl, NoRefusalShowsThePassword) {
   for (const char* url :
        {"postgresql://role:hush/db", "postgresql://role:hush@x@host/db", "postgresql://role:hush/x@host/db",
-        "postgresql://role:hush%@host/db", "host=db password=hush"}) {
+        "postgresql://role:hush%@host/db", "postgresql://role:hush/x?y@host/db", "host=db password=hush"}) {
     const std::string message = refusal_of([&] { check_database_url(url); });
     EXPECT_THAT(message, testing::AllOf(testing::HasSubstr("URL"), testing::Not(testing::HasSubstr("hush"))))
         << url;

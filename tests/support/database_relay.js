@@ -2,7 +2,9 @@ import { EventEmitter, once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { atEnd } from './lifetime.js';
 
-/** The link between one gateway and PostgreSQL. */
+/** @typedef {string | {host: string, port: number}} Target The path of a Unix socket, or an address. */
+
+/** The link between one gateway and PostgreSQL, or its master. */
 class Relay extends EventEmitter {
   /** HOST:PORT, for a database URL. */
   address = '';
@@ -15,7 +17,7 @@ class Relay extends EventEmitter {
   /** @type {{marker: string, share: number} | undefined} */
   #trap;
 
-  /** @param {string} socket The server's. */
+  /** @param {Target} socket The server's. */
   constructor(socket) {
     super();
     this.socket = socket;
@@ -83,7 +85,7 @@ class Relay extends EventEmitter {
   }
 }
 
-/** @param {import('./lifetime.js').Owner} owner @param {string} socket */
+/** @param {import('./lifetime.js').Owner} owner @param {Target} socket */
 export async function startRelay(owner, socket) {
   const relay = new Relay(socket);
   const server = createServer({ noDelay: true }, (client) => relay.accept(client));

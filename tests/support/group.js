@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { CheckedGateway } from './checked_gateway.js';
+import { startRelay } from './database_relay.js';
 import { atEnd, until } from './lifetime.js';
 
 /** @typedef {import('./lifetime.js').Owner} Owner */
@@ -87,6 +88,13 @@ class Group {
     const member = await new Member(this.owner, all, this.database, relay).start();
     this.members.push(member);
     return member;
+  }
+
+  /** Starts one more with a `masterRelay`, which is its own link to the master. */
+  async addWithMasterRelay() {
+    const [host, port] = this.options.master.split(':');
+    const masterRelay = await startRelay(this.owner, { host, port: Number(port) });
+    return Object.assign(await this.add({ master: masterRelay.address }), { masterRelay });
   }
 
   /** Waits until a gateway leads and is ready, and returns it. @param {Member} [former] One that does not count. */

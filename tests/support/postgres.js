@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Child } from './child.js';
 import { startRelay } from './database_relay.js';
-import { atEnd, temporaryFolder } from './lifetime.js';
+import { atEnd, temporaryFolder, until } from './lifetime.js';
 
 /** @typedef {import('./lifetime.js').Owner} Owner */
 
@@ -14,6 +14,8 @@ const NOBODY = 65534;
 const IS_ROOT = process.getuid() === 0;
 // PostgreSQL refuses to run as root.
 const AS_SERVER = IS_ROOT ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'] : [];
+const PGBOUNCER = '/usr/sbin/pgbouncer';
+export const WITHOUT_PGBOUNCER = !existsSync(PGBOUNCER) && "Debian's pgbouncer is not installed";
 const STOP_SIGNALS = { fast: 'SIGINT', immediate: 'SIGQUIT' };
 
 /** @param {string} name */
@@ -46,6 +48,19 @@ class Database {
   /** As the superuser. @param {string} statements */
   sql(statements) {
     return this.server.sql(statements, this.name);
+  }
+
+  /** Stops the server process that took the leader's last commit, and gives a function that lets it go on. @param {Owner} owner */
+  async freezeCommits(owner) {
+    const last = `SELECT pid FROM pg_stat_activity WHERE datname = '${this.name}' AND state = 'idle' AND query LIKE 'DO % FOR KEY SHARE%' ORDER BY backend_start DESC LIMIT 1`;
+    const pid = await until("the leader's session", async () => Number(await this.sql(last)));
+    let isFrozen = process.kill(pid, 'SIGSTOP');
+    const thaw = () => {
+      if (isFrozen) process.kill(pid, 'SIGCONT');
+      isFrozen = false;
+    };
+    atEnd(owner, thaw);
+    return thaw;
   }
 }
 
@@ -95,14 +110,37 @@ class Postgres {
   /** Copies the running server, and gives a function that puts that copy in its place. */
   async takeReplica() {
     const replica = join(this.folder, 'replica');
-    const [first, ...rest] = [...AS_SERVER, program('pg_basebackup'), ...this.#asSuperuser(), '--no-sync', '--checkpoint=fast', '-D', replica];
-    await promisify(execFile)(first, rest, { cwd: this.folder, timeout: 120_000 });
+    await this.#copyTo(replica);
     return async () => {
       await this.stop();
       rmSync(this.dataDir, { recursive: true });
       renameSync(replica, this.dataDir);
       await this.start();
     };
+  }
+
+  /** Another server, which is down until `takeOver` starts it on a copy of this one's data. */
+  successor() {
+    const server = new Postgres(this.owner, { fsync: 'off' });
+    const takeOver = async () => {
+      rmSync(server.dataDir, { recursive: true });
+      await this.#copyTo(server.dataDir);
+      server.writeFile('postgresql.auto.conf', '');
+      await server.start();
+    };
+    return { server, takeOver };
+  }
+
+  /** @param {string} folder */
+  #copyTo(folder) {
+    const [first, ...rest] = [...AS_SERVER, program('pg_basebackup'), ...this.#asSuperuser(), '--no-sync', '--checkpoint=fast', '-D', folder];
+    return promisify(execFile)(first, rest, { cwd: this.folder, timeout: 120_000 });
+  }
+
+  /** Changes a setting for the sessions that are open too. @param {string} name @param {string} value */
+  async reloadWith(name, value) {
+    await this.sql(`ALTER SYSTEM SET ${name} = '${value}'; SELECT pg_reload_conf()`);
+    await until(`${name} to change`, async () => (await this.sql(`SHOW ${name}`)) === value);
   }
 
   #asSuperuser() {
@@ -143,3 +181,18 @@ class Postgres {
  * @param {Owner} owner @param {Record<string, string | number>} [settings] As in postgresql.conf.
  */
 export const startPostgres = (owner, settings = {}) => new Postgres(owner, settings).start();
+
+/** Gives the URL of `database` through a PgBouncer. @param {Owner} owner @param {Database} database @param {'session' | 'transaction'} mode */
+export async function startPgBouncer(owner, database, mode) {
+  const folder = temporaryFolder(owner);
+  const { server, role } = database;
+  if (IS_ROOT) chownSync(folder, NOBODY, NOBODY);
+  writeFileSync(join(folder, 'users'), `"${role.name}" "${role.password}"\n`);
+  const settings = `[databases]\n* = host=${server.folder} port=${server.port}
+[pgbouncer]\nunix_socket_dir = ${folder}\nlisten_port = 6432\nauth_type = scram-sha-256\nauth_file = users\npool_mode = ${mode}\n`;
+  writeFileSync(join(folder, 'pgbouncer.ini'), settings);
+  const child = new Child(owner, [...AS_SERVER, PGBOUNCER, 'pgbouncer.ini'], { cwd: folder });
+  atEnd(owner, () => child.stop('SIGKILL'));
+  await child.logged(/process up/);
+  return database.urlAt(`${encodeURIComponent(folder)}:6432`);
+}

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 // What concerns the process as a whole: its log and its signals.
 namespace offergate::app {
 
-// Sends spdlog's output to standard error, as text or as one JSON object a line.
-void set_up_logging(const std::string& level, bool as_json);
+// Runs `work` with spdlog's output going to standard error, as text or as one JSON object a line. No line
+// waits for the reader, but the last ones get a moment to be written. Call it after block_signals().
+void with_log(const std::string& level, bool as_json, const std::function<void()>& work);
 
 // Call it before any thread starts, so that every thread inherits the mask.
 void block_signals();
@@ -16,6 +18,9 @@ enum class Signal { kStop, kReload };
 Signal wait_for_signal();
 // From any thread, as SIGTERM would.
 void ask_to_stop();
+
+// Logs the cause and ends the process with status 1, whatever its threads are doing.
+[[noreturn]] void exit_at_once(const std::string& cause);
 
 // Ends the process with status 0 unless it has ended by itself in under two seconds.
 void set_exit_deadline();

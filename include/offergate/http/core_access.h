@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <future>
+#include <optional>
 #include <string>
 
 #include "offergate/base/error.h"
@@ -18,6 +19,15 @@ struct LoopStatistics {
   std::array<uint64_t, kRoundBounds.size() + 1> round_buckets{};
   double round_sum = 0;
   uint64_t bugs = 0;
+};
+
+// Why what the core knows may no longer be true.
+struct Staleness {
+  enum class Source { kMaster, kStorage };
+  Source source = Source::kMaster;  // What is away.
+  Duration age{};                   // Since the master was last heard.
+
+  const char* name() const { return source == Source::kMaster ? "master" : "storage"; }
 };
 
 // The job did not run, because another gateway has the core or is about to.
@@ -46,6 +56,9 @@ class CoreAccess {
 
   // False on a standby, where jobs throw NotLeading.
   virtual bool leads() const { return true; }
+  // True on a former leader while the database is away. Reads then see what it last stored.
+  virtual bool remembers() const { return false; }
+  virtual std::optional<Staleness> staleness() const { return std::nullopt; }
   // `job` sees only what is stored, and changes nothing that needs storing.
   virtual Outcome read_later(Job job, const std::string& party) = 0;
   void read(const Job& job, const std::string& party) { await(read_later(job, party)); }

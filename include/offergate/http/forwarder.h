@@ -28,6 +28,9 @@ class Forwarder {
     bool operator==(const Leader&) const = default;
   };
 
+  // Only the last may be answered from what a former leader remembers.
+  enum class Kind { kChange, kFreshRead, kAnyRead };
+
   explicit Forwarder(std::string key);
   ~Forwarder();
   Forwarder(const Forwarder&) = delete;
@@ -39,7 +42,7 @@ class Forwarder {
 
   // The leader's reply. Without one the request may be tried again, and `miss` says why. It refuses a change
   // that may have been made.
-  std::optional<net::Response> send(const net::Request& request, const Caller& caller, bool is_change,
+  std::optional<net::Response> send(const net::Request& request, const Caller& caller, Kind kind,
                                     std::string& miss);
 
   // Null for a request that no gateway has forwarded. Refuses one that only claims so.

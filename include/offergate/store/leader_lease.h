@@ -16,6 +16,8 @@ struct Leadership {
   std::string certificate;                   // and the fingerprint that it shows there, if it serves HTTPS.
   bool is_live = false;                      // By the database's clock.
   std::vector<std::string> advertised_urls;  // Of the gateways that joined last.
+  bool has_lost_master = false;              // The holder of this epoch says so.
+  bool has_relief = false;                   // And a standby says that it reaches the master.
 };
 
 // A gateway, as it presents itself to the others.
@@ -34,7 +36,8 @@ struct Candidate {
 // throws Refusal when this gateway must not use the database at all.
 class LeaderLease {
  public:
-  // Makes the tables if there are none. Refuses also a database that cannot be reached.
+  // Makes the tables if there are none. Refuses also a database that cannot be reached, and a pooler that
+  // does not keep sessions.
   explicit LeaderLease(const std::string& url);
   ~LeaderLease();
   LeaderLease(const LeaderLease&) = delete;
@@ -54,6 +57,11 @@ class LeaderLease {
   // commits.
   bool renew(int64_t epoch, Duration length);
   void release(int64_t epoch);
+
+  // For the leader, whose term has brought the database to this release's format.
+  void report_master(int64_t epoch, bool is_lost);
+  // For a standby that reaches the master which the leader has lost.
+  void offer_relief(int64_t epoch, Duration length);
 
  private:
   struct Parts;

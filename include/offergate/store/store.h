@@ -22,6 +22,12 @@ class CommitInDoubt : public DatabaseFailure {
   using DatabaseFailure::DatabaseFailure;
 };
 
+// PostgreSQL has said no, as when its disk is full. Nothing was stored, and the session and the term go on.
+class StatementRefused : public DatabaseFailure {
+ public:
+  using DatabaseFailure::DatabaseFailure;
+};
+
 // For a command or a start, which does not wait for the database to come back.
 template <typename Step>
 auto refuse_on_failure(const Step& step) {

@@ -60,8 +60,10 @@ final class Endpoint {
 
   /** Reads the token each time, so that it can be replaced under a running JobManager. */
   List<HttpHeader> headers() throws IOException {
+    // What a former leader remembers may lack workers that its successor has started.
+    HttpHeader fresh = new HttpHeader("Cache-Control", "no-cache");
     if (tokenFile == null) {
-      return List.of();
+      return List.of(fresh);
     }
     List<String> lines = readText(tokenFile)
                              .lines()
@@ -73,7 +75,7 @@ final class Endpoint {
       throw new IOException(
           tokenFile + " must hold one token in UTF-8, alone or as a line of NAME SCOPE TOKEN");
     }
-    return List.of(new HttpHeader("Authorization", "Bearer " + line.group(1)));
+    return List.of(fresh, new HttpHeader("Authorization", "Bearer " + line.group(1)));
   }
 
   /**
