@@ -2071,6 +2071,10 @@ components:
               name: {type: string}
               guaranteed_gpus: {$ref: '#/components/schemas/Count'}
               max_gpus: {$ref: '#/components/schemas/Count'}
+              max_cpus: {$ref: '#/components/schemas/Amount'}
+              max_memory: {type: string}
+              used_cpus: {$ref: '#/components/schemas/Amount', description: What counts against `max_cpus`.}
+              used_memory: {type: string, description: What counts against `max_memory`.}
               weight: {type: number, exclusiveMinimum: 0}
               max_priority: {type: integer}
               roles: {type: array, items: {type: string}}

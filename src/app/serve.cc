@@ -51,6 +51,14 @@ void warn_of_unlisted_teams(const Teams& teams, const std::vector<http::Token>& 
   }
 }
 
+// The core also keeps a share for the teams that only have a token.
+Teams with_token_teams(Teams teams, const std::vector<http::Token>& tokens) {
+  for (const http::Token& token : tokens) {
+    if (token.scope == http::Scope::kTeam) teams.try_emplace(token.name, Team{.is_listed = false});
+  }
+  return teams;
+}
+
 // All or nothing, or a new team's token could come into force without its limits.
 void reload(const Settings& settings, http::Guard& guard, CoreOwner& loop) {
   try {
@@ -63,7 +71,7 @@ void reload(const Settings& settings, http::Guard& guard, CoreOwner& loop) {
       const auto teams =
           std::make_shared<const Teams>(load_settings(settings.file, settings.flags).scheduler.teams);
       warn_of_unlisted_teams(*teams, tokens);
-      loop.set_teams(teams);
+      loop.set_teams(std::make_shared<const Teams>(with_token_teams(*teams, tokens)));
       guard.replace_teams(teams);
     } catch (const Refusal& refusal) {
       if (uses_teams) throw;
@@ -178,10 +186,11 @@ std::vector<std::string> check_settings(const Settings& settings) {
 
 void serve(Settings settings) {
   check_files(settings);
+  const std::vector<http::Token> tokens = read_tokens(settings.token_file);
   // Only a warning, because the token may come with the next reload.
-  for (const std::string& fault : idle_caps(settings, read_tokens(settings.token_file)))
-    spdlog::warn("{}", fault);
-  http::Guard guard(settings.guard, read_tokens(settings.token_file), settings.scheduler.teams);
+  for (const std::string& fault : idle_caps(settings, tokens)) spdlog::warn("{}", fault);
+  http::Guard guard(settings.guard, tokens, settings.scheduler.teams);
+  settings.scheduler.teams = with_token_teams(std::move(settings.scheduler.teams), tokens);
   http::Artifacts artifacts(settings.served_flink, settings.served_files, driver_of(settings));
   std::optional<Store> store;
   if (settings.database.empty()) store.emplace(settings.data_dir);

@@ -25,6 +25,13 @@ Milli cpu_count(const std::string& text) {
   return to_milli_up(number);
 }
 
+double fraction(const std::string& text) {
+  const double number = to_number(text).value_or(-1);
+  if (number < 0 || number > 1)
+    reject("{} is out of range; use a number from 0 to 1, like 0.75", quote(text));
+  return number;
+}
+
 int64_t whole_mib(const std::string& text) {
   const int64_t bytes = parse_size(text);
   if (bytes == 0 || bytes % kMiB != 0)
@@ -255,6 +262,10 @@ void add_scheduling(Table& table, SchedulerSettings& to) {
                  "How long a costly placement waits for a better agent");
   table.duration("placement.starvation_after", to.starvation_after, 0s,
                  "When a blocked worker earmarks an agent");
+  table.duration("placement.upgrade_hold", to.upgrade_hold, 0s,
+                 "The longest that an application's room is kept while it starts again");
+  table.plain("placement.guaranteed_share", to.placement.guaranteed_share, fraction,
+              "The part of a GPU's CPUs and memory that a guarantee covers");
   table.text("placement.gpu_model_attribute", to.placement.gpu_model_attribute,
              "The attribute that names an agent's GPU model");
   table.toggle("placement.cpu_work_on_gpu_agents", to.placement.cpu_work_on_gpu_agents,

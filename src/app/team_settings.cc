@@ -11,9 +11,9 @@ constexpr double kLeastWeight = 0.001;
 constexpr double kMostWeight = 1'000'000;
 
 const std::vector<std::string>& team_keys() {
-  static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus", "weight",
-                                             "max_priority",    "roles",    "users",
-                                             "host_paths",      "files",    "state_roots"};
+  static const std::vector<std::string> keys{"guaranteed_gpus", "max_gpus",     "max_cpus",   "max_memory",
+                                             "weight",          "max_priority", "roles",      "users",
+                                             "host_paths",      "files",        "state_roots"};
   return keys;
 }
 
@@ -30,6 +30,19 @@ double read_weight(const std::string& text) {
   if (weight < kLeastWeight || weight > kMostWeight)
     reject("{} is out of range; use a number from {} to {}, like 2", quote(text), kLeastWeight, kMostWeight);
   return weight;
+}
+
+Milli read_cpus(const std::string& text) {
+  const double cpus = to_number(text).value_or(-1);
+  if (cpus < 0 || cpus > 1e9) reject("{} is not a number of CPUs; write it like 200 or 0.5", quote(text));
+  return to_milli(cpus);
+}
+
+Milli read_memory(const std::string& text) {
+  const int64_t bytes = parse_size(text);
+  if (bytes > 0 && bytes < kMiB)
+    reject("{} is less than 1 MiB; give it a unit, like 512g or 1t", quote(text));
+  return bytes / kMiB * kUnit;
 }
 
 // `setting` has the gateway's own list.
@@ -57,6 +70,8 @@ void read_value(const std::string& key, const document::Node& value, const Admis
   if (value.is_null()) reject("it has no value; give one, or remove the line");
   if (key == "guaranteed_gpus") team.guaranteed_gpus = whole_number(scalar_of(value), 0);
   if (key == "max_gpus") team.max_gpus = whole_number(scalar_of(value), 0);
+  if (key == "max_cpus") team.max_cpus = read_cpus(scalar_of(value));
+  if (key == "max_memory") team.max_memory = read_memory(scalar_of(value));
   if (key == "max_priority") team.max_priority = whole_number(scalar_of(value), -1'000'000);
   if (key == "weight") team.weight = read_weight(scalar_of(value));
   if (key == "roles")

@@ -156,7 +156,7 @@ void add_teams(MetricsText& out, const Allowances& allowances, const Counters& c
   by_team("team_gpus_borrowed", "Those beyond its guarantee.",
           [](const Team& team, const Account& account) { return account.borrowed_by(team); });
   by_team("team_gpus_waiting", "GPUs that its pending workers ask for.",
-          [](const Team&, const Account& account) { return account.waiting.all; });
+          [](const Team&, const Account& account) { return account.waiting.gpus; });
   const auto count = [&](std::string_view name, std::string_view help,
                          std::map<std::string, uint64_t> counts) {
     out.family(name, "counter", help);

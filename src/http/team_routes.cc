@@ -11,6 +11,7 @@ namespace {
 constexpr Duration kDefaultPeriod = 30 * 24h;
 
 Json gpus_to_json(Milli gpus) { return json_number(from_milli(gpus)); }
+std::string size_to_text(Milli mib) { return format_size(mib / kUnit * kMiB); }
 
 // A time, or a length of time before now.
 Time read_moment(const Exchange& exchange, const char* name, Time now, Time otherwise) {
@@ -92,8 +93,12 @@ net::Response list_teams(const Exchange& exchange) {
                                                   {"weight", json_number(team.weight)},
                                                   {"used_gpus", gpus_to_json(account.used)},
                                                   {"borrowed_gpus", gpus_to_json(account.borrowed_by(team))},
-                                                  {"waiting_gpus", gpus_to_json(account.waiting.all)}});
+                                                  {"waiting_gpus", gpus_to_json(account.waiting.gpus)}});
     if (team.max_gpus) item["max_gpus"] = *team.max_gpus;
+    item["used_cpus"] = json_number(from_milli(account.launched.cpus));
+    item["used_memory"] = size_to_text(account.launched.mem);
+    if (team.max_cpus) item["max_cpus"] = json_number(from_milli(*team.max_cpus));
+    if (team.max_memory) item["max_memory"] = size_to_text(*team.max_memory);
     if (team.max_priority) item["max_priority"] = *team.max_priority;
     for (const auto& [key, list] :
          {std::pair("roles", &team.roles), {"users", &team.users}, {"host_paths", &team.host_paths}}) {

@@ -97,7 +97,11 @@ Reason describe_one(const Obstacle& obstacle, const Request& request, const Rule
     case Test::kAvoided:
       return ruled_out("avoided", "avoided because this pool's workers keep failing there");
     case Test::kEarmark: return ruled_out("earmarked", "kept for older work that has waited too long");
-    case Test::kReserved: return ruled_out("reserved", "kept for work of higher priority");
+    case Test::kReserved: return ruled_out("reserved", "kept for work that comes first");
+    case Test::kGuarantees:
+      return ruled_out(
+          "kept_for_guarantees",
+          "the room is needed for GPUs that other teams are guaranteed, so only preemptible work may use it");
     case Test::kHeld:
       return ruled_out(
           "reserved",

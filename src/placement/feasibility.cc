@@ -44,11 +44,12 @@ std::vector<uint8_t>* FilterCache::slot(const Rules& rules) {
 }
 
 Feasibility::Feasibility(std::span<const Node> nodes, std::span<const PortUse> ports, const Demand& demand,
-                         const PlacementPolicy& policy, FilterCache& cache)
+                         const PlacementPolicy& policy, FilterCache& cache, const GuaranteeLedger* ledger)
     : nodes_(nodes),
       ports_(ports),
       demand_(demand),
       policy_(policy),
+      ledger_(demand.ledger != nullptr && ledger != nullptr ? ledger : demand.ledger),
       filter_verdicts_(demand.verdicts != nullptr ? nullptr : cache.slot(*demand.rules)) {
   for (const Constraint& counter : demand.rules->counters) tallies_.emplace_back(counter, nodes);
   for (const AgentInfo* peer : demand.peers) add_peer(*peer);
@@ -77,7 +78,7 @@ void Feasibility::add_peer(const AgentInfo& agent) {
 
 void Feasibility::add_worker(size_t node) {
   add_peer(*nodes_[node].agent);
-  if (nodes_[node].holders != nullptr) ++placed_on_held_[node];
+  if (nodes_[node].keeps != nullptr) ++placed_on_held_[node];
 }
 
 bool Feasibility::verdicts_last() const {
@@ -200,22 +201,59 @@ Verdict Feasibility::judge_peers(size_t node) const {
   return {};
 }
 
-bool Feasibility::is_holder_of(size_t node) const {
-  const std::vector<Holder>& holders = *nodes_[node].holders;
+// Whether what is kept there for the demand itself holds one more of its workers.
+bool Feasibility::has_own_room(size_t node) const {
+  if (demand_.holder.empty()) return false;
+  Amounts own;
+  for (const Keep& keep : *nodes_[node].keeps) {
+    if (keep.holder == demand_.holder && keep.amounts) own += keep.amounts->scalars;
+  }
   const auto placed = placed_on_held_.find(node);
-  return std::any_of(holders.begin(), holders.end(), [&](const Holder& holder) {
-    return holder.name == demand_.holder &&
-           (holders.size() == 1 || placed == placed_on_held_.end() || placed->second < holder.places);
-  });
+  if (placed != placed_on_held_.end()) own -= demand_.request->scalars.times(placed->second);
+  return own.covers(demand_.request->scalars);
+}
+
+// Other work may have what is free beyond the amounts that are kept.
+Verdict Feasibility::judge_keeps(size_t node) const {
+  const Request& request = *demand_.request;
+  Amounts kept;
+  int64_t ports = 0;
+  Verdict verdict;
+  for (const Keep& keep : *nodes_[node].keeps) {
+    if (!keep.binds(demand_)) continue;
+    verdict = {keep.is_exclusive()                 ? Test::kHeld
+               : keep.kind == Keep::Kind::kEarmark ? Test::kEarmark
+                                                   : Test::kReserved};
+    if (!keep.amounts) return verdict;
+    // Which number "any port" gets is settled only at the launch.
+    if (!request.ports.empty() &&
+        std::ranges::any_of(keep.amounts->ports, [](int port) { return port != 0; }))
+      return verdict;
+    kept += keep.amounts->scalars;
+    ports += std::ssize(keep.amounts->ports);
+  }
+  const auto lacks = [](Milli free, Milli reserved, Milli wanted) {
+    return reserved > 0 && wanted > 0 && free - reserved < wanted;
+  };
+  const bool is_short =
+      lacks(free_ports(node), ports, std::ssize(request.ports)) ||
+      std::ranges::any_of(request.scalars.list(), [&](const auto& wanted) {
+        return lacks(nodes_[node].free.get(wanted.first), kept.get(wanted.first), wanted.second);
+      });
+  return is_short ? verdict : Verdict{};
 }
 
 Verdict Feasibility::judge_claims(size_t node) const {
   const Node& subject = nodes_[node];
   if (!demand_.avoided.empty() && contains(demand_.avoided, subject.agent->id)) return {Test::kAvoided};
-  if (subject.holders != nullptr) return is_holder_of(node) ? Verdict{} : Verdict{Test::kHeld};
-  const bool is_kept =
-      (subject.kept_for && *subject.kept_for < demand_.rank) || (subject.earmarked && demand_.yields_earmark);
-  return is_kept ? Verdict{subject.earmarked ? Test::kEarmark : Test::kReserved} : Verdict{};
+  if (subject.keeps != nullptr) {
+    if (has_own_room(node)) return {};
+    if (const Verdict verdict = judge_keeps(node); !verdict.passed()) return verdict;
+  }
+  if (subject.kept_for && subject.kept_for->outranks(demand_.rank)) return {Test::kReserved};
+  const bool costs_too_much = ledger_ != nullptr && subject.free.covers(demand_.request->scalars) &&
+                              !ledger_->allows(subject.slot, *demand_.request, demand_.rank.team);
+  return costs_too_much ? Verdict{Test::kGuarantees} : Verdict{};
 }
 
 Verdict Feasibility::judge(size_t node) const {

@@ -44,9 +44,9 @@ class FilterCache {
 // Decides where one demand's next worker may go.
 class Feasibility {
  public:
-  // `ports` has one entry for each node, or none.
+  // `ports` has one entry for each node, or none. `ledger` takes the place of the demand's own.
   Feasibility(std::span<const Node> nodes, std::span<const PortUse> ports, const Demand& demand,
-              const PlacementPolicy& policy, FilterCache& cache);
+              const PlacementPolicy& policy, FilterCache& cache, const GuaranteeLedger* ledger = nullptr);
 
   Verdict judge(size_t node) const;
   // Counts a worker that has just been placed.
@@ -75,7 +75,8 @@ class Feasibility {
   Verdict judge_peers(size_t node) const;
   Verdict judge_claims(size_t node) const;
   Verdict judge_room(size_t node) const;
-  bool is_holder_of(size_t node) const;
+  Verdict judge_keeps(size_t node) const;
+  bool has_own_room(size_t node) const;
   int64_t free_ports(size_t node) const;
   int64_t workers_fitting(size_t node) const;
   int64_t workers_fitting(std::span<const size_t> nodes, bool offered_only) const;
@@ -85,6 +86,7 @@ class Feasibility {
   std::span<const PortUse> ports_;
   const Demand& demand_;
   const PlacementPolicy& policy_;
+  const GuaranteeLedger* ledger_;
   std::vector<uint8_t>* filter_verdicts_;
   std::vector<PeerTally> tallies_;
   std::vector<bool> in_roomy_cluster_;              // By node. Empty when there is no such preference.

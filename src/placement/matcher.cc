@@ -32,16 +32,17 @@ class Matcher {
         outlook_(nodes_, demands, policy, history),
         offered_(nodes_, outlook_) {
     for (size_t node = 0; node < nodes_.size(); ++node) shelve(node);
+    const auto bound =
+        std::ranges::find_if(demands, [](const Demand& demand) { return demand.ledger != nullptr; });
+    if (bound != demands.end()) ledger_ = *bound->ledger;
   }
 
   Match run() && {
-    while (match_.served < demands_.size() && may_go_on()) {
-      if (!options_.shares.empty() && demands_[match_.served].rank.preemptible) {
-        serve_by_shares();
-        break;
-      }
-      if (!serve(match_.served)) break;
-      ++match_.served;
+    if (options_.shares.empty()) {
+      size_t& next = match_.served.prefix;
+      while (next < demands_.size() && may_go_on() && serve(next)) ++next;
+    } else {
+      serve_by_shares();
     }
     if (options_.finds_obstacles) explain_shortfalls();
     return std::move(match_);
@@ -56,12 +57,15 @@ class Matcher {
     int count;  // Fewer than the demand's where the match is about to end.
     std::vector<size_t> taken;
     std::vector<size_t> fallbacks;
+    size_t ledger_mark = 0;
   };
 
-  // One owner's preemptible demands. The first may be in the middle of its turn.
+  // The demands of one share. The first may be in the middle of its turn.
   struct Line {
     std::deque<size_t> demands;
     std::optional<Turn> turn;
+    Share share;
+    int64_t steps = 0;
   };
 
   int64_t places_left() const { return options_.most_placements - placed_; }
@@ -140,6 +144,8 @@ class Matcher {
 
   void place(Turn& turn, size_t node) {
     take(node, *turn.demand.request);
+    if (turn.demand.ledger != nullptr)
+      ledger_.value().take(nodes_[node].slot, *turn.demand.request, turn.demand.rank.team);
     turn.feasibility.add_worker(node);
     turn.taken.push_back(node);
     ++placed_;
@@ -223,6 +229,7 @@ class Matcher {
       for (size_t node : turn.taken) match_.kept.push_back({turn.index, node});
     } else {
       for (size_t node : turn.taken) give_back(node, *turn.demand.request);
+      if (ledger_) ledger_->take_back_to(turn.ledger_mark);
     }
     match_.waiting.push_back(std::move(shortfall));
   }
@@ -236,7 +243,7 @@ class Matcher {
     const auto lifted = std::span(booked_).first(
         std::any_of(counters.begin(), counters.end(), counts_values) ? booked_.size() : 0);
     for (const auto& [node, request] : lifted) give_back(node, *request);
-    Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
+    Feasibility feasibility(nodes_, ports_, demand, policy_, filters_, ledger_ ? &*ledger_ : nullptr);
     for (const auto& [node, request] : lifted) take(node, *request);
     return feasibility;
   }
@@ -263,7 +270,7 @@ class Matcher {
   // Null for a demand that is known to find no room, which then waits.
   std::optional<Turn> begin_turn(size_t index) {
     const Demand& demand = demands_[index];
-    if (!patient_.empty() && demands_[patient_.back().first].rank.last_alike() < demand.rank)
+    if (!patient_.empty() && demands_[patient_.back().first].rank.last_alike().outranks(demand.rank))
       secure_fallbacks();
     const bool has_shape = Shape::exists_for(demand);
     // Room only shrinks during a match, so a shape that found none never will.
@@ -274,6 +281,7 @@ class Matcher {
       return std::nullopt;
     }
     std::optional<Turn> turn(Turn{index, demand, feasibility_for(demand), 0});
+    turn->ledger_mark = ledger_ ? ledger_->mark() : 0;
     turn->feasibility.prefer_roomy_cluster();
     if (!demand.rules->counters.empty())
       steps_ += std::ssize(demand.rules->counters) * kStepsPerTally * std::ssize(nodes_) + std::ssize(nodes_);
@@ -331,52 +339,72 @@ class Matcher {
     return end_turn(*turn);
   }
 
-  // Gives the line's first demand one worker, or its gang, and returns the GPUs that it took.
-  Milli serve_next(Line& line) {
+  // Gives the line's first demand one worker, or its gang. Firm GPUs are bounded by the guarantee, so such a
+  // demand gets all at once, as does one that has no rival or has begun to wait for a better agent.
+  void serve_next(Line& line, bool has_rival) {
     const size_t index = line.demands.front();
     const Demand& demand = demands_[index];
+    const Amounts& each = demand.request->scalars;
+    const int64_t steps_before = steps_;
+    const int64_t placed_before = placed_;
     if (!line.turn) {
       if (std::optional<Turn> turn = begin_turn(index)) line.turn.emplace(std::move(*turn));
     }
-    const int64_t placed_before = placed_;
+    bool goes_on = false;
     if (line.turn) {
-      play_turn(*line.turn, demand.request->scalars.gpus == 0 ? places_left() : 1);
-      if (std::ssize(line.turn->taken) == line.turn->count && line.turn->count < demand.count)
-        return demand.request->scalars.gpus;
-      end_turn(*line.turn);
+      Turn& turn = *line.turn;
+      play_turn(turn, has_rival && (demand.rank.preemptible || each.gpus == 0) ? 1 : places_left());
+      if (!turn.fallbacks.empty() && turn.count < demand.count) play_turn(turn, places_left());
+      goes_on = std::ssize(turn.taken) == turn.count && turn.count < demand.count;
+      if (!goes_on) end_turn(turn);
     }
+    line.steps += steps_ - steps_before;
+    line.share.gpus += (placed_ - placed_before) * each.gpus;
+    line.share.cpus += (placed_ - placed_before) * each.cpus;
+    if (goes_on) return;
     line.turn.reset();
     line.demands.pop_front();
-    return (placed_ - placed_before) * demand.request->scalars.gpus;
+    match_.served.later[index] = true;
   }
 
-  // Serves all demands that are left.
-  void serve_by_shares() {
-    const size_t first = match_.served;
-    std::vector<Share> shares(options_.shares.begin(), options_.shares.end());
-    std::vector<Line> lines(shares.size());
-    for (size_t index = first; index < demands_.size(); ++index)
-      lines.at(demands_[index].share).demands.push_back(index);
-    std::set<std::pair<double, size_t>> order;  // With the first demand of each line.
-    const auto enter = [&](size_t owner) {
-      if (lines[owner].demands.empty()) return;
-      order.emplace(from_milli(shares[owner].borrowed) / shares[owner].weight, lines[owner].demands.front());
+  // Work with GPUs goes by the GPUs that its share holds, and before work without, which goes by the CPUs.
+  void take_turns(std::vector<Line>& lines, bool preemptible, const std::set<uint32_t>& cut_teams) {
+    std::set<std::tuple<bool, double, size_t>> order;  // With the first demand of each line.
+    const auto enter = [&](const Line& line) {
+      if (line.demands.empty() || line.steps >= options_.most_steps / std::ssize(lines)) return;
+      const Demand& first = demands_[line.demands.front()];
+      if (first.rank.preemptible != preemptible || cut_teams.contains(first.rank.team)) return;
+      const bool has_gpus = first.request->scalars.gpus > 0;
+      order.emplace(!has_gpus, from_milli(has_gpus ? line.share.gpus : line.share.cpus) / line.share.weight,
+                    line.demands.front());
     };
-    for (size_t owner = 0; owner < lines.size(); ++owner) enter(owner);
-    while (!order.empty() && may_go_on()) {
-      const size_t owner = demands_[order.extract(order.begin()).value().second].share;
-      shares[owner].borrowed += serve_next(lines[owner]);
-      enter(owner);
+    for (const Line& line : lines) enter(line);
+    while (!order.empty() && places_left() > 0) {
+      Line& line = lines[demands_[std::get<2>(order.extract(order.begin()).value())].share];
+      serve_next(line, !order.empty());
+      enter(line);
     }
-    // A match that neither placed nor served anything would be repeated for ever.
-    Line& oldest = lines[demands_[first].share];
-    if (placed_ == 0 && !oldest.demands.empty() && oldest.demands.front() == first) serve_next(oldest);
+  }
 
-    match_.served = demands_.size();
+  void serve_by_shares() {
+    std::vector<Line> lines(options_.shares.size());
+    for (size_t share = 0; share < lines.size(); ++share) lines[share].share = options_.shares[share];
+    for (size_t index = 0; index < demands_.size(); ++index)
+      lines.at(demands_[index].share).demands.push_back(index);
+    std::vector<bool>& is_served = match_.served.later = std::vector<bool>(demands_.size());
+    take_turns(lines, false, {});
+    // A team's preemptible work does not pass its firm work that has yet to get its turn.
+    std::set<uint32_t> cut_teams;
+    for (const Line& line : lines) {
+      if (!line.demands.empty() && !demands_[line.demands.front()].rank.preemptible)
+        cut_teams.insert(demands_[line.demands.front()].rank.team);
+    }
+    take_turns(lines, true, cut_teams);
     for (Line& line : lines) {
       if (line.turn) end_turn(*line.turn);
-      if (!line.demands.empty()) match_.served = std::min(match_.served, line.demands.front());
     }
+    match_.served.prefix =
+        static_cast<size_t>(std::find(is_served.begin(), is_served.end(), false) - is_served.begin());
     const auto by_demand = [](const auto& a, const auto& b) { return a.demand < b.demand; };
     std::stable_sort(match_.placements.begin(), match_.placements.end(), by_demand);
     std::stable_sort(match_.waiting.begin(), match_.waiting.end(), by_demand);
@@ -384,18 +412,20 @@ class Matcher {
 
   // Once for each shape, against what is left at the end. Shapes past the limit on steps stay unexplained.
   void explain_shortfalls() {
-    const bool knows_capacity =
-        std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.capacity != nullptr; });
-    std::map<std::tuple<std::string_view, bool, Rank, Milli, std::string_view>, Screening> screenings;
+    const bool goes_by_size = ledger_ || std::ranges::any_of(nodes_, [](const Node& node) {
+                                return node.capacity != nullptr || node.keeps != nullptr;
+                              });
+    std::map<std::tuple<std::string_view, uint32_t, Rank, Milli, std::string_view>, Screening> screenings;
     for (Shortfall& shortfall : match_.waiting) {
       const Demand& demand = demands_[shortfall.demand];
       if (shortfall.obstacles || !demand.is_explained) continue;
       Obstacles& known = exhausted_[{&demand}];
       if (!known && steps_ < options_.most_steps) {
-        if (knows_capacity || screenings.size() == kMostScreenings) screenings.clear();
-        const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_);
+        if (goes_by_size || screenings.size() == kMostScreenings) screenings.clear();
+        const Feasibility feasibility(nodes_, ports_, demand, policy_, filters_,
+                                      ledger_ ? &*ledger_ : nullptr);
         const auto [entry, added] =
-            screenings.try_emplace({demand.rules->filter_key, demand.yields_earmark, demand.rank.last_alike(),
+            screenings.try_emplace({demand.rules->filter_key, demand.rank.team, demand.rank.last_alike(),
                                     demand.request->scalars.gpus, demand.holder});
         if (added) entry->second = feasibility.screen();
         steps_ += std::ssize(nodes_);
@@ -423,6 +453,7 @@ class Matcher {
   std::vector<std::pair<size_t, const Request*>> booked_;  // Room that patient workers wait for.
   std::vector<std::pair<size_t, int>> patient_;  // Demands with so many workers that have no place secured.
   std::vector<size_t> rejected_;
+  std::optional<GuaranteeLedger> ledger_;
   bool gathering_ = false;
   Match match_;
 };

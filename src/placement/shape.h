@@ -16,7 +16,6 @@ struct Shape {
   }
   bool operator==(const Shape& other) const {
     return *demand->request == *other.demand->request &&
-           demand->yields_earmark == other.demand->yields_earmark &&
            demand->rank.last_alike() == other.demand->rank.last_alike() &&
            demand->holder == other.demand->holder &&
            demand->rules->filter_key == other.demand->rules->filter_key;

@@ -23,20 +23,17 @@ Allowance::Grant Allowance::grant(const Work& work, int workers) const {
     const Milli usable = work.claimed * each + std::max<Milli>(0, left - claimed);
     limit_to(with_quota_ ? std::min(usable, left) : usable, each, Wait::Cause::kQuota, &limits_[i]);
   }
-  if (const Team* team = find_team(*left_.teams, work.owner)) {
-    const Account account = left_.account_of(work.owner);
-    const Milli own = work.claimed * wanted.gpus;
-    if (!work.compiled->spec->preemptible)
-      limit_to(left_.guarantee_left(work.owner, false) + own, wanted.gpus, Wait::Cause::kGuarantee);
-    if (team->max_gpus)
-      limit_to(*team->max_gpus * kUnit - account.launched.all - account.claimed.all + own, wanted.gpus,
-               Wait::Cause::kMaxGpus);
+  const Use each = work.each();
+  for (const OwnerLimit& limit : limits_of(work.owner, *left_.teams, left_.gpu_caps)) {
+    const int before = grant.workers;
+    limit_to(left_.left_of(limit, work) + work.claimed * each.*limit.part, each.*limit.part,
+             Wait::Cause::kOwnerLimit);
+    if (grant.workers < before) grant.owner_limit = limit;
   }
-  // A pool that is only planned has yet to meet these.
-  if (work.waiting_since == Time()) return grant;
-  if (const auto cap = left_.gpus_by_owner.find(work.owner); cap != left_.gpus_by_owner.end())
-    limit_to(cap->second, wanted.gpus, Wait::Cause::kGpuCap);
-  limit_to(left_.launch_weight, work.compiled->launch_weight(), Wait::Cause::kLaunchSize);
+  // A pool that is only planned has yet to meet this.
+  if (work.waiting_since != Time())
+    limit_to(kLaunchBudget - left_.account_of(work.owner).launch_weight, work.compiled->launch_weight(),
+             Wait::Cause::kLaunchSize);
   return grant;
 }
 
@@ -50,19 +47,10 @@ void Allowance::take(const Work& work, int workers) {
   left_.note_launches(work, workers);
 }
 
-void Allowances::note_launches(const Work& work, int workers) {
-  const Milli each = work.compiled->gpus();
-  launch_weight -= workers * work.compiled->launch_weight();
-  if (workers * each == 0) return;
-  if (const auto cap = gpus_by_owner.find(work.owner); cap != gpus_by_owner.end())
-    cap->second -= workers * each;
-  Account& account = accounts[work.owner];
-  account.launched.add(workers * each, work.compiled->spec->preemptible);
-  account.claimed.add(-std::min(workers, work.claimed) * each, work.compiled->spec->preemptible);
-}
-
 int Allowance::guaranteed(const Work& work) const {
-  const Milli left = left_.guarantee_left(work.owner, work.compiled->spec->preemptible);
+  const NextInLine* next = left_.ahead_of(work);
+  const Milli left = left_.guarantee_left(work.owner, work.compiled->spec->preemptible) -
+                     (next == nullptr ? 0 : next->need.gpus);
   const Milli each = work.compiled->gpus();
   const int workers = work.count - work.claimed;
   if (work.needs_all()) {

@@ -11,7 +11,8 @@ constexpr size_t kWorkTriedForCause = 64;
 // Offers stay this long at least while the rest of a long queue gets its turn.
 constexpr Duration kShortestHoldForQueue = 1s;
 
-DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<const Shortfall> waiting) {
+DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<const Shortfall> waiting,
+                        const Decision& decision) {
   if (waiting.empty()) return DeclineCause::kNoWork;
   if (node.block != Block::kNone)
     return node.block == Block::kCordoned ? DeclineCause::kCordoned : DeclineCause::kMaintenance;
@@ -19,7 +20,16 @@ DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<co
   const bool has_room = std::any_of(sample.begin(), sample.end(), [&](const Shortfall& shortfall) {
     return node.free.covers(snapshot.queue[shortfall.demand].request().scalars);
   });
-  return has_room ? DeclineCause::kRuledOut : DeclineCause::kTooSmall;
+  if (!has_room) return DeclineCause::kTooSmall;
+  // What the guarantees need changes with every launch and end on any agent, which prompts no REVIVE.
+  const bool may_be_kept =
+      snapshot.allowances.ledger && std::ranges::any_of(sample, [&](const Shortfall& shortfall) {
+        const Work& work = snapshot.queue[shortfall.demand];
+        return !work.rank.preemptible && node.total_gpus > 0 &&
+               (work.compiled->rules.gang || !decision.placements.empty() ||
+                !snapshot.allowances.ledger->allows(node.slot, work.request(), work.rank.team));
+      });
+  return may_be_kept ? DeclineCause::kGuaranteed : DeclineCause::kRuledOut;
 }
 
 // How long the offers of each reserved node may be held, once the decision is applied.
@@ -49,7 +59,7 @@ std::map<size_t, Duration> reserved_holds(const Snapshot& snapshot, const Decisi
 
 void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decision) {
   const LiveFacts& live = snapshot.live;
-  const bool goes_on = live.queue_goes_on || decision.served < snapshot.queue.size();
+  const bool goes_on = live.queue_goes_on || decision.served.prefix < snapshot.queue.size();
   const bool fits_quota = fit_into_quota(snapshot, match, decision);
   std::vector<bool> launched(snapshot.agents.nodes.size());
   std::vector<bool> answered(snapshot.agents.nodes.size());
@@ -66,7 +76,10 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
     const auto reserved = holds.find(node);
     if (launched[node]) {
       const bool wanted_back = reserved != holds.end() || idle_hold > 0s || goes_on;
-      decision.declines.push_back({node, wanted_back ? DeclineCause::kWantedBack : DeclineCause::kTooSmall});
+      const bool may_be_kept = snapshot.allowances.ledger && !match.waiting.empty();
+      decision.declines.push_back({node, wanted_back   ? DeclineCause::kWantedBack
+                                         : may_be_kept ? DeclineCause::kGuaranteed
+                                                       : DeclineCause::kTooSmall});
       continue;
     }
     Duration longest = std::max(idle_hold, reserved == holds.end() ? 0s : reserved->second);
@@ -80,7 +93,7 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
     } else {
       decision.declines.push_back(
           {node, fits_quota ? DeclineCause::kQuota
-                            : why_unused(snapshot, snapshot.agents.nodes[node], match.waiting)});
+                            : why_unused(snapshot, snapshot.agents.nodes[node], match.waiting, decision)});
     }
   }
 }

@@ -15,7 +15,7 @@ constexpr size_t kMostDeletionsKept = 100;
 ApplicationBook::ApplicationBook(std::vector<ApplicationRecord> stored, Time now, Duration set_back) {
   for (ApplicationRecord& record : stored) {
     for (Time* time : {&record.trial.began, &record.savepoints.last_try_at, &record.room.kept_since,
-                       &record.interruption.preempted_at})
+                       &record.room.left_at, &record.interruption.preempted_at})
       *time = std::min(*time, now);
     const bool moves_back_off = set_back > 0s && record.failures.retry_at > now;
     if (moves_back_off) record.failures.retry_at -= set_back;

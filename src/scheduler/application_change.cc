@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "application_facts.h"
+#include "application_room.h"
 #include "application_stages.h"
 #include "application_versions.h"
 #include "controllers.h"
@@ -76,24 +77,16 @@ void ApplicationChange::end_run(Stage stage, const std::string& why) {
   const bool is_preempted = next.is_being_preempted();
   Room& room = next.room;
   Interruption& interruption = next.interruption;
-  std::set<std::string> agents(room.kept_agents.begin(), room.kept_agents.end());
-  // A job that keeps failing would otherwise close agents for ever.
+  // A job that keeps failing would otherwise keep room for ever.
   const bool ran = std::exchange(room.is_held, false) &&
                    (next.failures.runs_in_a_row < kMostSetbacks || pending_change(next));
   for (const Pool* pool : {&jobmanagers_of(state_, next), &taskmanagers}) {
     stop_all(pool->pending, EndReason::kApplication, why, steps);
     stop_all(pool->placed, is_preempted ? EndReason::kPreempted : EndReason::kApplication,
              is_preempted ? interruption.preempted : why, steps);
-    for (const auto& [serial, worker] : pool->placed) {
-      if (ran) agents.insert(worker->agent->id);
-    }
   }
-  if (const Worker* ended = state_.records.find_worker(next.run.jobmanager);
-      ran && ended != nullptr && ended->agent)
-    agents.insert(ended->agent->id);
-  if (ran) std::tie(room.taskmanagers, room.kept_since) = std::tuple(taskmanagers.active(), state_.now);
-  if (stage != Stage::kDue || is_preempted) agents.clear();
-  room.kept_agents.assign(agents.begin(), agents.end());
+  if (ran) note_room_of_run(state_, next);
+  if (stage != Stage::kDue || is_preempted) room.keep_nothing();
   room.taskmanagers_due = false;
 
   if (stage != Stage::kDue) interruption.preempted.clear();

@@ -25,9 +25,9 @@ void check_room(const State& state, const CompiledApplication& compiled, const s
   const ApplicationSpec& spec = *compiled.spec;
   const Application* present = state.applications.find(spec.id);
   check_spec_bytes(state, present == nullptr ? owner.value_or(actor) : present->owner, bytes_to_keep(spec));
-  check_growth(state, state.records.find_pool(spec.id), *compiled.jobmanager, 1, actor, 0, owner);
+  check_growth(state, state.records.find_pool(spec.id), *compiled.jobmanager, 1, actor, owner);
   check_growth(state, state.records.find_pool(taskmanager_pool_id(spec.id)), *compiled.taskmanager,
-               std::max(1, taskmanagers_needed(spec, *compiled.taskmanager)), actor, 0, owner);
+               std::max(1, taskmanagers_needed(spec, *compiled.taskmanager)), actor, owner);
 }
 
 void refuse_while_deleted(const Application& application) {

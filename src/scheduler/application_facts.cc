@@ -118,9 +118,4 @@ Time leaves_by(const State& state, const Application& application) {
                                state.settings.grace_of(*taskmanagers_of(state, application).spec));
 }
 
-// A little longer than a trial, so that the room is still there for a rollback.
-Time room_kept_until(const State& state, const Application& application) {
-  return state.uptime.deadline(application.room.kept_since, application.wanted().upgrade_timeout + 10s);
-}
-
 }  // namespace offergate

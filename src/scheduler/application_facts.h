@@ -40,8 +40,6 @@ bool may_drop_request(const Application& application);
 
 // When the grace of one that is being pre-empted ends.
 Time leaves_by(const State& state, const Application& application);
-// Until when its agents are kept for it.
-Time room_kept_until(const State& state, const Application& application);
 
 inline std::string name_of_state(const std::string& path) { return path.empty() ? "empty" : path; }
 inline bool same_version(const ApplicationVersion& a, const ApplicationVersion& b) { return a == b; }

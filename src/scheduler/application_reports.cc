@@ -140,7 +140,7 @@ void follow_running(const State& state, const Application& before, ApplicationCh
   next.up_at = state.now;
   next.trial.has_run = next.room.is_held = true;
   next.interruption.under_way.reset();
-  next.room.kept_agents.clear();
+  next.room.keep_nothing();
   if (!next.is_being_preempted() && !std::exchange(next.interruption.preempted, "").empty())
     next.trial.began = state.now;
   if (pending_change(next) || !must_move(state, next)) return;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "application_facts.h"
-#include "growth_limits.h"
 #include "snapshots.h"
 
 namespace offergate {
@@ -56,9 +55,7 @@ std::string describe_run(const State& state, const Application& application) {
 std::string describe_wait_for_start(const State& state, const Application& application) {
   if (application.failures.retry_at > state.now)
     return "the next try is in " + seconds_of(application.failures.retry_at - state.now);
-  const Pool& jobmanagers = jobmanagers_of(state, application);
-  if (workers_within_cap(state, jobmanagers, *jobmanagers.compiled, 1) == 1) return "the next try is now";
-  return "the JobManager's GPUs would pass the GPU cap of " + quote(application.owner);
+  return "the next try is now";
 }
 
 std::string describe_stage(const State& state, const Application& application) {

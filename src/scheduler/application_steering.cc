@@ -4,7 +4,6 @@
 #include "application_facts.h"
 #include "application_status.h"
 #include "controllers.h"
-#include "growth_limits.h"
 #include "offergate/scheduler/insight.h"
 #include "snapshots.h"
 
@@ -82,10 +81,7 @@ Steps make_change(const State& state, const Application& application, SavepointC
 Steps steer_due(const State& state, const Application& application) {
   if (application.wanted().suspended)
     return change(state, application, [](ApplicationChange& edit) { edit.suspend(); });
-  const Pool& jobmanagers = jobmanagers_of(state, application);
-  const bool may_start = state.now >= application.failures.retry_at &&
-                         workers_within_cap(state, jobmanagers, *jobmanagers.compiled, 1) == 1;
-  if (!application.versions.is_changing() && !may_start) return {};
+  if (!application.versions.is_changing() && state.now < application.failures.retry_at) return {};
   return change(state, application, [](ApplicationChange& edit) { edit.start_run(); });
 }
 
@@ -95,8 +91,7 @@ Steps add_taskmanagers(const State& state, const Application& application) {
   return change(state, application, [&](ApplicationChange& edit) {
     edit.next.room.taskmanagers_due = false;
     if (!application.deployed().is_session())
-      edit.steps.emplace_back(step::AddWorkers{
-          &pool, workers_within_cap(state, pool, *pool.compiled, application.room.taskmanagers)});
+      edit.steps.emplace_back(step::AddWorkers{&pool, application.room.taskmanagers});
   });
 }
 

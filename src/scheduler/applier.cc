@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "application_facts.h"
+#include "application_room.h"
 #include "gang_ranks.h"
 
 namespace offergate {
@@ -78,12 +78,14 @@ void Applier::keep_room(const Pool& pool) {
   const Claim& claim = pool.claim;
   if (claim.places.empty() || claim.until <= state_.now)
     return state_.reservations.release(Purpose::kClaim, pool.id());
-  Reservation reservation{pool.id(), Purpose::kClaim, pool.spec->role, pool.compiled->rank(0),
+  Reservation reservation{pool.id(), Purpose::kClaim, pool.spec->role, pool.compiled->rank(0, pool.team),
                           {},        claim.since,     claim.until,     pool.compiled};
   for (const Claim::Place& place : claim.places) {
     reservation.agents.push_back(place.agent_id);
     reservation.places.push_back(place.workers);
+    reservation.amounts.push_back(pool.compiled->sizing.request.times(place.workers));
   }
+  reservation.holder = holder_name(*pool.spec);
   state_.reservations.set(std::move(reservation));
 }
 
@@ -108,17 +110,11 @@ void Applier::apply(const step::RemoveApplication& removal) {
 }
 
 void Applier::keep_room(const Application& application) {
-  const Time until = room_kept_until(state_, application);
-  if (application.room.kept_agents.empty() || until <= state_.now)
-    return state_.reservations.release(Purpose::kUpgrade, application.id());
-  const PoolSpec& workers = application.wanted().taskmanager;
-  state_.reservations.set({application.id(),
-                           Purpose::kUpgrade,
-                           workers.role,
-                           {workers.priority},
-                           application.room.kept_agents,
-                           application.room.kept_since,
-                           until});
+  if (std::optional<Reservation> reservation = kept_room_of(state_, application)) {
+    state_.reservations.set(std::move(*reservation));
+  } else {
+    state_.reservations.release(Purpose::kUpgrade, application.id());
+  }
 }
 
 void Applier::remove(const Application& application, EndReason reason, const std::string& why) {

@@ -21,6 +21,7 @@ DeclineTerms terms_of(DeclineCause cause) {
     case DeclineCause::kNoWork: return {"no_work", 5min};
     case DeclineCause::kTooSmall: return {"too_small", 2min};
     case DeclineCause::kRuledOut: return {"ruled_out", 5min};
+    case DeclineCause::kGuaranteed: return {"guaranteed", 15s};
     case DeclineCause::kCordoned: return {"cordoned", 5min};
     case DeclineCause::kMaintenance: return {"maintenance", 1min};
     // Long enough for another framework, or another agent, to get its turn.
@@ -50,7 +51,7 @@ void record_launch(Worker& worker, const Pool& pool, const AgentRow& row, const 
 void Applier::apply(const Decision& decision, const Snapshot& snapshot) {
   for (const Decision::Resting& resting : decision.rests) {
     const Pool& pool = *state_.records.find_pool(snapshot.queue[resting.work].pool());
-    if (!terms_of(resting.purpose).is_exclusive) state_.reservations.release(resting.purpose, pool.id());
+    if (!terms_of(resting.purpose).is_exclusive()) state_.reservations.release(resting.purpose, pool.id());
     set_rest(pool, resting.purpose, resting.rest);
   }
   for (const Reservation& reservation : decision.reservations) {
@@ -98,7 +99,9 @@ Applier::Launches Applier::launch(const Decision& decision, const Snapshot& snap
         edited.grace = state_.settings.grace_of(*pool.spec);
       });
     }
-    if (!pool.claim.places.empty()) apply({redeem_claim(pool, workers)});
+    if (!pool.claim.places.empty()) apply({redeem_claim(state_, pool, workers)});
+    if (const Application* application = state_.applications.find(pool.spec->application))
+      keep_room(*application);
     const LaunchTarget common = common_target(state_, pool);
     for (size_t i = first; i < end; ++i) {
       const Worker& worker = *workers[i - first];
@@ -165,7 +168,7 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
 std::vector<Reservation> Applier::end_stale_reservations(bool checks_agents) {
   std::vector<Reservation> lapsed = state_.reservations.take_lapsed();
   for (const Reservation& reservation : lapsed) {
-    if (terms_of(reservation.purpose).is_exclusive) continue;
+    if (terms_of(reservation.purpose).is_exclusive()) continue;
     const Pool& pool = *state_.records.find_pool(reservation.pool);
     set_rest(pool, reservation.purpose,
              rest_after(reservation, state_.queue.waiter(pool).rests[reservation.purpose]));

@@ -27,10 +27,6 @@ bool CapacityReader::is_renewing() const {
   return looking_ ? age > 2 * kLookInterval : reading_ && age > 2 * kReadInterval;
 }
 
-bool CapacityReader::awaits_size(const std::string& task_id) const {
-  return !forbidden_ && (unsized_.contains(task_id) || sizes_asked_.contains(task_id));
-}
-
 void CapacityReader::end_reading() {
   reading_ = false;
   reading_ended_ = true;

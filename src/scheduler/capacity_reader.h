@@ -25,7 +25,6 @@ class CapacityReader {
   bool is_renewing() const;
   // Set while a view that is too old to place by is being read.
   Time awaited_until() const { return awaited_until_; }
-  bool awaits_size(const std::string& task_id) const;
   bool is_forbidden() const { return forbidden_; }
   // Where the master hides its capacity, every role is revived for a moment to see what it would offer.
   bool is_looking() const { return looking_; }

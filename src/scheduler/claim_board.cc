@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::array kPlainScalars{&Amounts::cpus, &Amounts::mem, &Amounts::gpus};
 
-bool is_guaranteed_earmark(const Reservation& reservation) {
-  return reservation.purpose == Purpose::kStarvation && reservation.is_guaranteed;
-}
-
 // What is reserved on the agent for roles other than this one. Launches take reserved resources first.
 Amounts reserved_for_others(const AgentRow& row, const std::string& role) {
   Amounts reserved;
@@ -34,6 +30,7 @@ ClaimBoard::ClaimBoard(const Snapshot& snapshot)
   for (const QuotaLimit& limit : snapshot.agents.limits) quota_left_.push_back(limit.left - limit.claimed);
   for (const Tenancy::Agent& agent : tenancy_.agents)
     node_of_agent_.push_back(snapshot.agents.find(agent.info->id));
+  if (snapshot.allowances.ledger) ledger_ = *snapshot.allowances.ledger;
   place_tenants();
   count_leavers();
   count_claims();
@@ -45,11 +42,9 @@ size_t ClaimBoard::team_of(std::string_view owner) {
   const Team* team = find_team(*snapshot_.allowances.teams, owner);
   const Account account = snapshot_.allowances.account_of(owner);
   const auto departing = tenancy_.departing.find(owner);
-  Books& books = teams_.emplace_back(Books{account.launched.all, account.claimed.all});
+  Books& books = teams_.emplace_back(Books{account.launched.gpus, account.claimed.gpus});
   if (departing != tenancy_.departing.end()) books.borrowed -= departing->second;
   if (team != nullptr) books.borrowed -= team->guaranteed_gpus * kUnit;
-  if (team != nullptr && team->max_gpus)
-    books.below_max = *team->max_gpus * kUnit - account.launched.all - account.claimed.all;
   return entry->second;
 }
 
@@ -116,7 +111,11 @@ void ClaimBoard::count_claims() {
     for (size_t i = 0; i < reservation.places.size(); ++i) {
       const Request& size = reservation.claimant->sizing.request;
       const std::optional<size_t> node = snapshot_.agents.find(reservation.agents[i]);
-      for (int worker = 0; node && worker < reservation.places[i]; ++worker) take(*node, size);
+      for (int worker = 0; node && worker < reservation.places[i]; ++worker) {
+        take(*node, size);
+        if (ledger_ && !reservation.rank.preemptible)
+          ledger_->take(nodes_[*node].slot, size, reservation.rank.team);
+      }
     }
   }
 }
@@ -142,13 +141,14 @@ void ClaimBoard::take(size_t node, const Request& size) {
 }
 
 void ClaimBoard::ease_limits(size_t team, const std::string& role, const Amounts& size) {
-  if (teams_[team].below_max) *teams_[team].below_max += size.gpus;
+  teams_[team].change.add(Use::of(size, true), -1);
   for (size_t limit = 0; limit < quota_left_.size() && role == snapshot_.agents.role; ++limit)
     quota_left_[limit] += size.get(snapshot_.agents.limits[limit].resource);
 }
 
 void ClaimBoard::book(const Work& work, size_t node) {
   take(node, work.request());
+  if (ledger_ && !work.rank.preemptible) ledger_->take(nodes_[node].slot, work.request(), work.rank.team);
   const size_t team = team_of(work.owner);
   teams_[team].promised += work.compiled->gpus();
   Amounts taken;
@@ -156,7 +156,8 @@ void ClaimBoard::book(const Work& work, size_t node) {
 }
 
 // Those that the workers would pass.
-std::vector<Limit> ClaimBoard::limits_of(const Work& work, int workers, std::span<const size_t> units) {
+std::vector<Limit> ClaimBoard::limits_passed_by(const Work& work, int workers,
+                                                std::span<const size_t> units) {
   std::vector<Limit> limits;
   const auto add = [&](Milli left, const std::string& resource, const auto& counts) {
     const Milli each = work.request().scalars.get(resource);
@@ -170,8 +171,15 @@ std::vector<Limit> ClaimBoard::limits_of(const Work& work, int workers, std::spa
     }
     steps_ += std::ssize(units);
   };
-  if (const std::optional<Milli> left = teams_[team_of(work.owner)].below_max)
-    add(*left, "gpus", [&](const Tenancy::Lease& lease) { return lease.owner == work.owner; });
+  const Allowances& allowances = snapshot_.allowances;
+  for (const OwnerLimit& limit : limits_of(work.owner, *allowances.teams, allowances.gpu_caps)) {
+    if (limit.is_guarantee()) continue;
+    add(allowances.left_of(limit, work) - teams_[team_of(work.owner)].change.*limit.part,
+        limit.part == &Use::gpus   ? "gpus"
+        : limit.part == &Use::cpus ? "cpus"
+                                   : "mem",
+        [&](const Tenancy::Lease& lease) { return lease.owner == work.owner; });
+  }
   for (size_t i = 0; i < quota_left_.size(); ++i) {
     add(quota_left_[i], snapshot_.agents.limits[i].resource,
         [&](const Tenancy::Lease& lease) { return lease.role == snapshot_.agents.role; });
@@ -179,21 +187,64 @@ std::vector<Limit> ClaimBoard::limits_of(const Work& work, int workers, std::spa
   return limits;
 }
 
-// A guarantee gives way only to an application between two versions and, if asked, to guaranteed work that
-// starves.
-std::vector<Node> ClaimBoard::open_to_guarantee(bool heeds_earmarks) const {
+// The nodes without what other reservations keep from the demand. The room of claims is gone from them
+// already. A guarantee passes the brief reservations.
+std::vector<Node> ClaimBoard::open_to(const Demand& demand, bool heeds_earmarks) const {
   std::vector<Node> nodes = nodes_;
-  for (Node& node : nodes) std::tie(node.holders, node.kept_for) = std::tuple(nullptr, std::nullopt);
-  for (const auto& [key, reservation] : snapshot_.reservations) {
-    const bool starves = heeds_earmarks && is_guaranteed_earmark(reservation);
-    if (!starves && reservation.purpose != Purpose::kUpgrade) continue;
-    for (const std::string& agent_id : reservation.agents) {
-      const std::optional<size_t> node = snapshot_.agents.find(agent_id);
-      if (node && starves) nodes[*node].keep_for(reservation.binding());
-      if (node && !starves) nodes[*node].holders = nodes_[*node].holders;
+  for (Node& node : nodes) {
+    const std::vector<Keep>* keeps = std::exchange(node.keeps, nullptr);
+    for (size_t i = 0; keeps != nullptr && i < keeps->size(); ++i) {
+      const Keep& keep = (*keeps)[i];
+      const bool is_passed = keep.kind == Keep::Kind::kClaim || !keep.binds(demand) ||
+                             (keep.kind == Keep::Kind::kBrief && demand.rank.guaranteed) ||
+                             (keep.kind == Keep::Kind::kEarmark && !heeds_earmarks);
+      if (is_passed) continue;
+      // Evictions for one pool must not have to free the room of another's earmark too.
+      if (keep.kind == Keep::Kind::kRestart) {
+        node.free -= keep.amounts.value().scalars;
+      } else {
+        node.block = Block::kCordoned;
+      }
     }
   }
   return nodes;
+}
+
+// How many of the places, from the first on, the other teams' guarantees can spare.
+size_t ClaimBoard::within_guarantees(const Work& work, std::span<const size_t> places) {
+  if (!ledger_ || work.rank.preemptible) return places.size();
+  const size_t mark = ledger_->mark();
+  size_t count = 0;
+  for (; count < places.size() && ledger_->allows(nodes_[places[count]].slot, work.request(), work.rank.team);
+       ++count)
+    ledger_->take(nodes_[places[count]].slot, work.request(), work.rank.team);
+  ledger_->take_back_to(mark);
+  return count;
+}
+
+// A guarantee covers only the slices of its GPUs, so a worker that takes more borrows the rest. Lets those go
+// for that rest alone, and says whether there is one.
+bool ClaimBoard::offer_excess(const Work& work, std::span<Candidate> candidates) {
+  const GuaranteeLedger& ledger = ledger_.value();
+  const auto is_in_the_way = [&](const Footprint& footprint) {
+    const size_t slot = nodes_[footprint.node].slot;
+    return ledger.covers(slot, work.request()) && !ledger.covers(slot, *footprint.size);
+  };
+  bool found = false;
+  for (Candidate& candidate : candidates) {
+    if (candidate.is_outranked || candidate.gpus <= std::max<Milli>(0, teams_[candidate.team].borrowed) ||
+        std::ranges::none_of(candidate.footprints, is_in_the_way))
+      continue;
+    std::vector<Footprint>& footprints = excess_footprints_.emplace_back();
+    for (const Footprint& footprint : candidate.footprints) {
+      Request& size = trimmed_sizes_.emplace_back(*footprint.size);
+      size.scalars.gpus = 0;
+      footprints.push_back({footprint.node, &size});
+    }
+    candidate.footprints = footprints;
+    candidate.is_outranked = found = true;
+  }
+  return found;
 }
 
 // An application that only waits for guaranteed GPUs is no borrower, though it holds none. It would claim its
@@ -231,25 +282,40 @@ std::optional<Decision::Claiming> ClaimBoard::claim(size_t index, int workers, b
     units.push_back(unit);
     candidates.emplace_back(candidate).is_outranked = is_outranked;
   }
-  Contest contest{nodes_,          demand_of(work), candidates, {}, own, limits_of(work, workers, units),
-                  work.needs_all()};
-  std::tie(contest.demand.count, contest.demand.peers) = std::pair(workers, peers_of(work));
+  Contest contest{
+      nodes_, demand_of(work), candidates, {}, own, limits_passed_by(work, workers, units), work.needs_all()};
+  contest.demand.peers = peers_of(work);
+  contest.demand.rank.guaranteed = is_guaranteed;
+  if (ledger_ && !work.rank.preemptible) contest.demand.ledger = &*ledger_;
   for (const Books& books : teams_) contest.borrowed.push_back(books.borrowed);
   contest.borrowed[own] += teams_[own].promised;
-  const auto choose_on = [&](const std::vector<Node>& nodes) {
+  const auto choose = [&](bool heeds_earmarks) {
+    const std::vector<Node> nodes = open_to(contest.demand, heeds_earmarks);
     contest.nodes = nodes;
-    Eviction eviction = choose_victims(contest, snapshot_.settings.placement, most_steps);
-    steps_ += eviction.steps + std::ssize(candidates_);
-    return eviction;
+    // The search weighs each place against the guarantees by itself, so together they may cost too much.
+    for (int count = workers, tries = 0; count > 0 && tries < 2; ++tries) {
+      contest.demand.count = count;
+      Eviction eviction = choose_victims(contest, snapshot_.settings.placement, most_steps);
+      steps_ += eviction.steps + std::ssize(candidates_);
+      count = static_cast<int>(within_guarantees(work, eviction.places));
+      if (count == std::ssize(eviction.places)) return eviction;
+      if (work.needs_all()) break;
+    }
+    return Eviction();
   };
-  Eviction eviction = choose_on(is_guaranteed ? open_to_guarantee(true) : nodes_);
+  Eviction eviction = choose(true);
   // Room that needs no victim is shared out by weight, unless it is guaranteed.
   bool needs_victim = !is_guaranteed;
   // An earmark keeps free room for its work, but it shields no borrower.
   if (is_guaranteed && eviction.places.empty() &&
-      std::any_of(snapshot_.reservations.begin(), snapshot_.reservations.end(),
-                  [](const auto& entry) { return is_guaranteed_earmark(entry.second); })) {
-    eviction = choose_on(open_to_guarantee(false));
+      std::ranges::any_of(snapshot_.reservations,
+                          [](const auto& entry) { return entry.second.purpose == Purpose::kStarvation; })) {
+    eviction = choose(false);
+    needs_victim = true;
+  }
+  if (is_guaranteed && eviction.places.empty() && contest.demand.ledger != nullptr &&
+      offer_excess(work, candidates)) {
+    eviction = choose(false);
     needs_victim = true;
   }
   if (eviction.places.empty() || (needs_victim && eviction.victims.empty())) return std::nullopt;

@@ -24,7 +24,7 @@ class ClaimBoard {
   struct Books {
     Milli borrowed = 0;  // By the workers that stay.
     Milli promised = 0;
-    std::optional<Milli> below_max;
+    Use change;  // To what counts against its limits, by the ends and claims so far.
   };
 
   size_t team_of(std::string_view owner);
@@ -36,10 +36,12 @@ class ClaimBoard {
   Ranges& ports_of(size_t node);
   void ease_limits(size_t team, const std::string& role, const Amounts& size);
   void evict(size_t unit);
-  std::vector<Node> open_to_guarantee(bool heeds_earmarks) const;
+  std::vector<Node> open_to(const Demand& demand, bool heeds_earmarks) const;
+  size_t within_guarantees(const Work& work, std::span<const size_t> places);
+  bool offer_excess(const Work& work, std::span<Candidate> candidates);
   bool may_be_borrower(size_t unit) const;
   std::vector<const AgentInfo*> peers_of(const Work& work) const;
-  std::vector<Limit> limits_of(const Work& work, int workers, std::span<const size_t> units);
+  std::vector<Limit> limits_passed_by(const Work& work, int workers, std::span<const size_t> units);
 
   const Snapshot& snapshot_;
   const Tenancy& tenancy_;
@@ -48,9 +50,11 @@ class ClaimBoard {
   std::vector<std::optional<size_t>> node_of_agent_;  // For each agent of the tenancy.
   std::map<std::string_view, size_t> team_numbers_;
   std::vector<Books> teams_;
+  std::optional<GuaranteeLedger> ledger_;
   std::vector<Milli> quota_left_;
   std::vector<Footprint> footprints_;
   std::deque<Request> trimmed_sizes_;
+  std::deque<std::vector<Footprint>> excess_footprints_;
   std::vector<Candidate> candidates_;  // For each unit.
   std::vector<bool> is_victim_;
   int64_t steps_ = 0;

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "claims.h"
-#include "snapshots.h"
+#include "guarantees.h"
+#include "queue_window.h"
 #include "tenancy_survey.h"
 
 namespace offergate {
@@ -67,27 +68,25 @@ bool ClaimRounds::has_fresh_view(const std::string& role) const {
 }
 
 // Those whose team has some of its guarantee left, or has preemptible workers of lower priority.
-std::vector<Work> ClaimRounds::claimants(const LaunchQueue::Line& line) const {
+std::vector<Work> ClaimRounds::claimants(const std::string& role) {
   std::optional<Priorities> lowest;
   const Allowances allowances = state_.records.allowances();
-  std::vector<Work> queue;
-  for (const auto& [rank, waiter] : line) {
-    const Pool& pool = *waiter->pool;
-    if (state_.now < waiter->rests[Purpose::kClaim].until || pool.claimed() == std::ssize(pool.pending) ||
-        !may_claim(state_, pool))
-      continue;
+  const auto is_claimant = [&](const Waiter& waiter) {
+    const Pool& pool = *waiter.pool;
+    if (state_.now < waiter.rests[Purpose::kClaim].until || pool.claimed() == std::ssize(pool.pending) ||
+        !may_claim(state_, pool) || (waiter.filters && waiter.filters->is_behind))
+      return false;
     if (state_.reader.is_forbidden() && state_.now - pool.oldest_pending().created_at < kWaitForOffers)
-      continue;
-    if (waiter->filters && waiter->filters->is_behind) continue;
+      return false;
     const bool needs_gpus = pool.compiled->gpus() > 0 || !pool.spec->application.empty();
-    const bool may_be_guaranteed = needs_gpus && allowances.guarantee_left(pool.owner, rank.preemptible) >=
-                                                     std::max(pool.compiled->gpus(), kUnit);
-    if (!may_be_guaranteed && !lowest) lowest = lowest_priorities(state_.records);
-    if (may_be_guaranteed || (lowest->contains(pool.owner) && lowest->at(pool.owner) < rank.priority))
-      queue.push_back(work_of(state_, *waiter));
-    if (queue.size() == kLongestQueue) break;
-  }
-  return queue;
+    if (needs_gpus && allowances.guarantee_left(pool.owner, pool.spec->preemptible) >=
+                          std::max(pool.compiled->gpus(), kUnit))
+      return true;
+    if (!lowest) lowest = lowest_priorities(state_.records);
+    return lowest->contains(pool.owner) && lowest->at(pool.owner) < pool.spec->priority;
+  };
+  return window_of(state_, role, {.most = kLongestQueue, .select = is_claimant, .first_team = rounds_++})
+      .queue;
 }
 
 void ClaimRounds::run() {
@@ -98,7 +97,7 @@ void ClaimRounds::run() {
     if (line == lines.end()) line = lines.begin();
     if (!has_fresh_view(line->first)) continue;
     next_round_ = state_.now + kRoundInterval;
-    if (std::vector<Work> queue = claimants(line->second); !queue.empty()) {
+    if (std::vector<Work> queue = claimants(line->first); !queue.empty()) {
       last_role_ = line->first;
       return run(last_role_, std::move(queue));
     }
@@ -123,7 +122,7 @@ void ClaimRounds::run(const std::string& role, std::vector<Work> queue) {
     }
   }
   agents.heed(state_.reservations.all(), state_.book.quotas());
-  const Allowances allowances = state_.records.allowances();
+  const Allowances allowances = allowances_of(state_);
   const Snapshot snapshot{state_.settings,
                           state_.now,
                           agents,
@@ -139,7 +138,7 @@ void ClaimRounds::run(const std::string& role, std::vector<Work> queue) {
   applier_.apply(decision, snapshot);
   for (const Decision::Claiming& claiming : decision.claims)
     applier_.apply(make_claim(state_, snapshot, claiming));
-  if (decision.served < queue.size() || !decision.claims.empty()) next_round_ = state_.now;
+  if (decision.served.prefix < queue.size() || !decision.claims.empty()) next_round_ = state_.now;
 }
 
 }  // namespace offergate

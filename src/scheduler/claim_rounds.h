@@ -13,13 +13,14 @@ class ClaimRounds {
 
  private:
   bool has_fresh_view(const std::string& role) const;
-  std::vector<Work> claimants(const LaunchQueue::Line& line) const;
+  std::vector<Work> claimants(const std::string& role);
   void run(const std::string& role, std::vector<Work> queue);
 
   const State& state_;
   Applier& applier_;
   Time next_round_;
   std::string last_role_;
+  size_t rounds_ = 0;
 };
 
 }  // namespace offergate

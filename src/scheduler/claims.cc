@@ -11,6 +11,8 @@ namespace offergate {
 namespace {
 
 constexpr int kMostDoublings = 10;
+// Such a pool never stops claiming for good, since the cause of its failures may pass by itself.
+constexpr int kMostDoublingsAfterWaste = 5;
 
 void add_places(Claim& claim, const std::string& agent_id, int workers) {
   auto place = std::partition_point(claim.places.begin(), claim.places.end(),
@@ -30,6 +32,11 @@ void shrink_to(Claim& claim, size_t workers) {
 // For an active worker. Null when it works for none.
 const Application* application_of(const State& state, const Worker& worker) {
   return state.applications.find(state.records.pool_of(worker)->spec->application);
+}
+
+bool keeps_failing(const State& state, const Pool& pool) {
+  const Application* application = state.applications.find(pool.spec->application);
+  return pool.failures > 0 || (application != nullptr && application->failures.runs_in_a_row > 0);
 }
 
 void forget_failures(PoolState& pool) {
@@ -131,8 +138,13 @@ Steps make_claim(const State& state, const Snapshot& snapshot, const Decision::C
   return steps;
 }
 
-step::SavePool redeem_claim(const Pool& pool, std::span<const Worker* const> launched) {
+step::SavePool redeem_claim(const State& state, const Pool& pool, std::span<const Worker* const> launched) {
   return edit(pool, [&](PoolState& next) {
+    // One claim is redeemed in several rounds, and counts once.
+    if (pool.claim.has_evicted && pool.evicted_at < pool.claim.since) {
+      next.evictions_in_a_row = keeps_failing(state, pool) ? pool.evictions_in_a_row + 1 : 1;
+      next.evicted_at = state.now;
+    }
     for (const Worker* worker : launched) add_places(next.claim, worker->agent->id, -1);
     shrink_to(next.claim, pool.pending.size());
     if (next.claim.places.empty()) forget_failures(next);
@@ -168,8 +180,15 @@ Steps renew_claim(const State& state, const Pool& pool) {
   })};
 }
 
+Time wasted_evictions_until(const State& state, const Pool& pool) {
+  if (pool.evictions_in_a_row == 0 || !keeps_failing(state, pool)) return {};
+  return pool.evicted_at + state.settings.preemption_backoff *
+                               (1 << std::min(pool.evictions_in_a_row - 1, kMostDoublingsAfterWaste));
+}
+
 bool may_claim(const State& state, const Pool& pool) {
-  return pool.failed_claims < state.settings.preemption_tries && state.now >= pool.claims_rest_until;
+  return pool.failed_claims < state.settings.preemption_tries &&
+         state.now >= std::max(pool.claims_rest_until, wasted_evictions_until(state, pool));
 }
 
 // Its KILL may not have gone out before the present subscription.

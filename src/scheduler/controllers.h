@@ -28,7 +28,7 @@ Steps forget_old_failures(const State& state, const Pool& pool);
 // replacement.cc: of workers with an earlier spec, and of those on agents that are drained or about to go
 // down.
 // By the agents' capacity alone, whatever runs on them. True where that is not known.
-bool could_ever_fit(const State& state, const CompiledSpec& gang, int count);
+bool could_ever_fit(const State& state, const CompiledSpecPtr& compiled, int count);
 int rollout_batch(const PoolSpec& spec, int count);
 Steps roll_out(const State& state, const Pool& pool);
 Departure departure_of(const State& state, const Worker& worker);
@@ -38,7 +38,7 @@ Steps finish_moves(const State& state, const Pool& pool);
 
 // deadlines.cc
 // False while the gateway itself makes the pool wait. That time does not count towards its pending timeout.
-bool lacks_only_room(const State& state, const Allowances& allowances, const Waiter& waiter);
+bool lacks_only_room(const State& state, const Waiter& waiter);
 Steps time_out_pending(const State& state);
 Steps give_up_unreachable(const State& state);
 Steps ask_about_silent_launches(const State& state);

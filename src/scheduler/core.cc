@@ -59,10 +59,8 @@ void Core::Parts::sweep() {
   if (!state.subscribed()) state.book.renew_windows();
   state.book.review(false);
   if (state.subscribed()) {
-    const Allowances allowances = state.records.allowances();
-    state.queue.count_waiting(
-        state.now - state.uptime.since(last_sweep), state.now,
-        [&](const Waiter& waiter) { return lacks_only_room(state, allowances, waiter); });
+    state.queue.count_waiting(state.now - state.uptime.since(last_sweep), state.now,
+                              [&](const Waiter& waiter) { return lacks_only_room(state, waiter); });
     carry_out(time_out_pending(state));
     carry_out(give_up_unreachable(state));
     carry_out(begin_moves(state));
@@ -80,7 +78,11 @@ void Core::Parts::sweep() {
     }
   }
   const auto& applications = state.applications.all();
-  for (auto next = applications.begin(); next != applications.end();) advance(std::string((next++)->first));
+  for (auto next = applications.begin(); next != applications.end();) {
+    const Application& application = (next++)->second;
+    if (!application.room.kept_agents.empty()) applier.keep_room(application);
+    advance(std::string(application.id()));
+  }
   state.records.prune();
   last_sweep = state.now;
 }

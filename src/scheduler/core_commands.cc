@@ -68,7 +68,7 @@ bool check_new_pool(const State& state, const CompiledSpec& compiled, const std:
            "choose another id",
            quote(spec.id));
   }
-  check_growth(state, nullptr, compiled, spec.count.value_or(1), actor, 0, owner);
+  check_growth(state, nullptr, compiled, spec.count.value_or(1), actor, owner);
   return true;
 }
 
@@ -224,27 +224,11 @@ void Core::adopt_orphan(const std::string& id, const std::string& pool_id, const
   if (pool.restarts_together())
     refuse(Kind::kConflict, "pool: the workers of {} start together, so it adopts none; choose another pool",
            quote(pool_id));
-  const bool is_capped =
-      state.settings.gpu_caps.contains(pool.owner) || state.settings.gpu_caps.contains(actor);
-  if (is_capped && !orphan.size && state.reader.awaits_size(id))
-    refuse(Kind::kUnavailable, "the master has yet to tell how many GPUs {} has; try again in a moment",
-           quote(id));
-  if (!orphan.size && state.settings.gpu_caps.contains(actor))
-    refuse(Kind::kForbidden,
-           "the master does not tell how many GPUs {} has, and {} has a cap; ask the operator to adopt it",
-           quote(id), quote(actor));
-  const Amounts& usual = pool.compiled->sizing.request.scalars;
-  const Amounts size = orphan.size.value_or(usual);
+  check_gpus_for(state, pool.owner, actor);
   // It takes the place of a pending worker if there is one.
   const int count = pool.count + (pool.pending.empty() ? 1 : 0);
-  check_growth(state, &pool, *pool.compiled, count, actor, std::max<Milli>(0, size.gpus - usual.gpus));
-  const Allowances allowances = state.records.allowances();
-  if (const auto left = allowances.gpus_by_owner.find(pool.owner);
-      left != allowances.gpus_by_owner.end() && size.gpus > left->second)
-    refuse(Kind::kForbidden,
-           "gpus: workers that are still stopping hold the rest of the cap of {}; try again when they have "
-           "ended",
-           quote(pool.owner));
+  check_growth(state, &pool, *pool.compiled, count, actor);
+  const Amounts size = orphan.size.value_or(pool.compiled->sizing.request.scalars);
   take_in(state, orphan, &pool, size);
   state.events.add("orphan.adopted", pool_id, "", actor, id);
   parts_->carry_out(resize(state, pool, count));

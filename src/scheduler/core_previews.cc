@@ -58,7 +58,7 @@ Preview Core::preview_pool(const CompiledSpecPtr& compiled, const std::string& a
   if (spec.placement.restart_together && (is_new_revision || count != pool.count)) {
     turn_over(pool, *compiled, count, preview);
     preview.halts =
-        count == pool.count && preview.restarts > 0 && !could_ever_fit(parts_->state, *compiled, count);
+        count == pool.count && preview.restarts > 0 && !could_ever_fit(parts_->state, compiled, count);
     if (preview.halts) preview.restarts = 0;
     return preview;
   }
@@ -118,7 +118,6 @@ std::vector<PoolRefusal> Core::refusals_of(std::span<const CompiledSpecPtr> pool
                                            std::span<const std::string> owners, size_t most) const {
   const State& state = parts_->state;
   std::vector<PoolRefusal> refusals;
-  std::map<std::string_view, Milli> planned_gpus;
   for (size_t i = 0; i < pools.size() && refusals.size() < most; ++i) {
     const PoolSpec& spec = *pools[i]->spec;
     const int count = spec.count.value_or(1);
@@ -126,9 +125,7 @@ std::vector<PoolRefusal> Core::refusals_of(std::span<const CompiledSpecPtr> pool
     if (present != nullptr && present->owner != owners[i]) present = nullptr;
     try {
       check_jobmanager(spec);
-      Milli& planned = planned_gpus[owners[i]];
-      check_growth(state, present, *pools[i], count, owners[i], pools[i]->gpus() > 0 ? planned : 0);
-      planned += count * pools[i]->gpus() - (present == nullptr ? 0 : present->charged_gpus);
+      check_growth(state, present, *pools[i], count, owners[i]);
     } catch (const Refusal& refusal) {
       refusals.push_back({spec.id, refusal.what()});
     }

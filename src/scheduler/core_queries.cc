@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core_parts.h"
+#include "queue_window.h"
 #include "snapshots.h"
 #include "tenancy_survey.h"
 
@@ -106,11 +107,8 @@ ClusterView Core::cluster() const { return view_cluster(parts_->state); }
 PlanningView Core::planning_view() const {
   const State& state = parts_->state;
   PlanningView view{view_cluster(state), {}, state.history};
-  for (const auto& [role, line] : state.queue.lines()) {
-    size_t taken = 0;
-    for (auto entry = line.begin(); entry != line.end() && taken++ < kMostWaitingInPlan; ++entry)
-      view.waiting.push_back(work_of(state, *entry->second));
-  }
+  for (const auto& [role, lines] : state.queue.lines())
+    std::ranges::move(window_of(state, role, {kMostWaitingInPlan}).queue, std::back_inserter(view.waiting));
   if (state.records.preemptible_workers() > 0)
     view.tenancy = std::make_shared<const Tenancy>(survey_tenancy(state));
   return view;

@@ -50,7 +50,7 @@ void Core::hand_over_pool(const std::string& id, const std::string& owner, const
   const Pool& pool = parts_->pool(id);
   refuse_part_of_application(pool);
   if (pool.owner == owner) return;
-  check_hand_over(state, pool.charged_gpus, owner, actor);
+  if (pool.compiled->gpus() > 0) check_gpus_for(state, owner, actor);
   state.events.add("pool.handed_over", id, describe_hand_over(pool.owner, owner), actor);
   hand_over(state, parts_->applier, pool, owner);
 }
@@ -60,7 +60,7 @@ void Core::hand_over_application(const std::string& id, const std::string& owner
   const Application& application = parts_->application(id);
   if (application.owner == owner) return;
   const std::array pools{&jobmanagers_of(state, application), &taskmanagers_of(state, application)};
-  check_hand_over(state, pools[0]->charged_gpus + pools[1]->charged_gpus, owner, actor);
+  if (pools[0]->compiled->gpus() + pools[1]->compiled->gpus() > 0) check_gpus_for(state, owner, actor);
   state.events.add("application.handed_over", id, describe_hand_over(application.owner, owner), actor);
   for (const Pool* pool : pools) hand_over(state, parts_->applier, *pool, owner);
   ApplicationChange change(state, application);
@@ -90,7 +90,13 @@ std::optional<std::string> Core::owner_of_state(const std::string& uri) const {
   return application == nullptr ? std::nullopt : std::optional(application->owner);
 }
 
-TeamsView Core::teams() const { return {parts_->state.records.allowances(), parts_->state.teams_warning}; }
+TeamsView Core::teams() const {
+  TeamsView view{parts_->state.records.allowances(), parts_->state.teams_warning};
+  auto listed = std::make_shared<Teams>(*view.allowances.teams);
+  std::erase_if(*listed, [](const auto& entry) { return !entry.second.is_listed; });
+  view.allowances.teams = std::move(listed);
+  return view;
+}
 
 Time Core::now() const { return parts_->state.now; }
 

@@ -55,13 +55,11 @@ void time_out(const Pool& pool, const std::vector<const Worker*>& overdue, const
 
 }  // namespace
 
-bool lacks_only_room(const State& state, const Allowances& allowances, const Waiter& waiter) {
+bool lacks_only_room(const State& state, const Waiter& waiter) {
   const Pool& pool = *waiter.pool;
-  const int64_t at_once = pool.compiled->rules.gang ? std::ssize(pool.pending) : 1;
-  const auto cap = allowances.gpus_by_owner.find(pool.owner);
-  const Milli gpus = at_once * pool.compiled->sizing.request.scalars.gpus;
-  return (gpus == 0 || cap == allowances.gpus_by_owner.end() || gpus <= cap->second) &&
-         at_once * pool.compiled->launch_weight() <= std::max<int64_t>(0, allowances.launch_weight) &&
+  const int64_t weight =
+      (pool.compiled->rules.gang ? std::ssize(pool.pending) : 1) * pool.compiled->launch_weight();
+  return (weight == 0 || weight <= kLaunchBudget - state.records.account_of(pool.owner).launch_weight) &&
          pool.claim.places.empty() && !(waiter.filters && waiter.filters->is_behind) &&
          find_reservation(state.reservations.all(), Purpose::kPatience, pool.id()) == nullptr;
 }

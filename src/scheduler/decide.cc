@@ -2,6 +2,7 @@
 #include <set>
 
 #include "decide_parts.h"
+#include "empty_cluster.h"
 
 namespace offergate {
 namespace {
@@ -19,27 +20,40 @@ std::vector<Demand> allowed_demands(const Snapshot& snapshot, const Allowance& a
   std::vector<Demand> demands;
   demands.reserve(snapshot.queue.size());
   for (const Work& work : snapshot.queue)
-    demands.emplace_back(demand_of(work)).count = allowance.grant(work, work.count).workers;
+    demands.emplace_back(demand_of(work, snapshot.allowances)).count =
+        allowance.grant(work, work.count).workers;
   return demands;
 }
 
-// Numbers the owners of the preemptible demands. None where there is only one, who has nobody to share with.
+// Firm work has a share for each team, and preemptible work one for each owner. There are none where nobody
+// has anybody to share with.
 std::vector<Share> assign_shares(const Snapshot& snapshot, std::span<Demand> demands) {
+  const Allowances& allowances = snapshot.allowances;
   std::vector<Share> shares;
-  std::map<std::string_view, size_t> numbers;
-  std::set<size_t> contenders;
+  std::map<std::pair<bool, std::string_view>, size_t> numbers;
+  std::set<uint32_t> teams;
+  std::set<size_t> borrowers;
   for (size_t work = 0; work < demands.size(); ++work) {
-    if (!demands[work].rank.preemptible) continue;
-    const std::string& owner = snapshot.queue[work].owner;
-    const auto [entry, is_new] = numbers.try_emplace(owner, shares.size());
-    const Team* team = find_team(*snapshot.allowances.teams, owner);
-    if (is_new)
-      shares.push_back(
-          {-snapshot.allowances.guarantee_left(owner, true), team == nullptr ? 1 : team->weight});
+    const Rank& rank = demands[work].rank;
+    const std::string_view owner =
+        rank.preemptible || rank.team != 0 ? std::string_view(snapshot.queue[work].owner) : "";
+    const auto [entry, is_new] = numbers.try_emplace({rank.preemptible, owner}, shares.size());
+    if (is_new) {
+      const Team* team = find_team(*allowances.teams, owner);
+      Share& share = shares.emplace_back(Share{-allowances.guarantee_left(owner, rank.preemptible),
+                                               allowances.account_of(owner).launched.cpus,
+                                               team == nullptr ? 1 : team->weight});
+      for (auto other = allowances.accounts.begin();
+           owner.empty() && !rank.preemptible && other != allowances.accounts.end(); ++other)
+        share.cpus += other->first.empty() || allowances.teams->contains(other->first)
+                          ? 0
+                          : other->second.launched.cpus;
+    }
     demands[work].share = entry->second;
-    if (demands[work].count > 0) contenders.insert(entry->second);
+    teams.insert(rank.team);
+    if (rank.preemptible && demands[work].count > 0) borrowers.insert(entry->second);
   }
-  if (contenders.size() < 2) return {};
+  if (borrowers.size() < 2) return teams.size() < 2 ? std::vector<Share>() : shares;
   // While one waited for a better agent, the others would take its share.
   for (Demand& demand : demands) demand.patient &= !demand.rank.preemptible;
   return shares;
@@ -74,7 +88,7 @@ Match match_live(const Snapshot& snapshot, std::vector<Demand>& demands, Decisio
     if (gang == result.waiting.end() || !snapshot.is_capacity || tries == kMostMatchesPerRound) return result;
     const Work& work = snapshot.queue[gang->demand];
     if (find_reservation(snapshot.reservations, Purpose::kGang, work.pool()) != nullptr ||
-        room_when_empty(snapshot, work, false) == work.count)
+        room_when_empty(snapshot.agents, work, snapshot.settings.placement, Closed::kLeftOut) == work.count)
       return result;
     demands[gang->demand].may_gather = false;
     decision.rests.push_back({gang->demand, Purpose::kGang, hopeless_rest(snapshot.now)});
@@ -120,7 +134,7 @@ Decision decide_launches(const Snapshot& snapshot) {
     const int workers = static_cast<int>(placements.size());
     // Earlier work has used up the allowance, and later work may want the room that this would have had.
     if (allowance.grant(work, workers).workers < workers) {
-      decision.served = std::min(decision.served, index);
+      decision.served = {std::min(decision.served.prefix, index)};
       decision.begins_again = true;
       return false;
     }
@@ -135,7 +149,7 @@ Decision decide_launches(const Snapshot& snapshot) {
       result.waiting.push_back({work});
   }
   std::erase_if(result.waiting,
-                [&](const Shortfall& shortfall) { return shortfall.demand >= decision.served; });
+                [&](const Shortfall& shortfall) { return !decision.served.has(shortfall.demand); });
   reserve_for_waits(snapshot, result, decision);
   answer_offers(snapshot, result, decision);
   return decision;
@@ -175,14 +189,14 @@ Decision decide_plan(const Snapshot& snapshot) {
     return true;
   });
   auto next = result.waiting.begin();
-  for (size_t work = 0; work < decision.served; ++work) {
+  for (size_t work = 0; work < decision.served.prefix; ++work) {
     Shortfall shortfall =
         next != result.waiting.end() && next->demand == work ? std::move(*next++) : Shortfall{work};
     const bool lacks_room = shortfall.count > 0;
     shortfall.count = snapshot.queue[work].count - placed[work];
     if (shortfall.count == 0 || !snapshot.queue[work].is_explained) continue;
     if (lacks_room && !shortfall.obstacles) {
-      decision.served = work;
+      decision.served = {work};
     } else {
       decision.waits.push_back(cause_of(snapshot, shortfall, allowance));
     }
@@ -191,7 +205,7 @@ Decision decide_plan(const Snapshot& snapshot) {
 }
 
 Decision decide_reasons(const Snapshot& snapshot) {
-  Decision decision{.served = snapshot.queue.size()};
+  Decision decision{.served = {snapshot.queue.size()}};
   for (size_t work = 0; work < snapshot.queue.size(); ++work)
     decision.waits.push_back(cause_alone(snapshot, work));
   return decision;

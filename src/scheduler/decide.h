@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "wait.h"
 
 namespace offergate {
@@ -18,7 +20,7 @@ enum class Question {
 struct LiveFacts {
   std::span<const Rests* const> rests;  // For each entry of the queue.
   std::span<const Reservation> lapsed;  // Just now.
-  Time gangs_rest_until;
+  std::function<Time(uint32_t team)> gangs_rest_until;
   Time view_awaited_until;
   Duration idle_hold{};
   Amounts spacers;
@@ -26,7 +28,7 @@ struct LiveFacts {
   bool closing = false;
   // For a review.
   std::span<const Amounts> used_by_us;  // On each node, where its capacity is not known.
-  const std::map<std::string, Time>* agents_let_go = nullptr;
+  const std::map<std::string, LettingGo>* agents_let_go = nullptr;
 };
 
 // All that a decision for one role depends on. Nothing in it is changed.
@@ -34,7 +36,7 @@ struct Snapshot {
   const SchedulerSettings& settings;
   Time now;
   const NodeList& agents;
-  std::span<const Work> queue;  // By rank.
+  std::span<const Work> queue;  // The firm work first, and each team's by rank.
   const DemandHistory& history;
   const Reservations& reservations;
   const Allowances& allowances;
@@ -49,6 +51,7 @@ enum class DeclineCause {
   kNoWork,
   kTooSmall,
   kRuledOut,
+  kGuaranteed,
   kCordoned,
   kMaintenance,
   kHeldTooLong,
@@ -92,7 +95,7 @@ struct Decision {
   // Some work found its allowance used up by other work of this round, so the room must be shared out anew.
   bool begins_again = false;
   bool awaits_view = false;  // Nothing is decided until `wake_at`, or until capacity has been read.
-  size_t served = 0;         // The entries of the queue from this one on must be asked about again.
+  Served served;             // The other entries of the queue must be asked about again.
   Time wake_at = Time::max();
 };
 

@@ -19,7 +19,7 @@ std::vector<bool> book_free_room(const Snapshot& snapshot, int64_t most_steps, A
   for (const Work& work : snapshot.queue) {
     const int guaranteed = allowance.guaranteed(work);
     const int workers = work.claimed > 0 ? 0 : guaranteed > 0 ? guaranteed : work.count;
-    demands.emplace_back(demand_of(work)).count = workers;
+    demands.emplace_back(demand_of(work, snapshot.allowances)).count = workers;
   }
   const Match trial = match(snapshot.agents.nodes, demands, snapshot.settings.placement, snapshot.history,
                             MatchOptions{.most_placements = kMostWorkersPerPool, .most_steps = most_steps});
@@ -38,16 +38,11 @@ std::vector<bool> book_free_room(const Snapshot& snapshot, int64_t most_steps, A
   return has_room;
 }
 
-// Firm work past its guarantee may not launch, and no victim eases a cap.
+// Firm work past its guarantee may not launch.
 int workers_to_claim_for(const Work& work, int guaranteed, const Allowances& left) {
-  const Milli each = work.compiled->gpus();
-  const bool is_bound =
-      each > 0 && !work.compiled->spec->preemptible && find_team(*left.teams, work.owner) != nullptr;
+  const bool is_bound = work.each().firm_gpus > 0 && find_team(*left.teams, work.owner) != nullptr;
   const int unclaimed = work.count - work.claimed;
-  int workers = guaranteed > 0 || is_bound ? guaranteed : unclaimed;
-  const auto cap = left.gpus_by_owner.find(work.owner);
-  if (each > 0 && cap != left.gpus_by_owner.end())
-    workers = static_cast<int>(std::clamp<Milli>(cap->second / each - work.claimed, 0, workers));
+  const int workers = guaranteed > 0 || is_bound ? guaranteed : unclaimed;
   return work.needs_all() && workers < unclaimed ? 0 : workers;
 }
 
@@ -60,8 +55,8 @@ Decision decide_claims(const Snapshot& snapshot, int64_t most_steps, int most_wo
   Decision decision;
   // These may not launch until their own victims have stopped.
   std::set<std::string_view> evicted;
-  for (; decision.served < snapshot.queue.size(); ++decision.served) {
-    const size_t index = decision.served;
+  for (; decision.served.prefix < snapshot.queue.size(); ++decision.served.prefix) {
+    const size_t index = decision.served.prefix;
     Work work = snapshot.queue[index];
     const int guaranteed = allowance.guaranteed(work);
     int workers = has_room[index] || !work.may_claim || evicted.contains(holder_name(*work.compiled->spec))

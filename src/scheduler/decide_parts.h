@@ -5,7 +5,7 @@
 // The parts of decide(), each in a file of its name.
 namespace offergate {
 
-// allowance.cc: counts placements against GPU caps, teams' limits, the launch budget and quotas.
+// allowance.cc: counts placements against owners' limits, the launch budget and quotas.
 class Allowance {
  public:
   // Without `with_quota`, a quota binds only while a claim needs some of it.
@@ -15,6 +15,7 @@ class Allowance {
     int workers = 0;
     Wait::Cause cause = Wait::Cause::kNoRoom;  // Where that is fewer than were asked for.
     const QuotaLimit* limit = nullptr;
+    OwnerLimit owner_limit;
   };
   // A gang gets all or none.
   Grant grant(const Work& work, int workers) const;
@@ -38,8 +39,6 @@ class Allowance {
 // keep_room.cc: the rules that make reservations.
 bool is_patient(const Snapshot& snapshot, size_t work);
 bool may_gather(const Snapshot& snapshot, size_t work);
-// How many of a gang's workers the empty cluster would hold.
-int room_when_empty(const Snapshot& snapshot, const Work& gang, bool opens_closed_agents);
 Rest hopeless_rest(Time now);
 void reserve_for_waits(const Snapshot& snapshot, const Match& match, Decision& decision);
 Decision review_waits(const Snapshot& snapshot);

@@ -1,4 +1,5 @@
 #include "decide_parts.h"
+#include "empty_cluster.h"
 
 namespace offergate {
 namespace {
@@ -31,12 +32,15 @@ Wait cause_of(const Snapshot& snapshot, const Shortfall& shortfall, const Allowa
   if (wait.obstacles && !wait.obstacles->empty() && wait.obstacles->front().lasts && wait.room_for == 0)
     return wait;
   if (is_gang && wait.obstacles && snapshot.is_capacity) {
-    if (const int room = room_when_empty(snapshot, work, true); room < work.count)
+    if (const int room = room_when_empty(snapshot.agents, work, snapshot.settings.placement, Closed::kOpened);
+        room < work.count)
       return {kGangTooLarge, wait.work, wait.count, wait.agents, room, {}, nullptr, wait.obstacles};
   }
   const Allowance::Grant grant = allowance.grant(work, is_gang ? wait.count : 1);
   if (grant.workers > 0) return wait;
   std::tie(wait.cause, wait.limit, wait.owner) = std::tie(grant.cause, grant.limit, work.owner);
+  wait.owner_limit = grant.owner_limit;
+  if (const NextInLine* next = allowance.left().ahead_of(work)) wait.ahead = *next;
   wait.account = allowance.left().account_of(work.owner);
   return wait;
 }
@@ -44,7 +48,7 @@ Wait cause_of(const Snapshot& snapshot, const Shortfall& shortfall, const Allowa
 Wait cause_alone(const Snapshot& snapshot, size_t index) {
   const Work& work = snapshot.queue[index];
   const NodeList& agents = snapshot.agents;
-  const Demand demand = demand_of(work);
+  const Demand demand = demand_of(work, snapshot.allowances);
   Diagnosis diagnosis = diagnose(agents.nodes, demand, snapshot.settings.placement);
   bool has_room = !diagnosis.fitting.empty();
   Shortfall shortfall{.demand = index, .count = work.count};

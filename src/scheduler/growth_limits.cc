@@ -8,7 +8,7 @@ namespace {
 using Kind = Refusal::Kind;
 
 // Half of each limit is kept in equal parts for the teams and the operator, and the other half goes to
-// whoever asks first. Owners that are not listed share the operator's part.
+// whoever asks first. Owners that are no team share the operator's part.
 int64_t left_for(const State& state, const std::string& owner, int64_t limit, int64_t LimitUse::*part) {
   const Teams& teams = state.records.teams();
   const auto party_of = [&](const std::string& name) {
@@ -65,19 +65,6 @@ void check_gang(const Pool* pool, const CompiledSpec& compiled, int count) {
   }
 }
 
-void check_gpu_cap(const State& state, const std::string& owner, Milli more, const std::string& actor) {
-  if (more <= 0) return;
-  if (owner != actor && state.settings.gpu_caps.contains(actor))
-    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
-           quote(actor));
-  const auto cap = state.settings.gpu_caps.find(owner);
-  const Milli total = state.records.gpus_of_owner(owner) + more;
-  if (cap == state.settings.gpu_caps.end() || total <= cap->second * kUnit) return;
-  refuse(Kind::kForbidden,
-         "gpus: the pools of {} would have {} GPUs, and its cap is {}; scale one down or ask the operator",
-         quote(owner), format_milli(total), cap->second);
-}
-
 }  // namespace
 
 void check_spec_bytes(const State& state, const std::string& owner, int64_t more) {
@@ -89,8 +76,10 @@ void check_spec_bytes(const State& state, const std::string& owner, int64_t more
       format_size(limit), note_on_shares(state));
 }
 
-void check_hand_over(const State& state, Milli gpus, const std::string& owner, const std::string& actor) {
-  check_gpu_cap(state, owner, gpus, actor);
+void check_gpus_for(const State& state, const std::string& owner, const std::string& actor) {
+  if (owner != actor && state.settings.gpu_caps.contains(actor))
+    refuse(Kind::kForbidden, "gpus: {} has a GPU cap, so it can add GPUs only to its own pools",
+           quote(actor));
 }
 
 void check_change_of_kind(const State& state, const Pool& pool) {
@@ -103,15 +92,15 @@ void check_change_of_kind(const State& state, const Pool& pool) {
            "kill_grace to {}, which replaces them",
            format_duration(limit));
   }
-  Milli gpus = pool.booked.claimed.all;
-  for (const auto& [size, workers] : pool.placed_by_gpus) gpus += size * workers;
+  Milli gpus = pool.booked.claimed.gpus;
+  for (const auto& [serial, worker] : pool.placed) gpus += worker->gpus;
   if (gpus == 0 || find_team(state.records.teams(), pool.owner) == nullptr) return;
   const Allowances allowances = state.records.allowances();
   if (!pool.spec->preemptible) {
     // Its guarantee would be free to claim more, and so on until it had every borrower's GPUs.
     const bool others_wait =
         std::any_of(allowances.accounts.begin(), allowances.accounts.end(), [&](const auto& entry) {
-          return entry.first != pool.owner && entry.second.waiting.all > entry.second.waiting.firm;
+          return entry.first != pool.owner && entry.second.waiting.gpus > entry.second.waiting.firm_gpus;
         });
     if (!others_wait || allowances.guarantee_left(pool.owner, true) >= 0) return;
     refuse(Kind::kConflict,
@@ -127,16 +116,8 @@ void check_change_of_kind(const State& state, const Pool& pool) {
          format_milli(gpus), quote(pool.owner), format_milli(std::max<Milli>(0, left)));
 }
 
-int workers_within_cap(const State& state, const Pool& pool, const CompiledSpec& compiled, int count) {
-  const auto cap = state.settings.gpu_caps.find(pool.owner);
-  const Milli each = compiled.sizing.request.scalars.gpus;
-  if (cap == state.settings.gpu_caps.end() || each == 0) return count;
-  return static_cast<int>(
-      std::clamp<Milli>((cap->second * kUnit - state.records.gpus_of_owner(pool.owner)) / each, 0, count));
-}
-
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,
-                  const std::string& actor, Milli extra_gpus, const std::optional<std::string>& owner) {
+                  const std::string& actor, const std::optional<std::string>& owner) {
   const std::string holder = pool == nullptr ? owner.value_or(actor) : pool->owner;
   const int most_pools = state.settings.most_pools;
   if (pool == nullptr && left_for(state, holder, most_pools, &LimitUse::pools) < 1)
@@ -145,10 +126,8 @@ void check_growth(const State& state, const Pool* pool, const CompiledSpec& comp
   check_spec_bytes(state, holder, compiled.bytes - (pool == nullptr ? 0 : pool->compiled->bytes));
   check_count(state, pool, count, holder);
   check_gang(pool, compiled, count);
-  const Milli each = compiled.sizing.request.scalars.gpus;
-  check_gpu_cap(
-      state, holder,
-      extra_gpus + (pool == nullptr ? count * each : pool->gpus_at(count, each) - pool->charged_gpus), actor);
+  if (count * compiled.gpus() > (pool == nullptr ? 0 : pool->count * pool->compiled->gpus()))
+    check_gpus_for(state, holder, actor);
 }
 
 }  // namespace offergate

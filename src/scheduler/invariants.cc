@@ -39,7 +39,7 @@ void check_pool(const State& state, const Pool& pool) {
 }
 
 void check_reservations(const State& state) {
-  std::map<Purpose, int> counts;
+  std::map<std::pair<Purpose, uint32_t>, int> counts;
   for (const auto& [key, reservation] : state.reservations.all()) {
     const Pool* pool = state.records.find_pool(reservation.pool);
     const Waiter* waiter = pool == nullptr ? nullptr : state.queue.find(*pool);
@@ -49,8 +49,8 @@ void check_reservations(const State& state) {
                                                          : waiter != nullptr && waiter->wish.may_launch;
     require(has_work, "a reservation without waiting work, of", reservation.pool);
     require(reservation.until >= state.now, "a reservation past its deadline, of", reservation.pool);
-    require(++counts[key.first] == 1 || !terms_of(key.first).one_at_a_time, "two reservations at once for",
-            terms_of(key.first).name);
+    require(++counts[{key.first, reservation.rank.team}] == 1 || !terms_of(key.first).one_at_a_time,
+            "two reservations at once for", terms_of(key.first).name);
   }
 }
 
@@ -100,19 +100,21 @@ void Core::check_invariants() const {
                 (worker.preemptible == pool->spec->preemptible && worker.owner == pool->owner),
             "its pool is of another kind or owner than", id);
     accounts[worker.owner].used += worker.gpus;
-    if (!worker.moving || !is_active(worker.state))
-      accounts[worker.owner].launched.add(worker.gpus, worker.preemptible);
+    if (!worker.moving || !is_active(worker.state)) accounts[worker.owner].launched.add(use_of(worker), 1);
     require(state.records.on_agent(worker.agent->id).contains(worker.serial), "its agent does not list", id);
   }
   require(counts == state.records.counts() && gpus == state.records.gpus_in_use(), "wrong totals");
   for (const auto& [id, pool] : state.records.pools()) {
     check_pool(state, pool);
-    accounts[pool.owner].waiting.add(std::ssize(pool.pending) * pool.compiled->gpus(),
-                                     pool.spec->preemptible);
-    accounts[pool.owner].claimed.add(pool.claimed() * pool.compiled->gpus(), pool.spec->preemptible);
+    accounts[pool.owner].waiting.add(pool.each(), std::ssize(pool.pending));
+    accounts[pool.owner].claimed.add(pool.each(), pool.claimed());
   }
-  std::erase_if(accounts, [](const auto& entry) { return entry.second == Account{}; });
-  require(accounts == state.records.allowances().accounts, "wrong accounts");
+  for (auto [owner, account] : state.records.allowances().accounts) {
+    require(account.launch_weight >= 0, "a negative weight of launches for", owner);
+    account.launch_weight = 0;
+    require(std::exchange(accounts[owner], {}) == account, "a wrong account for", owner);
+  }
+  for (const auto& [owner, account] : accounts) require(account == Account{}, "no account for", owner);
   check_limit_use(state);
   for (const auto& [id, application] : state.applications.all()) check_application(state, application);
   check_reservations(state);

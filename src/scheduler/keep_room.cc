@@ -2,6 +2,7 @@
 #include <set>
 
 #include "decide_parts.h"
+#include "empty_cluster.h"
 
 // When a pool gets a reservation, and on which agents. reservation.h says what follows from one.
 namespace offergate {
@@ -9,7 +10,7 @@ namespace {
 
 // Each try takes a pass over all agents, so work for which none can be kept is not tried often.
 constexpr Duration kStarvationRetryAfter = 30s;
-constexpr size_t kMostStarving = 64;
+constexpr size_t kMostStarving = 64;  // Of one team.
 constexpr int kMostStarvationDoublings = 4;
 constexpr Duration kHopelessRest = 10min;
 constexpr int64_t kStepsPerReview = 300'000;
@@ -23,17 +24,15 @@ const Rest& rest_of(const Snapshot& snapshot, size_t work, Purpose purpose) {
 Reservation reservation_for(const Snapshot& snapshot, const Work& work, Purpose purpose, Duration lasts,
                             const std::set<std::string>& agents) {
   const Reservation* own = find_reservation(snapshot.reservations, purpose, work.pool());
-  return {
-      work.pool(),
-      purpose,
-      snapshot.agents.role,
-      work.rank,
-      {agents.begin(), agents.end()},
-      own != nullptr ? own->since : snapshot.now,
-      own != nullptr ? own->until : snapshot.now + lasts,
-      nullptr,
-      {},
-      !work.rank.preemptible && work.compiled->gpus() > 0 && snapshot.allowances.teams->contains(work.owner)};
+  Rank rank = work.rank;
+  rank.guaranteed = snapshot.allowances.is_guaranteed(work);
+  return {work.pool(),
+          purpose,
+          snapshot.agents.role,
+          rank,
+          {agents.begin(), agents.end()},
+          own != nullptr ? own->since : snapshot.now,
+          own != nullptr ? own->until : snapshot.now + lasts};
 }
 
 // The agents as they would be if all work that we know of left them.
@@ -43,22 +42,27 @@ NodeList emptied_for_review(const Snapshot& snapshot) {
     const AgentRow& row = *snapshot.agents.rows[node];
     Node& emptied = list.add(row, row.total ? *row.total : *row.free);
     if (!row.total) emptied.free += snapshot.live.used_by_us[node];
-    if (snapshot.agents.nodes[node].earmarked) emptied.kept_for = snapshot.agents.nodes[node].kept_for;
+    const std::vector<Keep>* keeps = snapshot.agents.nodes[node].keeps;
+    for (size_t i = 0; keeps != nullptr && i < keeps->size(); ++i) {
+      if ((*keeps)[i].kind == Keep::Kind::kEarmark) list.keep(node, {Keep::Kind::kEarmark, (*keeps)[i].rank});
+    }
   }
-  // The work that a reservation has kept off an agent gets its turn there before the next one.
-  for (const auto& [agent_id, time] : *snapshot.live.agents_let_go) {
+  // The work that a reservation has kept off an agent gets its turn there before the next one. A guarantee of
+  // another team does not wait for that.
+  for (const auto& [agent_id, letting_go] : *snapshot.live.agents_let_go) {
     const std::optional<size_t> node = list.find(agent_id);
-    if (node && snapshot.now - time < snapshot.settings.starvation_after)
-      list.nodes[*node].keep_for({INT32_MAX, 0});
+    if (node && snapshot.now - letting_go.time < snapshot.settings.starvation_after)
+      list.keep(*node, {Keep::Kind::kEarmark, {.priority = INT32_MAX, .team = letting_go.team}});
   }
   return list;
 }
 
-// The agents that are nearest to having room, as many as the work needs. None if even all would not do.
-std::set<size_t> nearest_to_room(const Snapshot& snapshot, size_t index, const NodeList& emptied,
-                                 int64_t& steps) {
+// The agents that are nearest to having room, as many as the work needs, with its workers on each. None if
+// even all would not do.
+std::map<size_t, int> nearest_to_room(const Snapshot& snapshot, size_t index, const NodeList& emptied,
+                                      int64_t& steps) {
   const Work& work = snapshot.queue[index];
-  const Demand demand = demand_of(work);
+  const Demand demand = demand_of(work, snapshot.allowances);
   std::vector<size_t> fitting = diagnose(emptied.nodes, demand, snapshot.settings.placement).fitting;
   steps += std::ssize(emptied.nodes);
   const Amounts& wanted = work.request().scalars;
@@ -72,17 +76,17 @@ std::set<size_t> nearest_to_room(const Snapshot& snapshot, size_t index, const N
   }
   if (ranked.empty()) return {};
   steps += std::ssize(ranked);
-  if (!demand.rules->gang) return {std::get<4>(*std::min_element(ranked.begin(), ranked.end()))};
+  if (!demand.rules->gang) return {{std::get<4>(*std::min_element(ranked.begin(), ranked.end())), 1}};
   std::sort(ranked.begin(), ranked.end());
   std::vector<Node> nearest;
   while (nearest.size() < ranked.size()) {
     for (const size_t more = std::min(ranked.size(), 2 * nearest.size() + 1); nearest.size() < more;)
       nearest.push_back(emptied.nodes[std::get<4>(ranked[nearest.size()])]);
     steps += kStepsPerMatch * std::ssize(nearest);
-    std::set<size_t> nodes;
+    std::map<size_t, int> nodes;
     for (const Placement& placement :
          match(nearest, {&demand, 1}, snapshot.settings.placement, {}, false).placements)
-      nodes.insert(std::get<4>(ranked[placement.node]));
+      ++nodes[std::get<4>(ranked[placement.node])];
     if (!nodes.empty()) return nodes;
   }
   return {};
@@ -103,11 +107,16 @@ bool has_proved_too_small(const Snapshot& snapshot, const Work& work, const std:
 size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
   const SchedulerSettings& settings = snapshot.settings;
   std::optional<NodeList> emptied;
-  size_t reserved =
-      std::count_if(snapshot.reservations.begin(), snapshot.reservations.end(),
-                    [](const auto& entry) { return entry.first.first == Purpose::kStarvation; });
-  std::vector<const CompiledSpec*> holders;
-  const Allowance allowance(snapshot, true);
+  std::map<uint32_t, size_t> reserved;  // By team.
+  for (const auto& [key, reservation] : snapshot.reservations)
+    reserved[reservation.rank.team] += key.first == Purpose::kStarvation ? 1 : 0;
+  std::vector<const Work*> holders;
+  // A team's earmarks together stay within what it may launch.
+  Allowance allowance(snapshot, true);
+  const auto hold = [&](const Work& work) {
+    holders.push_back(&work);
+    if (work.rank.team != 0) allowance.take(work, work.compiled->rules.gang ? work.count : 1);
+  };
   int64_t steps = 0;
   for (size_t index = 0; index < snapshot.queue.size(); ++index) {
     const Work& work = snapshot.queue[index];
@@ -117,19 +126,19 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
       if (std::any_of(own->agents.begin(), own->agents.end(), is_useless)) {
         decision.rests.push_back({index, Purpose::kStarvation, rest});
       } else {
-        holders.push_back(work.compiled.get());
+        hold(work);
       }
       continue;
     }
     if (snapshot.now - work.waiting_since < settings.starvation_after || snapshot.now < rest.until) continue;
     if (steps >= kStepsPerReview) return index;
     // Equal work queues behind the first, or a hundred such pools would close a hundred agents.
-    const bool follows_equal = std::any_of(holders.begin(), holders.end(), [&](const CompiledSpec* holder) {
-      return holder->sizing.request == work.request() &&
-             holder->rules.filter_key == work.compiled->rules.filter_key;
+    const bool follows_equal = std::ranges::any_of(holders, [&](const Work* holder) {
+      return holder->rank.team == work.rank.team && holder->request() == work.request() &&
+             holder->compiled->rules.filter_key == work.compiled->rules.filter_key;
     });
-    std::set<size_t> nodes;
-    if (!follows_equal && work.claimed == 0 && reserved < kMostStarving &&
+    std::map<size_t, int> nodes;
+    if (!follows_equal && work.claimed == 0 && reserved[work.rank.team] < kMostStarving &&
         allowance.grant(work, work.count).workers > 0) {
       if (!emptied) emptied = emptied_for_review(snapshot);
       nodes = nearest_to_room(snapshot, index, *emptied, steps);
@@ -139,17 +148,18 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
       decision.rests.push_back({index, Purpose::kStarvation, rest});
       continue;
     }
-    std::set<std::string> agents;
-    for (size_t node : nodes) {
-      agents.insert(emptied->nodes[node].agent->id);
-      emptied->nodes[node].keep_for(work.rank);
-    }
     // Each try lasts longer than the last, so that in the end it outlasts the work that is in the way.
     const Duration lasts = 2 * std::max<Duration>(settings.starvation_after, 5s) *
                            (1 << std::min(rest.lapses, kMostStarvationDoublings));
-    decision.reservations.push_back(reservation_for(snapshot, work, Purpose::kStarvation, lasts, agents));
-    holders.push_back(work.compiled.get());
-    ++reserved;
+    Reservation& earmark =
+        decision.reservations.emplace_back(reservation_for(snapshot, work, Purpose::kStarvation, lasts, {}));
+    for (const auto& [node, workers] : nodes) {
+      earmark.agents.push_back(emptied->nodes[node].agent->id);
+      earmark.amounts.push_back(work.request().times(workers));
+      emptied->keep(node, {Keep::Kind::kEarmark, earmark.rank});
+    }
+    hold(work);
+    ++reserved[work.rank.team];
   }
   return snapshot.queue.size();
 }
@@ -164,11 +174,12 @@ void review_gangs(const Snapshot& snapshot, Decision& decision) {
     const Work& work = snapshot.queue[index];
     if (!work.compiled->rules.gang) continue;
     if (find_reservation(snapshot.reservations, Purpose::kGang, work.pool()) != nullptr) {
-      if (!is_allowed(work) || room_when_empty(snapshot, work, false) < work.count)
+      if (!is_allowed(work) ||
+          room_when_empty(snapshot.agents, work, snapshot.settings.placement, Closed::kLeftOut) < work.count)
         decision.rests.push_back({index, Purpose::kGang, hopeless_rest(snapshot.now)});
     } else if (!may_gather(snapshot, index)) {
       resting.push_back(index);
-      demands.push_back(demand_of(work));
+      demands.push_back(demand_of(work, snapshot.allowances));
     }
   }
   if (resting.empty()) return;
@@ -176,7 +187,7 @@ void review_gangs(const Snapshot& snapshot, Decision& decision) {
                             MatchOptions{.most_placements = kLargestGang, .most_steps = kStepsPerReview});
   std::set<size_t> without_room;
   for (const Shortfall& shortfall : trial.waiting) without_room.insert(shortfall.demand);
-  for (size_t i = 0; i < trial.served; ++i) {
+  for (size_t i = 0; i < trial.served.prefix; ++i) {
     Rest rest = rest_of(snapshot, resting[i], Purpose::kGang);
     const bool has_room = !without_room.contains(i) && is_allowed(snapshot.queue[resting[i]]);
     if (std::exchange(rest.had_room, has_room) == has_room) continue;
@@ -199,21 +210,14 @@ bool may_gather(const Snapshot& snapshot, size_t index) {
   if (!work.compiled->rules.gang || snapshot.settings.gang_hold == 0s ||
       Allowance(snapshot, true).grant(work, work.count).workers == 0)
     return false;
-  const auto turn = snapshot.reservations.lower_bound({Purpose::kGang, ""});
-  if (turn != snapshot.reservations.end() && turn->first.first == Purpose::kGang)
-    return turn->second.pool == work.pool();
-  return snapshot.now >=
-         std::max(snapshot.live.gangs_rest_until, rest_of(snapshot, index, Purpose::kGang).until);
-}
-
-int room_when_empty(const Snapshot& snapshot, const Work& gang, bool opens_closed_agents) {
-  NodeList emptied = snapshot.agents.emptied();
-  for (Node& node : emptied.nodes) {
-    if (opens_closed_agents) node.block = Block::kNone;
+  if (find_reservation(snapshot.reservations, Purpose::kGang, work.pool()) != nullptr) return true;
+  // One gang gathers at a time, but a guarantee waits for no other team.
+  for (auto turn = snapshot.reservations.lower_bound({Purpose::kGang, ""});
+       turn != snapshot.reservations.end() && turn->first.first == Purpose::kGang; ++turn) {
+    if (turn->second.rank.team == work.rank.team || !snapshot.allowances.is_guaranteed(work)) return false;
   }
-  const Demand demand = demand_of(gang);
-  const Match trial = match(std::move(emptied.nodes), {&demand, 1}, snapshot.settings.placement, {}, false);
-  return trial.waiting.empty() ? gang.count : trial.waiting.front().room_for;
+  return snapshot.now >= std::max(snapshot.live.gangs_rest_until(work.rank.team),
+                                  rest_of(snapshot, index, Purpose::kGang).until);
 }
 
 Rest hopeless_rest(Time now) { return {.until = now + kHopelessRest, .hopeless = true}; }
@@ -241,7 +245,7 @@ void reserve_for_waits(const Snapshot& snapshot, const Match& match, Decision& d
 Decision review_waits(const Snapshot& snapshot) {
   Decision decision;
   if (snapshot.is_capacity) review_gangs(snapshot, decision);
-  decision.served = reserve_for_starving(snapshot, decision);
+  decision.served = {reserve_for_starving(snapshot, decision)};
   return decision;
 }
 

@@ -14,16 +14,18 @@ const Waiter* LaunchQueue::find(const Pool& pool) const {
 
 void LaunchQueue::leave_line(const Wish& wish) {
   if (!wish.may_launch) return;
-  const auto line = lines_.find(wish.role);
+  const auto lines = lines_.find(wish.role);
+  const auto line = lines->second.find(wish.rank.team);
   line->second.erase(wish.rank);
-  if (line->second.empty()) lines_.erase(line);
+  if (line->second.empty()) lines->second.erase(line);
+  if (lines->second.empty()) lines_.erase(lines);
 }
 
 Wish LaunchQueue::update(const Pool& pool, Wish wish) {
   Waiter& waiter = waiters_[pool.serial];
   waiter.pool = &pool;
   leave_line(waiter.wish);
-  if (wish.may_launch) lines_[wish.role].emplace(wish.rank, &waiter);
+  if (wish.may_launch) lines_[wish.role][wish.rank.team].emplace(wish.rank, &waiter);
   if (wish.newest > waiter.wish.newest) waiter.marks[waiter.wish.newest + 1] = waiter.waited;
   while (waiter.marks.size() > 1 && std::next(waiter.marks.begin())->first <= wish.rank.serial)
     waiter.marks.erase(waiter.marks.begin());

@@ -24,11 +24,19 @@ struct Wish {
 
 // A pool with pending workers.
 struct Waiter {
+  // Whether the empty cluster would hold what it needs at once.
+  struct Fit {
+    bool fits = false;
+    int revision = 0;
+    Time known_until;
+  };
+
   const Pool* pool = nullptr;
   Wish wish;
   Rests rests;
   FilterScreen::Handle filters;
   Time wakes_at;
+  Fit fit;
 
   // A clock that runs only while the pool waits for room, and its readings when workers began to wait.
   Duration waited{};
@@ -36,15 +44,16 @@ struct Waiter {
   Duration wait_of(const Worker& worker) const;
 };
 
-// The pools that wait, and for each role those that may launch, in their order.
+// The pools that wait, and for each role and team those that may launch, in their order.
 class LaunchQueue {
  public:
   using Line = std::map<Rank, const Waiter*>;
+  using Lines = std::map<uint32_t, Line>;  // By team. None is empty.
 
   const std::map<uint64_t, Waiter>& waiters() const { return waiters_; }
   const Waiter* find(const Pool& pool) const;
   // Has the roles with work that may launch.
-  const std::map<std::string, Line>& lines() const { return lines_; }
+  const std::map<std::string, Lines>& lines() const { return lines_; }
 
   // Returns the wish that it replaces.
   Wish update(const Pool& pool, Wish wish);
@@ -63,7 +72,7 @@ class LaunchQueue {
   void leave_line(const Wish& wish);
 
   std::map<uint64_t, Waiter> waiters_;  // By the pool's serial.
-  std::map<std::string, Line> lines_;
+  std::map<std::string, Lines> lines_;
   std::multimap<Time, uint64_t> alarms_;
   bool shrank_ = false;
 };

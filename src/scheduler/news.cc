@@ -1,6 +1,8 @@
 #include "news.h"
 
 #include "claims.h"
+#include "guarantees.h"
+#include "snapshots.h"
 
 namespace offergate {
 namespace {
@@ -8,18 +10,11 @@ namespace {
 // The last offers of a reservation may still be on their way at its deadline.
 constexpr Duration kBurstAfterDeadline = 1s;
 
-bool may_launch(const State& state, const Pool& pool) {
-  // Two workers with one rank must never run side by side.
-  const bool awaits_last_run = pool.restarts_together() && pool.live.size() > pool.pending.size();
-  return pool.backoff_until <= state.now && pool.compiled->fault.empty() && !awaits_last_run &&
-         victims_given_up_at(state, pool) <= state.now;
-}
-
 // Whether an offer that was of no use to `before` could be of use to `after`.
 bool widens(const Wish& before, const Wish& after, const Rules& rules) {
   if (!after.may_launch) return false;
   return !before.may_launch || after.newest > before.newest || after.revision != before.revision ||
-         after.rank.last_alike() < before.rank.last_alike() ||
+         after.rank.last_alike() < before.rank.last_alike() || after.rank.team != before.rank.team ||
          (!rules.counters.empty() && after.peer_changes != before.peer_changes) ||
          (rules.gang && (after.count < before.count || after.may_gather > before.may_gather ||
                          after.had_room > before.had_room));
@@ -48,7 +43,7 @@ bool follow_pool(State& state, const Pool& pool) {
     state.queue.remove(pool);
     return false;
   }
-  Wish wish{.may_launch = may_launch(state, pool),
+  Wish wish{.may_launch = !hindrance_of(state, pool),
             .role = pool.spec->role,
             .rank = pool.rank(),
             .revision = pool.revision,
@@ -58,9 +53,8 @@ bool follow_pool(State& state, const Pool& pool) {
   drop_outdated_reservations(state, pool, wish);
   const Waiter* known = state.queue.find(pool);
   const Rest rest = known == nullptr ? Rest{} : known->rests[Purpose::kGang];
-  const Time gathers_from = pool.compiled->rules.gang
-                                ? std::max(rest.until, state.reservations.rest_of_all(Purpose::kGang))
-                                : Time();
+  const Time gathers_from =
+      pool.compiled->rules.gang ? std::max(rest.until, state.reservations.rest_of_team(pool.team)) : Time();
   wish.may_gather = gathers_from <= state.now;
   wish.had_room = rest.had_room;
 
@@ -103,6 +97,7 @@ bool follow_changes(State& state) {
   bool opened = follow_reservations(state);
   opened |= state.book.take_opened();
   opened |= state.records.take_allowance_grown();
+  opened |= choose_next_in_line(state);
   opened |= state.screen.advance(state.book.slots());
   std::vector<std::string> busy;
   for (const auto& [role, line] : state.queue.lines()) {

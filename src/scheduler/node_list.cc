@@ -46,18 +46,16 @@ void NodeList::heed(const Reservations& reservations, std::span<const Quota> quo
     for (size_t i = 0; i < reservation.agents.size(); ++i) {
       const std::optional<size_t> node = find(reservation.agents[i]);
       if (!node) continue;
-      if (terms_of(reservation.purpose).is_exclusive) {
-        holders_[*node].push_back(
-            reservation.claimant ? Holder{holder_name(*reservation.claimant->spec), reservation.places.at(i)}
-                                 : Holder{reservation.pool});
-        nodes[*node].holders = &holders_[*node];
-        continue;
-      }
-      nodes[*node].keep_for(reservation.binding());
-      if (nodes[*node].kept_for == reservation.binding())
-        nodes[*node].earmarked = terms_of(reservation.purpose).binds_same_priority;
+      keep(*node, {terms_of(reservation.purpose).kind, reservation.binding(),
+                   reservation.amounts.empty() ? std::nullopt : std::optional(reservation.amounts.at(i)),
+                   reservation.holder, reservation.yields_to_guarantee});
     }
   }
+}
+
+void NodeList::keep(size_t node, Keep keep) {
+  keeps_[node].push_back(std::move(keep));
+  nodes[node].keeps = &keeps_[node];
 }
 
 void NodeList::limit_by(std::span<const Quota> quotas) {
@@ -80,12 +78,6 @@ void NodeList::limit_by(std::span<const Quota> quotas) {
   }
 }
 
-NodeList NodeList::emptied() const {
-  NodeList list(role);
-  for (const AgentRow* row : rows) list.add(*row, whole_of(*row));
-  return list;
-}
-
 NodeList free_room(const ClusterView& cluster, const std::string& role) {
   NodeList list(role);
   list.nodes.reserve(cluster.agents->size());
@@ -105,6 +97,13 @@ Demand demand_of(const Work& work) {
       .is_explained = work.is_explained,
       .holder = work.claimed > 0 ? holder_name(*work.compiled->spec) : work.compiled->spec->application};
   for (const auto& peer : work.peers) demand.peers.push_back(peer.get());
+  return demand;
+}
+
+Demand demand_of(const Work& work, const Allowances& allowances) {
+  Demand demand = demand_of(work);
+  demand.rank.guaranteed = allowances.is_guaranteed(work);
+  if (!work.rank.preemptible) demand.ledger = allowances.ledger.get();
   return demand;
 }
 

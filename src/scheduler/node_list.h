@@ -32,9 +32,9 @@ class NodeList {
   // This comes after the rows, which must be sorted by id.
   void heed(const Reservations& reservations, std::span<const Quota> quotas);
 
+  void keep(size_t node, Keep keep);
+
   std::optional<size_t> find(const std::string& agent_id) const;
-  // The same agents without any task on them.
-  NodeList emptied() const;
 
   std::string role;
   std::vector<Node> nodes;
@@ -48,7 +48,7 @@ class NodeList {
   void limit_by(std::span<const Quota> quotas);
 
   std::deque<Aggregate> narrowed_;
-  std::map<size_t, std::vector<Holder>> holders_;  // By node.
+  std::map<size_t, std::vector<Keep>> keeps_;  // By node.
 };
 
 // What an agent could hold if it were empty: its capacity, or else the most that we know of.
@@ -60,13 +60,10 @@ inline const Aggregate& whole_of(const AgentRow& row) {
 // The room that the view shows, as if it were all on offer.
 NodeList free_room(const ClusterView& cluster, const std::string& role);
 
-// An application's two pools hold room under one name.
-inline const std::string& holder_name(const PoolSpec& spec) {
-  return spec.application.empty() ? spec.id : spec.application;
-}
-
 // Points into `work`.
 Demand demand_of(const Work& work);
+// The same with its standing among the teams. It also points into `allowances`.
+Demand demand_of(const Work& work, const Allowances& allowances);
 
 // Each placement's share of its node, in their order. A placement's `demand` is its index in `queue`.
 std::vector<Cut> cut_placements(const NodeList& list, std::span<const Work> queue,

@@ -54,6 +54,11 @@ const HeldOffers* BookRow::holding(std::string_view role) const {
   return found == holdings.end() ? nullptr : &*found;
 }
 
+void OfferBook::note_row_changed() {
+  snapshot_.reset();
+  ++changes_;
+}
+
 const BookRow* OfferBook::find(const std::string& agent_id) const {
   const auto found = rows_.find(agent_id);
   return found == rows_.end() ? nullptr : &found->second;
@@ -69,7 +74,7 @@ const std::vector<const BookRow*>& OfferBook::sorted_rows() const {
 BookRow* OfferBook::edit(const std::string& agent_id) {
   const auto found = rows_.find(agent_id);
   if (found == rows_.end()) return nullptr;
-  snapshot_.reset();
+  note_row_changed();
   changed_ = true;
   return &found->second;
 }
@@ -88,7 +93,7 @@ void OfferBook::forget_row(const BookRow& row) {
 }
 
 BookRow& OfferBook::row_for(std::shared_ptr<const AgentInfo> agent) {
-  snapshot_.reset();
+  note_row_changed();
   changed_ = true;
   BookRow& row = rows_[agent->id];
   if (!row.agent) sorted_.clear();
@@ -157,7 +162,7 @@ void OfferBook::rescind(const std::string& offer_id) {
 void OfferBook::release(const std::string& agent_id, const std::vector<std::string>& offer_ids,
                         const char* fate, const Resources& used) {
   BookRow& row = rows_.at(agent_id);
-  snapshot_.reset();
+  note_row_changed();
   for (HeldOffers& holding : row.holdings) {
     const size_t gone =
         std::erase_if(holding.offers, [&](const auto& offer) { return contains(offer_ids, offer.first); });
@@ -237,14 +242,14 @@ void OfferBook::confirm_offered(Time since) {
     if (is_stale || has_successor(row)) forget_row(row);
   }
   refreshed_at_ = now_;
-  snapshot_.reset();
+  note_row_changed();
 }
 
 void OfferBook::drop_capacity() {
   for (auto& [id, row] : rows_) row.total.reset();
   is_capacity_ = false;
   set_quotas({});
-  snapshot_.reset();
+  note_row_changed();
 }
 
 void OfferBook::set_window(const std::string& agent_id, const std::optional<Window>& window) {
@@ -297,7 +302,7 @@ void OfferBook::note_failure(const std::string& agent_id, const std::string& poo
   ++failures.count;
   if (!avoid) return;
   failures.avoid_until = now_ + settings_.avoid_for;
-  snapshot_.reset();
+  note_row_changed();
 }
 
 bool OfferBook::is_avoided(const std::string& agent_id) const {
@@ -311,12 +316,12 @@ void OfferBook::clear_avoidance(const std::string& agent_id) {
   for (auto& [pool, by_agent] : failures_) by_agent.erase(agent_id);
   trust_ports(agent_id);
   opened_ = true;
-  snapshot_.reset();
+  note_row_changed();
 }
 
 void OfferBook::forgive_pool(const std::string& pool) {
   opened_ |= !avoided_by(pool).empty();
-  if (failures_.erase(pool) > 0) snapshot_.reset();
+  if (failures_.erase(pool) > 0) note_row_changed();
 }
 
 std::vector<std::string> OfferBook::avoided_by(const std::string& pool) const {
@@ -354,7 +359,7 @@ void OfferBook::update_block(BookRow& row) {
   row.block = is_near_window(row.agent->id) ? Block::kMaintenance : Block::kNone;
   if (row.cordoned) row.block = Block::kCordoned;
   if (row.withdrawal != Block::kNone) row.block = row.withdrawal;
-  if (row.block != before || row.maintenance != window_before) snapshot_.reset();
+  if (row.block != before || row.maintenance != window_before) note_row_changed();
   changed_ |= row.block != before;
   opened_ |= before != Block::kNone && row.block == Block::kNone;
 }
@@ -385,7 +390,7 @@ void OfferBook::review(bool all_rows) {
   if (all_rows) {
     for (auto& [id, row] : rows_) update_block(row);
   }
-  if (all_rows || opened_) snapshot_.reset();
+  if (all_rows || opened_) note_row_changed();
 }
 
 std::shared_ptr<const std::vector<AgentRow>> OfferBook::snapshot() const {

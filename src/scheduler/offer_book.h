@@ -101,6 +101,8 @@ class OfferBook {
   bool take_changed() { return std::exchange(changed_, false); }
   bool take_opened() { return std::exchange(opened_, false); }
   std::shared_ptr<const std::vector<AgentRow>> snapshot() const;
+  // Counts the changes to any row.
+  uint64_t changes() const { return changes_; }
 
  private:
   struct Failures {
@@ -111,6 +113,7 @@ class OfferBook {
 
   BookRow& row_for(std::shared_ptr<const AgentInfo> agent);
   bool has_successor(const BookRow& row) const;
+  void note_row_changed();
   void forget_row(const BookRow& row);
   BookRow* edit(const std::string& agent_id);
   void trust_ports(const std::string& agent_id);
@@ -130,6 +133,7 @@ class OfferBook {
   std::vector<std::shared_ptr<const AgentInfo>> slots_;
   std::map<std::string, size_t> offers_by_role_;
   uint64_t offers_seen_ = 0;
+  uint64_t changes_ = 0;
   std::vector<Quota> quotas_;
   bool changed_ = false;
   bool opened_ = false;

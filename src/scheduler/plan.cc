@@ -37,8 +37,9 @@ class Planner {
     queue_.reserve(queue_.size() + pools.size());
     for (size_t i = 0; i < pools.size(); ++i) {
       const PoolSpec& spec = *pools[i]->spec;
-      Work work{pools[i], pools[i]->rank(kFirstPlannedSerial + i), spec.count.value_or(1),
-                owners.empty() ? "" : owners[i]};
+      const std::string owner = owners.empty() ? "" : owners[i];
+      Work work{pools[i], pools[i]->rank(kFirstPlannedSerial + i, number_of_team(*allowances_.teams, owner)),
+                spec.count.value_or(1), owner};
       if (const auto staying = turnover.staying.find(spec.id); staying != turnover.staying.end()) {
         work.count -= static_cast<int>(staying->second.size());
         if (pools[i]->rules.needs_peers()) work.peers = staying->second;
@@ -95,7 +96,7 @@ class Planner {
         decide(Question::kPlan, {settings_, cluster_.now, agents, queue, history_, cluster_.reservations,
                                  allowances_, cluster_.is_capacity});
     plan_.match_microseconds += stopwatch_() - began;
-    if (decision.served < queue.size()) refuse_as_costly();
+    if (decision.served.prefix < queue.size()) refuse_as_costly();
 
     for (const Wait& wait : decision.waits) {
       std::vector<Reason>& reasons = reasons_[position_of(queue[wait.work])];
@@ -103,11 +104,14 @@ class Planner {
         reasons.push_back(std::move(reason));
     }
     std::vector<Cut> cuts = cut_placements(agents, queue, decision.placements);
+    const auto ledger = allowances_.ledger ? std::make_shared<GuaranteeLedger>(*allowances_.ledger) : nullptr;
+    allowances_.ledger = ledger;
     for (size_t i = 0; i < cuts.size(); ++i) {
       Work& work = queue[decision.placements[i].demand];
       const AgentRow& row = *agents.rows[decision.placements[i].node];
       note_taken(row, cuts[i].pieces);
       allowances_.note_launches(work, 1);
+      if (ledger && !work.rank.preemptible) ledger->take(row.slot, work.request(), work.rank.team);
       work.claimed = std::min(std::max(0, work.claimed - 1), --work.count);
       if (work.compiled->rules.needs_peers()) work.peers.push_back(row.agent);
       if (work.is_explained)
@@ -136,7 +140,7 @@ class Planner {
                                                              {},
                                                              {},
                                                              &tenancy});
-    if (decision.served < queue.size()) refuse_as_costly();
+    if (decision.served.prefix < queue.size()) refuse_as_costly();
     for (const Decision::Claiming& claiming : decision.claims) {
       const Work& work = queue[claiming.work];
       if (!work.is_explained) continue;
@@ -186,7 +190,7 @@ void free_room_of(std::span<const Turnover::Leaver> leavers, ClusterView& cluste
   for (const Turnover::Leaver& leaver : leavers) {
     const WorkerRecord& worker = leaver.worker;
     if (!worker.moving)
-      cluster.allowances.accounts[worker.owner].launched.add(-worker.gpus, worker.preemptible);
+      cluster.allowances.accounts[worker.owner].launched.add(Use::of(worker.size(), worker.preemptible), -1);
     const auto row = std::partition_point(
         rows->begin(), rows->end(), [&](const AgentRow& one) { return one.agent->id < worker.agent->id; });
     if (row == rows->end() || row->agent->id != worker.agent->id) continue;
@@ -198,6 +202,8 @@ void free_room_of(std::span<const Turnover::Leaver> leavers, ClusterView& cluste
     row->free = std::make_shared<const Aggregate>(row->free->plus(freed));
   }
   cluster.agents = std::move(rows);
+  // Their successors cost the guarantees about what they give back.
+  cluster.allowances.ledger = nullptr;
 }
 
 Plan plan_free_room(Planner planner, const ClusterView& cluster, const Tenancy* tenancy = nullptr) {

@@ -27,7 +27,9 @@ struct PoolState : PoolRecord {
   Time last_loss_at;
   uint64_t newest_at_last_loss = 0;  // The serial of the last worker that had been launched by then.
   int short_before_rollout = 0;      // Workers without room that the rollout did not cause.
-  std::set<uint64_t> staying;        // Workers whose move a user has called off.
+  int evictions_in_a_row = 0;        // Launches on victims' room, with no stable worker between them.
+  Time evicted_at;
+  std::set<uint64_t> staying;  // Workers whose move a user has called off.
 };
 
 // What counts against the gateway's limits.
@@ -50,13 +52,12 @@ struct Pool : PoolState {
   StateCounts states{};
   int moving = 0;
   int outdated = 0;
-  std::map<Milli, int> placed_by_gpus;  // How many of those workers have so many.
-  Milli charged_gpus = 0;               // Against its owner's cap.
-  Account booked;                       // What it adds to its owner's `waiting` and `claimed`.
-  LimitUse limit_use;                   // As its owner is charged.
-  uint64_t changes = 0;                 // How often it or a worker has changed since this core began.
-  uint64_t peer_changes = 0;            // How often a worker has begun or ceased to count on an agent.
-  std::vector<int> vacated_ranks;       // Since its count last changed, the latest last.
+  uint32_t team = 0;               // Its owner's number in a Rank.
+  Account booked;                  // What it adds to its owner's `waiting` and `claimed`.
+  LimitUse limit_use;              // As its owner is charged.
+  uint64_t changes = 0;            // How often it or a worker has changed since this core began.
+  uint64_t peer_changes = 0;       // How often a worker has begun or ceased to count on an agent.
+  std::vector<int> vacated_ranks;  // Since its count last changed, the latest last.
 
   const std::string& id() const { return spec->id; }
   int in_state(WorkerState state) const { return states[static_cast<size_t>(state)]; }
@@ -69,19 +70,15 @@ struct Pool : PoolState {
     return spec->owner_managed && spec->flink && (spec->lease || !spec->application.empty());
   }
   const Worker& oldest_pending() const { return *pending.begin()->second; }
-  Rank rank() const { return compiled->rank(pending.begin()->first); }
+  Rank rank() const { return compiled->rank(pending.begin()->first, team); }
   // Taking a change back spares the workers that it had not reached.
   std::optional<int> revision_spared_by(const WorkerSpec& next) const {
     return previous && same_workers(*previous->spec, next) ? std::optional(revision - 1) : std::nullopt;
   }
-  // The most that it comes to hold with `workers` workers of `each` GPUs, in whichever order a rollout goes.
-  Milli gpus_at(int workers, Milli each) const {
-    Milli gpus = workers * each;
-    for (const auto& [size, number] : placed_by_gpus) gpus += number * std::max<Milli>(0, size - each);
-    return gpus;
-  }
+  Use each() const { return Use::of(compiled->sizing.request.scalars, spec->preemptible); }
 };
 
+inline Use use_of(const Worker& worker) { return Use::of(worker.size(), worker.preemptible); }
 inline TaskRef task_of(const Worker& worker) { return {worker.id, worker.agent ? worker.agent->id : ""}; }
 
 }  // namespace offergate

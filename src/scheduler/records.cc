@@ -31,6 +31,7 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     pool.lease_until = now + record.spec->lease.value_or(0s);
     last_serial_ = std::max(last_serial_, record.serial);
     static_cast<PoolRecord&>(pool) = std::move(record);
+    pool.team = number_of_team(*teams_, pool.owner);
     for (Time* until : {&pool.backoff_until, &pool.claims_rest_until}) {
       if (set_back <= 0s || *until <= now) continue;
       *until -= set_back;
@@ -49,6 +50,7 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     // Earlier formats did not store it.
     if (worker.grace == 0s && pool != nullptr && worker.agent && !worker.preemptible)
       worker.grace = pool->spec->kill_grace;
+    if (pool != nullptr && worker.agent) worker.disk = pool->compiled->sizing.request.scalars.disk;
     enrol(worker, const_cast<Pool*>(pool));
   }
 }
@@ -100,6 +102,7 @@ const Pool& Records::add_pool(const CompiledSpecPtr& compiled, const std::string
   pool.compiled = compiled;
   pool.serial = ++last_serial_;
   pool.owner = owner;
+  pool.team = number_of_team(*teams_, owner);
   pool.files_key = files_key;
   pool.created_at = now_;
   pool.lease_until = now_ + pool.spec->lease.value_or(0s);

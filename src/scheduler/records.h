@@ -10,6 +10,12 @@
 
 namespace offergate {
 
+struct AgentUse {
+  WorkerSet workers;
+  GuaranteeLedger::Room firm{};
+  GuaranteeLedger::Room borrowed{};
+};
+
 // Owns the pools and workers, keeps the indexes over them, and notes what has changed.
 class Records {
  public:
@@ -50,15 +56,20 @@ class Records {
   // Not for final states.
   const WorkerSet& in_state(WorkerState state) const { return by_state_.at(static_cast<size_t>(state)); }
   const WorkerSet& on_agent(const std::string& agent_id) const;
+  // What our workers hold there. Null where there is none.
+  const AgentUse* use_on(const std::string& agent_id) const;
+  // Counts the changes to any agent's use, and to the teams.
+  uint64_t use_changes() const { return use_changes_; }
   // Visits every agent that has a worker.
   WorkerSet on_agents(const std::function<bool(const AgentInfo&)>& is_wanted) const;
   std::string random_suffix();
 
   const StateCounts& counts() const { return counts_; }
   Milli gpus_in_use() const { return gpus_in_use_; }
-  // What the owner's pools ask for.
-  Milli gpus_of_owner(const std::string& owner) const;
+  // Without what only the whole state can tell, which allowances_of() adds.
   Allowances allowances() const;
+  // Whether some of its waiting work would pass one of its limits.
+  bool is_held_back(const std::string& owner) const;
   // That of the worker, or else of the pool. "" when neither is known.
   std::string owner_of(const std::string& pool, const std::string& worker) const;
   // What each owner's pools take of the gateway's limits.
@@ -83,7 +94,7 @@ class Records {
     bool ready;
     bool counted;
     Pool* pool;
-    bool was_held_back;  // Its owner, and it has GPUs.
+    bool was_held_back;  // Its owner.
   };
   using PoolSet = std::map<uint64_t, const Pool*>;
 
@@ -96,9 +107,9 @@ class Records {
   void note_change(Pool& pool);
   // Brings what its owner is charged for the pool up to date. With `times` 0, that is nothing.
   void book(Pool& pool, int times);
-  bool is_held_back(const std::string& owner) const;
   void end_stint(const Worker& worker);
   void weigh_launch(const Worker& worker, const Pool* pool);
+  void index_on_agent(const Worker& worker, int sign);
 
   const SchedulerSettings& settings_;
   EventLog& events_;
@@ -112,11 +123,11 @@ class Records {
   std::map<std::string, Worker> workers_;
 
   std::array<WorkerSet, static_cast<size_t>(WorkerState::kFinished)> by_state_;
-  std::unordered_map<std::string, WorkerSet> by_agent_;
+  std::unordered_map<std::string, AgentUse> by_agent_;
+  uint64_t use_changes_ = 0;
   StateCounts counts_{};
   Milli gpus_in_use_ = 0;
   std::shared_ptr<const Teams> teams_;
-  std::map<std::string, Milli> gpus_asked_;  // By owner.
   std::map<std::string, LimitUse> limit_use_;
   std::map<std::string, Account, std::less<>> accounts_;
   int preemptible_workers_ = 0;

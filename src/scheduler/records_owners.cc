@@ -6,10 +6,6 @@
 namespace offergate {
 
 void Records::book(Pool& pool, int times) {
-  const Milli each = times * pool.compiled->gpus();
-  const Milli asked = times * pool.gpus_at(pool.count, each);
-  if (asked != pool.charged_gpus) gpus_asked_[pool.owner] += asked - std::exchange(pool.charged_gpus, asked);
-
   const LimitUse taken{times, times * (std::ssize(pool.pending) + std::ssize(pool.placed)),
                        times * pool.compiled->bytes};
   LimitUse& total = limit_use_[pool.owner];
@@ -18,14 +14,12 @@ void Records::book(Pool& pool, int times) {
   pool.limit_use = taken;
 
   Account booked;
-  booked.waiting.add(std::ssize(pool.pending) * each, pool.spec->preemptible);
-  booked.claimed.add(pool.claimed() * each, pool.spec->preemptible);
+  booked.waiting.add(pool.each(), times * std::ssize(pool.pending));
+  booked.claimed.add(pool.each(), int64_t{times} * pool.claimed());
   if (booked == pool.booked) return;
   Account& account = accounts_[pool.owner];
-  for (const auto part : {&Account::waiting, &Account::claimed}) {
-    (account.*part).all += (booked.*part).all - (pool.booked.*part).all;
-    (account.*part).firm += (booked.*part).firm - (pool.booked.*part).firm;
-  }
+  for (const auto part : {&Account::waiting, &Account::claimed})
+    (account.*part).add(booked.*part, 1).add(pool.booked.*part, -1);
   pool.booked = booked;
 }
 
@@ -39,6 +33,7 @@ void Records::hand_over(const Pool& given, const std::string& owner) {
   Pool& pool = const_cast<Pool&>(given);
   book(pool, 0);
   pool.owner = owner;
+  pool.team = number_of_team(*teams_, owner);
   unstored_pools_.insert(pool.id());
   note_change(pool);
   for (const auto& [id, worker] : pool.live) {
@@ -64,23 +59,20 @@ void Records::end_stint(const Worker& worker) {
 void Records::set_teams(std::shared_ptr<const Teams> teams) {
   allowance_grown_ |= *teams != *teams_;
   teams_ = std::move(teams);
+  ++use_changes_;
+  for (auto& [id, pool] : pools_) {
+    const uint32_t team = number_of_team(*teams_, pool.owner);
+    if (std::exchange(pool.team, team) != team) note_change(pool);
+  }
 }
 
-// Whether some of its waiting work would pass a limit on its GPUs.
 bool Records::is_held_back(const std::string& owner) const {
-  if (settings_.gpu_caps.contains(owner)) return true;
-  const Team* team = find_team(*teams_, owner);
-  if (team == nullptr) return false;
   const Account account = account_of(owner);
-  return (account.waiting.firm > 0 &&
-          account.launched.firm + account.waiting.firm > team->guaranteed_gpus * kUnit) ||
-         (team->max_gpus && account.waiting.all > 0 &&
-          account.launched.all + account.waiting.all > *team->max_gpus * kUnit);
-}
-
-Milli Records::gpus_of_owner(const std::string& owner) const {
-  const auto found = gpus_asked_.find(owner);
-  return found == gpus_asked_.end() ? 0 : found->second;
+  return account.waiting != Use{} &&
+         std::ranges::any_of(limits_of(owner, *teams_, settings_.gpu_caps), [&](const OwnerLimit& limit) {
+           const Milli waiting = account.waiting.*limit.part;
+           return waiting > 0 && account.launched.*limit.part + waiting > limit.most;
+         });
 }
 
 Account Records::account_of(std::string_view owner) const {
@@ -89,11 +81,7 @@ Account Records::account_of(std::string_view owner) const {
 }
 
 Allowances Records::allowances() const {
-  Allowances left{.teams = teams_};
-  for (const auto& [serial, weight] : heavy_launches_) left.launch_weight -= weight;
-  // Pools that were admitted under a higher cap keep their workers.
-  for (const auto& [owner, cap] : settings_.gpu_caps)
-    left.gpus_by_owner[owner] = std::max(cap * kUnit, gpus_of_owner(owner)) - account_of(owner).launched.all;
+  Allowances left{teams_, settings_.gpu_caps};
   for (const auto& [owner, account] : accounts_) {
     if (account != Account{}) left.accounts.emplace_hint(left.accounts.end(), owner, account);
   }

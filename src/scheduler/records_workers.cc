@@ -33,12 +33,18 @@ const Worker* Records::find_worker(const std::string& id) const {
 const WorkerSet& Records::on_agent(const std::string& agent_id) const {
   static const WorkerSet none;
   const auto found = by_agent_.find(agent_id);
-  return found == by_agent_.end() ? none : found->second;
+  return found == by_agent_.end() ? none : found->second.workers;
+}
+
+const AgentUse* Records::use_on(const std::string& agent_id) const {
+  const auto found = by_agent_.find(agent_id);
+  return found == by_agent_.end() ? nullptr : &found->second;
 }
 
 WorkerSet Records::on_agents(const std::function<bool(const AgentInfo&)>& is_wanted) const {
   WorkerSet found;
-  for (const auto& [id, workers] : by_agent_) {
+  for (const auto& [id, use] : by_agent_) {
+    const WorkerSet& workers = use.workers;
     if (!workers.empty() && is_wanted(*workers.begin()->second->agent))
       found.insert(workers.begin(), workers.end());
   }
@@ -75,22 +81,28 @@ void Records::enrol(const Worker& worker, Pool* pool) {
   note_change(*pool);
 }
 
+void Records::index_on_agent(const Worker& worker, int sign) {
+  gpus_in_use_ += sign * worker.gpus;
+  if (worker.preemptible && is_active(worker.state)) preemptible_workers_ += sign;
+  Account& account = accounts_[worker.owner];
+  account.used += sign * worker.gpus;
+  if (!worker.moving || !is_active(worker.state)) account.launched.add(use_of(worker), sign);
+  if (const auto heavy = heavy_launches_.find(worker.serial); heavy != heavy_launches_.end())
+    account.launch_weight += sign * heavy->second;
+  AgentUse& use = by_agent_[worker.agent->id];
+  update(use.workers, worker, sign);
+  GuaranteeLedger::Room& held = worker.preemptible ? use.borrowed : use.firm;
+  const GuaranteeLedger::Room size = GuaranteeLedger::room_of(worker.size(), std::ssize(worker.ports));
+  for (size_t i = 0; i < held.size(); ++i) held.at(i) += sign * size.at(i);
+  ++use_changes_;
+}
+
 void Records::index(const Worker& worker, Pool* pool, int sign) {
   const auto state = static_cast<size_t>(worker.state);
   counts_[state] += sign;
   if (is_final(worker.state)) return;
   update(by_state_[state], worker, sign);
-  if (worker.agent) {
-    gpus_in_use_ += sign * worker.gpus;
-    if (worker.preemptible && is_active(worker.state)) preemptible_workers_ += sign;
-    if (worker.gpus > 0) {
-      Account& account = accounts_[worker.owner];
-      account.used += sign * worker.gpus;
-      if (!worker.moving || !is_active(worker.state))
-        account.launched.add(sign * worker.gpus, worker.preemptible);
-    }
-    update(by_agent_[worker.agent->id], worker, sign);
-  }
+  if (worker.agent) index_on_agent(worker, sign);
   if (pool == nullptr) return;
   pool->states[state] += sign;
   if (worker.state == WorkerState::kPending) {
@@ -99,7 +111,6 @@ void Records::index(const Worker& worker, Pool* pool, int sign) {
     update(pool->placed, worker, sign);
     if (worker.state == WorkerState::kRunning && !worker.is_ready()) update(pool->unready, worker, sign);
     if (worker.moving) pool->moving += sign;
-    pool->placed_by_gpus[worker.gpus] += sign;
     if (worker.revision != pool->revision) pool->outdated += sign;
   } else if (worker.reason == EndReason::kPreempted) {
     update(pool->preempted, worker, sign);
@@ -108,7 +119,7 @@ void Records::index(const Worker& worker, Pool* pool, int sign) {
 
 Records::Before Records::unindex(const Worker& worker) {
   const Before before{worker.state, worker.is_ready(), counts_for_pool(worker),
-                      const_cast<Pool*>(pool_of(worker)), worker.gpus > 0 && is_held_back(worker.owner)};
+                      const_cast<Pool*>(pool_of(worker)), worker.agent && is_held_back(worker.owner)};
   index(worker, before.pool, -1);
   return before;
 }
@@ -118,6 +129,8 @@ void Records::reindex(Worker& worker, const Before& before) {
   if (before.ready && !worker.is_ready() && now_ - worker.ready_at >= settings_.stable_after)
     worker.proven = true;
   update(unstored_workers_, worker, +1);
+  if (worker.state != before.state)
+    weigh_launch(worker, before.state == WorkerState::kPending ? before.pool : nullptr);
   if (is_final(worker.state) && !is_final(before.state)) {
     enrol(worker, before.pool);
     if (worker.agent && on_agent(worker.agent->id).empty()) by_agent_.erase(worker.agent->id);
@@ -126,10 +139,7 @@ void Records::reindex(Worker& worker, const Before& before) {
   } else {
     index(worker, before.pool, +1);
   }
-  if (worker.state != before.state) {
-    note_state(worker);
-    weigh_launch(worker, before.state == WorkerState::kPending ? before.pool : nullptr);
-  }
+  if (worker.state != before.state) note_state(worker);
   if (before.pool == nullptr) return;
   Pool& pool = *before.pool;
   note_change(pool);

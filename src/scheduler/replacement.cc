@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "controllers.h"
-#include "node_list.h"
+#include "empty_cluster.h"
 
 namespace offergate {
 namespace {
@@ -23,7 +23,7 @@ void restart_gang(const Pool& pool, EndReason reason, const std::string& why, St
 
 // All its workers go at once, so it is worth a look whether the new ones can come.
 void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
-  if (could_ever_fit(state, *gang.compiled, gang.count))
+  if (could_ever_fit(state, gang.compiled, gang.count))
     return restart_gang(gang, EndReason::kReplaced, kReplacedMessage, steps);
   PoolState next = gang;
   next.last_failure =
@@ -34,17 +34,12 @@ void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
 
 }  // namespace
 
-bool could_ever_fit(const State& state, const CompiledSpec& gang, int count) {
-  constexpr int64_t kMostPatternsRun = 200;
-  if (!state.book.is_capacity()) return true;
-  Rules rules = gang.rules;
-  if (rules.pattern_size() > kMostPatternsRun) rules.filters.clear();
-  NodeList agents(gang.spec->role);
-  for (const auto& [id, row] : state.book.rows()) {
-    if (row.confirmed) agents.add(row, whole_of(row));
-  }
-  const Demand demand{&gang.sizing.request, &rules, count};
-  return match(agents.nodes, {&demand, 1}, state.settings.placement, {}, false).waiting.empty();
+bool could_ever_fit(const State& state, const CompiledSpecPtr& compiled, int count) {
+  const Work work{
+      .compiled = compiled, .count = count, .verdicts = state.screen.verdicts_of(compiled->rules)};
+  const bool is_unscreened = work.verdicts && work.verdicts->judged() < state.book.slots().size();
+  return !state.book.is_capacity() || is_unscreened ||
+         room_when_empty(state.book, work, state.settings.placement) == count;
 }
 
 int rollout_batch(const PoolSpec& spec, int count) {

@@ -13,7 +13,7 @@ constexpr Duration kLettingGoKeptFor = 24h;
 
 bool ReservationBook::set(Reservation reservation) {
   next_deadline_ = std::min(next_deadline_, reservation.until);
-  if (terms_of(reservation.purpose).binds_same_priority) {
+  if (terms_of(reservation.purpose).binds_same_priority()) {
     changes_.released_agents |=
         std::erase_if(all_, [&](const auto& other) {
           const std::vector<std::string>& agents = other.second.agents;
@@ -25,7 +25,9 @@ bool ReservationBook::set(Reservation reservation) {
   const auto [entry, added] = all_.try_emplace({reservation.purpose, reservation.pool});
   const std::vector<std::string>& before = entry->second.agents;
   changes_.released_agents |=
-      !std::includes(reservation.agents.begin(), reservation.agents.end(), before.begin(), before.end());
+      !std::includes(reservation.agents.begin(), reservation.agents.end(), before.begin(), before.end()) ||
+      (!added && (entry->second.amounts != reservation.amounts ||
+                  entry->second.yields_to_guarantee != reservation.yields_to_guarantee));
   // The offers of a claim's further agents may be behind a filter too.
   if (added || (reservation.claimant && reservation.until > entry->second.until))
     changes_.made.push_back(reservation);
@@ -41,13 +43,13 @@ void ReservationBook::release(Purpose purpose, const std::string& pool) {
   const ReservationTerms& terms = terms_of(purpose);
   if (!terms.one_at_a_time) return;
   const Duration lasted = std::min(now_, ended.mapped().until) - ended.mapped().since;
-  rest_of_all_.at(static_cast<size_t>(purpose)) = now_ + terms.rest_factor * lasted;
+  rests_of_teams_[ended.mapped().rank.team] = now_ + terms.rest_factor * lasted;
   changes_.rest_of_all_began = true;
 }
 
 void ReservationBook::release_all_of(const std::string& pool) {
   for (size_t purpose = 0; purpose < kReservationTerms.size(); ++purpose) {
-    if (!kReservationTerms.at(purpose).is_exclusive) release(static_cast<Purpose>(purpose), pool);
+    if (!kReservationTerms.at(purpose).is_exclusive()) release(static_cast<Purpose>(purpose), pool);
   }
 }
 
@@ -62,11 +64,13 @@ std::vector<Reservation> ReservationBook::take_lapsed() {
       next_deadline_ = std::min(next_deadline_, reservation.until);
     }
   }
-  std::erase_if(agents_let_go_, [&](const auto& entry) { return now_ - entry.second > kLettingGoKeptFor; });
+  std::erase_if(agents_let_go_,
+                [&](const auto& entry) { return now_ - entry.second.time > kLettingGoKeptFor; });
   for (const Reservation& reservation : lapsed) {
     release(reservation.purpose, reservation.pool);
-    if (!terms_of(reservation.purpose).binds_same_priority) continue;
-    for (const std::string& agent_id : reservation.agents) agents_let_go_[agent_id] = now_;
+    if (!terms_of(reservation.purpose).binds_same_priority()) continue;
+    for (const std::string& agent_id : reservation.agents)
+      agents_let_go_[agent_id] = {now_, reservation.rank.team};
   }
   return lapsed;
 }

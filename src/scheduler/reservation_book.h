@@ -20,11 +20,14 @@ class ReservationBook {
   explicit ReservationBook(const Time& now) : now_(now) {}
 
   const Reservations& all() const { return all_; }
-  // Of a purpose with one at a time, no pool gets one before this.
-  Time rest_of_all(Purpose purpose) const { return rest_of_all_.at(static_cast<size_t>(purpose)); }
+  // After a reservation of which there is one at a time, no pool of its team gets one before this.
+  Time rest_of_team(uint32_t team) const {
+    const auto found = rests_of_teams_.find(team);
+    return found == rests_of_teams_.end() ? Time() : found->second;
+  }
 
   // When each agent's last reservation ran out, of those that bind the same priority.
-  const std::map<std::string, Time>& agents_let_go() const { return agents_let_go_; }
+  const std::map<std::string, LettingGo>& agents_let_go() const { return agents_let_go_; }
 
   // Makes it, or replaces the pool's own of that purpose. True when it is new. Where the same priority is
   // bound, an agent has only one, so that no row of them closes it for ever.
@@ -39,8 +42,8 @@ class ReservationBook {
  private:
   const Time& now_;
   Reservations all_;
-  std::array<Time, kReservationTerms.size()> rest_of_all_{};
-  std::map<std::string, Time> agents_let_go_;
+  std::map<uint32_t, Time> rests_of_teams_;
+  std::map<std::string, LettingGo> agents_let_go_;
   Time next_deadline_ = Time::max();  // Or earlier.
   Changes changes_;
 };

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "controllers.h"
-#include "node_list.h"
+#include "empty_cluster.h"
 
 namespace offergate {
 namespace {
@@ -11,23 +11,14 @@ using enum WorkerState;
 // A launch can lose a race through nobody's fault, but not time after time.
 constexpr int kLossesBeforeBackoff = 6;
 
-// Whether the pool's workers would fit on some other agent if it were empty. The first few usually tell.
+// Whether one of the pool's workers would fit on some other agent if it were empty.
 bool has_other_agent(const State& state, const Pool& pool, const std::string& agent_id) {
-  constexpr size_t kAgentsPerStep = 64;
-  const std::shared_ptr<const FilterVerdicts> verdicts = state.screen.verdicts_of(pool.compiled->rules);
-  const Demand demand{.request = &pool.compiled->sizing.request,
-                      .rules = &pool.compiled->rules,
-                      .avoided = state.book.avoided_by(pool.id()),
-                      .verdicts = verdicts.get()};
-  const auto& rows = state.book.rows();
-  for (auto row = rows.begin(); row != rows.end();) {
-    NodeList others(pool.spec->role);
-    for (; row != rows.end() && others.nodes.size() < kAgentsPerStep; ++row) {
-      if (row->second.confirmed && row->first != agent_id) others.add(row->second, whole_of(row->second));
-    }
-    if (!diagnose(others.nodes, demand, state.settings.placement).fitting.empty()) return true;
-  }
-  return false;
+  Work work{.compiled = pool.compiled,
+            .count = 1,
+            .avoided = state.book.avoided_by(pool.id()),
+            .verdicts = state.screen.verdicts_of(pool.compiled->rules)};
+  work.avoided.push_back(agent_id);
+  return room_when_empty(state.book, work, state.settings.placement) > 0;
 }
 
 // Only the failing pool avoids the agent, and only if it has somewhere else to go: the fault may be its own.
@@ -141,7 +132,7 @@ void halt_rollout(const Pool& pool, PoolState& next, Steps& steps) {
 
 // Workers that timed out wait again, and until they run they hold a rollout up as before.
 void forgive(PoolState& pool) {
-  pool.failures = pool.losses = pool.failed_claims = 0;
+  pool.failures = pool.losses = pool.failed_claims = pool.evictions_in_a_row = 0;
   pool.backoff_until = pool.backoff_began = pool.claims_rest_until = {};
   pool.rollout_halted = false;
   pool.done -= std::exchange(pool.timed_out, 0);

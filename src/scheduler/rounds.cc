@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "snapshots.h"
+#include "guarantees.h"
 
 namespace offergate {
 namespace {
@@ -18,42 +18,28 @@ constexpr size_t kLongestWindow = 4096;
 }  // namespace
 
 void Rounds::match_again() {
-  for (auto& [role, pass] : passes_) pass.is_due = true;
+  for (auto& [role, pass] : passes_) pass.is_due = pass.others_are_due = true;
 }
 
 bool Rounds::has_more() const {
   return std::any_of(passes_.begin(), passes_.end(), [&](const auto& entry) {
-    return (entry.second.goes_on_at || entry.second.is_due) &&
+    return (!entry.second.goes_on_at.empty() || entry.second.is_due) &&
            state_.book.offers_by_role().contains(entry.first);
   });
 }
 
-template <typename Select>
-Rounds::Window Rounds::window(const std::string& role, std::optional<Rank> from, size_t most,
-                              const Select& select) const {
-  Window window;
-  const auto line = state_.queue.lines().find(role);
-  if (closing_ || line == state_.queue.lines().end()) return window;
-  for (auto entry = from ? line->second.lower_bound(*from) : line->second.begin();
-       entry != line->second.end(); ++entry) {
-    if (!select(*entry->second)) continue;
-    if (window.queue.size() == most) {
-      window.next = entry->first;
-      break;
-    }
-    window.queue.push_back(work_of(state_, *entry->second));
-    window.rests.push_back(&entry->second->rests);
-  }
-  return window;
-}
-
-// Each owner's next few, so that one with a long line does not get the others' shares too.
-void Rounds::add_other_borrowers(const std::string& role, Window& work) const {
+// The operator's owners share one line. Each gets its next few in, so that one with many preemptible pools
+// does not get the others' shares too.
+void Rounds::add_other_borrowers(const std::string& role, QueueWindow& work) const {
+  const auto next = work.next.find(0);
+  if (next == work.next.end() || !next->second.preemptible) return;
   std::map<std::string_view, size_t> taken;
   for (const Work& entry : work.queue) taken[entry.owner] += entry.rank.preemptible ? 1 : 0;
   const size_t most = work.queue.size();
-  Window more = window(role, work.next, kLongestWindow,
-                       [&](const Waiter& waiter) { return ++taken[waiter.pool->owner] <= most; });
+  const QueueWindow::Cursors from{*next};
+  QueueWindow more = window_of(state_, role, {kLongestWindow, &from, [&](const Waiter& waiter) {
+                                                return ++taken[waiter.pool->owner] <= most;
+                                              }});
   std::move(more.queue.begin(), more.queue.end(), std::back_inserter(work.queue));
   work.rests.insert(work.rests.end(), more.rests.begin(), more.rests.end());
 }
@@ -62,7 +48,9 @@ NodeList Rounds::offered_room(const std::string& role, const Pass& pass, bool wi
   // What a gang ahead of this window has gathered is not on offer to the rest.
   std::set<std::string_view> gathered;
   for (const auto& [key, reservation] : state_.reservations.all()) {
-    if (pass.goes_on_at && key.first == Purpose::kGang && reservation.rank < *pass.goes_on_at)
+    if (pass.goes_on_at.empty() || key.first != Purpose::kGang) continue;
+    const auto cursor = pass.goes_on_at.find(reservation.rank.team);
+    if (cursor == pass.goes_on_at.end() || reservation.rank < cursor->second)
       gathered.insert(reservation.agents.begin(), reservation.agents.end());
   }
   NodeList list(role);
@@ -79,12 +67,11 @@ NodeList Rounds::offered_room(const std::string& role, const Pass& pass, bool wi
   return list;
 }
 
-Decision Rounds::decide_and_apply(Question question, const NodeList& agents, const Window& window,
+Decision Rounds::decide_and_apply(Question question, const NodeList& agents, const QueueWindow& window,
                                   LiveFacts live) {
-  const Allowances allowances = state_.records.allowances();
+  const Allowances allowances = allowances_of(state_);
   live.rests = window.rests;
-  live.gangs_rest_until = state_.reservations.rest_of_all(Purpose::kGang);
-  live.queue_goes_on = window.next.has_value();
+  live.gangs_rest_until = [this](uint32_t team) { return state_.reservations.rest_of_team(team); };
   const Snapshot snapshot{state_.settings,
                           state_.now,
                           agents,
@@ -107,31 +94,56 @@ void Rounds::run(std::span<const Reservation> lapsed) {
   for (const auto& [role, offers] : std::map(state_.book.offers_by_role())) {
     Pass& pass = passes_[role];
     if (closing_) pass = {};
-    if (pass.goes_on_at || pass.is_due || state_.now >= pass.wake_at) run(role, pass, lapsed);
+    if (std::exchange(pass.others_are_due, false) && !pass.goes_on_at.empty())
+      run_for_others(role, pass, lapsed);
+    if (!state_.book.offers_by_role().contains(role)) continue;
+    if (!pass.goes_on_at.empty() || pass.is_due || state_.now >= pass.wake_at) run(role, pass, lapsed);
   }
 }
 
+size_t Rounds::first_window_length(const std::string& role) const {
+  return std::clamp(kWindowPerOffer * state_.book.offers_by_role().at(role), kShortestWindow, kLongestWindow);
+}
+
+Decision Rounds::launch(const std::string& role, const Pass& pass, const QueueWindow& window,
+                        std::span<const Reservation> lapsed, bool goes_on) {
+  return decide_and_apply(Question::kLaunch, offered_room(role, pass, !window.queue.empty()), window,
+                          {.lapsed = lapsed,
+                           .view_awaited_until = state_.reader.awaited_until(),
+                           .idle_hold = state_.flow.idle_hold(role),
+                           .spacers = state_.spacers.size_in(role),
+                           .queue_goes_on = goes_on,
+                           .closing = closing_});
+}
+
+void Rounds::run_for_others(const std::string& role, const Pass& pass, std::span<const Reservation> lapsed) {
+  const auto lines = state_.queue.lines().find(role);
+  if (lines == state_.queue.lines().end()) return;
+  QueueWindow::Cursors fronts;
+  for (const auto& [team, line] : lines->second) {
+    if (!pass.goes_on_at.contains(team)) fronts[team] = line.begin()->first;
+  }
+  const QueueWindow window = window_of(state_, role, {first_window_length(role), &fronts});
+  if (!window.queue.empty()) launch(role, {.offers_seen = state_.book.offers_seen()}, window, lapsed, true);
+}
+
 void Rounds::run(const std::string& role, Pass& pass, std::span<const Reservation> lapsed) {
-  size_t most = kLongestWindow;
-  if (!pass.goes_on_at) {
+  WindowQuery query{kLongestWindow, &pass.goes_on_at};
+  if (pass.goes_on_at.empty()) {
     pass = {
         .is_due = false, .wake_at = state_.now + kRematchInterval, .offers_seen = state_.book.offers_seen()};
-    most =
-        std::clamp(kWindowPerOffer * state_.book.offers_by_role().at(role), kShortestWindow, kLongestWindow);
+    query = {first_window_length(role)};
   }
-  Window work = window(role, pass.goes_on_at, most, [](const Waiter&) { return true; });
+  QueueWindow work = closing_ ? QueueWindow() : window_of(state_, role, query);
   const size_t in_order = work.queue.size();
-  if (work.next && work.next->preemptible) add_other_borrowers(role, work);
-  const Decision decision =
-      decide_and_apply(Question::kLaunch, offered_room(role, pass, !work.queue.empty()), work,
-                       {.lapsed = lapsed,
-                        .view_awaited_until = state_.reader.awaited_until(),
-                        .idle_hold = state_.flow.idle_hold(role),
-                        .spacers = state_.spacers.size_in(role),
-                        .closing = closing_});
+  add_other_borrowers(role, work);
+  const Decision decision = launch(role, pass, work, lapsed, !work.next.empty());
   pass.wake_at = std::min(pass.wake_at, decision.wake_at);
-  pass.goes_on_at = decision.served < in_order ? work.queue[decision.served].rank : work.next;
-  if (decision.awaits_view) pass.goes_on_at.reset();
+  pass.goes_on_at = std::move(work.next);
+  for (size_t index = in_order; index-- > decision.served.prefix;) {
+    if (!decision.served.has(index)) pass.goes_on_at[work.queue[index].rank.team] = work.queue[index].rank;
+  }
+  if (decision.awaits_view) pass.goes_on_at.clear();
   if (decision.begins_again) pass = {};
 }
 
@@ -147,11 +159,13 @@ void Rounds::review() {
 
 // False when some of the role's work is left for the next review.
 bool Rounds::review(const std::string& role) {
-  const Window work = window(role, std::nullopt, kLongestWindow, [&](const Waiter& waiter) {
+  const auto is_due = [&](const Waiter& waiter) {
     return waiter.pool->compiled->rules.gang ||
            (state_.now - waiter.pool->oldest_pending().created_at >= state_.settings.starvation_after &&
             state_.now >= waiter.rests[Purpose::kStarvation].until);
-  });
+  };
+  const QueueWindow work =
+      window_of(state_, role, {.most = kLongestWindow, .select = is_due, .first_team = reviews_++});
   if (work.queue.empty()) return true;
   NodeList agents(role);
   std::vector<Amounts> used_by_us;
@@ -160,13 +174,12 @@ bool Rounds::review(const std::string& role) {
     agents.add(*row, *row->free);
     Amounts& used = used_by_us.emplace_back();
     if (row->total) continue;
-    for (const auto& [serial, worker] : state_.records.on_agent(row->agent->id))
-      used += Amounts{worker->cpus, worker->mem, 0, worker->gpus};
+    for (const auto& [serial, worker] : state_.records.on_agent(row->agent->id)) used += worker->size();
   }
   agents.heed(state_.reservations.all(), state_.book.quotas());
   return decide_and_apply(Question::kReview, agents, work,
                           {.used_by_us = used_by_us, .agents_let_go = &state_.reservations.agents_let_go()})
-             .served == work.queue.size();
+             .served.prefix == work.queue.size();
 }
 
 }  // namespace offergate

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "applier.h"
+#include "queue_window.h"
 
 namespace offergate {
 
@@ -24,23 +25,21 @@ class Rounds {
   struct Pass {
     bool is_due = true;
     Time wake_at;
-    std::optional<Rank> goes_on_at;
+    QueueWindow::Cursors goes_on_at;  // Has the teams whose lines have not had their whole turn.
     uint64_t offers_seen = 0;
-  };
-  // Part of a role's line.
-  struct Window {
-    std::vector<Work> queue;
-    std::vector<const Rests*> rests;
-    std::optional<Rank> next;
+    bool others_are_due = false;  // The teams that have had theirs do not wait for the end of the pass.
   };
 
   void run(const std::string& role, Pass& pass, std::span<const Reservation> lapsed);
+  void run_for_others(const std::string& role, const Pass& pass, std::span<const Reservation> lapsed);
+  Decision launch(const std::string& role, const Pass& pass, const QueueWindow& window,
+                  std::span<const Reservation> lapsed, bool goes_on);
   bool review(const std::string& role);
-  template <typename Select>
-  Window window(const std::string& role, std::optional<Rank> from, size_t most, const Select& select) const;
-  void add_other_borrowers(const std::string& role, Window& work) const;
+  size_t first_window_length(const std::string& role) const;
+  void add_other_borrowers(const std::string& role, QueueWindow& work) const;
   NodeList offered_room(const std::string& role, const Pass& pass, bool with_unoffered) const;
-  Decision decide_and_apply(Question question, const NodeList& agents, const Window& window, LiveFacts live);
+  Decision decide_and_apply(Question question, const NodeList& agents, const QueueWindow& window,
+                            LiveFacts live);
 
   const State& state_;
   Applier& applier_;
@@ -48,6 +47,7 @@ class Rounds {
   bool closing_ = false;
   Time next_review_;
   Time view_reviewed_;
+  size_t reviews_ = 0;
 };
 
 }  // namespace offergate

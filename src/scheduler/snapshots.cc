@@ -2,18 +2,10 @@
 
 #include "application_facts.h"
 #include "claims.h"
+#include "guarantees.h"
 
 namespace offergate {
 namespace {
-
-const Reservation* first_earmark(const Reservations& reservations) {
-  const Reservation* first = nullptr;
-  for (auto entry = reservations.lower_bound({Purpose::kStarvation, ""});
-       entry != reservations.end() && entry->first.first == Purpose::kStarvation; ++entry) {
-    if (first == nullptr || entry->second.rank < first->rank) first = &entry->second;
-  }
-  return first;
-}
 
 Work work_of(const State& state, const Pool& pool, const Waiter* waiter) {
   Work work{.compiled = pool.compiled,
@@ -49,6 +41,15 @@ bool has_finished(const Pool& pool) {
 
 Work work_of(const State& state, const Waiter& waiter) { return work_of(state, *waiter.pool, &waiter); }
 
+std::optional<Hindrance> hindrance_of(const State& state, const Pool& pool) {
+  if (!pool.compiled->fault.empty()) return Hindrance::kInvalid;
+  if (pool.backoff_until > state.now) return Hindrance::kBackoff;
+  if (victims_given_up_at(state, pool) > state.now) return Hindrance::kVictimsStopping;
+  // Two workers with one rank must never run side by side.
+  if (pool.restarts_together() && pool.live.size() > pool.pending.size()) return Hindrance::kLastRunStopping;
+  return std::nullopt;
+}
+
 PoolView view_of(const State& state, const Pool& pool) {
   PoolView view{.record = static_cast<const PoolRecord&>(pool),
                 .blueprint = pool.compiled,
@@ -64,23 +65,14 @@ PoolView view_of(const State& state, const Pool& pool) {
   if (pool.pending.empty()) return view;
 
   const Waiter* waiter = state.queue.find(pool);
-  Work work = work_of(state, pool, waiter);
-  view.awaits_victims = victims_given_up_at(state, pool) > state.now;
+  view.work = work_of(state, pool, waiter);
+  view.hindrance = hindrance_of(state, pool);
+  view.wasted_evictions_until = wasted_evictions_until(state, pool);
   view.finds_no_victims =
       waiter != nullptr && waiter->rests[Purpose::kClaim].hopeless && state.records.preemptible_workers() > 0;
   view.may_claim_again = pool.failed_claims < state.settings.preemption_tries;
   view.claim_awaits = count_awaited(state, pool.claim);
-  view.waiting_since = work.waiting_since;
-  view.rank = work.rank;
-  view.peers = std::move(work.peers);
-  view.avoided = std::move(work.avoided);
-  view.verdicts = std::move(work.verdicts);
-  const Reservations& reservations = state.reservations.all();
-  if (const Reservation* patience = find_reservation(reservations, Purpose::kPatience, pool.id()))
-    view.patient_until = patience->until;
-  view.gathering = find_reservation(reservations, Purpose::kGang, pool.id()) != nullptr;
-  const Reservation* earmark = first_earmark(reservations);
-  view.yields_earmark = earmark != nullptr && earmark->binding() < work.rank;
+  view.waiting_since = view.work->waiting_since;
   return view;
 }
 
@@ -99,17 +91,15 @@ WorkerView view_of(const State& state, const Worker& worker) {
 }
 
 ClusterView view_cluster(const State& state) {
-  const Reservation* earmark = first_earmark(state.reservations.all());
   return {state.book.snapshot(),
           state.book.is_capacity(),
           state.book.refreshed_at(),
-          earmark == nullptr ? std::nullopt : std::optional(Earmark{earmark->agents.front(), earmark->pool}),
           state.flow.last_offers(),
           state.link,
           state.now,
           state.reservations.all(),
           state.book.quotas(),
-          state.records.allowances()};
+          allowances_of(state)};
 }
 
 }  // namespace offergate

@@ -42,6 +42,12 @@ struct State {
   DemandHistory history;
   std::map<std::string, Orphan> orphans;
   std::string teams_warning;
+  std::map<std::string, NextInLine, std::less<>> next_in_line;  // By owner.
+  // Made when it is asked for, and kept until the workers or the agents have changed.
+  mutable struct {
+    std::shared_ptr<const GuaranteeLedger> made;
+    std::pair<uint64_t, uint64_t> version{UINT64_MAX, 0};
+  } ledger;
 
   OfferFlow flow{settings, now};
   CapacityReader reader{book, now};

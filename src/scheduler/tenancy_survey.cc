@@ -27,8 +27,6 @@ class Survey {
   }
 
  private:
-  static Amounts size_of(const Worker& worker) { return {worker.cpus, worker.mem, 0, worker.gpus}; }
-
   size_t agent_of(const Worker& worker) {
     // Most workers of an agent share its description.
     const auto [known, is_new] = agents_.try_emplace(worker.agent.get());
@@ -40,18 +38,16 @@ class Survey {
 
   size_t add_staying(const Worker& worker) {
     const size_t agent = agent_of(worker);
-    tenancy_.agents[agent].staying += size_of(worker);
+    tenancy_.agents[agent].staying += worker.size();
     return agent;
   }
 
-  // A worker's record has no disk and no custom resource, so those count only while its spec is known.
+  // A worker's record has no custom resource, so those count only while its spec is known.
   static Tenancy::Tenant tenant_of(const Worker& worker, size_t agent, const Pool* pool) {
     Tenancy::Tenant tenant{
-        worker.id, agent, {size_of(worker)}, worker.launched_at, worker.state != WorkerState::kUnreachable};
-    if (pool != nullptr && pool->revision == worker.revision) {
-      const Amounts& asked = pool->compiled->sizing.request.scalars;
-      std::tie(tenant.size.scalars.disk, tenant.size.scalars.custom) = std::tie(asked.disk, asked.custom);
-    }
+        worker.id, agent, {worker.size()}, worker.launched_at, worker.state != WorkerState::kUnreachable};
+    if (pool != nullptr && pool->revision == worker.revision)
+      tenant.size.scalars.custom = pool->compiled->sizing.request.scalars.custom;
     for (const auto& [name, port] : worker.ports) tenant.size.ports.push_back(port);
     return tenant;
   }

@@ -30,21 +30,31 @@ std::string describe_quota(const Wait& wait, const CompiledSpec& compiled) {
                      amount_of(limit.resource, limit.left), claimed);
 }
 
-std::string describe_team_limit(const Wait& wait, const CompiledSpec& compiled, const Teams& teams) {
-  const Team& team = teams.at(wait.owner);
-  const Milli gpus = compiled.gpus() * (compiled.rules.gang ? wait.count : 1);
-  const std::string need =
-      fmt::format("{} needs {} GPU{}, and team {}", compiled.rules.gang ? "the gang" : "a worker",
-                  format_milli(gpus), gpus == kUnit ? "" : "s", quote(wait.owner));
-  const Account& account = wait.account;
-  if (wait.cause == kMaxGpus) {
-    return fmt::format("{} holds {} of its max_gpus of {}; stop other work of the team, or ask the operator",
-                       need, format_milli(account.launched.all + account.claimed.all),
-                       team.max_gpus.value_or(0));
-  }
-  return fmt::format(
-      R"({} holds {} of its guarantee of {} for work that is not preemptible; set "preemptible": true to borrow idle GPUs, or stop other work of the team)",
-      need, format_milli(account.launched.firm + account.claimed.firm), team.guaranteed_gpus);
+std::string describe_owner_limit(const Wait& wait, const CompiledSpec& compiled) {
+  const OwnerLimit& limit = wait.owner_limit;
+  const auto number = [&](Milli amount) {
+    return limit.part == &Use::mem ? format_size(amount / kUnit * kMiB) : format_milli(amount);
+  };
+  const Milli needed =
+      Use::of(compiled.sizing.request.scalars, false).*limit.part * (compiled.rules.gang ? wait.count : 1);
+  const std::string unit =
+      limit.part == &Use::mem
+          ? "of memory"
+          : fmt::format("{}{}", limit.part == &Use::cpus ? "CPU" : "GPU", needed == kUnit ? "" : "s");
+  const bool is_cap = std::string_view(limit.name) == "gpu_cap";
+  std::string text = fmt::format("{} needs {} {}, and {}{} holds {} of its {} of {}{}",
+                                 compiled.rules.gang ? "the gang" : "a worker", number(needed), unit,
+                                 is_cap ? "" : "team ", quote(wait.owner),
+                                 number(wait.account.launched.*limit.part + wait.account.claimed.*limit.part),
+                                 is_cap ? "GPU cap" : limit.name, number(limit.most),
+                                 limit.is_guarantee() ? " for work that is not preemptible" : "");
+  if (wait.ahead && wait.ahead->need.*limit.part > 0)
+    text += fmt::format(", and {} must be left for {}, which is next", number(wait.ahead->need.*limit.part),
+                        quote(wait.ahead->holder));
+  return text + (limit.is_guarantee()
+                     ? R"(; set "preemptible": true to borrow idle GPUs, or stop other work of the team)"
+                 : is_cap ? "; stop other work under that name, or ask the operator"
+                          : "; stop other work of the team, or ask the operator");
 }
 
 std::string describe_no_offers(const Wait& wait, const std::string& role, const ClusterView& cluster) {
@@ -81,17 +91,11 @@ Reason headline(const Wait& wait, const CompiledSpec& compiled, const ClusterVie
       return reason("gang", "the gang restarts together, once all its last workers have stopped");
     case kVictimsStopping:
       return reason("preempted", "its workers were pre-empted, and are replaced once they have stopped");
-    case kGuarantee:
-      return reason("guarantee", describe_team_limit(wait, compiled, *cluster.allowances.teams));
-    case kMaxGpus: return reason("max_gpus", describe_team_limit(wait, compiled, *cluster.allowances.teams));
-    case kGpuCap:
-      return reason("gpu_cap",
-                    fmt::format("workers that are still stopping hold the rest of the GPU cap of {}",
-                                quote(pool->owner)));
+    case kOwnerLimit: return reason(wait.owner_limit.name, describe_owner_limit(wait, compiled));
     case kLaunchSize:
       return reason(
           "launch_size",
-          fmt::format("its launches are large, and at most {} of such launches are under way at once",
+          fmt::format("its launches are large, and at most {} of an owner's launches are under way at once",
                       format_size(kLaunchBudget)));
     case kQuota:
       return reason("quota",
@@ -150,6 +154,10 @@ void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reason
   } else if (record.failed_claims > 0 && record.claims_rest_until > now) {
     lead_with("preemption_backoff", fmt::format("{}; it pre-empts again in {}", failures,
                                                 rounded_up(record.claims_rest_until - now)));
+  } else if (pool.wasted_evictions_until > now) {
+    lead_with("preemption_backoff",
+              fmt::format("workers were pre-empted for it, and its own then failed; it pre-empts again in {}",
+                          rounded_up(pool.wasted_evictions_until - now)));
   } else if (pool.finds_no_victims) {
     reasons.push_back({"no_victims", 0,
                        "it is within its team's guarantee, but no set of borrowers would make room for it, "

@@ -15,9 +15,7 @@ struct Wait {
     kLastRunStopping,
     kVictimsStopping,
     // It may not have more.
-    kGpuCap,
-    kGuarantee,
-    kMaxGpus,
+    kOwnerLimit,
     kLaunchSize,
     kQuota,
     // It finds no room.
@@ -41,8 +39,11 @@ struct Wait {
   Time until;        // Of a back-off or of patience.
   const QuotaLimit* limit = nullptr;
   std::shared_ptr<const std::vector<Obstacle>> obstacles;  // May be null.
-  std::string owner;                                       // Both are set where it may not have more.
+  // These are set where it may not have more.
+  std::string owner;
+  OwnerLimit owner_limit;
   Account account;
+  std::optional<NextInLine> ahead;
 };
 
 // The wait in words, the one to act on first. `pool` is null for one that is only planned.

@@ -9,15 +9,13 @@ using enum Wait::Cause;
 // What keeps a pool out of the queue, or its queue from the master.
 std::optional<Wait> cause_before_queue(const PoolView& pool, const ClusterView& cluster) {
   const PoolRecord& record = pool.record;
-  if (!pool.blueprint->fault.empty()) return Wait{kInvalid};
+  if (pool.hindrance == Hindrance::kInvalid) return Wait{kInvalid};
   if (cluster.link.state != LinkState::kSubscribed) return Wait{kDisconnected};
   if (!cluster.last_offer_by_role.contains(record.spec->role)) return Wait{kRole};
-  if (record.backoff_until > cluster.now) return Wait{.cause = kBackoff, .until = record.backoff_until};
-  if (pool.awaits_victims) return Wait{kVictimsStopping};
-  if (record.spec->placement.restart_together &&
-      pool.workers[static_cast<size_t>(WorkerState::kStopping)] > 0)
-    return Wait{kLastRunStopping};
-  return std::nullopt;
+  if (!pool.hindrance) return std::nullopt;
+  // In the order of Hindrance.
+  constexpr std::array kCauses{kInvalid, kBackoff, kVictimsStopping, kLastRunStopping};
+  return Wait{.cause = kCauses.at(static_cast<size_t>(*pool.hindrance)), .until = record.backoff_until};
 }
 
 }  // namespace
@@ -33,8 +31,7 @@ WaitExplainer::WaitExplainer(const ClusterView& cluster, const PlacementPolicy& 
 WaitExplainer::~WaitExplainer() = default;
 
 std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
-  const int pending = pool.workers[static_cast<size_t>(WorkerState::kPending)];
-  if (pending == 0) return {};
+  if (!pool.work) return {};
   const ClusterView& cluster = parts_->cluster;
   if (const std::optional<Wait> wait = cause_before_queue(pool, cluster))
     return describe(*wait, *pool.blueprint, cluster, &pool.record);
@@ -42,13 +39,10 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
   auto room = parts_->room_by_role.find(role);
   if (room == parts_->room_by_role.end())
     room = parts_->room_by_role.emplace(role, free_room(cluster, role)).first;
-  Work work{pool.blueprint,     pool.rank,  pending,      pool.record.owner,
-            pool.waiting_since, pool.peers, pool.avoided, pool.verdicts};
-  work.claimed = std::min(pool.record.claim.workers(), pending);
   const Decision decision = decide(Question::kReasons, {parts_->settings,
                                                         cluster.now,
                                                         room->second,
-                                                        {&work, 1},
+                                                        {&*pool.work, 1},
                                                         {},
                                                         cluster.reservations,
                                                         cluster.allowances,

@@ -118,9 +118,18 @@ void members(Is<Interruption> auto& interruption, const auto& visit) {
   visit("preempted_at", interruption.preempted_at);
   visit("preempted", interruption.preempted);
 }
+void members(Is<Room::Size> auto& size, const auto& visit) {
+  visit("cpus", size.cpus);
+  visit("mem", size.mem);
+  visit("disk", size.disk);
+  visit("gpus", size.gpus);
+  visit("ports", size.ports);
+}
 void members(Is<Room> auto& room, const auto& visit) {
   visit("is_held", room.is_held);
   visit("kept_agents", room.kept_agents);
+  visit("kept_sizes", room.kept_sizes);
+  visit("left_at", room.left_at);
   visit("kept_since", room.kept_since);
   visit("taskmanagers", room.taskmanagers);
   visit("taskmanagers_due", room.taskmanagers_due);

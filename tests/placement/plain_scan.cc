@@ -90,7 +90,7 @@ std::string PlainScan::objection(size_t node) const {
   if (subject.block != Block::kNone) return subject.block == Block::kCordoned ? "cordoned" : "maintenance";
   if (fails(false)) return "constraint";
   if (contains(demand_->avoided, subject.agent->id)) return "avoided";
-  if (subject.earmarked && demand_->yields_earmark) return "earmarked";
+  if (subject.keeps != nullptr && demand_->rank.serial > 0) return "earmarked";
   return shortage(rooms_[node]);
 }
 

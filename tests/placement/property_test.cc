@@ -19,7 +19,7 @@ class RandomScene : public Scene {
     has_patience = one_in(3);
     policy.cpu_work_on_gpu_agents = !one_in(5);
     for (int agents = pick({1, 4, 12, 12, 40}); agents > 0; --agents) add_agent();
-    nodes[random_() % nodes.size()].earmarked = true;
+    earmark(nodes[random_() % nodes.size()]);
     if (one_in(2)) remember("cpus:2;mem:2;gpus:1", {.count = 9, .spark = "gpu_model:T4"});
     for (int pools = pick({2, 10, 30}); pools > 0; --pools) add_pool();
   }
@@ -93,7 +93,7 @@ class RandomScene : public Scene {
     Demand& demand = pool(resources, wish);
     for (int peers = pick({0, 0, 1, 3}); peers > 0; --peers) demand.peers.push_back(any_agent());
     if (one_in(10)) demand.avoided = {any_agent()->id};
-    demand.yields_earmark = one_in(3);
+    if (one_in(3)) demand.rank = {.serial = 1, .team = 1};
     demand.patient = has_patience && one_in(2);
     demand.may_gather = one_in(3);
   }

@@ -27,6 +27,12 @@ Node& Scene::agent(AgentInfo info, const std::string& resources) {
       Node{&agents_.emplace_back(std::move(info)), stock.scalars(), &stock.ports(), stock.scalars().gpus});
 }
 
+void Scene::earmark(Node& node, const std::string& resources) {
+  Keep keep{Keep::Kind::kEarmark};
+  if (!resources.empty()) keep.amounts = Request{aggregate_of(resources).scalars()};
+  node.keeps = &keeps_.emplace_back(1, keep);
+}
+
 Demand& Scene::pool(const std::string& resources, const Wish& wish) {
   return demands.emplace_back(
       Demand{&requests_.emplace_back(Request{aggregate_of(resources).scalars(), wish.ports}),

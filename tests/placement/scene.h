@@ -30,6 +30,8 @@ class Scene {
  public:
   Node& agent(const std::string& hostname, const std::string& resources, const std::string& attributes = "");
   Node& agent(AgentInfo info, const std::string& resources);
+  // Keeps it for work of priority 0 and serial 0.
+  void earmark(Node& node, const std::string& resources = "");
   Demand& pool(const std::string& resources, const Wish& wish = {});
   // Work that was asked for earlier and no longer waits.
   void remember(const std::string& resources, const Wish& wish);
@@ -51,6 +53,7 @@ class Scene {
   std::deque<Aggregate> stocks_;
   std::deque<Request> requests_;
   std::deque<Rules> rules_;
+  std::deque<std::vector<Keep>> keeps_;
   DemandHistory history_;
 };
 

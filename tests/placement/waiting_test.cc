@@ -25,10 +25,19 @@ TEST(Order, EarlierWorkGoesFirstAndWhatCannotBePlacedBlocksNothing) {
   EXPECT_EQ(result.waiting[2].count, 2);
 }
 
+TEST(Earmark, LeavesOthersWhatIsFreeBeyondItsAmounts) {
+  Scene scene;
+  scene.earmark(scene.agent("a", "cpus:8;gpus:1"), "cpus:5;gpus:2");
+  scene.pool("cpus:1;gpus:1").rank.serial = 1;
+  scene.pool("cpus:1", {.count = 8}).rank.serial = 2;
+  EXPECT_THAT(scene.hosts(0), ElementsAre());
+  EXPECT_THAT(scene.hosts(1), ElementsAre("a", "a", "a"));
+}
+
 TEST(Earmark, KeepsOutOnlyTheWorkThatYields) {
   Scene scene;
-  scene.agent("a", "cpus:4").earmarked = true;
-  scene.pool("cpus:1").yields_earmark = true;
+  scene.earmark(scene.agent("a", "cpus:4"));
+  scene.pool("cpus:1").rank = {.serial = 1, .team = 1};
   scene.pool("cpus:1");
   EXPECT_THAT(scene.reasons(0), ElementsAre("earmarked/1: kept for older work that has waited too long (a)"));
   EXPECT_THAT(scene.hosts(1), ElementsAre("a"));

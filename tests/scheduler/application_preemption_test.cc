@@ -53,6 +53,21 @@ TEST_F(PreemptibleApplications, StopWithASavepointAndResumeFromIt) {
   EXPECT_EQ(view().message, "");
 }
 
+TEST_F(PreemptibleApplications, AnUpgradeDoesNotShieldThem) {
+  ApplicationSpec spec = borrowing();
+  spec.upgrade_timeout = 3650 * 24h;
+  put(spec);
+  start_and_run();
+  spec.taskmanager.placement.constraints = {{"rakc", "IS", "1"}};
+  put(spec);
+  complete_savepoint();
+  end_killed_workers();
+  ASSERT_THAT(reserved(Purpose::kUpgrade), ElementsAre("job@a"));
+  create(Scenario::spec("owner", 1, 2), "fraud");
+  run_on("a", kAgent);
+  EXPECT_THAT(workers("owner", kRunning), SizeIs(1));
+}
+
 TEST_F(PreemptibleApplications, ASavepointThatHangsHasOnlyTheGrace) {
   put(borrowing());
   start_and_run();

@@ -120,14 +120,30 @@ TEST_F(Applications, FailuresBackOffAndStopKeepingRoom) {
 
 TEST_F(Applications, CountAgainstTheirOwnersGpuCap) {
   settings_.gpu_caps["team"] = 1;
-  ApplicationSpec two = job();
-  two.parallelism = 2;
-  EXPECT_THAT(refusal_of([&] { put(two); }), HasSubstr("its cap is 1"));
   put(job());
   start_and_run();
-  EXPECT_THAT(refusal_of([&] { send(command::Patch{2}); }), HasSubstr("its cap is 1"));
-  EXPECT_THAT(refusal_of([&] { core_->add_worker("job-taskmanager", "", jobmanager()); }),
-              HasSubstr("its cap is 1"));
+  core_->add_worker("job-taskmanager", "", jobmanager());
+  EXPECT_THAT(launch_on("b", kAgent), IsEmpty());
+  EXPECT_EQ(why("job-taskmanager").reason, "gpu_cap");
+}
+
+TEST_F(Applications, KeepOnlyTheRoomThatTheyHadAndOnlyForTheOperatorsTime) {
+  ApplicationSpec spec = job();
+  spec.upgrade_timeout = 3650 * 24h;
+  put(spec);
+  start_and_run();
+  spec.jobmanager.placement.constraints = {{"rakc", "IS", "1"}};
+  put(spec);
+  complete_savepoint();
+  end_killed_workers();
+  create(Scenario::spec("other", 2, 1), "ads");
+  EXPECT_THAT(launch_on("a", kAgent), SizeIs(1));
+  // A new version does not begin the time anew.
+  pass(10min);
+  spec.args = {"3"};
+  put(spec);
+  EXPECT_EQ(pass_until([&] { return reserved(Purpose::kUpgrade).empty(); }), settings_.upgrade_hold - 10min);
+  EXPECT_THAT(launch_on("a", "cpus:15;mem:15360;gpus:1"), SizeIs(1));
 }
 
 TEST_F(Applications, GoWithATeardown) {

@@ -100,29 +100,15 @@ TEST_F(Cost, StoppingWorkersHoldTheirPartOfAGpuCap) {
   EXPECT_THAT(launch_on("b", kGpus), SizeIs(1));
 }
 
-TEST_F(Cost, ACapCoversARolloutInAnyOrder) {
-  settings_.gpu_caps["team"] = 4;
-  settings_.patience = 0s;
-  PoolSpec owned = spec("p", 1, 4);
-  owned.owner_managed = true;
-  create(owned, "team");
-  run_on("a", "cpus:4;mem:4096;gpus:4");
-  owned.gpus = 0;
-  owned.count = 2;
-  replace(owned, "team");
-  run_on("b");
-  owned.gpus = 2;
-  EXPECT_THAT(refusal_of([&] { replace(owned, "team"); }), HasSubstr("would have 6 GPUs"));
-}
-
 TEST_F(Cost, AnOrphanCountsWithItsOwnGpusAgainstACap) {
   settings_.gpu_caps["team"] = 2;
   create(spec("p", 0), "team");
   infer("stranger", TaskState::kRunning);
-  EXPECT_THAT(refusal_of([&] { core_->adopt_orphan("stranger", "p", "team"); }), HasSubstr("try again"));
-  feed(event::Capacity{.tasks = {{"stranger", {.gpus = 4 * kUnit}}}});
-  EXPECT_THAT(refusal_of([&] { core_->adopt_orphan("stranger", "p", "team"); }),
-              HasSubstr("would have 4 GPUs"));
+  core_->adopt_orphan("stranger", "p", "team");
+  feed(event::Capacity{.tasks = {{"stranger", {.gpus = 2 * kUnit}}}});
+  create(spec("q", 1, 1), "team");
+  EXPECT_THAT(launch_on("b", kFourGpus), IsEmpty());
+  EXPECT_EQ(why("q").reason, "gpu_cap");
 }
 
 }  // namespace

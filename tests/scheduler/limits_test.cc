@@ -9,16 +9,19 @@ using History = Scenario;
 TEST_F(Limits, AGpuCapCoversAllPoolsOfAToken) {
   settings_.gpu_caps["team"] = 4;
   create(spec("p", 3, 1), "team");
-  create(spec("foreign", 9, 1), "admin");
+  create(spec("foreign", 0, 1), "admin");
   restart();
-  EXPECT_THAT(refusal_of([&] { create(spec("q", 1, 2), "team"); }), HasSubstr("would have 5 GPUs"));
-  EXPECT_THAT(refusal_of([&] { core_->scale_pool("p", 5, "admin"); }), HasSubstr("its cap is 4"));
-  EXPECT_THAT(refusal_of([&] { replace(spec("p", 3, 2), "team"); }), HasSubstr("would have 6 GPUs"));
+  subscribe();
+  create(spec("q", 1, 2), "team");
+  const Ids first = run_on("a", "cpus:8;mem:8192;gpus:8");
+  EXPECT_EQ(first, workers("p", kRunning));
+  EXPECT_EQ(why("q").reason, "gpu_cap");
+  EXPECT_THAT(why("q").message, HasSubstr("holds 3 of its GPU cap of 4"));
   EXPECT_THAT(refusal_of([&] { core_->add_worker("foreign", "", "team"); }),
               HasSubstr("only to its own pools"));
-  EXPECT_EQ(core_->status().workers, (StateCounts{12}));
-  core_->delete_pool("p", "team");
-  EXPECT_TRUE(create(spec("q", 2, 2), "team"));
+  core_->scale_pool("p", 2, "team");
+  report(take_killed().at(0), TaskState::kKilled);
+  EXPECT_EQ(worker(launch_on("b", kFourGpus).at(0)).pool, "q");
 }
 
 TEST_F(Limits, AGpuCapCountsWorkersOfAnEarlierSpec) {
@@ -29,9 +32,10 @@ TEST_F(Limits, AGpuCapCountsWorkersOfAnEarlierSpec) {
   const std::string id = run_on("a", "cpus:8;mem:8192;gpus:4").at(0);
   owned.gpus = 0;
   replace(owned, "team");
-  EXPECT_THAT(refusal_of([&] { create(spec("q", 1, 1), "team"); }), HasSubstr("would have 5 GPUs"));
+  create(spec("q", 4, 1), "team");
+  EXPECT_THAT(launch_on("b", kFourGpus), IsEmpty());
   report(id, TaskState::kFinished);
-  EXPECT_TRUE(create(spec("q", 4, 1), "team"));
+  EXPECT_THAT(launch_on("b", kFourGpus), SizeIs(4));
 }
 
 TEST_F(Limits, OneTeamLeavesRoomForTheOthersAndTheOperator) {

@@ -15,7 +15,7 @@ TEST_F(Sharing, FirmWorkWaitsAtItsGuaranteeAndSaysSo) {
   EXPECT_EQ(why("firm").reason, "guarantee");
   EXPECT_THAT(why("firm").message, HasSubstr("holds 3 of its guarantee of 3"));
   EXPECT_EQ(account("fraud").used, 3000);
-  EXPECT_EQ(account("fraud").waiting.all, 2000);
+  EXPECT_EQ(account("fraud").waiting.gpus, 2000);
   EXPECT_THAT(start(spec("no-gpus", 2), "fraud", {"a"}), SizeIs(2));
   EXPECT_THAT(start(spec("unlisted", 2, 1), "ops", {"a"}), SizeIs(2));
 
@@ -201,7 +201,8 @@ TEST_F(Sharing, AHandOverOrAnOwnersNameIsNoWayRoundAGpuCap) {
   create(spec("mine", 2, 1), "lab");
   create(spec("theirs", 1, 1), "ops");
   EXPECT_THAT(refusal_of([&] { core_->hand_over_pool("mine", "ops", "lab"); }), HasSubstr("has a GPU cap"));
-  EXPECT_THAT(refusal_of([&] { core_->hand_over_pool("theirs", "lab", "ops"); }), HasSubstr("its cap is 2"));
+  core_->hand_over_pool("theirs", "lab", "ops");
+  EXPECT_THAT(launch_on("a", kFourGpus), SizeIs(2));
   EXPECT_THAT(refusal_of([&] { core_->create_pool(admit(spec("new", 1, 1), {}), "", "lab", "ops"); }),
               HasSubstr("has a GPU cap"));
 }

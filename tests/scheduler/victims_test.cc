@@ -58,7 +58,7 @@ class Victims : public TeamScenario {
     claimant_.priority = between(0, 2);
     claimant_.placement.gang = between(0, 2) == 0;
     if (between(0, 3) == 0) claimant_.placement.constraints = {{"@hostname", "UNIQUE"}};
-    const int guarantee = static_cast<int>(account("claimant").launched.firm / kUnit) +
+    const int guarantee = static_cast<int>(account("claimant").launched.firm_gpus / kUnit) +
                           *claimant_.count * *claimant_.gpus + between(0, 3);
     set_teams({{"claimant", {guarantee, between(0, 2) == 0 ? std::optional(guarantee) : std::nullopt}},
                {"ads", {between(0, 1) * between(0, 5)}},

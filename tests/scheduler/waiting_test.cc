@@ -74,10 +74,10 @@ TEST_F(Order, AStarvingWorkerEarmarksTheAgentNearestToHavingRoom) {
   show_capacity({{"far", kFourGpus, kSmall}, {"near", kFourGpus, kOneGpu}, {"little", kOneGpu, kSmall}});
   create(spec("impossible", 1, 8));
   create(spec("big", 1, 4));
-  const Duration waited = pass_until([&] { return core_->cluster().earmark.has_value(); });
+  const Duration waited = pass_until([&] { return !reserved(Purpose::kStarvation).empty(); });
   EXPECT_GE(waited, settings_.starvation_after);
   EXPECT_LE(waited, settings_.starvation_after + 5s);
-  EXPECT_EQ(core_->cluster().earmark->agent_id, "near");
+  EXPECT_THAT(reserved(Purpose::kStarvation), ElementsAre("big@near"));
 
   create(spec("later", 1, 1));
   EXPECT_THAT(launch_on("near", kOneGpu), IsEmpty());
@@ -89,7 +89,7 @@ TEST_F(Order, AStarvingWorkerEarmarksTheAgentNearestToHavingRoom) {
 
   EXPECT_EQ(worker(launch_on("near", kFourGpus).at(0)).pool, "big");
   pass(100ms);
-  EXPECT_FALSE(core_->cluster().earmark);
+  EXPECT_THAT(reserved(Purpose::kStarvation), IsEmpty());
 }
 
 TEST_F(Order, WithoutCapacityAnAgentThatIsTooSmallIsNotEarmarked) {
@@ -97,14 +97,14 @@ TEST_F(Order, WithoutCapacityAnAgentThatIsTooSmallIsNotEarmarked) {
   ASSERT_THAT(run_on("a", kFourGpus), SizeIs(1));
   create(spec("big", 1, 8));
   pass(settings_.starvation_after + 10s);
-  EXPECT_FALSE(core_->cluster().earmark);
+  EXPECT_THAT(reserved(Purpose::kStarvation), IsEmpty());
 }
 
 TEST_F(Order, AGangThatIsLargerThanTheClusterEarmarksNothing) {
   show_capacity({{"a", kLarge}});
   create(gang("g", 17));
   pass(settings_.starvation_after + 10s);
-  EXPECT_FALSE(core_->cluster().earmark);
+  EXPECT_THAT(reserved(Purpose::kStarvation), IsEmpty());
 }
 
 TEST_F(Gangs, GatherAndThenStartTogether) {
@@ -130,7 +130,8 @@ TEST_F(Gangs, HoldOffersForAFifthOfTheTimeAtMost) {
     ASSERT_LE(spell, settings_.gang_hold);
     ASSERT_LE(held, elapsed / 5 + settings_.gang_hold);
     for (const PoolView& view : core_->pools({}).items) {
-      if (view.gathering) gatherers.insert(view.record.spec->id);
+      if (find_reservation(core_->cluster().reservations, Purpose::kGang, view.record.spec->id) != nullptr)
+        gatherers.insert(view.record.spec->id);
     }
     pass(1s);
   }
@@ -155,7 +156,7 @@ TEST_F(Gangs, PauseLongerAfterEachFailure) {
   create(gang("g", 2));
   const auto gathers_again = [&] {
     offer("a", kSmall);
-    return core_->pool("g").gathering;
+    return find_reservation(core_->cluster().reservations, Purpose::kGang, "g") != nullptr;
   };
   ASSERT_TRUE(gathers_again());
   for (const Duration pause : {2min, 4min}) {

@@ -16,3 +16,6 @@ set_tests_properties(simulation_finds_a_write_that_skips_the_epoch PROPERTIES PA
 add_test(NAME simulation_finds_a_look_behind_a_run_that_has_begun COMMAND offergate_simulation --seeds 2000 --look-behind)
 set_tests_properties(simulation_finds_a_look_behind_a_run_that_has_begun PROPERTIES
   PASS_REGULAR_EXPRESSION "seed [0-9]+ fails.*whose transaction is gone")
+add_test(NAME simulation_finds_a_priority_across_teams COMMAND offergate_simulation --seeds 20 --mix-teams)
+set_tests_properties(simulation_finds_a_priority_across_teams PROPERTIES
+  PASS_REGULAR_EXPRESSION "seed [0-9]+ fails.*though its team holds less")

@@ -27,10 +27,34 @@ bool passes_filters(const PoolSpec& spec, const AgentInfo& agent) {
       [&](const auto& words) { return words[1] != "IS" || agent.attribute_text(words[0]) == words[2]; });
 }
 
+bool is_same_team(const SchedulerSettings& settings, const std::string& a, const std::string& b) {
+  return a == b || (!settings.teams.contains(a) && !settings.teams.contains(b));
+}
+
+bool may_be_kept_for_guarantees(const SchedulerSettings& settings, const PoolRecord& pool) {
+  return !pool.spec->preemptible && settings.placement.guaranteed_share > 0 &&
+         std::ranges::any_of(settings.teams, [&](const auto& entry) {
+           return entry.first != pool.owner && entry.second.guaranteed_gpus > 0;
+         });
+}
+
+bool may_wait_for_larger(const MemoryStore& store, const SchedulerSettings& settings, const PoolRecord& pool,
+                         Time now) {
+  if (!settings.teams.contains(pool.owner) || pool.spec->gpus.value_or(0) == 0) return false;
+  return std::ranges::any_of(waiting_pools(store, now), [&](const Waiting& other) {
+    const PoolSpec& spec = other.spec();
+    const int at_once = spec.placement.gang || !spec.application.empty() ? other.count : 1;
+    return other.pool != &pool && other.pool->owner == pool.owner && at_once * spec.gpus.value_or(0) > 1 &&
+           std::pair(spec.preemptible, -spec.priority) <=
+               std::pair(pool.spec->preemptible, -pool.spec->priority);
+  });
+}
+
 std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now, Time back_at) {
   for (const auto& [id, application] : store.applications) {
     if (contains(application.room.kept_agents, agent_id) &&
-        now < std::max(application.room.kept_since, back_at) + application.wanted().upgrade_timeout + 10s)
+        now < std::max(application.room.kept_since, back_at) + application.wanted().upgrade_timeout + 10s &&
+        now < std::max(application.room.left_at, back_at) + SchedulerSettings().upgrade_hold)
       return id;
   }
   return "";
@@ -52,11 +76,14 @@ void Fairness::note_event(const EventRecord& event) {
 
 void Fairness::note_claims(const Changes& changes) {
   claimed_.clear();
-  const bool has_new_claim =
-      std::any_of(changes.events.begin(), changes.events.end(),
-                  [](const EventRecord& event) { return event.type == "pool.claimed"; });
+  claimants_.clear();
+  for (const EventRecord& event : changes.events) {
+    if (event.type == "pool.claimed") claimants_.insert(event.pool);
+  }
+  const bool has_new_claim = !claimants_.empty();
   for (const auto& [id, pool] : store_.pools) {
     for (const Claim::Place& place : pool.claim.places) claimed_.insert(place.agent_id);
+    if (!pool.claim.places.empty()) claimants_.insert(id);
   }
   // A claim can be redeemed before it is ever stored.
   for (size_t i = 0; has_new_claim && i < changes.workers.size(); ++i) {
@@ -76,8 +103,22 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
                           (worker.launched_at == world_.now && is_active(worker.state));
     if (contends && store_.pools.at(worker.pool).spec->preemptible) borrowers.insert(worker.owner);
   }
+  const std::string& owner = store_.workers.at(launch.id()).owner;
+  // Another team's earmark goes by age alone, so it may keep only the younger of the two off.
+  if (std::ranges::any_of(all, [&](const Waiting& waiting) {
+        return !settings_.teams.empty() &&
+               world_.now - waiting.oldest->created_at >= settings_.starvation_after;
+      }))
+    return;
+  // It may have gathered part of this offer.
+  if (std::ranges::any_of(all, [&](const Waiting& waiting) {
+        return waiting.spec().placement.gang && !is_same_team(settings_, waiting.pool->owner, owner);
+      }))
+    return;
   std::erase_if(all, [&](const Waiting& waiting) {
     const PoolSpec& spec = waiting.spec();
+    const bool is_own = is_same_team(settings_, waiting.pool->owner, owner);
+    if (!is_own && (spec.preemptible || !launch.spec->preemptible)) return true;
     if (spec.preemptible != launch.spec->preemptible) return spec.preemptible;
     return spec.priority <= launch.spec->priority || (spec.preemptible && borrowers.size() > 1);
   });
@@ -94,7 +135,8 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
              holding.stock.places_for(spec) > 0;
     };
     if (!fits(left) || team_allows(store_, settings_, *waiting.pool) == 0 ||
-        has_stopping_victims(store_, spec.id))
+        has_stopping_victims(store_, spec.id) || may_be_kept_for_guarantees(settings_, *waiting.pool) ||
+        may_wait_for_larger(store_, settings_, *waiting.pool, world_.now))
       continue;
     const bool is_unique = std::any_of(spec.placement.constraints.begin(), spec.placement.constraints.end(),
                                        [](const auto& words) { return words[1] == "UNIQUE"; });
@@ -112,6 +154,45 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
         "{} took room on {} that pool {} of higher priority could have used", launch.id(), left.agent->id,
         spec.id);
   }
+}
+
+// `left` is what it leaves of the offers.
+void Fairness::check_kept_room(const TaskLaunch& launch, const std::string& agent_id,
+                               const Stock& left) const {
+  const std::string& application = launch.spec->application;
+  const auto is_own = [&](const std::string& pool) {
+    return pool == launch.spec->id || (!application.empty() && store_.pools.contains(pool) &&
+                                       store_.pools.at(pool).spec->application == application);
+  };
+  const std::string keeper = keeper_of(store_, agent_id, world_.now);
+  if (std::ranges::any_of(claimants_, is_own) ||
+      (!application.empty() && contains(store_.applications.at(application).room.kept_agents, agent_id)))
+    return;
+  Stock kept;
+  for (const PoolRecord* pool : claimants_of(store_, agent_id)) {
+    if (pool->claim.until > world_.now)
+      kept.add(
+          {.cpus = to_milli(pool->spec->cpus.value_or(1)), .gpus = pool->spec->gpus.value_or(0) * kUnit});
+  }
+  // A guarantee passes the room of an application that borrows, or whose team has since used its guarantee
+  // up.
+  const Team* team = find_team(settings_.teams, store_.workers.at(launch.id()).owner);
+  if (!keeper.empty() && (team == nullptr || team->guaranteed_gpus == 0)) {
+    const Room& room = store_.applications.at(keeper).room;
+    const Room::Size& size = room.kept_sizes.at(
+        static_cast<size_t>(std::ranges::find(room.kept_agents, agent_id) - room.kept_agents.begin()));
+    Stock own{.cpus = size.cpus, .gpus = size.gpus};
+    for (const auto& [id, worker] : store_.workers) {
+      if (worker.agent && worker.agent->id == agent_id && is_active(worker.state) &&
+          store_.pools.at(worker.pool).spec->application == keeper)
+        own.remove({.cpus = worker.cpus, .gpus = worker.gpus});
+    }
+    kept.add({.cpus = std::max<Milli>(0, own.cpus), .gpus = std::max<Milli>(0, own.gpus)});
+  }
+  if (kept.cpus > 0) world_.note("launch beside kept room", launch.id());
+  require(left.cpus + left.reserved_cpus >= kept.cpus &&
+              (launch.spec->gpus.value_or(0) == 0 || left.gpus >= kept.gpus),
+          "{} took room that was kept on {}", launch.id(), agent_id);
 }
 
 void Fairness::check_gang(const TaskLaunch& launch) const {
@@ -141,11 +222,13 @@ void Fairness::check_accept(const call::Accept& accept, Holding used,
     return std::pair(a->spec->preemptible, -a->spec->priority) <
            std::pair(b->spec->preemptible, -b->spec->priority);
   });
+  const bool was_claimed = claimed_.contains(used.agent->id);
   for (const TaskLaunch* launch : launches) {
-    const std::string keeper = keeper_of(store_, used.agent->id, world_.now);
-    const bool was_claimed = claimed_.contains(used.agent->id);
-    require(keeper.empty() || keeper == launch->spec->application || was_claimed,
-            "{} took the room of application {}", launch->id(), keeper);
+    Stock left = used.stock;
+    left.remove(Stock::of(launch->resources));
+    check_kept_room(*launch, used.agent->id, left);
+  }
+  for (const TaskLaunch* launch : launches) {
     if (keeper_of(store_, used.agent->id, world_.now, world_.subscribed_at).empty() && !was_claimed)
       check_priority(*launch, used, offered);
     used.stock.remove(Stock::of(launch->resources));

@@ -26,7 +26,14 @@ struct Waiting {
 // Those that do not back off.
 std::vector<Waiting> waiting_pools(const MemoryStore& store, Time now);
 bool passes_filters(const PoolSpec& spec, const AgentInfo& agent);
-// The application that the agent is kept for, or "".
+// Whether priority orders the work of these two owners.
+bool is_same_team(const SchedulerSettings& settings, const std::string& a, const std::string& b);
+// Whether other teams' guarantees may keep it off agents with GPUs. hostile_run.cc checks that they do.
+bool may_be_kept_for_guarantees(const SchedulerSettings& settings, const PoolRecord& pool);
+// Whether an earlier and larger request of its team may keep the team's allowance from it.
+bool may_wait_for_larger(const MemoryStore& store, const SchedulerSettings& settings, const PoolRecord& pool,
+                         Time now);
+// The application that room on the agent is kept for, or "".
 // An outage does not use the time up, so with `back_at`, the end of the last one, it tells who may still keep
 // it.
 std::string keeper_of(const MemoryStore& store, const std::string& agent_id, Time now, Time back_at = {});
@@ -59,6 +66,7 @@ class Fairness {
  private:
   void check_priority(const TaskLaunch& launch, const Holding& left,
                       const std::vector<Holding>& offered) const;
+  void check_kept_room(const TaskLaunch& launch, const std::string& agent_id, const Stock& left) const;
   void check_gang(const TaskLaunch& launch) const;
 
   World& world_;
@@ -66,6 +74,7 @@ class Fairness {
   const MemoryStore& store_;
   std::map<std::string, Time> avoids_until_;  // By pool.
   std::set<std::string> claimed_;             // Agents, in the round that is being checked.
+  std::set<std::string> claimants_;           // Likewise for pools.
   bool has_quota_ = false;
 };
 

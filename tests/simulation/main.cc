@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "hostile_run.h"
 #include "offergate/base/text.h"
 #include "run.h"
 
@@ -17,13 +18,17 @@ struct Options {
   bool tracing = false;
   bool skips_epoch = false;
   bool looks_behind = false;
+  bool mixes_teams = false;
+  bool is_hostile = false;
 };
 
 std::optional<Options> read_options(std::span<char*> arguments) {
   Options options;
   const std::map<std::string_view, bool*> flags{{"--trace", &options.tracing},
                                                 {"--skip-epoch", &options.skips_epoch},
-                                                {"--look-behind", &options.looks_behind}};
+                                                {"--look-behind", &options.looks_behind},
+                                                {"--hostile", &options.is_hostile},
+                                                {"--mix-teams", &options.mixes_teams}};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string_view name = arguments[i];
     if (const auto flag = flags.find(name); flag != flags.end()) {
@@ -44,7 +49,7 @@ int main(int argc, char** argv) {
   if (!options) {
     fmt::print(stderr,
                "usage: offergate_simulation [--seeds N] [--first SEED] [--trace] [--skip-epoch] "
-               "[--look-behind], with "
+               "[--look-behind] [--mix-teams] [--hostile], with "
                "numbers from 1\n");
     return 2;
   }
@@ -54,8 +59,9 @@ int main(int argc, char** argv) {
     World world(seed, tally, options->tracing);
     world.skips_epoch = options->skips_epoch;
     world.looks_behind = options->looks_behind;
+    world.mixes_teams = options->mixes_teams;
     try {
-      run_seed(world);
+      options->is_hostile || world.mixes_teams || seed % 10 == 0 ? run_hostile_seed(world) : run_seed(world);
     } catch (const std::exception& error) {
       fmt::print("seed {0} fails at {1:.3f} s: {2}\nreplay it with --first {0} --seeds 1 --trace\n", seed,
                  to_seconds(world.now - World::kStart), error.what());

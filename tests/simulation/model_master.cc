@@ -26,6 +26,16 @@ ModelMaster::ModelMaster(World& world)
   for (int host = world.between(2, 6); host > 0; --host) add_agent(fmt::format("host-{}", host));
 }
 
+ModelMaster::ModelMaster(World& world, const std::vector<Stock>& sizes)
+    : world_(world), hides_capacity_(false), percent_offered_(100), percent_dying_slowly_(0), cpu_quota_(0) {
+  for (const Stock& size : sizes) {
+    AgentInfo info{.id = fmt::format("S{}", agents_.size()),
+                   .hostname = fmt::format("host-{}", agents_.size())};
+    info.attributes["gpu_model"] = Value::of_text(size.gpus > 0 ? "T4" : "none");
+    agents_.push_back({std::make_shared<const AgentInfo>(std::move(info)), size, size});
+  }
+}
+
 void ModelMaster::add_agent(const std::string& hostname) {
   AgentInfo info{.id = fmt::format("S{}", agents_.size()), .hostname = hostname};
   info.attributes["gpu_model"] = Value::of_text(world_.chance(50) ? "T4" : "A10");

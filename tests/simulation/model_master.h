@@ -51,6 +51,8 @@ class ModelMaster {
   };
 
   explicit ModelMaster(World& world);
+  // With agents of these sizes, no quota, and nothing hidden.
+  ModelMaster(World& world, const std::vector<Stock>& sizes);
 
   // False, after an ERROR, for a framework that was removed.
   bool subscribe(const std::string& framework_id);

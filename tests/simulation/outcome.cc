@@ -21,15 +21,16 @@ bool Outcome::has_room(const PoolView& pool) const {
   for (const ModelMaster::Agent& agent : master_.agents()) {
     const AgentInfo& info = *agent.info;
     if (agent.presence != ModelMaster::Presence::kUp || store_.is_closed(info.hostname) ||
-        contains(pool.avoided, info.id) || !claimants_of(store_, info.id).empty() ||
+        contains(pool.work.value().avoided, info.id) || !claimants_of(store_, info.id).empty() ||
         !contains({"", spec.application}, keeper_of(store_, info.id, world_.now, world_.subscribed_at)))
       continue;
+    if (agent.total.gpus > 0 && may_be_kept_for_guarantees(settings_, pool.record)) continue;
     int64_t here = agent.unused.open_to(spec.role).places_for(pool.blueprint->sizing.request);
     for (const std::vector<std::string>& constraint : spec.placement.constraints) {
       const auto is_here = [&](const auto& peer) { return peer->hostname == info.hostname; };
-      const bool allowed = constraint[1] == "UNIQUE"
-                               ? std::none_of(pool.peers.begin(), pool.peers.end(), is_here)
-                               : info.attribute_text(constraint[0]) == constraint[2];
+      const bool allowed = constraint[1] == "UNIQUE" ? std::none_of(pool.work.value().peers.begin(),
+                                                                    pool.work.value().peers.end(), is_here)
+                                                     : info.attribute_text(constraint[0]) == constraint[2];
       if (constraint[1] == "UNIQUE") here = std::min<int64_t>(here, 1);
       if (!allowed) here = 0;
     }
@@ -45,12 +46,14 @@ bool Outcome::is_behind_starving_work(const std::string& pool) const {
   const std::vector<Waiting> all = waiting_pools(store_, world_.now);
   const auto own =
       std::find_if(all.begin(), all.end(), [&](const Waiting& waiting) { return waiting.spec().id == pool; });
+  if (may_wait_for_larger(store_, settings_, *own->pool, world_.now)) return true;
   return std::any_of(all.begin(), all.end(), [&](const Waiting& other) {
     const auto could_hold = [&](const ModelMaster::Agent& agent) {
       return passes_filters(other.spec(), *agent.info) &&
              agent.total.open_to(other.spec().role).places_for(other.spec()) > 0;
     };
-    return other.outranks(*own) && world_.now - other.oldest->created_at >= settings_.starvation_after &&
+    return (other.outranks(*own) || !is_same_team(settings_, other.pool->owner, own->pool->owner)) &&
+           world_.now - other.oldest->created_at >= settings_.starvation_after &&
            std::any_of(master_.agents().begin(), master_.agents().end(), could_hold);
   });
 }

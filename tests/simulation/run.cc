@@ -32,6 +32,7 @@ SchedulerSettings invent_settings(World& world) {
     if (world.chance(30)) team.max_gpus = team.guaranteed_gpus + world.between(0, 4);
   }
   settings.preemption_grace = 20s;
+  if (world.chance(50)) settings.placement.guaranteed_share = 0;
   return settings;
 }
 

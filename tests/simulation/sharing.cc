@@ -48,7 +48,7 @@ bool hides_reservations(const ModelMaster& master) {
 
 int64_t team_allows(const MemoryStore& store, const SchedulerSettings& settings, const PoolRecord& pool) {
   const Team* team = find_team(settings.teams, pool.owner);
-  if (team == nullptr || gpus_of(pool) == 0) return INT32_MAX;
+  if ((team == nullptr && pool.owner != kCappedOwner) || gpus_of(pool) == 0) return INT32_MAX;
   auto [firm, all] = launched_by(store, pool.owner);
   for (const auto& [id, other] : store.pools) {
     const Milli claimed =
@@ -56,6 +56,8 @@ int64_t team_allows(const MemoryStore& store, const SchedulerSettings& settings,
     firm += other.spec->preemptible ? 0 : claimed;
     all += claimed;
   }
+  if (team == nullptr)
+    return std::max<Milli>(0, settings.gpu_caps.at(kCappedOwner) * kUnit - all) / gpus_of(pool);
   Milli left = team->max_gpus.value_or(1000) * kUnit - all;
   if (!pool.spec->preemptible) left = std::min(left, team->guaranteed_gpus * kUnit - firm);
   return std::max<Milli>(0, left) / gpus_of(pool);
@@ -186,17 +188,6 @@ void Sharing::check_claim(const PoolRecord& pool) const {
 }
 
 void Sharing::check_launch(const WorkerRecord& worker) const {
-  const std::string& application = store_.pools.at(worker.pool).spec->application;
-  const std::vector<const PoolRecord*> claimants = claimants_of(store_, worker.agent->id);
-  const auto is_own = [&](const PoolRecord* pool) {
-    return pool->spec->id == worker.pool || (!application.empty() && pool->spec->application == application);
-  };
-  // It may just have redeemed a claim of its own beside theirs.
-  require(claimants.empty() || std::any_of(claimants.begin(), claimants.end(), is_own) ||
-              contains(claimed_before_, worker.pool) || contains(claimants_, worker.pool) ||
-              (!application.empty() &&
-               keeper_of(store_, worker.agent->id, world_.now, world_.subscribed_at) == application),
-          "{} took room that was claimed", worker.id);
   const Team* team = find_team(settings_.teams, worker.owner);
   if (team == nullptr || worker.gpus == 0) return;
   const auto [firm, all] = launched_by(store_, worker.owner);
@@ -229,6 +220,7 @@ std::string Sharing::unsettled() const {
     if (spec.preemptible || spec.placement.gang || !spec.placement.constraints.empty() ||
         !spec.application.empty() || spec.gpus == 0 || !settings_.teams.contains(waiting.pool->owner) ||
         team_allows(store_, settings_, *waiting.pool) == 0 ||
+        may_be_kept_for_guarantees(settings_, *waiting.pool) ||
         waiting.pool->failed_claims >= settings_.preemption_tries ||
         master_.quota_left(spec.role) < to_milli(*spec.cpus))
       continue;

@@ -61,6 +61,7 @@ class World {
   // Planted bugs, which the checks must find.
   bool skips_epoch = false;
   bool looks_behind = false;  // A JobManager takes a later checkpoint than the last run began from.
+  bool mixes_teams = false;   // The core takes all teams for one, so priority crosses them.
   const bool tracing;
 
  private:

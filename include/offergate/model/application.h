@@ -177,11 +177,27 @@ struct Interruption {
 
 // What it needs of the cluster to start again.
 struct Room {
+  struct Size {
+    int64_t cpus = 0;  // These four are in thousandths.
+    int64_t mem = 0;
+    int64_t disk = 0;
+    int64_t gpus = 0;
+    int ports = 0;
+    bool operator==(const Size&) const = default;
+  };
+
   bool is_held = false;                  // The job of this run has had all its workers.
   std::vector<std::string> kept_agents;  // Sorted. Where it ran, while it starts again.
-  Time kept_since;
+  std::vector<Size> kept_sizes;          // What it had on each. Earlier formats did not store them.
+  Time left_at;
+  Time kept_since;       // That, or the beginning of a later trial.
   int taskmanagers = 0;  // How many its job had.
   bool taskmanagers_due = false;
+
+  void keep_nothing() {
+    kept_agents.clear();
+    kept_sizes.clear();
+  }
   bool operator==(const Room&) const = default;
 };
 

@@ -155,8 +155,12 @@ struct WorkerRecord {
   Duration grace{};              // From SIGTERM to SIGKILL, as it was launched.
   Time owned_since;              // Set when it was handed to its owner after its launch.
   bool has_cluster_key = false;  // Its Flink talks TLS under a key that the gateway has made.
+  Milli disk = 0;                // Not stored. After a restart it is that of its pool.
 
-  void set_size(const Amounts& size) { std::tie(cpus, mem, gpus) = std::tie(size.cpus, size.mem, size.gpus); }
+  Amounts size() const { return {cpus, mem, disk, gpus}; }
+  void set_size(const Amounts& to) {
+    std::tie(cpus, mem, disk, gpus) = std::tie(to.cpus, to.mem, to.disk, to.gpus);
+  }
   bool has_run() const {
     return ready_at != Time() || health == Health::kFailing || state == WorkerState::kRunning;
   }

@@ -22,7 +22,7 @@ struct Candidate {
   Milli gpus = 0;
   int64_t work_lost = 0;
   bool is_group = false;      // It may go whole as long as a part of it is borrowed.
-  bool is_outranked = false;  // By the claimant, in its own team. It may go without borrowing.
+  bool is_outranked = false;  // It may go without borrowing GPUs, as a last resort.
 };
 
 // Something other than a node's room that the waiting workers need, such as a team's most GPUs.

@@ -26,6 +26,7 @@ enum class Test {
   kEarmark,
   kReserved,
   kHeld,
+  kGuarantees,
   // It lacks room.
   kGpus,
   kCpus,

@@ -32,17 +32,27 @@ struct Shortfall {
   int agents_with_room = 0;
 };
 
+// The demands that got their whole turn.
+struct Served {
+  size_t prefix = 0;        // All before this one,
+  std::vector<bool> later;  // and these, by index, where shares took turns.
+
+  bool has(size_t demand) const { return demand < prefix || (demand < later.size() && later[demand]); }
+};
+
 struct Match {
   std::vector<Placement> placements;
   std::vector<Shortfall> waiting;
   std::vector<Placement> kept;     // Offers that a patient worker falls back on, or that a gang has gathered.
   std::vector<Placement> awaited;  // The better agents that patient workers wait for.
-  size_t served = 0;               // The demands from this one on did not get their whole turn.
+  Served served;
 };
 
-// What one owner borrows. Below its guarantee that is negative.
+// What one team holds, of firm work, or one owner of preemptible work. Below its guarantee `gpus` is
+// negative.
 struct Share {
-  Milli borrowed = 0;
+  Milli gpus = 0;
+  Milli cpus = 0;
   double weight = 1;
 };
 
@@ -51,8 +61,9 @@ struct MatchOptions {
   // The match ends early once it has done this much. A gang is never cut short.
   int64_t most_placements = INT64_MAX;
   int64_t most_steps = INT64_MAX;  // A step is about one test of one node.
-  // With these, preemptible demands take turns: each worker goes to the owner that borrows least for its
-  // weight. One that is not yet `served` may then have placements.
+  // With these, demands take turns by share, the firm ones first. The next worker is that of the share that
+  // holds least for its weight, and each share has an equal part of the steps. A demand that is not yet
+  // `served` may then have placements.
   std::span<const Share> shares;
 };
 

@@ -32,6 +32,13 @@ using Resources = std::vector<Resource>;
 struct Request {
   Amounts scalars;
   std::vector<int> ports;  // One entry for each port: its number, or 0 for any.
+
+  Request times(int workers) const {
+    Request all{scalars.times(workers)};
+    for (int worker = 0; worker < workers; ++worker)
+      all.ports.insert(all.ports.end(), ports.begin(), ports.end());
+    return all;
+  }
   bool operator==(const Request&) const = default;
 };
 

@@ -39,6 +39,7 @@ struct Amounts {
 
   Amounts& operator+=(const Amounts& other) { return add_times(other, 1); }
   Amounts& operator-=(const Amounts& other) { return add_times(other, -1); }
+  Amounts times(Milli factor) const { return Amounts().add_times(*this, factor); }
   bool operator==(const Amounts&) const = default;
 
  private:

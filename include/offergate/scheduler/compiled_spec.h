@@ -19,13 +19,15 @@ struct CompiledSpec {
   int64_t bytes = 0;         // Roughly what it takes to keep.
 
   Milli gpus() const { return sizing.request.scalars.gpus; }
-  Rank rank(uint64_t serial) const { return {spec->priority, serial, spec->preemptible}; }
+  Rank rank(uint64_t serial, uint32_t team) const {
+    return {spec->priority, serial, spec->preemptible, false, team};
+  }
   // What a launch counts for against kLaunchBudget. An ordinary one counts for nothing.
   int64_t launch_weight() const { return std::max<int64_t>(0, launch_bytes - (int64_t{8} << 10)); }
 };
 using CompiledSpecPtr = std::shared_ptr<const CompiledSpec>;
 
-// The weight of all launches that may be under way at once.
+// The weight of one owner's launches that may be under way at once.
 constexpr int64_t kLaunchBudget = 32 * kMiB;
 
 // Refuses sizes and constraints that make no sense, whatever the operator's limits are.

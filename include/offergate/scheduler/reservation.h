@@ -15,15 +15,18 @@ enum class Purpose { kPatience, kGang, kStarvation, kUpgrade, kClaim };
 // How the reservations of one purpose behave.
 struct ReservationTerms {
   std::string_view name;
-  bool binds_same_priority = false;             // Younger work stays off too, and not only lower priority.
+  Keep::Kind kind = Keep::Kind::kBrief;
   Duration SchedulerSettings::*hold = nullptr;  // How long its agents' offers are held. Null for not at all.
-  bool one_at_a_time = false;                   // Then every pool rests after it, and not only its own.
-  int rest_factor = 0;     // A rest is this many times as long as the reservation lasted,
-  int most_doublings = 0;  // and doubles with each one in a row that runs out.
-  std::string_view event;  // Logged when one is made, with `news` after the host name.
+  bool one_at_a_time = false;  // Then all pools of its team rest after it, and not only its own.
+  int rest_factor = 0;         // A rest is this many times as long as the reservation lasted,
+  int most_doublings = 0;      // and doubles with each one in a row that runs out.
+  std::string_view event;      // Logged when one is made, with `news` after the host name.
   std::string_view news;
+
+  // Younger work stays off too, and not only lower priority.
+  constexpr bool binds_same_priority() const { return kind == Keep::Kind::kEarmark; }
   // It binds all other work, and follows the stored record of its application or pool, not the queue.
-  bool is_exclusive = false;
+  constexpr bool is_exclusive() const { return kind >= Keep::Kind::kRestart; }
 };
 
 inline constexpr std::array kReservationTerms{
@@ -35,17 +38,18 @@ inline constexpr std::array kReservationTerms{
                      .rest_factor = 4,
                      .most_doublings = 3},
     ReservationTerms{.name = "starvation",
-                     .binds_same_priority = true,
+                     .kind = Keep::Kind::kEarmark,
                      .rest_factor = 1,
                      .event = "agent.earmarked",
                      .news = "is kept for work that has waited too long"},
-    ReservationTerms{.name = "upgrade", .hold = &SchedulerSettings::hold, .is_exclusive = true},
-    ReservationTerms{.name = "preemption", .hold = &SchedulerSettings::gang_hold, .is_exclusive = true}};
+    ReservationTerms{.name = "upgrade", .kind = Keep::Kind::kRestart, .hold = &SchedulerSettings::hold},
+    ReservationTerms{
+        .name = "preemption", .kind = Keep::Kind::kClaim, .hold = &SchedulerSettings::gang_hold}};
 constexpr const ReservationTerms& terms_of(Purpose purpose) {
   return kReservationTerms.at(static_cast<size_t>(purpose));
 }
 
-// Agents that are kept for one pool's waiting workers or for an application, until a deadline. It binds only
+// Room that is kept for one pool's waiting workers or for an application, until a deadline. It binds only
 // this gateway's work.
 struct Reservation {
   std::string pool;
@@ -58,10 +62,13 @@ struct Reservation {
   // For a claim: its pool's spec, and how many workers it has a place for on each agent.
   CompiledSpecPtr claimant;
   std::vector<int> places;
-  bool is_guaranteed = false;  // It is for a listed team's firm work with GPUs.
+  // What it keeps on each agent. One that lasts only seconds has none, and keeps its agents whole.
+  std::vector<Request> amounts;
+  std::string holder;  // Of an exclusive one.
+  bool yields_to_guarantee = false;
 
   // Work that ranks after this stays off the agents.
-  Rank binding() const { return terms_of(purpose).binds_same_priority ? rank : rank.last_alike(); }
+  Rank binding() const { return terms_of(purpose).binds_same_priority() ? rank : rank.last_alike(); }
 };
 using Reservations = std::map<std::pair<Purpose, std::string>, Reservation>;  // By purpose and pool.
 
@@ -72,6 +79,12 @@ inline const Reservation* find_reservation(const Reservations& all, Purpose purp
   const auto found = all.find({purpose, pool});
   return found == all.end() ? nullptr : &found->second;
 }
+
+// When an earmark of that team ran out on an agent.
+struct LettingGo {
+  Time time;
+  uint32_t team = 0;
+};
 
 // A time in which a pool gets no new reservation of one purpose.
 struct Rest {

@@ -23,6 +23,7 @@ struct SchedulerSettings {
   Duration idle_hold = 0s;
   Duration patience = 5s;
   Duration starvation_after = 5min;
+  Duration upgrade_hold = 15min;
 
   Duration backoff_initial = 1s;
   Duration backoff_max = 5min;

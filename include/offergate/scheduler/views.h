@@ -10,6 +10,7 @@
 #include "offergate/model/protocol.h"
 #include "offergate/model/records.h"
 #include "offergate/placement/demand_history.h"
+#include "offergate/scheduler/allowances.h"
 #include "offergate/scheduler/blueprint.h"
 #include "offergate/scheduler/reservation.h"
 #include "offergate/scheduler/tenancy.h"
@@ -49,82 +50,6 @@ struct AgentRow {
   bool is_withdrawn() const { return block == Block::kDeactivated || block == Block::kDrained; }
 };
 
-// GPUs, with the part that is firm, which is to say not preemptible.
-struct Gpus {
-  Milli all = 0;
-  Milli firm = 0;
-
-  void add(Milli gpus, bool preemptible) {
-    all += gpus;
-    firm += preemptible ? 0 : gpus;
-  }
-  bool operator==(const Gpus&) const = default;
-};
-
-// The GPUs of one owner's workers.
-struct Account {
-  Milli used = 0;  // Launched, and not yet ended.
-  Gpus launched;   // The same without those that are moving.
-  Gpus waiting;
-  Gpus claimed;  // Of the waiting ones, those that have a place promised.
-
-  Milli borrowed_by(const Team& team) const {
-    return std::max<Milli>(0, used - team.guaranteed_gpus * kUnit);
-  }
-  bool operator==(const Account&) const = default;
-};
-
-struct Work;
-
-// What may still be launched, whatever room there is.
-struct Allowances {
-  std::map<std::string, Milli> gpus_by_owner;  // Has the owners with a cap.
-  int64_t launch_weight = kLaunchBudget;
-  std::shared_ptr<const Teams> teams = std::make_shared<const Teams>();
-  std::map<std::string, Account, std::less<>> accounts;  // Has the owners that hold or want GPUs.
-
-  void note_launches(const Work& work, int workers);
-  Account account_of(std::string_view owner) const {
-    const auto found = accounts.find(owner);
-    return found == accounts.end() ? Account{} : found->second;
-  }
-  // For more work of that kind. A team's preemptible work takes nothing from its firm work.
-  Milli guarantee_left(std::string_view owner, bool preemptible) const {
-    const Team* team = find_team(*teams, owner);
-    const Account account = account_of(owner);
-    const auto part = preemptible ? &Gpus::all : &Gpus::firm;
-    return (team == nullptr ? 0 : team->guaranteed_gpus * kUnit) - account.launched.*part -
-           account.claimed.*part;
-  }
-};
-
-// The waiting workers of one pool.
-struct Work {
-  CompiledSpecPtr compiled;
-  Rank rank;
-  int count = 0;
-  std::string owner;
-  Time waiting_since;
-  std::vector<std::shared_ptr<const AgentInfo>> peers;  // Set when the rules need them.
-  std::vector<std::string> avoided;
-  std::shared_ptr<const FilterVerdicts> verdicts;
-  bool is_explained = true;
-  int claimed = 0;  // How many of the workers have a place promised.
-  bool may_claim = true;
-  Milli application_lacks = 0;  // The GPUs that its application needs before its job can run.
-
-  const std::string& pool() const { return compiled->spec->id; }
-  const Request& request() const { return compiled->sizing.request; }
-  // A gang or a job that gets only some of its workers does nothing with them.
-  bool needs_all() const { return compiled->rules.gang || !compiled->spec->application.empty(); }
-};
-
-// The agent of a reservation for starving work.
-struct Earmark {
-  std::string agent_id;
-  std::string pool;
-};
-
 enum class LinkState { kConnecting, kSubscribed, kRemoved, kSuperseded };
 
 struct LinkView {
@@ -141,7 +66,6 @@ struct ClusterView {
   std::shared_ptr<const std::vector<AgentRow>> agents;  // Sorted by id.
   bool is_capacity = false;                             // Otherwise it is what was offered to us.
   Time refreshed_at;
-  std::optional<Earmark> earmark;                  // That of the highest rank.
   std::map<std::string, Time> last_offer_by_role;  // Has every subscribed role.
   LinkView link;
   Time now;
@@ -189,6 +113,9 @@ struct LaunchingSpecs {
   std::string salt;  // As in a LaunchTarget.
 };
 
+// What keeps a pool with pending workers out of the launch queue.
+enum class Hindrance { kInvalid, kBackoff, kVictimsStopping, kLastRunStopping };
+
 struct PoolView {
   PoolRecord record;
   CompiledSpecPtr blueprint;
@@ -199,21 +126,16 @@ struct PoolView {
   bool finished = false;  // All of its workers are done, and are known to have ended cleanly.
   // These are set while workers wait.
   Time waiting_since;
-  Time patient_until;
-  bool gathering = false;
-  bool yields_earmark = false;
-  std::vector<std::shared_ptr<const AgentInfo>> peers;
-  std::vector<std::string> avoided;
+  std::optional<Work> work;
+  std::optional<Hindrance> hindrance;
 
   int ready = 0;
   std::string why_not_ready;                      // Of the oldest worker that runs and is not ready.
   std::shared_ptr<const WorkerView> last_failed;  // Null once that worker is forgotten.
-  Rank rank;                                      // Both are set while workers wait.
-  std::shared_ptr<const FilterVerdicts> verdicts;
-  bool awaits_victims = false;    // Its own pre-empted workers are still stopping.
   bool finds_no_victims = false;  // It is within its guarantee, and the last search found no set.
   bool may_claim_again = true;
-  int claim_awaits = 0;  // Workers that have yet to end for its claim.
+  Time wasted_evictions_until;  // It stops nobody before this, as its workers keep failing.
+  int claim_awaits = 0;         // Workers that have yet to end for its claim.
 };
 
 enum class Phase { kStarting, kRunning, kUpgrading, kSuspended, kFinished, kFailed };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "offergate/resources/amounts.h"
 #include "offergate/spec/application_spec.h"
 
 namespace offergate {
@@ -21,6 +22,9 @@ struct Team {
   std::optional<std::vector<std::string>> host_paths;
   std::vector<std::string> files;        // Of those that the gateway serves.
   std::vector<std::string> state_roots;  // URIs. With none, it may use any folder that is not another team's.
+  std::optional<Milli> max_cpus;
+  std::optional<Milli> max_memory;  // In MiB.
+  bool is_listed = true;            // False for one that only has a token, and so has none of the above.
 
   void fill_defaults(WorkerSpec& spec) const;
   bool operator==(const Team&) const = default;
@@ -50,10 +54,16 @@ class TeamRules {
   bool needs_own_user_;
 };
 
+// Its number in a Rank.
+inline uint32_t number_of_team(const Teams& teams, std::string_view owner) {
+  const auto found = teams.find(owner);
+  return found == teams.end() ? 0 : static_cast<uint32_t>(std::distance(teams.begin(), found)) + 1;
+}
+
 // Null for an owner that is not listed.
 inline const Team* find_team(const Teams& teams, std::string_view owner) {
   const auto found = teams.find(owner);
-  return found == teams.end() ? nullptr : &found->second;
+  return found == teams.end() || !found->second.is_listed ? nullptr : &found->second;
 }
 
 }  // namespace offergate

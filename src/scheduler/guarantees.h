@@ -1,0 +1,14 @@
+#pragma once
+
+#include "state.h"
+
+// What the teams' unused guarantees and their large requests take from the allowances.
+namespace offergate {
+
+// In guarantees.cc.
+Allowances allowances_of(const State& state);
+
+// In next_in_line.cc. True when a team has another than before.
+bool choose_next_in_line(State& state);
+
+}  // namespace offergate
