@@ -39,7 +39,7 @@ CheapestRoom::CheapestRoom(Vacancy& vacancy, int64_t& steps, int64_t most_steps)
 
 // The most of its GPUs that could be had, beside those of the tenants before it.
 Milli CheapestRoom::take_from_spare(const Candidate& tenant) {
-  if (tenant.is_group || tenant.is_outranked) return tenant.gpus;
+  if (tenant.goes_whole || tenant.is_outranked) return tenant.gpus;
   auto team = std::find_if(spare_.begin(), spare_.end(),
                            [&](const auto& entry) { return entry.first == tenant.team; });
   if (team == spare_.end())

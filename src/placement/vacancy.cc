@@ -69,9 +69,9 @@ void Vacancy::stop(size_t candidate, int times) {
   loss.gpus += times * victim.gpus;
   if (victim.is_outranked) {
     loss.outranked += times * victim.gpus;
-  } else if (victim.is_group && times > 0) {
+  } else if (victim.goes_whole && times > 0) {
     loss.groups.push_back(victim.gpus);
-  } else if (victim.is_group) {
+  } else if (victim.goes_whole) {
     loss.groups.erase(std::find(loss.groups.begin(), loss.groups.end(), victim.gpus));
   }
 }

@@ -25,6 +25,8 @@ void ApplicationChange::set_pool_specs() {
 }
 
 void ApplicationChange::deploy() {
+  // What it has borrowed does not become firm by being kept.
+  if (next.deployed().preemptible && !next.wanted().preemptible) next.room.keep_nothing();
   set_pool_specs();
   Versions& versions = next.versions;
   if (is_fresh_start(next) && !next.lineage.request) ask_for("");

@@ -66,7 +66,7 @@ void ClaimBoard::place_tenants() {
   candidates_.reserve(tenancy_.units.size());
   for (const Tenancy::Unit& unit : tenancy_.units) {
     const Tenancy::Lease& lease = tenancy_.leases[unit.lease];
-    Candidate candidate{.team = team_of(lease.owner), .priority = lease.priority, .is_group = lease.is_group};
+    Candidate candidate{.team = team_of(lease.owner), .priority = lease.priority};
     const size_t first = footprints_.size();
     for (const Tenancy::Tenant& tenant : tenancy_.tenants_of(unit)) {
       const Milli gpus = tenant.size.scalars.gpus;
@@ -82,6 +82,7 @@ void ClaimBoard::place_tenants() {
       }
     }
     candidate.footprints = std::span(footprints_).subspan(first);
+    candidate.goes_whole = lease.is_group || candidate.gpus > kUnit;
     candidates_.push_back(candidate);
   }
 }
@@ -111,11 +112,7 @@ void ClaimBoard::count_claims() {
     for (size_t i = 0; i < reservation.places.size(); ++i) {
       const Request& size = reservation.claimant->sizing.request;
       const std::optional<size_t> node = snapshot_.agents.find(reservation.agents[i]);
-      for (int worker = 0; node && worker < reservation.places[i]; ++worker) {
-        take(*node, size);
-        if (ledger_ && !reservation.rank.preemptible)
-          ledger_->take(nodes_[*node].slot, size, reservation.rank.team);
-      }
+      for (int worker = 0; node && worker < reservation.places[i]; ++worker) take(*node, size);
     }
   }
 }
@@ -222,17 +219,25 @@ size_t ClaimBoard::within_guarantees(const Work& work, std::span<const size_t> p
   return count;
 }
 
-// A guarantee covers only the slices of its GPUs, so a worker that takes more borrows the rest. Lets those go
-// for that rest alone, and says whether there is one.
-bool ClaimBoard::offer_excess(const Work& work, std::span<Candidate> candidates) {
+// A guarantee covers only the slices of its GPUs. So a preemptible worker that takes more may go for that
+// rest alone, and the GPUs that a team's firm work has made unusable count as its own. False if that changes
+// nothing.
+bool ClaimBoard::offer_excess(const Work& work, std::span<Candidate> candidates,
+                              std::vector<Milli>& borrowed) {
   const GuaranteeLedger& ledger = ledger_.value();
   const auto is_in_the_way = [&](const Footprint& footprint) {
     const size_t slot = nodes_[footprint.node].slot;
     return ledger.covers(slot, work.request()) && !ledger.covers(slot, *footprint.size);
   };
   bool found = false;
+  for (const auto& [owner, team] : team_numbers_) {
+    const Milli wasted =
+        owner == work.owner ? 0 : ledger.wasted_by(number_of_team(*snapshot_.allowances.teams, owner));
+    borrowed[team] += wasted;
+    found |= wasted > 0;
+  }
   for (Candidate& candidate : candidates) {
-    if (candidate.is_outranked || candidate.gpus <= std::max<Milli>(0, teams_[candidate.team].borrowed) ||
+    if (candidate.is_outranked || candidate.gpus == 0 || borrowed[candidate.team] > 0 ||
         std::ranges::none_of(candidate.footprints, is_in_the_way))
       continue;
     std::vector<Footprint>& footprints = excess_footprints_.emplace_back();
@@ -314,7 +319,7 @@ std::optional<Decision::Claiming> ClaimBoard::claim(size_t index, int workers, b
     needs_victim = true;
   }
   if (is_guaranteed && eviction.places.empty() && contest.demand.ledger != nullptr &&
-      offer_excess(work, candidates)) {
+      offer_excess(work, candidates, contest.borrowed)) {
     eviction = choose(false);
     needs_victim = true;
   }

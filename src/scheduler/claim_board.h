@@ -38,7 +38,7 @@ class ClaimBoard {
   void evict(size_t unit);
   std::vector<Node> open_to(const Demand& demand, bool heeds_earmarks) const;
   size_t within_guarantees(const Work& work, std::span<const size_t> places);
-  bool offer_excess(const Work& work, std::span<Candidate> candidates);
+  bool offer_excess(const Work& work, std::span<Candidate> candidates, std::vector<Milli>& borrowed);
   bool may_be_borrower(size_t unit) const;
   std::vector<const AgentInfo*> peers_of(const Work& work) const;
   std::vector<Limit> limits_passed_by(const Work& work, int workers, std::span<const size_t> units);

@@ -41,6 +41,7 @@ void Core::set_teams(std::shared_ptr<const Teams> teams) {
   State& state = parts_->state;
   if (*teams == state.records.teams()) return;
   state.records.set_teams(std::move(teams));
+  state.ledger.waste.clear();
   state.reader.note_viewer();
   parts_->weigh_guarantees();
 }

@@ -1,5 +1,6 @@
 #include "growth_limits.h"
 
+#include "guarantees.h"
 #include "offergate/base/error.h"
 
 namespace offergate {
@@ -65,6 +66,31 @@ void check_gang(const Pool* pool, const CompiledSpec& compiled, int count) {
   }
 }
 
+void check_gpus_of_other_kind(const State& state, const Pool& pool) {
+  Milli gpus = pool.booked.claimed.gpus;
+  for (const auto& [serial, worker] : pool.placed) gpus += worker->gpus;
+  if (gpus == 0 || find_team(state.records.teams(), pool.owner) == nullptr) return;
+  const Allowances allowances = state.records.allowances();
+  if (!pool.spec->preemptible) {
+    // Its guarantee would be free to claim more, and so on until it had every borrower's GPUs.
+    const bool others_wait =
+        std::any_of(allowances.accounts.begin(), allowances.accounts.end(), [&](const auto& entry) {
+          return entry.first != pool.owner && entry.second.waiting.gpus > entry.second.waiting.firm_gpus;
+        });
+    if (!others_wait || allowances.guarantee_left(pool.owner, true) >= 0) return;
+    refuse(Kind::kConflict,
+           "preemptible: team {} already borrows, and others wait to, so running workers cannot join its "
+           "borrowers; scale the pool to 0 first",
+           quote(pool.owner));
+  }
+  const Milli left = allowances.guarantee_left(pool.owner, false);
+  if (gpus <= left) return;
+  refuse(Kind::kConflict,
+         "preemptible: the pool holds {} GPUs, and team {} has {} of its guarantee left; scale the pool down "
+         "first",
+         format_milli(gpus), quote(pool.owner), format_milli(std::max<Milli>(0, left)));
+}
+
 }  // namespace
 
 void check_spec_bytes(const State& state, const std::string& owner, int64_t more) {
@@ -92,28 +118,12 @@ void check_change_of_kind(const State& state, const Pool& pool) {
            "kill_grace to {}, which replaces them",
            format_duration(limit));
   }
-  Milli gpus = pool.booked.claimed.gpus;
-  for (const auto& [serial, worker] : pool.placed) gpus += worker->gpus;
-  if (gpus == 0 || find_team(state.records.teams(), pool.owner) == nullptr) return;
-  const Allowances allowances = state.records.allowances();
-  if (!pool.spec->preemptible) {
-    // Its guarantee would be free to claim more, and so on until it had every borrower's GPUs.
-    const bool others_wait =
-        std::any_of(allowances.accounts.begin(), allowances.accounts.end(), [&](const auto& entry) {
-          return entry.first != pool.owner && entry.second.waiting.gpus > entry.second.waiting.firm_gpus;
-        });
-    if (!others_wait || allowances.guarantee_left(pool.owner, true) >= 0) return;
+  check_gpus_of_other_kind(state, pool);
+  if (pool.spec->preemptible && !guarantees_allow_as_firm(state, pool))
     refuse(Kind::kConflict,
-           "preemptible: team {} already borrows, and others wait to, so running workers cannot join its "
-           "borrowers; scale the pool to 0 first",
-           quote(pool.owner));
-  }
-  const Milli left = allowances.guarantee_left(pool.owner, false);
-  if (gpus <= left) return;
-  refuse(Kind::kConflict,
-         "preemptible: the pool holds {} GPUs, and team {} has {} of its guarantee left; scale the pool down "
-         "first",
-         format_milli(gpus), quote(pool.owner), format_milli(std::max<Milli>(0, left)));
+           "preemptible: its workers hold room that other teams' guaranteed GPUs need, so they must stay "
+           "preemptible; "
+           "scale the pool down first");
 }
 
 void check_growth(const State& state, const Pool* pool, const CompiledSpec& compiled, int count,

@@ -11,4 +11,7 @@ Allowances allowances_of(const State& state);
 // In next_in_line.cc. True when a team has another than before.
 bool choose_next_in_line(State& state);
 
+// Whether the workers and the claim of a preemptible pool may stay where they are once it is firm.
+bool guarantees_allow_as_firm(const State& state, const Pool& pool);
+
 }  // namespace offergate

@@ -14,6 +14,7 @@ struct AgentUse {
   WorkerSet workers;
   GuaranteeLedger::Room firm{};
   GuaranteeLedger::Room borrowed{};
+  uint64_t version = 0;
 };
 
 // Owns the pools and workers, keeps the indexes over them, and notes what has changed.

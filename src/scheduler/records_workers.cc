@@ -94,7 +94,7 @@ void Records::index_on_agent(const Worker& worker, int sign) {
   GuaranteeLedger::Room& held = worker.preemptible ? use.borrowed : use.firm;
   const GuaranteeLedger::Room size = GuaranteeLedger::room_of(worker.size(), std::ssize(worker.ports));
   for (size_t i = 0; i < held.size(); ++i) held.at(i) += sign * size.at(i);
-  ++use_changes_;
+  use.version = ++use_changes_;
 }
 
 void Records::index(const Worker& worker, Pool* pool, int sign) {

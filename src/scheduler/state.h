@@ -12,6 +12,13 @@
 
 namespace offergate {
 
+// The GPUs of one agent that its firm workers have made unusable.
+struct AgentWaste {
+  std::pair<uint64_t, GuaranteeLedger::Room> version;  // That of its use, and its slices.
+  std::map<uint32_t, Milli> by_team;
+  decltype(GuaranteeLedger::Agent::idle) idle;
+};
+
 // All that the core knows. Controllers and snapshots get it read-only.
 struct State {
   State(const SchedulerSettings& given, StoredState stored, uint64_t seed, Time start)
@@ -47,6 +54,7 @@ struct State {
   mutable struct {
     std::shared_ptr<const GuaranteeLedger> made;
     std::pair<uint64_t, uint64_t> version{UINT64_MAX, 0};
+    std::vector<AgentWaste> waste;  // By slot.
   } ledger;
 
   OfferFlow flow{settings, now};

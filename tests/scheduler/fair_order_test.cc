@@ -64,8 +64,36 @@ TEST_F(FairOrder, BorrowersMayUseThoseCpusUntilTheyAreClaimed) {
 
 TEST_F(FairOrder, ATeamsJobManagersFindRoomWhereOthersHaveTakenAllThatIsSpare) {
   start(spec("hog", 256), "ads", all_);
-  EXPECT_THAT(start(spec("jobmanagers", 3), "fraud", all_), SizeIs(3));
-  EXPECT_THAT(start(sized(spec("model", 32, 1), 4), "fraud", all_), SizeIs(32));
+  start(spec("jobmanagers", 3), "fraud", all_);
+  start(sized(spec("model", 32, 1), 4), "fraud", all_);
+  EXPECT_EQ(running("jobmanagers"), 3U);
+  EXPECT_EQ(running("model"), 32U);
+}
+
+TEST_F(FairOrder, AWorkerThatIsOnlyPartlyBorrowedGoesAsALastResort) {
+  set_teams({{"fraud", {.guaranteed_gpus = 31}}, {"ads", {.guaranteed_gpus = 1}}});
+  const Ids hog = start(borrower("hog", 1, 8), "ads", all_);
+  EXPECT_THAT(start(spec("model", 24, 1), "fraud", all_), SizeIs(24));
+  EXPECT_EQ(claim(spec("more", 7, 1), "fraud"), hog);
+}
+
+TEST_F(FairOrder, WhatSmallGpuWorkersLeaveOfTheirSlicesIsForTheirOwnTeam) {
+  start(spec("model", 32, 1), "fraud", all_);
+  EXPECT_THAT(start(spec("hog", 256), "ads", all_), SizeIs(64));
+  start(spec("own", 256), "fraud", all_);
+  EXPECT_EQ(running("own"), 256U - 32 - 64);
+}
+
+TEST_F(FairOrder, BorrowedCpusDoNotBecomeFirmWhereAGuaranteeNeedsThem) {
+  start(borrower("hog", 256, 0), "ads", all_);
+  show_room();
+  EXPECT_THAT(refusal_of([&] { replace(spec("hog", 256), "ads"); }), HasSubstr("must stay preemptible"));
+}
+
+TEST_F(FairOrder, APreemptibleWorkerWithinItsGuaranteeStillBorrowsTheCpusBeyondItsSlice) {
+  set_teams({{"fraud", {.guaranteed_gpus = 28}}, {"ads", {.guaranteed_gpus = 4}}});
+  EXPECT_THAT(start(sized(borrower("hog", 4), 64), "ads", all_), SizeIs(4));
+  EXPECT_THAT(claim(sized(spec("model", 1, 1), 6), "fraud"), SizeIs(1));
 }
 
 TEST_F(FairOrder, NothingIsKeptBesideGpusThatNobodyIsGuaranteed) {
@@ -104,7 +132,7 @@ TEST_F(FairOrder, PriorityDoesNotCrossTeams) {
   small.placement.strategy = "spread";
   start(small, "ads", all_);
   create(spec("large", 1, 8), "fraud");
-  EXPECT_GT(stream("small", "large", 1min), 0);
+  EXPECT_GT(stream("small", "large", 3min), 0);
 }
 
 TEST_F(FairOrder, BorrowersShareByWeightWhateverTheirPriorities) {

@@ -3,6 +3,8 @@
 namespace offergate {
 namespace {
 
+auto variables_of(const TaskLaunch& task) { return task.command({.variables_in_tasks = true}).env; }
+
 class Ranks : public Scenario {
  protected:
   static constexpr const char* kOne = "cpus:1;mem:1024;ports:[31000-31009]";
@@ -21,7 +23,7 @@ class Ranks : public Scenario {
     std::map<int, TaskLaunch> tasks;
     for (const call::Accept& accept : take<call::Accept>()) {
       for (const TaskLaunch& task : accept.tasks)
-        tasks.emplace(std::stoi(task.command({}).env.at("OFFERGATE_RANK")), task);
+        tasks.emplace(std::stoi(variables_of(task).at("OFFERGATE_RANK")), task);
     }
     for (const auto& [rank, task] : tasks) report(task.id(), TaskState::kRunning);
     return tasks;
@@ -39,8 +41,8 @@ TEST_F(Ranks, EachWorkerIsToldItsRankAndWhereAllAre) {
   ASSERT_THAT(tasks, SizeIs(3));
   for (const auto& [rank, task] : tasks) {
     EXPECT_EQ(worker(task.id()).rank, rank);
-    EXPECT_EQ(task.command({}).env.at("OFFERGATE_SIZE"), "3");
-    EXPECT_EQ(split(task.command({}).env.at("OFFERGATE_PEERS"), ',').at(rank),
+    EXPECT_EQ(variables_of(task).at("OFFERGATE_SIZE"), "3");
+    EXPECT_EQ(split(variables_of(task).at("OFFERGATE_PEERS"), ',').at(rank),
               worker(task.id()).agent->hostname + ":31000");
   }
 }
@@ -53,7 +55,7 @@ TEST_F(Ranks, AReplacementTakesTheRankThatFailedAndNotOneThatIsDone) {
     report(tasks.at(fails).id(), TaskState::kFailed);
     restart();
     subscribe();
-    const Ids peers = split(run({"d"}).at(fails).command({}).env.at("OFFERGATE_PEERS"), ',');
+    const Ids peers = split(variables_of(run({"d"}).at(fails)).at("OFFERGATE_PEERS"), ',');
     EXPECT_EQ(peers.at(fails), "d.example:31000");
     EXPECT_EQ(peers.at(finishes), "");
     core_->delete_pool("g", "");
@@ -111,7 +113,7 @@ TEST_F(Ranks, ANewSpecOrSizeOrAMaintenanceWindowRestartsAll) {
   run();
   core_->scale_pool("g", 2, "");
   EXPECT_EQ(confirm_kills(), 3U);
-  EXPECT_EQ(run({"a", "b"}).at(1).command({}).env.at("OFFERGATE_SIZE"), "2");
+  EXPECT_EQ(variables_of(run({"a", "b"}).at(1)).at("OFFERGATE_SIZE"), "2");
   feed(event::InverseOffers{{{"I1", "a", Window{now_ + 5min}}}});
   pass(100ms);
   EXPECT_EQ(confirm_kills(), 2U);

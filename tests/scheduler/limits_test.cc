@@ -13,15 +13,17 @@ TEST_F(Limits, AGpuCapCoversAllPoolsOfAToken) {
   restart();
   subscribe();
   create(spec("q", 1, 2), "team");
-  const Ids first = run_on("a", "cpus:8;mem:8192;gpus:8");
-  EXPECT_EQ(first, workers("p", kRunning));
+  pass(5s);
+  run_on("a", "cpus:8;mem:8192;gpus:8");
+  EXPECT_THAT(workers("p", kRunning), SizeIs(3));
   EXPECT_EQ(why("q").reason, "gpu_cap");
   EXPECT_THAT(why("q").message, HasSubstr("holds 3 of its GPU cap of 4"));
   EXPECT_THAT(refusal_of([&] { core_->add_worker("foreign", "", "team"); }),
               HasSubstr("only to its own pools"));
   core_->scale_pool("p", 2, "team");
   report(take_killed().at(0), TaskState::kKilled);
-  EXPECT_EQ(worker(launch_on("b", kFourGpus).at(0)).pool, "q");
+  offer("b", kFourGpus);
+  EXPECT_THAT(workers("q", kLaunching), SizeIs(1));
 }
 
 TEST_F(Limits, AGpuCapCountsWorkersOfAnEarlierSpec) {
@@ -35,7 +37,9 @@ TEST_F(Limits, AGpuCapCountsWorkersOfAnEarlierSpec) {
   create(spec("q", 4, 1), "team");
   EXPECT_THAT(launch_on("b", kFourGpus), IsEmpty());
   report(id, TaskState::kFinished);
-  EXPECT_THAT(launch_on("b", kFourGpus), SizeIs(4));
+  pass(5s);
+  offer("b", kFourGpus);
+  EXPECT_THAT(workers("q", kLaunching), SizeIs(4));
 }
 
 TEST_F(Limits, OneTeamLeavesRoomForTheOthersAndTheOperator) {

@@ -273,6 +273,8 @@ TEST_F(Preemption, TwoClaimsShareAnAgentAndEachGetsItsOwnRoom) {
 }
 
 TEST_F(Preemption, AnEarmarkShieldsNoBorrower) {
+  // Otherwise the starving work could never have all those CPUs.
+  settings_.placement.guaranteed_share = 0;
   machines_.erase("b");
   set_teams({{"fraud", {.guaranteed_gpus = 2}}, {"ads", {.guaranteed_gpus = 1}}});
   start(spec("firm", 1), "ops", {"a"});

@@ -97,7 +97,7 @@ class Victims : public TeamScenario {
           (team == "claimant" ? starting * *claimant_.gpus : 0) - settings_.teams.at(team).guaranteed_gpus;
       int taken = 0;
       int outranked = 0;
-      int largest_gang = 0;
+      int largest = 0;
       for (size_t i = 0; i < tenants_.size(); ++i) {
         const Tenant& tenant = tenants_[i];
         if (tenant.team != team) continue;
@@ -107,8 +107,8 @@ class Victims : public TeamScenario {
         taken += tenant.gpus();
         if (team == "claimant" && tenant.pool.priority < claimant_.priority) {
           outranked += tenant.gpus();
-        } else if (tenant.pool.placement.gang) {
-          largest_gang = std::max(largest_gang, tenant.gpus());
+        } else {
+          largest = std::max(largest, tenant.gpus());
         }
         priority = std::max(priority, tenant.pool.priority);
         lost += std::max(1, *tenant.pool.gpus) * std::ssize(tenant.workers) * tenant.seconds_run;
@@ -116,7 +116,7 @@ class Victims : public TeamScenario {
       gpus += taken;
       if (taken <= std::max(0, borrowed)) continue;
       is_below = true;
-      if (taken - outranked > std::max(0, borrowed) && taken - outranked - largest_gang >= borrowed)
+      if (taken - outranked > std::max(0, borrowed) && taken - outranked - largest >= borrowed)
         return std::nullopt;
     }
     return score;
@@ -128,6 +128,8 @@ class Victims : public TeamScenario {
 };
 
 TEST_F(Victims, AreAsGoodAsBruteForceFinds) {
+  // Guarantees then cover GPUs alone, as the scores assume.
+  settings_.placement.guaranteed_share = 0;
   std::map<size_t, int> by_size;
   for (unsigned seed = 1; seed <= kClusters; ++seed) {
     SCOPED_TRACE(seed);

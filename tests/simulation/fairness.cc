@@ -110,6 +110,13 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
                world_.now - waiting.oldest->created_at >= settings_.starvation_after;
       }))
     return;
+  // What an earmark leaves may hold only the smaller of the two.
+  const std::vector<Waiting> everybody = all;
+  const auto is_behind_earmark = [&](const Waiting& waiting) {
+    return std::ranges::any_of(everybody, [&](const Waiting& other) {
+      return other.outranks(waiting) && world_.now - other.oldest->created_at >= settings_.starvation_after;
+    });
+  };
   // It may have gathered part of this offer.
   if (std::ranges::any_of(all, [&](const Waiting& waiting) {
         return waiting.spec().placement.gang && !is_same_team(settings_, waiting.pool->owner, owner);
@@ -134,7 +141,7 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
       return holding.role == spec.role && passes_filters(spec, *holding.agent) &&
              holding.stock.places_for(spec) > 0;
     };
-    if (!fits(left) || team_allows(store_, settings_, *waiting.pool) == 0 ||
+    if (!fits(left) || is_behind_earmark(waiting) || team_allows(store_, settings_, *waiting.pool) == 0 ||
         has_stopping_victims(store_, spec.id) || may_be_kept_for_guarantees(settings_, *waiting.pool) ||
         may_wait_for_larger(store_, settings_, *waiting.pool, world_.now))
       continue;

@@ -95,8 +95,13 @@ class HostileRun {
   }
 
   void settle() {
-    const Reservations reservations = core_.cluster().reservations;
+    std::set<std::string> kept;
+    for (const ClusterView cluster = core_.cluster(); const auto& [key, reservation] : cluster.reservations)
+      kept.insert(reservation.agents.begin(), reservation.agents.end());
     const Output output = core_.settle();
+    // An earmark may be made and used in one round.
+    const bool earmarks =
+        std::ranges::count(output.changes.events, "agent.earmarked", &EventRecord::type) > 0;
     for (const EventRecord& event : output.changes.events) {
       world_.trace("{} {} {} {}", event.type, event.pool, event.worker, event.message);
       if (event.owner == kVictim) victims_events_.push_back(event.number);
@@ -104,42 +109,46 @@ class HostileRun {
     for (const WorkerRecord& worker : output.changes.workers) {
       if (worker.owner == kVictim) victims_workers_.insert(worker.id);
     }
-    const std::map<std::string, Milli> held_before = cpus_by_owner();
     store_.commit(output.changes);
     if (flink_) flink_->deliver_replies();
     for (const Call& call : output.calls) {
-      if (const auto* accept = std::get_if<call::Accept>(&call))
-        check_turn(*accept, held_before, reservations);
+      const auto* accept = std::get_if<call::Accept>(&call);
+      if (accept != nullptr && !earmarks && !kept.contains(accept->agent_id)) check_turn(*accept);
       master_.receive(call);
+      if (const auto receipt = receipt_for(call)) core_.handle(*receipt);
     }
     if (!output.calls.empty() && store_.workers.size() < 1000) core_.check_invariants();
   }
 
-  std::map<std::string, Milli> cpus_by_owner() const {
-    std::map<std::string, Milli> cpus{{kVictim, 0}};
-    for (const auto& [id, worker] : store_.workers)
-      cpus[worker.owner] += worker.agent && !is_final(worker.state) ? worker.cpus : 0;
+  Milli cpus_of(const std::string& owner, bool with_new_launches) const {
+    Milli cpus = 0;
+    for (const auto& [id, worker] : store_.workers) {
+      if (worker.owner == owner && worker.agent && !is_final(worker.state) &&
+          (with_new_launches || worker.launched_at < world_.now))
+        cpus += worker.cpus;
+    }
     return cpus;
   }
 
   // The victim's smallest worker fits wherever another's does, so a team that holds more must not pass it.
-  void check_turn(const call::Accept& accept, const std::map<std::string, Milli>& held,
-                  const Reservations& reservations) const {
+  void check_turn(const call::Accept& accept) const {
     const auto is_waiting = [](const auto& entry) {
       return entry.second.pool == "plain" && entry.second.state == WorkerState::kPending;
     };
     const auto is_here = [&](const auto& entry) { return contains(entry.second.agents, accept.agent_id); };
-    if (std::ranges::none_of(store_.workers, is_waiting) || std::ranges::any_of(reservations, is_here) ||
+    if (std::ranges::none_of(store_.workers, is_waiting) ||
         std::ranges::any_of(core_.cluster().reservations, is_here))
       return;
     for (const TaskLaunch& launch : accept.tasks) {
       if (launch.target.agent->attribute_text("gpu_model") != "none" || !launch.spec->application.empty())
         continue;
-      const auto own = held.find(store_.workers.at(launch.id()).owner);
-      // Its GPU workers of this round count too.
-      const Milli victims = std::max(held.at(kVictim), cpus_by_owner().at(kVictim));
-      require(!launch.spec->preemptible && (own == held.end() || own->second <= victims),
-              "{} passed the work of {}, though its team holds less", launch.id(), kVictim);
+      // The victim's GPU workers of this round count too.
+      if (!launch.spec->preemptible &&
+          cpus_of(store_.workers.at(launch.id()).owner, false) <= cpus_of(kVictim, true))
+        continue;
+      trace_cluster();
+      throw Violation(
+          fmt::format("{} passed the work of {}, though its team holds less", launch.id(), kVictim));
     }
   }
 
@@ -149,9 +158,25 @@ class HostileRun {
       if (worker.launched_at == world_.now) world_.note("guaranteed launch beside hostile teams", id);
       require(worker.reason != EndReason::kPreempted, "{} was pre-empted within its guarantee", id);
       if (worker.state == WorkerState::kPending &&
-          world_.now - worker.created_at > settings_.preemption_grace + kLongestStart)
+          world_.now - worker.created_at > settings_.preemption_grace + kLongestStart) {
+        trace_cluster();
         throw Violation(fmt::format("{} is within its guarantee, and still waits: {}", id, why("model")));
+      }
     }
+  }
+
+  void trace_cluster() const {
+    for (const auto& [name, team] : settings_.teams)
+      world_.trace("team {} is guaranteed {}", name, team.guaranteed_gpus);
+    for (const auto& [id, worker] : store_.workers) {
+      if (worker.agent && !is_final(worker.state))
+        world_.trace("on {}: {} of {}, {}, {} cpus, {} MiB, {} gpus, {} ports{}", worker.agent->hostname,
+                     worker.pool, worker.owner, name_of(worker.state), from_milli(worker.cpus),
+                     from_milli(worker.mem), from_milli(worker.gpus), worker.ports.size(),
+                     worker.preemptible ? ", preemptible" : "");
+    }
+    for (const ClusterView cluster = core_.cluster(); const auto& [key, kept] : cluster.reservations)
+      world_.trace("kept for {} ({}): {}", kept.pool, terms_of(kept.purpose).name, join(kept.agents, " "));
   }
 
   std::string why(const std::string& pool) const {

@@ -136,17 +136,18 @@ void Sharing::check_victim(const WorkerRecord& victim) const {
   }
   if (is_for_own_team) return world_.note("pre-emption within a team");
   require(may_be_for_guarantee, "{} was pre-empted for work beyond its guarantee", victim.id);
-  const auto is_of_group = [&](const std::string& id) {
+  const auto goes_whole = [&](const std::string& id) {
     const WorkerRecord& other = store_.workers.at(id);
-    return other.owner == victim.owner && store_.pools.contains(other.pool) &&
-           store_.pools.at(other.pool).spec->placement.gang;
+    return other.owner == victim.owner &&
+           (other.gpus > kUnit ||
+            (store_.pools.contains(other.pool) && store_.pools.at(other.pool).spec->placement.gang));
   };
   const bool application_leaves =
       std::any_of(store_.applications.begin(), store_.applications.end(), [&](const auto& entry) {
         return entry.second.owner == victim.owner && !entry.second.interruption.preempted.empty();
       });
   require(victim.gpus == 0 || borrowed_by(victim.owner) >= 0 || application_leaves ||
-              std::any_of(victims_.begin(), victims_.end(), is_of_group),
+              std::any_of(victims_.begin(), victims_.end(), goes_whole),
           "the pre-emption of {} takes its team below its guarantee", victim.id);
   if (!spec.placement.gang) return;
   world_.note("worker of a gang pre-empted");

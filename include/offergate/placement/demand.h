@@ -91,7 +91,7 @@ struct Demand {
   bool is_explained = true;                  // When the match explains at all.
   std::string_view holder;                   // The name under which room may be kept for it.
   size_t share = 0;                          // Its index in MatchOptions::shares.
-  const GuaranteeLedger* ledger = nullptr;   // Set for firm work, while a guarantee is unused.
+  const GuaranteeLedger* ledger = nullptr;   // Set for firm work, where a team has a guarantee.
 };
 
 inline bool Keep::binds(const Demand& demand) const {

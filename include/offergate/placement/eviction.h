@@ -21,7 +21,7 @@ struct Candidate {
   int priority = 0;
   Milli gpus = 0;
   int64_t work_lost = 0;
-  bool is_group = false;      // It may go whole as long as a part of it is borrowed.
+  bool goes_whole = false;    // It may be borrowed only in part, and then goes as a last resort.
   bool is_outranked = false;  // It may go without borrowing GPUs, as a last resort.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -22,14 +23,25 @@ class GuaranteeLedger {
   }
 
   struct Agent {
-    Room room{};  // What is free or borrowed.
+    Room room{};  // What is free or borrowed, without `idle`.
     Room slice{};
+    bool has_gpus = false;
+    // By team, what its firm workers leave of their GPUs' slices. Only the team itself may use that for
+    // nothing, since its next workers may need it. Null for none.
+    std::shared_ptr<const std::map<uint32_t, Room>> idle;
 
     Milli usable_gpus() const;
+    Milli cost_of(const Request& request, uint32_t team) const;
+    void take(const Request& request, uint32_t team);
   };
 
-  // `agents` go by a node's slot, and `unused` by a rank's team. `usable` is the sum over the open agents.
-  GuaranteeLedger(std::vector<Agent> agents, std::vector<Milli> unused, Milli usable);
+  // `agents` go by a node's slot, and `unused` and `wasted` by a rank's team. `usable` is the sum over the
+  // open agents.
+  GuaranteeLedger(std::vector<Agent> agents, std::vector<Milli> unused, std::vector<Milli> wasted,
+                  Milli usable);
+
+  // The free GPUs that the team's firm workers had made unusable when this was drawn up.
+  Milli wasted_by(uint32_t team) const { return wasted_.at(team); }
 
   // Whether a worker takes no more there than the slices of its own GPUs.
   bool covers(size_t slot, const Request& request) const;
@@ -50,10 +62,10 @@ class GuaranteeLedger {
 
   // Null for one without GPUs.
   const Agent* find(size_t slot) const;
-  static Agent without(Agent agent, const Request& request);
 
   std::shared_ptr<const std::vector<Agent>> agents_;  // Copies share it, so they are cheap.
   std::unordered_map<size_t, Agent> changed_;
+  std::vector<Milli> wasted_;
   std::vector<Milli> unused_;
   Milli spare_;
   std::vector<Take> takes_;

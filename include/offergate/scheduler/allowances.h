@@ -87,7 +87,7 @@ struct Allowances {
   std::map<std::string, int> gpu_caps;
   std::map<std::string, Account, std::less<>> accounts;         // Has the owners that hold or want something.
   std::map<std::string, NextInLine, std::less<>> next_in_line;  // By owner.
-  std::shared_ptr<const GuaranteeLedger> ledger;                // Null while no guarantee is unused.
+  std::shared_ptr<const GuaranteeLedger> ledger;                // Null where no team has a guarantee.
 
   void note_launches(const Work& work, int workers);
   Account account_of(std::string_view owner) const;
