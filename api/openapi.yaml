@@ -1410,7 +1410,7 @@ components:
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
-        - [{reason: gpus, agents: 12, message: needs 8 GPUs; the most on one agent is 4 (gpu-7)}]
+        - [{reason: gpus, agents: 12, message: needs 8 GPUs; the most free on one agent is 4 (gpu-7)}]
 
     Owner:
       type: string

@@ -3,7 +3,7 @@
 #include "routes.h"
 #include "view_json.h"
 
-// The credentials of applications' REST ports, and the key from which they and the URLs of files are made.
+// The credentials of applications' REST ports.
 namespace offergate::http {
 namespace {
 
@@ -35,12 +35,6 @@ net::Response get_access(const Exchange& exchange) {
     put_time(reply, "browser_url_expires_at", now + kLinkLasts);
   }
   return json_response(reply);
-}
-
-net::Response rotate_key(const Exchange& exchange) {
-  const std::string key = net::random_hex(16);
-  exchange.write([&](Core& core) { core.rotate_access_key(key, exchange.caller.name); });
-  return get_status(exchange);
 }
 
 }  // namespace offergate::http

@@ -25,6 +25,10 @@ struct Route {
   Access access;
   Handler* handler;
   std::vector<std::string> query;
+
+  bool changes() const {
+    return method != "GET" && (access.scope == Scope::kWrite || access.scope == Scope::kTeam);
+  }
 };
 
 const std::vector<Route>& routes() {
@@ -33,9 +37,9 @@ const std::vector<Route>& routes() {
   static const std::vector<Route> table{
       {"GET", "/v1/status", kRead, get_status},
       {"GET", "/v1/pools", kRead, list_pools, {"limit", "after"}},
-      {"POST", "/v1/pools", kTeam, create_pool, {"dry_run"}},
+      {"POST", "/v1/pools", kTeam, create_pool},
       {"GET", "/v1/pools/{id}", kRead, get_pool},
-      {"PUT", "/v1/pools/{id}", own(kPool), replace_pool, {"dry_run"}},
+      {"PUT", "/v1/pools/{id}", own(kPool), replace_pool},
       {"PATCH", "/v1/pools/{id}", own(kPool), scale_pool},
       {"DELETE", "/v1/pools/{id}", own(kPool), delete_pool},
       {"POST", "/v1/pools/{id}/workers", own(kPool), add_worker},
@@ -48,19 +52,15 @@ const std::vector<Route>& routes() {
       // A worker may print its secrets.
       {"GET", "/v1/workers/{id}/logs", own(kWorker), get_logs, {"bytes", "stream", "offset", "before"}},
       {"GET", "/v1/applications", kRead, list_applications, {"limit", "after"}},
-      {"POST", "/v1/applications", kTeam, create_application, {"dry_run"}},
+      {"POST", "/v1/applications", kTeam, create_application},
       {"GET", "/v1/applications/{id}", kRead, get_application},
-      {"PUT", "/v1/applications/{id}", own(kApplication), replace_application, {"dry_run", "force"}},
-      {"PATCH", "/v1/applications/{id}", own(kApplication), patch_application, {"dry_run", "force"}},
-      {"DELETE", "/v1/applications/{id}", own(kApplication), delete_application, {"dry_run", "force"}},
+      {"PUT", "/v1/applications/{id}", own(kApplication), replace_application},
+      {"PATCH", "/v1/applications/{id}", own(kApplication), patch_application},
+      {"DELETE", "/v1/applications/{id}", own(kApplication), delete_application},
       {"POST", "/v1/applications/{id}/savepoints", own(kApplication), take_savepoint},
-      {"POST", "/v1/applications/{id}/restart", own(kApplication), restart_application, {"dry_run", "force"}},
+      {"POST", "/v1/applications/{id}/restart", own(kApplication), restart_application},
       {"GET", "/v1/applications/{id}/versions", kRead, list_versions},
-      {"POST",
-       "/v1/applications/{id}/rollback",
-       own(kApplication),
-       roll_back_application,
-       {"dry_run", "force"}},
+      {"POST", "/v1/applications/{id}/rollback", own(kApplication), roll_back_application},
       {"GET", "/v1/applications/{id}/access", own(kApplication), get_access},
       {"GET", "/v1/teams", kRead, list_teams},
       {"GET", "/v1/usage", kRead, get_usage, {"since", "until", "team", "by", "format"}},
@@ -146,15 +146,17 @@ net::Response response_to(const Refusal& refusal) {
 net::Response follow(const Route& route, const Exchange& exchange) {
   // Every job checks the owner again. This check comes before any answer about the request's form.
   if (exchange.is_held_to_owner()) exchange.read([](Core&) {});
+  static const std::vector<std::string> kQueryOfChanges{"dry_run", "force"};
+  const std::vector<std::string>& known = route.changes() ? kQueryOfChanges : route.query;
   for (const auto& [name, value] : exchange.request.query) {
-    if (!route.path.starts_with("/v1/") || contains(route.query, name)) continue;
+    if (!route.path.starts_with("/v1/") || contains(known, name)) continue;
     reject("{}: unknown query parameter; {}", quote(name),
-           route.query.empty() ? "this route takes none" : suggest(name, route.query));
+           known.empty() ? "this route takes none" : suggest(name, known));
   }
   net::Response response = route.handler(exchange);
-  if ((route.access.scope == Scope::kWrite || route.access.scope == Scope::kTeam) && route.method != "GET") {
+  if (route.changes()) {
     const Caller& caller = exchange.caller;
-    const bool is_routine = route.handler == renew_lease || exchange.dry_run() != DryRun::kNo;
+    const bool is_routine = route.handler == renew_lease || exchange.is_dry_run();
     spdlog::log(is_routine ? spdlog::level::debug : spdlog::level::info, "{} {} by {} from {}", route.method,
                 printable(exchange.request.path),
                 caller.name.empty() ? "a local user" : printable(caller.name), printable(caller.address));

@@ -29,6 +29,7 @@ Json status_to_json(const Viewer& viewer, const ApplicationView& application, co
       {"activity", application.activity},
       {"health", application.trouble == Trouble::kNone ? "ok" : "degraded"},
       {"message", viewer.text(message)},
+      {"waits_for_room", viewer.text(application.lack_of_room)},
       {"job_id", run.job_id},
       {"rest_url", rest_url_of(application)},
       {"jobmanager", run.jobmanager},

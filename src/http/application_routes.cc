@@ -29,11 +29,14 @@ void check_application_etag(const Exchange& exchange, const Core& core) {
   exchange.check_if_match("application", [&] { return etag_of(core.application(exchange.id())); });
 }
 
-template <typename Change>
-net::Response change_application(const Exchange& exchange, int status, const Change& change) {
-  const ApplicationPage page = exchange.write([&](Core& core) {
+net::Response change_application(const Exchange& exchange, int status, const Command& change) {
+  const Command command = [&](Core& core, const Intent& intent) {
     check_application_etag(exchange, core);
-    change(core);
+    change(core, intent);
+  };
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  const ApplicationPage page = exchange.write([&](Core& core) {
+    command(core, exchange.intent());
     return page_of(core, {{core.application(exchange.id())}});
   });
   return reply_with(exchange, page, status);
@@ -68,8 +71,8 @@ net::Response preview_command(const Exchange& exchange, const ApplicationCommand
 net::Response run_command(const Exchange& exchange, int status, decltype(ApplicationCommand::what) what,
                           const Precondition& precondition = {}) {
   const ApplicationCommand command = command_of(exchange, std::move(what));
-  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command, precondition);
-  return change_application(exchange, status, [&](Core& core) {
+  if (exchange.is_dry_run()) return preview_command(exchange, command, precondition);
+  return change_application(exchange, status, [&](Core& core, const Intent&) {
     if (precondition) precondition(core);
     core.change_application(command);
   });
@@ -158,7 +161,7 @@ net::Response create_application(const Exchange& exchange) {
     if (core.spec_of_application(compiled.spec->id) == nullptr)
       check_choice_of_state(body, *compiled.spec, nullptr);
   };
-  if (exchange.dry_run() != DryRun::kNo) {
+  if (exchange.is_dry_run()) {
     const Preview preview = exchange.read([&](Core& core) {
       check_choice(core);
       return core.preview_new_application(compiled, exchange.caller.name, ownership.demanded());
@@ -198,10 +201,8 @@ net::Response patch_application(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
   if (const std::optional<std::string> owner = read_next_owner(exchange, whole)) {
-    if (exchange.dry_run() != DryRun::kNo)
-      reject("dry_run: a hand-over stops nothing, and has no preview; leave it out");
-    return change_application(exchange, 200, [&](Core& core) {
-      core.hand_over_application(exchange.id(), *owner, exchange.caller.name);
+    return change_application(exchange, 200, [&](Core& core, const Intent& intent) {
+      core.hand_over_application(exchange.id(), *owner, intent);
     });
   }
   command::Patch patch;
@@ -219,7 +220,7 @@ net::Response patch_application(const Exchange& exchange) {
 
 net::Response delete_application(const Exchange& exchange) {
   const ApplicationCommand command = command_of(exchange, command::Delete{});
-  if (exchange.dry_run() != DryRun::kNo) return preview_command(exchange, command);
+  if (exchange.is_dry_run()) return preview_command(exchange, command);
   std::string identity;
   const Deletion begun = exchange.write([&](Core& core) {
     check_application_etag(exchange, core);
@@ -243,8 +244,8 @@ net::Response take_savepoint(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
   Fields(whole).finish();
-  return change_application(exchange, 202,
-                            [&](Core& core) { core.take_savepoint(exchange.id(), exchange.caller.name); });
+  return change_application(
+      exchange, 202, [&](Core& core, const Intent& intent) { core.take_savepoint(exchange.id(), intent); });
 }
 
 net::Response restart_application(const Exchange& exchange) {
@@ -255,6 +256,8 @@ net::Response restart_application(const Exchange& exchange) {
   const std::string owner =
       exchange.read([&](Core& core) { return core.owner_of_application(exchange.id()); });
   Ownership(exchange, whole, owner).check_origin("from", restart.from.value_or(""));
+  // It cannot wait for room, so it must know of it.
+  if (restart.from) exchange.offer_view();
   return run_command(exchange, 202, restart);
 }
 

@@ -11,6 +11,8 @@
 namespace offergate::http {
 namespace {
 
+constexpr Duration kTimeForFirstLook = 5s;
+
 struct Progress {
   const char* name;
   std::string message;
@@ -20,9 +22,12 @@ Progress blocked(std::string message) { return {"blocked", std::move(message)}; 
 
 Progress progress_of_replacement(const PoolView& pool, WaitExplainer& explainer) {
   std::vector<Reason> reasons = explainer.why(pool);
-  // That the drained host itself is closed is no news.
-  std::stable_partition(reasons.begin(), reasons.end(), [](const Reason& reason) {
-    return reason.reason != "cordoned" || reason.agents > 1;
+  // That the drained host itself is closed is no news, unless the pool may use no other.
+  const bool is_pinned = std::ranges::all_of(reasons, [](const Reason& reason) {
+    return reason.reason == "cordoned" || reason.reason == "constraint";
+  });
+  std::ranges::stable_partition(reasons, [&](const Reason& reason) {
+    return is_pinned || reason.reason != "cordoned" || reason.agents > 1;
   });
   if (!reasons.empty()) return {"waiting", "its replacement waits: " + reasons.front().message};
   if (!pool.why_not_ready.empty()) return {"moving", "its replacement is not ready: " + pool.why_not_ready};
@@ -50,15 +55,8 @@ Progress progress_of(const HostView::Resident& resident, const HostView& host, W
     case Departure::kAfterLaunch: return {"waiting", "it is still being launched, and moves once it runs"};
     case Departure::kAfterReturn:
       return {"waiting", "its agent is unreachable; it moves when that returns, or after unreachable_grace"};
-    case Departure::kRunsOnce:
-      return blocked(R"(its pool has "restart": "never"; let it finish, or restart or stop it yourself)");
-    case Departure::kCalledOff: return blocked("its move was called off; restart or stop it yourself");
-    case Departure::kByOwner:
-      return blocked("its pool's owner manages it; ask the owner, or restart it yourself");
-    case Departure::kWithoutState: break;
+    default: return blocked(why_it_stays(resident.departure));
   }
-  return blocked(
-      "it works for a job that has no state_dir; restart the application when that may start afresh");
 }
 
 // All workers of a pool that leave in the same way have come equally far, and a wait is costly to explain.
@@ -89,8 +87,15 @@ class DrainReport {
  private:
   Progress progress(const HostView::Resident& resident) {
     if (resident.departure == Departure::kStopping) return progress_of(resident, host_, explainer_);
-    if (!host_.drained_since && !resident.worker.draining && !stays(resident.departure))
-      return {"waiting", "a drain would move it"};
+    const auto gate = std::ranges::find(host_.drain.gates, resident.holder, &Gate::holder);
+    const bool lacks_room =
+        !stays(resident.departure) && gate != host_.drain.gates.end() && !gate->lack.empty();
+    const bool is_replaced_first = resident.departure == Departure::kByReplacement;
+    if (lacks_room && !is_replaced_first)
+      return blocked("it runs on until it could start again elsewhere, since " + gate->lack);
+    if (!resident.must_leave && !stays(resident.departure))
+      return {"waiting", lacks_room ? "a drain would move it only once there is room, since " + gate->lack
+                                    : "a drain would move it"};
     const auto [known, is_new] = known_.try_emplace({resident.worker.record.pool, resident.departure});
     if (is_new) known->second = progress_of(resident, host_, explainer_);
     return known->second;
@@ -109,7 +114,10 @@ class DrainReport {
   int blocked_ = 0;
 };
 
-Json report_drain(const Exchange& exchange, const HostView& host, const ClusterView& cluster) {
+Json report_drain(const Exchange& exchange, HostView host, const ClusterView& cluster) {
+  // The core looks for room only once the workers must leave, and takes a moment for it.
+  if (!host.drained_since || cluster.now - *host.drained_since < kTimeForFirstLook)
+    weigh_gates(exchange, host.drain);
   Json reply = DrainReport(exchange, host, cluster).finish();
   reply["doubts"] =
       cluster.link.state == LinkState::kSubscribed ? Json::array() : Json(doubts_about(exchange, cluster));
@@ -117,6 +125,9 @@ Json report_drain(const Exchange& exchange, const HostView& host, const ClusterV
 }
 
 net::Response set_drain(const Exchange& exchange, bool drained) {
+  if (exchange.is_dry_run())
+    return rehearse(
+        exchange, [&](Core& core, const Intent& intent) { core.set_drain(exchange.id(), drained, intent); });
   const auto [host, changed, cluster] = exchange.write_agent([&](Core& core) {
     // The end of a drain may make a host unknown.
     const std::string hostname = core.host(exchange.id()).hostname;

@@ -34,7 +34,9 @@ struct Exchange {
   std::string query(std::string_view name) const;
   std::optional<int64_t> query_integer(std::string_view name, int64_t least, int64_t most) const;
   DryRun dry_run() const;
+  bool is_dry_run() const { return dry_run() != DryRun::kNo; }
   bool is_forced() const;
+  Intent intent(Preview* preview = nullptr) const { return {caller.name, is_forced(), preview}; }
   bool has_mask() const { return request.body.find(kHidden) != std::string::npos; }
   std::shared_ptr<const OfferView> offer_view() const {
     return services.offer_views.get(services.core, party());
@@ -54,6 +56,7 @@ struct Exchange {
   }
   template <typename Job>
   auto write(const Job& job) const {
+    if (is_dry_run()) reject("dry_run: this route has no preview; leave it out");
     return run(&CoreAccess::write, job);
   }
   // For a change to the agent that the path names, which the next reader of the offer view must see.

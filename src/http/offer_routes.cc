@@ -2,6 +2,7 @@
 
 #include "exchange.h"
 #include "offergate/scheduler/insight.h"
+#include "previews.h"
 #include "routes.h"
 #include "view_json.h"
 
@@ -108,12 +109,21 @@ Json render_totals(const ClusterView& cluster, const ClusterTotals& totals) {
   return object;
 }
 
-net::Response set_cordon(const Exchange& exchange, bool cordoned) {
-  const HostView before = exchange.write_agent([&](Core& core) {
+// Returns the host as it was before.
+HostView change_host(const Exchange& exchange, const Command& command) {
+  return exchange.write_agent([&](Core& core) {
     HostView host = core.host(exchange.id());
-    core.set_cordon(exchange.id(), cordoned, exchange.caller.name);
+    command(core, exchange.intent());
     return host;
   });
+}
+
+net::Response set_cordon(const Exchange& exchange, bool cordoned) {
+  const Command command = [&](Core& core, const Intent& intent) {
+    core.set_cordon(exchange.id(), cordoned, intent);
+  };
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  const HostView before = change_host(exchange, command);
   const bool was_closed = before.is_cordoned || before.drained_since;
   return json_response(
       {{"hostname", before.hostname}, {"cordoned", cordoned}, {"changed", was_closed != cordoned}});
@@ -190,11 +200,11 @@ net::Response cordon_agent(const Exchange& exchange) { return set_cordon(exchang
 net::Response uncordon_agent(const Exchange& exchange) { return set_cordon(exchange, false); }
 
 net::Response clear_avoidance(const Exchange& exchange) {
-  const HostView before = exchange.write_agent([&](Core& core) {
-    HostView host = core.host(exchange.id());
-    core.clear_avoidance(exchange.id(), exchange.caller.name);
-    return host;
-  });
+  const Command command = [&](Core& core, const Intent& intent) {
+    core.clear_avoidance(exchange.id(), intent);
+  };
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  const HostView before = change_host(exchange, command);
   return json_response(
       {{"hostname", before.hostname}, {"avoided", Json::array()}, {"changed", before.is_avoided}});
 }

@@ -34,6 +34,7 @@ Json render_pool(const Exchange& exchange, const PoolView& pool, const std::vect
   status["revision"] = record.revision;
   status["outdated"] = pool.outdated;
   status["moving"] = pool.moving;
+  status["waits_for_room"] = viewer.text(pool.lack_of_room);
   status["rollout_halted"] = record.rollout_halted;
   status["failures"] = record.failures;
   status["last_failure"] = viewer.text(record.last_failure);
@@ -104,11 +105,18 @@ CompiledSpecPtr admit_for_launch(const Exchange& exchange, PoolSpec spec, const 
   return compiled;
 }
 
-template <typename Change>
-net::Response change_pool(const Exchange& exchange, const Change& change) {
-  const PoolView pool = exchange.write([&](Core& core) {
+Command if_unchanged(const Exchange& exchange, Command command) {
+  return [&exchange, command = std::move(command)](Core& core, const Intent& intent) {
     check_pool_etag(exchange, core);
-    change(core);
+    command(core, intent);
+  };
+}
+
+net::Response change_pool(const Exchange& exchange, const Command& change) {
+  const Command command = if_unchanged(exchange, change);
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  const PoolView pool = exchange.write([&](Core& core) {
+    command(core, exchange.intent());
     return core.pool(exchange.id());
   });
   return with_etag(json_response(render_pool(exchange, pool)), pool);
@@ -121,15 +129,15 @@ Json stored_form(const PoolSpec& spec, int count) {
 }
 
 net::Response preview_replacement(const Exchange& exchange, const CompiledSpecPtr& compiled) {
-  auto [preview, present] = exchange.read([&](Core& core) {
+  Preview preview;
+  const PoolView present = exchange.read([&](Core& core) {
     check_pool_etag(exchange, core);
-    return std::pair(core.preview_pool(compiled, exchange.caller.name), core.pool(exchange.id()));
+    core.replace_pool(compiled, exchange.intent(&preview));
+    return core.pool(exchange.id());
   });
   const PoolSpec& spec = *compiled->spec;
   const PoolRecord& record = present.record;
-  std::string effect = describe_turnover(preview);
-  if (spec.owner_managed && static_cast<const WorkerSpec&>(spec) != *record.spec)
-    effect += "; only those that its owner adds from now on get the new spec";
+  const std::string effect = describe_turnover(preview);
   const SpecChange change{stored_form(*record.spec, record.count),
                           stored_form(spec, spec.count.value_or(record.count))};
   return with_etag(preview_response(exchange, std::move(preview), change, effect), present);
@@ -157,7 +165,7 @@ net::Response create_pool(const Exchange& exchange) {
   PoolSpec spec = read_pool(whole);
   if (spec.id.empty()) spec.id = "pool-" + net::random_hex(5);
   const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
-  if (exchange.dry_run() != DryRun::kNo) {
+  if (exchange.is_dry_run()) {
     const Preview preview = exchange.read([&](Core& core) {
       return core.preview_new_pool(compiled, exchange.caller.name, ownership.demanded());
     });
@@ -187,42 +195,49 @@ net::Response replace_pool(const Exchange& exchange) {
   exchange.take_id(spec.id);
   const Ownership ownership(exchange, whole, present().owner);
   const CompiledSpecPtr compiled = admit_for_launch(exchange, std::move(spec), ownership);
-  if (exchange.dry_run() != DryRun::kNo) return preview_replacement(exchange, compiled);
-  return change_pool(exchange, [&](Core& core) { core.replace_pool(compiled, exchange.caller.name); });
+  if (exchange.is_dry_run()) return preview_replacement(exchange, compiled);
+  return change_pool(exchange,
+                     [&](Core& core, const Intent& intent) { core.replace_pool(compiled, intent); });
 }
 
 net::Response scale_pool(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
   if (const std::optional<std::string> owner = read_next_owner(exchange, whole))
-    return change_pool(exchange,
-                       [&](Core& core) { core.hand_over_pool(exchange.id(), *owner, exchange.caller.name); });
+    return change_pool(exchange, [&](Core& core, const Intent& intent) {
+      core.hand_over_pool(exchange.id(), *owner, intent);
+    });
   int count = 0;
   Fields(whole)
       .require("count",
                [&](const Field& field) { count = static_cast<int>(field.integer(0, kMostWorkersPerPool)); })
       .finish();
-  return change_pool(exchange,
-                     [&](Core& core) { core.scale_pool(exchange.id(), count, exchange.caller.name); });
+  return change_pool(
+      exchange, [&](Core& core, const Intent& intent) { core.scale_pool(exchange.id(), count, intent); });
 }
 
 net::Response delete_pool(const Exchange& exchange) {
-  exchange.write([&](Core& core) {
-    check_pool_etag(exchange, core);
-    core.delete_pool(exchange.id(), exchange.caller.name);
-  });
+  const Command command = if_unchanged(
+      exchange, [&](Core& core, const Intent& intent) { core.delete_pool(exchange.id(), intent); });
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  exchange.write([&](Core& core) { command(core, exchange.intent()); });
   return json_response({{"id", exchange.id()}, {"deleted", true}});
 }
 
 net::Response renew_lease(const Exchange& exchange) {
-  return change_pool(exchange, [&](Core& core) { core.renew_lease(exchange.id()); });
+  return change_pool(exchange,
+                     [&](Core& core, const Intent& intent) { core.renew_lease(exchange.id(), intent); });
 }
 
 net::Response clear_backoff(const Exchange& exchange) {
-  const auto [cleared, pool] = exchange.write([&](Core& core) {
-    check_pool_etag(exchange, core);
-    const Cleared ended = core.clear_backoff(exchange.id(), exchange.caller.name);
-    return std::pair(ended, core.pool(exchange.id()));
+  Cleared cleared;
+  const Command command = if_unchanged(exchange, [&](Core& core, const Intent& intent) {
+    cleared = core.clear_backoff(exchange.id(), intent);
+  });
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  const PoolView pool = exchange.write([&](Core& core) {
+    command(core, exchange.intent());
+    return core.pool(exchange.id());
   });
   Json reply = render_pool(exchange, pool);
   Json& status = reply["status"];

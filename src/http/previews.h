@@ -2,7 +2,7 @@
 
 #include "exchange.h"
 
-// `?dry_run` on the routes that have it.
+// `?dry_run`, which every changing route takes.
 namespace offergate::http {
 
 // Only one plan of more workers is worked out at a time.
@@ -23,6 +23,13 @@ std::vector<std::string> doubts_about(const Exchange& exchange, const ClusterVie
 // `effect` says in a sentence what happens to the workers.
 net::Response preview_response(const Exchange& exchange, Preview preview, const SpecChange& change,
                                const std::string& effect);
+
+// The reply to a dry run of a command that changes no spec.
+using Command = std::function<void(Core&, const Intent&)>;
+net::Response rehearse(const Exchange& exchange, const Command& command);
+
+// Lets the gates say whether their workers have room to go to.
+void weigh_gates(const Exchange& exchange, Preview& preview);
 
 // Like "3 workers are replaced, 1 at a time; 1 starts".
 std::string describe_turnover(const Preview& preview);

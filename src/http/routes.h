@@ -14,13 +14,14 @@ Handler add_worker, list_workers, get_worker, stop_worker, restart_worker, list_
 Handler list_applications, create_application, get_application, replace_application, patch_application,
     delete_application, take_savepoint, restart_application, list_versions, roll_back_application;
 Handler take_report;
-Handler get_access, rotate_key;
+Handler get_access;
 Handler get_logs;
 Handler list_teams, get_usage;
 Handler list_offers, get_agent, list_reservations, cordon_agent, uncordon_agent, clear_avoidance;
 Handler get_drain, start_drain, end_drain;
 Handler plan_pools, resolve_spec, list_container_sizes;
-Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework;
+Handler get_status, get_health, get_readiness, list_events, register_framework, tear_down_framework,
+    rotate_key;
 // What a gateway knows by itself. `problem` says why it has no leader to ask.
 net::Response status_without_leader(const Exchange& exchange, const std::string& problem);
 Handler get_metrics, list_targets;

@@ -3,6 +3,8 @@
 
 #include "exchange.h"
 #include "offergate/codec/fields.h"
+#include "offergate/net/secrets.h"
+#include "previews.h"
 #include "routes.h"
 #include "view_json.h"
 #include "viewer.h"
@@ -39,6 +41,12 @@ Json render_own_status(const Exchange& exchange, const std::string& problem) {
           {"problem", problem},
           {"roles", services.settings.admission.roles},
           {"caller", caller}};
+}
+
+net::Response change_framework(const Exchange& exchange, const Command& command) {
+  if (exchange.is_dry_run()) return rehearse(exchange, command);
+  exchange.write([&](Core& core) { command(core, exchange.intent()); });
+  return get_status(exchange);
 }
 
 }  // namespace
@@ -113,8 +121,7 @@ net::Response list_events(const Exchange& exchange) {
 }
 
 net::Response register_framework(const Exchange& exchange) {
-  exchange.write([&](Core& core) { core.register_again(exchange.caller.name); });
-  return get_status(exchange);
+  return change_framework(exchange, [](Core& core, const Intent& intent) { core.register_again(intent); });
 }
 
 net::Response tear_down_framework(const Exchange& exchange) {
@@ -122,8 +129,14 @@ net::Response tear_down_framework(const Exchange& exchange) {
   const Field whole(body, "");
   std::string framework_id;
   Fields(whole).on("framework_id", [&](const Field& field) { framework_id = field.name(); }).finish();
-  exchange.write([&](Core& core) { core.tear_down(framework_id, exchange.caller.name); });
-  return get_status(exchange);
+  return change_framework(exchange,
+                          [&](Core& core, const Intent& intent) { core.tear_down(framework_id, intent); });
+}
+
+net::Response rotate_key(const Exchange& exchange) {
+  const std::string key = net::random_hex(16);
+  return change_framework(exchange,
+                          [&](Core& core, const Intent& intent) { core.rotate_access_key(key, intent); });
 }
 
 }  // namespace offergate::http

@@ -1,6 +1,7 @@
 #include "exchange.h"
 #include "offergate/codec/fields.h"
 #include "offergate/codec/object_text.h"
+#include "previews.h"
 #include "routes.h"
 #include "view_json.h"
 #include "viewer.h"
@@ -62,8 +63,11 @@ std::string render_worker(const Exchange& exchange, const WorkerView& view, cons
 template <typename Change>
 net::Response change_worker(const Exchange& exchange, const Change& change) {
   ObjectText outcome;
-  const auto [worker, link] =
-      exchange.write([&](Core& core) { return std::pair(core.worker(change(core, outcome)), core.link()); });
+  if (exchange.is_dry_run())
+    return rehearse(exchange, [&](Core& core, const Intent& intent) { change(core, intent, outcome); });
+  const auto [worker, link] = exchange.write([&](Core& core) {
+    return std::pair(core.worker(change(core, exchange.intent(), outcome)), core.link());
+  });
   return json_text_response(render_worker(exchange, worker, link, std::move(outcome)));
 }
 
@@ -94,11 +98,11 @@ net::Response add_worker(const Exchange& exchange) {
           })
       .finish();
   bool created = false;
-  net::Response response = change_worker(exchange, [&](Core& core, ObjectText&) {
-    std::tie(id, created) = core.add_worker(exchange.id(), id, exchange.caller.name);
+  net::Response response = change_worker(exchange, [&](Core& core, const Intent& intent, ObjectText&) {
+    std::tie(id, created) = core.add_worker(exchange.id(), id, intent);
     return id;
   });
-  response.status = created ? 201 : 200;
+  if (created && !exchange.is_dry_run()) response.status = 201;
   return response;
 }
 
@@ -123,8 +127,8 @@ net::Response get_worker(const Exchange& exchange) {
 }
 
 net::Response stop_worker(const Exchange& exchange) {
-  return change_worker(exchange, [&](Core& core, ObjectText& outcome) {
-    outcome.put_flag("changed", core.stop_worker(exchange.id(), exchange.caller.name));
+  return change_worker(exchange, [&](Core& core, const Intent& intent, ObjectText& outcome) {
+    outcome.put_flag("changed", core.stop_worker(exchange.id(), intent));
     return exchange.id();
   });
 }
@@ -133,8 +137,8 @@ net::Response restart_worker(const Exchange& exchange) {
   const Json body = exchange.body();
   const Field whole(body, "");
   Fields(whole).finish();
-  return change_worker(exchange, [&](Core& core, ObjectText& outcome) {
-    const std::optional<std::string> replacement = core.restart_worker(exchange.id(), exchange.caller.name);
+  return change_worker(exchange, [&](Core& core, const Intent& intent, ObjectText& outcome) {
+    const std::optional<std::string> replacement = core.restart_worker(exchange.id(), intent);
     outcome.put_flag("changed", replacement.has_value());
     if (replacement && !replacement->empty()) outcome.put("replacement", *replacement);
     return exchange.id();
@@ -159,15 +163,15 @@ net::Response adopt_orphan(const Exchange& exchange) {
   const Field whole(body, "");
   std::string pool;
   Fields(whole).require("pool", [&](const Field& field) { pool = field.name(); }).finish();
-  return change_worker(exchange, [&](Core& core, ObjectText&) {
-    core.adopt_orphan(exchange.id(), pool, exchange.caller.name);
+  return change_worker(exchange, [&](Core& core, const Intent& intent, ObjectText&) {
+    core.adopt_orphan(exchange.id(), pool, intent);
     return exchange.id();
   });
 }
 
 net::Response kill_orphan(const Exchange& exchange) {
-  return change_worker(exchange, [&](Core& core, ObjectText&) {
-    core.kill_orphan(exchange.id(), exchange.caller.name);
+  return change_worker(exchange, [&](Core& core, const Intent& intent, ObjectText&) {
+    core.kill_orphan(exchange.id(), intent);
     return exchange.id();
   });
 }

@@ -12,9 +12,13 @@ namespace {
 constexpr size_t kMostValuesNamed = 12;
 
 // Agents that could hold the worker come before those that never can. Among both, the nearest miss is first.
+// To open a closed agent helps only if it has room.
 auto urgency(const Obstacle& obstacle) {
   const bool is_closed = obstacle.test >= Test::kUnscreened && obstacle.test < Test::kGpus;
-  const int group = obstacle.lasts ? 3 : obstacle.test == Test::kCounter ? 2 : is_closed ? 0 : 1;
+  const int group = obstacle.lasts                                         ? 3
+                    : !is_closed                                           ? 1
+                    : obstacle.has_room && obstacle.test != Test::kCounter ? 0
+                                                                           : 2;
   const int direction = is_closed ? 1 : -1;
   return std::tuple(group, direction * static_cast<int>(obstacle.test),
                     direction * static_cast<int>(obstacle.which));
@@ -62,6 +66,9 @@ void Feasibility::count(std::vector<Obstacle>& obstacles, Verdict verdict, size_
   if (alike == obstacles.end())
     alike = obstacles.insert(alike, {verdict.test, verdict.which, 0, subject.agent, amount, lasts});
   ++alike->agents;
+  alike->beside_smaller |= lasts;
+  alike->has_room = alike->has_room || (verdict.test < Test::kGpus &&
+                                        (verdict.test == Test::kUnscreened || judge_room(node).passed()));
   alike->beside_special_disks |= subject.has_special_disks;
   if (std::pair(!lasts, amount) <= std::pair(!alike->lasts, alike->most)) return;
   std::tie(alike->nearest, alike->most, alike->lasts) = std::tie(subject.agent, amount, lasts);

@@ -31,13 +31,14 @@ Reason describe_constraint(const Obstacle& obstacle, const Constraint& constrain
   return {"constraint", obstacle.agents, message};
 }
 
-// `among` says of which agents the nearest is the best.
+// `among` says of which agents the nearest is the best. Of those that can never hold the worker, it has their
+// size.
 Reason describe_shortage(const Obstacle& obstacle, const Request& request, const char* among) {
   const Amounts& wanted = request.scalars;
   const auto short_of = [&](const std::string& reason, const std::string& need, const std::string& have) {
-    return Reason{
-        reason, obstacle.agents,
-        fmt::format("needs {}; the most on {} is {} ({})", need, among, have, obstacle.nearest->hostname)};
+    return Reason{reason, obstacle.agents,
+                  fmt::format("needs {}; the most {}on {} is {}{} ({})", need, obstacle.lasts ? "" : "free ",
+                              among, have, obstacle.lasts ? " in all" : "", obstacle.nearest->hostname)};
   };
   const auto counted = [&](const char* reason, Milli need, const char* noun) {
     return short_of(reason, fmt::format("{} {}{}", format_milli(need), noun, need == kUnit ? "" : "s"),
@@ -109,7 +110,11 @@ Reason describe_one(const Obstacle& obstacle, const Request& request, const Rule
     case Test::kNamedPort:
       return ruled_out("ports", fmt::format("port {} is not free", request.ports[obstacle.which]));
     // An agent that failed another test may well have more.
-    default: return describe_shortage(obstacle, request, is_alone ? "one agent" : "these agents");
+    default:
+      return describe_shortage(obstacle, request,
+                               obstacle.beside_smaller && !obstacle.lasts ? "an agent that is large enough"
+                               : is_alone                                 ? "one agent"
+                                                                          : "these agents");
   }
 }
 

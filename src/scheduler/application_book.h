@@ -22,6 +22,7 @@ struct Application : ApplicationRecord {
   Heard heard;
   Time up_at;  // When its job last ran, or was last asked to.
   Time move_tried_at;
+  bool is_forced = false;  // Its pending change goes ahead without room.
   std::string deleted_by;
 };
 

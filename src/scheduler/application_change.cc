@@ -16,12 +16,7 @@ void ApplicationChange::set_pool_specs() {
   const auto [jobmanager, taskmanager] = compile_pools(state_, next);
   steps.emplace_back(step::SetSpec{&jobmanagers, jobmanager});
   steps.emplace_back(step::SetSpec{&taskmanagers, taskmanager});
-
-  // A job that did not follow the parallelism before sets its own.
-  int& count = next.room.taskmanagers;
-  const int needed = taskmanagers_needed(next.wanted(), *taskmanager);
-  count = count == taskmanagers_needed(next.deployed(), *taskmanagers.compiled) ? needed
-                                                                                : std::min(count, needed);
+  next.room.taskmanagers = taskmanagers_after_change(state_, next, *taskmanager, next.room.taskmanagers);
 }
 
 void ApplicationChange::deploy() {
@@ -94,6 +89,8 @@ void ApplicationChange::end_run(Stage stage, const std::string& why) {
   if (stage != Stage::kDue) interruption.preempted.clear();
   if (stage != Stage::kDue || is_preempted) interruption.under_way.reset();
   interruption.preempted_at = {};
+  next.is_forced = false;
+  next.move_tried_at = {};
   if (next.savepoints.taking && !next.savepoints.is_stopping_job())
     next.savepoints.error = "the JobManager ended before it answered";
   next.savepoints.taking.reset();

@@ -6,6 +6,7 @@
 #include "core_parts.h"
 #include "growth_limits.h"
 #include "offergate/spec/flink_conf.h"
+#include "relaunch.h"
 
 namespace offergate {
 namespace {
@@ -117,6 +118,12 @@ class Proposer {
   }
 
   Proposal finish() && {
+    const std::optional<SavepointCause> cause =
+        next().stage == Stage::kStarted ? pending_change(next()) : std::nullopt;
+    // The same spec again, by force, ends a wait for room.
+    if (command_.force && cause && needs_room_for(state_, present_, *cause))
+      proposal_.changes_nothing = false;
+    if (!proposal_.changes_nothing) next().is_forced = command_.force && cause;
     if (!proposal_.changes_nothing) foresee(proposal_.effect);
     return std::move(proposal_);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "application_change.h"
-#include "offergate/scheduler/application_command.h"
+#include "offergate/scheduler/preview.h"
 
 // What a user's command makes of an application. The command and its preview both come from here.
 namespace offergate {
@@ -17,5 +17,9 @@ Proposal propose(const State& state, const Application& application, const Appli
 // False when the same one exists already.
 bool check_new_application(const State& state, const CompiledApplication& compiled, const std::string& actor,
                            const std::optional<std::string>& owner);
+
+// In core_previews.cc.
+Preview preview_of(const State& state, const Application& present, const ApplicationCommand& command,
+                   const Proposal& proposal);
 
 }  // namespace offergate

@@ -49,6 +49,15 @@ int taskmanagers_needed(const ApplicationSpec& spec, const CompiledSpec& taskman
   return (spec.parallelism.value_or(1) - 1) / taskmanager.sizing.process->slots + 1;
 }
 
+// A job that did not follow the parallelism before sets its own.
+int taskmanagers_after_change(const State& state, const Application& application,
+                              const CompiledSpec& taskmanager, int before) {
+  const int needed = taskmanagers_needed(application.wanted(), taskmanager);
+  return before == taskmanagers_needed(application.deployed(), *taskmanagers_of(state, application).compiled)
+             ? needed
+             : std::min(before, needed);
+}
+
 Milli gpus_lacking(const State& state, const Application& application) {
   const Pool& pool = taskmanagers_of(state, application);
   const int64_t needed = application.room.taskmanagers > 0

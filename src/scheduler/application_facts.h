@@ -16,6 +16,9 @@ std::pair<CompiledSpecPtr, CompiledSpecPtr> compile_pools(const State& state, co
 std::string address_of_jobmanager(const State& state, const std::string& application, std::string_view port);
 // As many as the parallelism takes, if that is the job's own.
 int taskmanagers_needed(const ApplicationSpec& spec, const CompiledSpec& taskmanager);
+// How many the wanted version gets, if the last run had `before`.
+int taskmanagers_after_change(const State& state, const Application& application,
+                              const CompiledSpec& taskmanager, int before);
 
 // The GPUs that it needs on top of what it has, as far as is known.
 Milli gpus_lacking(const State& state, const Application& application);

@@ -8,6 +8,7 @@
 #include "application_versions.h"
 #include "controllers.h"
 #include "offergate/base/error.h"
+#include "relaunch.h"
 
 // What follows from a JobManager's report, and what it is told in return.
 namespace offergate {
@@ -100,8 +101,9 @@ bool must_move(const State& state, const Application& application) {
   if (!application.deployed().keeps_state() || state.now - application.move_tried_at < kMoveRetryAfter)
     return false;
   const auto is_draining = [&](const auto& entry) { return state.book.must_be_left(*entry.second->agent); };
-  return std::ranges::any_of(jobmanagers_of(state, application).placed, is_draining) ||
-         std::ranges::any_of(taskmanagers_of(state, application).placed, is_draining);
+  return (std::ranges::any_of(jobmanagers_of(state, application).placed, is_draining) ||
+          std::ranges::any_of(taskmanagers_of(state, application).placed, is_draining)) &&
+         !waits_for_room(state, application, SavepointCause::kMove);
 }
 
 void become_stable(ApplicationChange& change) {

@@ -36,11 +36,18 @@ std::string describe_silence(const State& state, const Application& application)
       host, seconds_of(silence), state.settings.launch.driver_url);
 }
 
+std::string lack_before_stop(const State& state, const Application& application) {
+  return is_running(state, application) ? state.room_checks.lack_of(application.id()) : "";
+}
+
 std::string describe_run(const State& state, const Application& application) {
   if (!is_heard(state, application)) return describe_silence(state, application);
   const Savepoints& savepoints = application.savepoints;
   if (savepoints.is_stopping_job())
     return fmt::format("stopping the job with a savepoint ({})", name_of(savepoints.taking->cause));
+  if (const std::string lack = lack_before_stop(state, application); !lack.empty())
+    return fmt::format("its {} waits and the job runs on, since {}",
+                       pending_change(application) ? "change" : "move", lack);
   if (savepoints.taking && pending_change(application))
     return "waiting for the savepoint that is being taken";
   if (application.heard.status == JobStatus::kRunning) return "";
@@ -172,7 +179,8 @@ ApplicationView view_of(const State& state, const Application& application) {
           application.run.listens ? address_of_jobmanager(state, application.id(), "rest.port") : "",
           application.heard.at,
           view_of(state, jobmanagers_of(state, application)),
-          view_of(state, taskmanagers_of(state, application))};
+          view_of(state, taskmanagers_of(state, application)),
+          lack_before_stop(state, application)};
 }
 
 }  // namespace offergate

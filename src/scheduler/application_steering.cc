@@ -3,8 +3,10 @@
 #include "application_change.h"
 #include "application_facts.h"
 #include "application_status.h"
+#include "application_trial.h"
 #include "controllers.h"
 #include "offergate/scheduler/insight.h"
+#include "relaunch.h"
 #include "snapshots.h"
 
 // What an application does next, as its spec, its workers and the time require.
@@ -16,22 +18,6 @@ Steps change(const State& state, const Application& application, const Edit& edi
   ApplicationChange change(state, application);
   edit(change);
   return std::move(change).finish();
-}
-
-// One that has run without a setback so far may finish its time, and its first checkpoint.
-bool runs_cleanly(const State& state, const Application& application) {
-  const CheckpointTally& checkpoints = application.run.checkpoints;
-  return application.heard.status == JobStatus::kRunning &&
-         state.uptime.since(application.heard.at) <= kLongestSilence && application.trial.setbacks == 0 &&
-         checkpoints.failed_in_a_row == 0 && !checkpoints.is_overdue;
-}
-
-// The time for which it is pre-empted does not count.
-bool has_failed_trial(const State& state, const Application& application) {
-  return application.stage <= Stage::kStarted && application.versions.is_on_trial() &&
-         !pending_change(application) && application.interruption.preempted.empty() &&
-         state.uptime.since(application.trial.began) >= application.wanted().upgrade_timeout &&
-         !runs_cleanly(state, application);
 }
 
 Steps end_trial(const State& state, const Application& application) {
@@ -66,8 +52,8 @@ bool has_outdated_driver(const State& state, const Application& application, con
 }
 
 Steps make_change(const State& state, const Application& application, SavepointCause cause) {
-  const bool is_out_of_time = application.is_being_preempted() && state.now >= leaves_by(state, application);
-  if (needs_savepoint(application, cause) && !is_out_of_time) {
+  const bool is_late = application.is_being_preempted() && state.now >= leaves_by(state, application);
+  if (needs_savepoint(application, cause) && !is_late) {
     // A silent JobManager's job may well run. Only a restart gives up on it.
     if (is_heard(state, application) ? application.savepoints.taking.has_value()
                                      : application.interruption.wanted != SavepointCause::kRestart)
@@ -99,7 +85,9 @@ Steps steer_started(const State& state, const Application& application) {
   const Worker* jobmanager = state.records.find_worker(application.run.jobmanager);
   if (jobmanager == nullptr || !is_active(jobmanager->state))
     return follow_lost_jobmanager(state, application, jobmanager);
-  if (const std::optional<SavepointCause> cause = pending_change(application))
+  // A move is asked for only once it has room.
+  if (const std::optional<SavepointCause> cause = pending_change(application);
+      cause && (cause == SavepointCause::kMove || !waits_for_room(state, application, *cause)))
     return make_change(state, application, *cause);
   if (has_outdated_driver(state, application, *jobmanager)) {
     return change(state, application, [](ApplicationChange& edit) {

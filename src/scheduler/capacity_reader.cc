@@ -6,8 +6,8 @@ namespace offergate {
 namespace {
 
 constexpr Duration kReadInterval = 5s;
-// Someone may be about to adopt the orphan.
-constexpr Duration kReadIntervalForSizes = 500ms;
+// Someone may be about to adopt an orphan, or an upgrade waits.
+constexpr Duration kUrgentReadInterval = 500ms;
 constexpr Duration kReadGivenUpAfter = 1min;
 constexpr Duration kReadAwaitedFor = 2s;
 // A look revives, which erases every filter.
@@ -68,10 +68,9 @@ void CapacityReader::receive(const event::NoCapacity& failure) {
 void CapacityReader::add_due_calls(bool work_waits, std::vector<Call>& calls) {
   const bool viewed = now_ - viewed_at_ < kReadInterval;
   if (!forbidden_) {
-    const Duration interval = reading_           ? kReadGivenUpAfter
-                              : unsized_.empty() ? kReadInterval
-                                                 : kReadIntervalForSizes;
-    if (now_ - asked_at_ < interval || (!viewed && !work_waits && unsized_.empty())) return;
+    const bool is_urgent = std::exchange(is_urgent_, false) || !unsized_.empty();
+    const Duration interval = reading_ ? kReadGivenUpAfter : is_urgent ? kUrgentReadInterval : kReadInterval;
+    if (now_ - asked_at_ < interval || (!viewed && !work_waits && !is_urgent)) return;
     reading_ = true;
     asked_at_ = now_;
     if (now_ - book_.refreshed_at() > 2 * kReadInterval) awaited_until_ = now_ + kReadAwaitedFor;

@@ -15,6 +15,8 @@ class CapacityReader {
 
   void start_subscription();
   void note_viewer() { viewed_at_ = now_; }
+  // The next reading comes as soon as the master may be asked.
+  void hurry() { is_urgent_ = true; }
   // The next reading also asks for this task's size.
   void ask_size(const std::string& task_id) { unsized_.insert(task_id); }
   void add_due_calls(bool work_waits, std::vector<Call>& calls);
@@ -25,6 +27,8 @@ class CapacityReader {
   bool is_renewing() const;
   // Set while a view that is too old to place by is being read.
   Time awaited_until() const { return awaited_until_; }
+  // False where the master hides its capacity, or has yet to answer the first request for it.
+  bool can_renew() const { return !forbidden_ && (!reading_ || book_.is_capacity()); }
   bool is_forbidden() const { return forbidden_; }
   // Where the master hides its capacity, every role is revived for a moment to see what it would offer.
   bool is_looking() const { return looking_; }
@@ -39,6 +43,7 @@ class CapacityReader {
   const Time& now_;
   bool forbidden_ = false;
   bool reading_ = false;
+  bool is_urgent_ = false;
   bool looking_ = false;
   bool look_began_ = false;
   bool reading_ended_ = false;

@@ -113,4 +113,12 @@ int64_t bytes_to_keep(const ApplicationSpec& spec) {
          text_bytes_of(spec.taskmanager);
 }
 
+CompiledSpecPtr at_count(const CompiledSpec& compiled, int count) {
+  auto spec = std::make_shared<PoolSpec>(*compiled.spec);
+  spec->count = count;
+  auto copy = std::make_shared<CompiledSpec>(compiled);
+  copy->spec = std::move(spec);
+  return copy;
+}
+
 }  // namespace offergate

@@ -16,6 +16,7 @@ Steps resize(const State& state, const Pool& pool, int count);
 PoolState with_count(const Pool& pool, int count);
 Steps stop_on_request(const State& state, const Worker& worker);
 Steps restart_on_request(const Pool& pool, const Worker& worker);
+void restart_gang(const Pool& pool, EndReason reason, const std::string& why, Steps& steps);
 
 // restart_policy.cc
 Steps follow_end(const State& state, const UnaskedEnd& end);
@@ -25,12 +26,17 @@ void halt_rollout(const Pool& pool, PoolState& next, Steps& steps);
 void forgive(PoolState& pool);
 Steps forget_old_failures(const State& state, const Pool& pool);
 
-// replacement.cc: of workers with an earlier spec, and of those on agents that are drained or about to go
-// down.
+// rollout.cc: of workers with an earlier spec.
 // By the agents' capacity alone, whatever runs on them. True where that is not known.
 bool could_ever_fit(const State& state, const CompiledSpecPtr& compiled, int count);
 int rollout_batch(const PoolSpec& spec, int count);
+// Those that a rollout replaces, in its order.
+std::vector<const Worker*> outdated_workers(const Pool& pool);
 Steps roll_out(const State& state, const Pool& pool);
+
+// moves.cc: of workers on agents that are drained or about to go down.
+// What moves with these workers, by pool or application. A gate without pools needs no room.
+std::map<std::string, Gate> moves_of(const State& state, const WorkerSet& leavers);
 Departure departure_of(const State& state, const Worker& worker);
 Steps begin_moves(const State& state);
 Steps call_off_moves(const State& state, const std::string& hostname);

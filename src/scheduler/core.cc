@@ -84,6 +84,7 @@ void Core::Parts::sweep() {
     advance(std::string(application.id()));
   }
   state.records.prune();
+  state.room_checks.prune(state.now);
   last_sweep = state.now;
 }
 
@@ -117,7 +118,9 @@ Output Core::settle() {
   const bool sweeps = state.now - core.last_sweep >= sweep_interval(state.records);
   const std::vector<Reservation> lapsed = core.applier.end_stale_reservations(sweeps);
   if (sweeps) core.sweep();
-  if (state.subscribed()) state.reader.add_due_calls(!state.queue.waiters().empty(), state.calls);
+  if (state.room_checks.take_wish_for_reading()) state.reader.hurry();
+  if (state.subscribed())
+    state.reader.add_due_calls(!state.queue.waiters().empty() || !state.room_checks.is_empty(), state.calls);
   core.catch_up();
   if (state.subscribed()) {
     if (sweeps) {

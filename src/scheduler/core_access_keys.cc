@@ -1,4 +1,5 @@
 #include "core_parts.h"
+#include "foresight.h"
 #include "launch_target.h"
 
 // What agents may fetch, and the key that guards it. Mesos shows and logs the URLs, so each works only while
@@ -25,12 +26,16 @@ LaunchingSpecs Core::launching_specs(const std::string& pool_id) const {
   return launching;
 }
 
-void Core::rotate_access_key(const std::string& key, const std::string& actor) {
+void Core::rotate_access_key(const std::string& key, const Intent& intent) {
   State& state = parts_->state;
+  if (!goes_ahead(intent, true,
+                  "the credentials and links of Flink's ports stop working, and launches that are fetching "
+                  "their files fail and are repeated"))
+    return;
   FrameworkRecord framework = state.records.framework();
   framework.access_key = key;
   state.records.set_framework(framework);
-  state.events.add("framework.key_rotated", "", "", actor);
+  state.events.add("framework.key_rotated", "", "", intent.actor);
 }
 
 }  // namespace offergate

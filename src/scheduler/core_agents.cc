@@ -1,9 +1,12 @@
 #include "core_parts.h"
+#include "foresight.h"
 #include "snapshots.h"
 
 // The commands and queries for agents.
 namespace offergate {
 namespace {
+
+constexpr const char* kReopenedRemark = "new workers may go there, and those that have yet to move stay";
 
 const BookRow* find_agent(const State& state, const std::string& name) {
   if (const BookRow* row = state.book.find(name)) return row;
@@ -24,6 +27,28 @@ std::string hostname_of(const State& state, const std::string& agent) {
   return workers.begin()->second->agent->hostname;
 }
 
+Preview foresee_drain(const State& state, const std::string& hostname, const WorkerSet& workers) {
+  const bool is_drained = state.records.closed_hosts().drains.contains(hostname);
+  Preview preview{
+      .action = is_drained ? Preview::Action::kNone : Preview::Action::kUpdate,
+      .remarks = {"no new worker goes there, and those that run there move where they have room"}};
+  std::set<std::string_view> pools;
+  for (const auto& [serial, worker] : workers) {
+    const Departure departure = departure_of(state, *worker);
+    if (stays(departure) && pools.insert(worker->pool).second)
+      preview.staying.push_back(
+          fmt::format("a worker of {} stays, since {}", worker->pool, why_it_stays(departure)));
+  }
+  for (auto& [holder, gate] : moves_of(state, workers)) {
+    gate.relaunch.turnover.closed_host = hostname;
+    gate.lack = state.room_checks.lack_of(holder);
+    preview.gates.push_back(std::move(gate));
+  }
+  // A pool's replacements are launched first, since they wait for no stop.
+  std::ranges::stable_partition(preview.gates, &Gate::is_one_by_one);
+  return preview;
+}
+
 }  // namespace
 
 void refuse_unknown_agent(const std::string& name) {
@@ -31,33 +56,45 @@ void refuse_unknown_agent(const std::string& name) {
          quote(name));
 }
 
-std::string Core::set_cordon(const std::string& agent, bool cordoned, const std::string& actor) {
+std::string Core::set_cordon(const std::string& agent, bool cordoned, const Intent& intent) {
   State& state = parts_->state;
   std::string hostname = hostname_of(state, agent);
-  if (!cordoned) set_drain(hostname, false, actor);
+  if (!goes_ahead(intent, state.records.closed_hosts().contains(hostname) != cordoned,
+                  cordoned ? "no new worker goes there, and those that run stay" : kReopenedRemark))
+    return hostname;
+  if (!cordoned) set_drain(hostname, false, intent);
   if (state.records.set_cordon(hostname, cordoned))
-    state.events.add(cordoned ? "agent.cordoned" : "agent.uncordoned", "", hostname, actor);
+    state.events.add(cordoned ? "agent.cordoned" : "agent.uncordoned", "", hostname, intent.actor);
   state.book.review(true);
   return hostname;
 }
 
-bool Core::set_drain(const std::string& agent, bool drained, const std::string& actor) {
+bool Core::set_drain(const std::string& agent, bool drained, const Intent& intent) {
   State& state = parts_->state;
   const std::string hostname = hostname_of(state, agent);
+  if (intent.preview != nullptr) {
+    const bool changes = state.records.closed_hosts().drains.contains(hostname) != drained;
+    goes_ahead(intent, changes, kReopenedRemark);
+    if (drained) *intent.preview = host_named(hostname).drain;
+    return changes;
+  }
   if (!state.records.set_drain(hostname, drained)) return false;
-  state.events.add(drained ? "agent.drain_started" : "agent.drain_ended", "", hostname, actor);
+  state.events.add(drained ? "agent.drain_started" : "agent.drain_ended", "", hostname, intent.actor);
   state.book.review(true);
   // In the same commit, or the next start would take a moving worker for a sign of maintenance.
   if (!drained) parts_->carry_out(call_off_moves(state, hostname));
   return true;
 }
 
-std::string Core::clear_avoidance(const std::string& agent, const std::string& actor) {
+std::string Core::clear_avoidance(const std::string& agent, const Intent& intent) {
   State& state = parts_->state;
   const BookRow* row = find_agent(state, agent);
   if (row == nullptr) refuse_unknown_agent(agent);
+  if (!goes_ahead(intent, state.book.is_avoided(row->agent->id),
+                  "the pools that avoid it may go there again"))
+    return row->agent->hostname;
   state.book.clear_avoidance(row->agent->id);
-  state.events.add("agent.avoidance_cleared", "", row->agent->hostname, actor);
+  state.events.add("agent.avoidance_cleared", "", row->agent->hostname, intent.actor);
   return row->agent->hostname;
 }
 
@@ -90,10 +127,15 @@ HostView Core::host_named(const std::string& hostname) const {
     host.drained_since = drain->second;
   if (const BookRow* row = find_agent(state, hostname))
     host.is_avoided = state.book.is_avoided(row->agent->id);
-  for (const auto& [serial, worker] :
-       state.records.on_agents([&](const AgentInfo& info) { return info.hostname == hostname; })) {
-    host.workers.push_back({view_of(state, *worker), departure_of(state, *worker)});
+  const WorkerSet workers =
+      state.records.on_agents([&](const AgentInfo& info) { return info.hostname == hostname; });
+  host.drain = foresee_drain(state, hostname, workers);
+  for (const auto& [serial, worker] : workers) {
     const Pool* pool = state.records.pool_of(*worker);
+    const Departure departure = departure_of(state, *worker);
+    host.workers.push_back(
+        {view_of(state, *worker), departure, state.book.must_be_left(*worker->agent),
+         departure == Departure::kWithApplication ? pool->spec->application : worker->pool});
     if (pool == nullptr) continue;
     if (!host.pools.contains(pool->id())) host.pools.emplace(pool->id(), view_of(state, *pool));
     if (const Application* application = state.applications.find(pool->spec->application);
@@ -104,6 +146,7 @@ HostView Core::host_named(const std::string& hostname) const {
     const BookRow* row = state.book.find(orphan.agent_id);
     if ((row == nullptr ? orphan.hostname : row->agent->hostname) == hostname) host.orphans.push_back(id);
   }
+  if (!host.orphans.empty()) host.drain.staying.emplace_back("its orphans stay; adopt or kill them");
   return host;
 }
 

@@ -3,6 +3,7 @@
 #include "application_status.h"
 #include "application_versions.h"
 #include "core_parts.h"
+#include "foresight.h"
 #include "launch_target.h"
 
 // The commands and queries for applications.
@@ -45,29 +46,32 @@ bool Core::create_application(const CompiledApplication& compiled, const std::st
 }
 
 void Core::change_application(const ApplicationCommand& command) {
-  Proposal proposal = propose(parts_->state, parts_->application(command.id), command);
-  if (const std::vector<std::string>& losses = proposal.effect.losses; !losses.empty() && !command.force)
-    refuse(Kind::kConflict, "force: {}; to go ahead all the same, add --force or ?force=true",
-           join(losses, "; "));
+  State& state = parts_->state;
+  const Application& present = parts_->application(command.id);
+  Proposal proposal = propose(state, present, command);
+  goes_ahead({command.actor, command.force}, preview_of(state, present, command, proposal));
+  if (!proposal.changes_nothing) state.room_checks.forget(command.id);
   parts_->carry_out(std::move(proposal.change).finish());
   parts_->advance(command.id);
 }
 
-void Core::take_savepoint(const std::string& id, const std::string& actor) {
+void Core::take_savepoint(const std::string& id, const Intent& intent) {
   State& state = parts_->state;
   const Application& application = parts_->application(id);
   if (!application.deployed().keeps_state())
     refuse(Kind::kConflict,
            "a savepoint needs an application with a jar and a state_dir; add them to its spec");
-  if (const Phase phase = phase_of(state, application); phase != Phase::kRunning)
+  if (const Phase phase = phase_of(state, application);
+      phase != Phase::kRunning && !(is_running(state, application) && !state.room_checks.lack_of(id).empty()))
     refuse(Kind::kConflict, "the application is {}; take the savepoint when it is running",
            kPhaseNames.at(static_cast<size_t>(phase)));
   if (application.savepoints.taking)
     refuse(Kind::kConflict, "savepoint {} is still being taken; wait until status.savepoints lists it",
            application.savepoints.taking->number);
+  if (!goes_ahead(intent, true, "the job takes a savepoint, and runs on")) return;
   ApplicationChange change(state, application);
   change.order_savepoint(SavepointCause::kRequest);
-  change.log("application.savepoint_requested", "", "", actor);
+  change.log("application.savepoint_requested", "", "", intent.actor);
   parts_->carry_out(std::move(change).finish());
 }
 

@@ -1,5 +1,6 @@
 #include "claims.h"
 #include "core_parts.h"
+#include "foresight.h"
 #include "offergate/base/overloaded.h"
 
 // Records what the master says, and the commands that concern the framework.
@@ -187,12 +188,17 @@ void Core::note_storage_fault(const std::string& problem) {
   link.lacks_storage = true;
 }
 
-void Core::register_again(const std::string& actor) {
+void Core::register_again(const Intent& intent) {
   State& state = parts_->state;
   if (state.link.state <= LinkState::kSubscribed) {
     refuse(Refusal::Kind::kConflict,
            "the framework is neither removed nor taken over, and reconnects by itself; see GET /v1/status");
   }
+  if (!goes_ahead(intent, true,
+                  state.link.state == LinkState::kRemoved
+                      ? "the gateway registers as a new framework, and launches its pools again"
+                      : "the gateway takes its framework back from the scheduler that holds it now"))
+    return;
   FrameworkRecord framework = state.records.framework();
   if (state.link.state == LinkState::kRemoved) {
     framework.id.clear();
@@ -201,20 +207,27 @@ void Core::register_again(const std::string& actor) {
   state.records.set_framework(framework);
   parts_->subscribe_as = state.link.framework_id = framework.id;
   state.events.add("framework.registering", "", framework.id.empty() ? "with a new id" : "as " + framework.id,
-                   actor);
+                   intent.actor);
   state.link.state = LinkState::kConnecting;
   state.link.problem = "registering again";
   state.link.since = state.now;
 }
 
-void Core::tear_down(const std::string& framework_id, const std::string& actor) {
+void Core::tear_down(const std::string& framework_id, const Intent& intent) {
   State& state = parts_->state;
   FrameworkRecord framework = state.records.framework();
   if (!state.subscribed())
     refuse(Refusal::Kind::kConflict, "a teardown needs the master: {}", state.link.problem);
   if (framework_id != framework.id)
     reject("framework_id: a teardown ends every worker; confirm it with the id from GET /v1/status");
-  state.events.add("framework.teardown", "", framework.id, actor);
+  Preview preview{.action = Preview::Action::kDelete,
+                  .remarks = {"every pool and application is deleted, without a savepoint"}};
+  for (const auto& [id, pool] : state.records.pools()) {
+    std::ranges::move(ids_of(pool.placed), std::back_inserter(preview.certain_stops));
+    preview.stops += pool.active();
+  }
+  if (!goes_ahead(intent, std::move(preview))) return;
+  state.events.add("framework.teardown", "", framework.id, intent.actor);
   const std::string why = "the framework was torn down";
   while (!state.applications.all().empty())
     parts_->applier.remove(state.applications.all().begin()->second, EndReason::kFrameworkRemoved, why);

@@ -35,6 +35,10 @@ bool check_new_pool(const State& state, const CompiledSpec& compiled, const std:
 int check_replacement(const State& state, const Pool& pool, const CompiledSpec& compiled,
                       const std::string& actor);
 
+// In core_previews.cc, for a replacement that has passed its checks.
+Preview preview_of(const State& state, const Pool& pool, const CompiledSpecPtr& compiled, int count,
+                   bool is_forced);
+
 struct Core::Parts {
   Parts(const SchedulerSettings& settings, StoredState stored, uint64_t seed, Time start)
       : state(settings, std::move(stored), seed, start), last_sweep(start) {}

@@ -3,14 +3,12 @@
 #include "core_parts.h"
 #include "queue_window.h"
 #include "snapshots.h"
-#include "tenancy_survey.h"
 
 namespace offergate {
 namespace {
 
 // Explaining the wait of a gang takes a match or two.
 constexpr size_t kVisitsForGang = 30;
-constexpr size_t kMostWaitingInPlan = 4096;
 
 // Adds the workers that pass the filter, up to one more than the page holds.
 template <typename Map>
@@ -104,15 +102,7 @@ EventPage Core::events(std::optional<uint64_t> after, size_t limit, const EventF
 
 ClusterView Core::cluster() const { return view_cluster(parts_->state); }
 
-PlanningView Core::planning_view() const {
-  const State& state = parts_->state;
-  PlanningView view{view_cluster(state), {}, state.history};
-  for (const auto& [role, lines] : state.queue.lines())
-    std::ranges::move(window_of(state, role, {kMostWaitingInPlan}).queue, std::back_inserter(view.waiting));
-  if (state.records.preemptible_workers() > 0)
-    view.tenancy = std::make_shared<const Tenancy>(survey_tenancy(state));
-  return view;
-}
+PlanningView Core::planning_view() const { return view_for_planning(parts_->state); }
 
 const LinkView& Core::link() const { return parts_->state.link; }
 

@@ -2,11 +2,14 @@
 #include "application_facts.h"
 #include "application_lineage.h"
 #include "core_parts.h"
+#include "foresight.h"
 #include "growth_limits.h"
 
 // The commands and queries for teams and owners.
 namespace offergate {
 namespace {
+
+constexpr const char* kHandOverRemark = "its workers run on, and belong to ";
 
 // A claim rests on its owner's guarantee.
 void hand_over(State& state, Applier& applier, const Pool& pool, const std::string& owner) {
@@ -46,23 +49,26 @@ void Core::set_teams(std::shared_ptr<const Teams> teams) {
   parts_->weigh_guarantees();
 }
 
-void Core::hand_over_pool(const std::string& id, const std::string& owner, const std::string& actor) {
+void Core::hand_over_pool(const std::string& id, const std::string& owner, const Intent& intent) {
   State& state = parts_->state;
   const Pool& pool = parts_->pool(id);
   refuse_part_of_application(pool);
-  if (pool.owner == owner) return;
-  if (pool.compiled->gpus() > 0) check_gpus_for(state, owner, actor);
-  state.events.add("pool.handed_over", id, describe_hand_over(pool.owner, owner), actor);
+  const bool changes = pool.owner != owner;
+  if (changes && pool.compiled->gpus() > 0) check_gpus_for(state, owner, intent.actor);
+  if (!goes_ahead(intent, changes, kHandOverRemark + owner) || !changes) return;
+  state.events.add("pool.handed_over", id, describe_hand_over(pool.owner, owner), intent.actor);
   hand_over(state, parts_->applier, pool, owner);
 }
 
-void Core::hand_over_application(const std::string& id, const std::string& owner, const std::string& actor) {
+void Core::hand_over_application(const std::string& id, const std::string& owner, const Intent& intent) {
   State& state = parts_->state;
   const Application& application = parts_->application(id);
-  if (application.owner == owner) return;
+  const bool changes = application.owner != owner;
   const std::array pools{&jobmanagers_of(state, application), &taskmanagers_of(state, application)};
-  if (pools[0]->compiled->gpus() + pools[1]->compiled->gpus() > 0) check_gpus_for(state, owner, actor);
-  state.events.add("application.handed_over", id, describe_hand_over(application.owner, owner), actor);
+  if (changes && pools[0]->compiled->gpus() + pools[1]->compiled->gpus() > 0)
+    check_gpus_for(state, owner, intent.actor);
+  if (!goes_ahead(intent, changes, kHandOverRemark + owner) || !changes) return;
+  state.events.add("application.handed_over", id, describe_hand_over(application.owner, owner), intent.actor);
   for (const Pool* pool : pools) hand_over(state, parts_->applier, *pool, owner);
   ApplicationChange change(state, application);
   change.next.owner = owner;

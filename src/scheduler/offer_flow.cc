@@ -52,6 +52,9 @@ Duration OfferFlow::choose_filter(const std::string& role, Duration useless_for,
     // Every brief filter comes back as an offer, so a large cluster gets longer ones.
     return std::clamp<Duration>(Duration(agents / 4), 250ms, kLongestBriefFilter);
   }
+  // Each filter that ends brings an offer, and a large cluster must not bring more than about a hundred a
+  // second.
+  useless_for = std::max<Duration>(useless_for, std::min<Duration>(2min, agents * 10ms));
   found->second.filtered_until = std::max(found->second.filtered_until, now_ + useless_for);
   return useless_for;
 }

@@ -32,14 +32,21 @@ class Planner {
         history_(history),
         stopwatch_(stopwatch),
         queue_(std::move(waiting)),
-        reasons_(pools.size()) {
+        reasons_(pools.size()),
+        claimed_(pools.size()) {
     for (Work& work : queue_) work.is_explained = false;
     queue_.reserve(queue_.size() + pools.size());
+    std::map<std::string_view, Milli> application_gpus;
+    for (const CompiledSpecPtr& pool : pools) {
+      if (!pool->spec->application.empty())
+        application_gpus[pool->spec->application] += pool->spec->count.value_or(1) * pool->gpus();
+    }
     for (size_t i = 0; i < pools.size(); ++i) {
       const PoolSpec& spec = *pools[i]->spec;
       const std::string owner = owners.empty() ? "" : owners[i];
       Work work{pools[i], pools[i]->rank(kFirstPlannedSerial + i, number_of_team(*allowances_.teams, owner)),
                 spec.count.value_or(1), owner};
+      if (!spec.application.empty()) work.application_lacks = application_gpus[spec.application];
       if (const auto staying = turnover.staying.find(spec.id); staying != turnover.staying.end()) {
         work.count -= static_cast<int>(staying->second.size());
         if (pools[i]->rules.needs_peers()) work.peers = staying->second;
@@ -144,6 +151,7 @@ class Planner {
     for (const Decision::Claiming& claiming : decision.claims) {
       const Work& work = queue[claiming.work];
       if (!work.is_explained) continue;
+      claimed_[position_of(work)] += static_cast<int>(claiming.nodes.size());
       const size_t before = plan_.victims.size();
       for (size_t index : claiming.units) {
         const Tenancy::Unit& unit = tenancy.units[index];
@@ -168,7 +176,7 @@ class Planner {
       std::vector<Reason>& reasons = reasons_[position_of(work)];
       if (reasons.empty())
         reasons = describe(Wait{Wait::Cause::kNoAgents}, *work.compiled, cluster_, nullptr);
-      plan_.waiting.push_back({work.pool(), work.count, std::move(reasons)});
+      plan_.waiting.push_back({work.pool(), work.count, std::move(reasons), claimed_[position_of(work)]});
     }
     return std::move(plan_);
   }
@@ -181,14 +189,34 @@ class Planner {
   const Stopwatch& stopwatch_;
   std::vector<Work> queue_;
   std::vector<std::vector<Reason>> reasons_;  // By the position of the planned pool.
+  std::vector<int> claimed_;                  // Likewise.
   Plan plan_;
 };
 
+// An application keeps the room of its last run for the next.
+void keep_for_application(const Turnover::Leaver& leaver, ClusterView& cluster) {
+  const PoolSpec& spec = *leaver.compiled->spec;
+  Reservation& kept = cluster.reservations[{Purpose::kUpgrade, spec.application}];
+  kept.pool = kept.holder = spec.application;
+  kept.purpose = Purpose::kUpgrade;
+  kept.role = spec.role;
+  kept.agents.push_back(leaver.worker.agent->id);
+  kept.amounts.push_back({leaver.worker.size(), std::vector(leaver.worker.ports.size(), 0)});
+}
+
 // A rollout or an upgrade stops workers before it starts their successors.
-void free_room_of(std::span<const Turnover::Leaver> leavers, ClusterView& cluster) {
+void turn_over(const Turnover& turnover, ClusterView& cluster) {
   auto rows = std::make_shared<std::vector<AgentRow>>(*cluster.agents);
-  for (const Turnover::Leaver& leaver : leavers) {
+  for (AgentRow& row : *rows) {
+    if (row.agent->hostname == turnover.closed_host && row.block == Block::kNone)
+      row.block = Block::kCordoned;
+  }
+  for (const Turnover::Leaver& leaver : turnover.leaving) {
     const WorkerRecord& worker = leaver.worker;
+    for (Quota& quota : cluster.quotas) {
+      if (quota.role == leaver.compiled->spec->role) quota.used -= worker.size();
+    }
+    if (!leaver.compiled->spec->application.empty()) keep_for_application(leaver, cluster);
     if (!worker.moving)
       cluster.allowances.accounts[worker.owner].launched.add(Use::of(worker.size(), worker.preemptible), -1);
     const auto row = std::partition_point(
@@ -243,7 +271,7 @@ Plan dry_run(PlanningView view, std::span<const CompiledSpecPtr> pools, const Pl
   std::erase_if(view.waiting, [&](const Work& work) { return ids.contains(work.pool()); });
   std::erase_if(view.cluster.reservations,
                 [&](const auto& entry) { return ids.contains(entry.second.pool); });
-  if (!view.turnover.leaving.empty()) free_room_of(view.turnover.leaving, view.cluster);
+  if (!view.turnover.leaving.empty()) turn_over(view.turnover, view.cluster);
   Planner planner(view.cluster, std::move(view.waiting), pools, policy, view.history, stopwatch, owners,
                   view.turnover);
   planner.screen();

@@ -29,6 +29,8 @@ struct PoolState : PoolRecord {
   int short_before_rollout = 0;      // Workers without room that the rollout did not cause.
   int evictions_in_a_row = 0;        // Launches on victims' room, with no stable worker between them.
   Time evicted_at;
+  bool is_forced = false;      // Its rollout goes ahead without room.
+  bool may_move = false;       // The TaskManagers that its driver must give up have room elsewhere.
   std::set<uint64_t> staying;  // Workers whose move a user has called off.
 };
 

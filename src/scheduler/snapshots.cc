@@ -2,10 +2,16 @@
 
 #include "application_facts.h"
 #include "claims.h"
+#include "controllers.h"
 #include "guarantees.h"
+#include "queue_window.h"
+#include "relaunch.h"
+#include "tenancy_survey.h"
 
 namespace offergate {
 namespace {
+
+constexpr size_t kMostWaitingInPlan = 4096;
 
 Work work_of(const State& state, const Pool& pool, const Waiter* waiter) {
   Work work{.compiled = pool.compiled,
@@ -58,6 +64,7 @@ PoolView view_of(const State& state, const Pool& pool) {
                 .moving = pool.moving};
   view.ready = pool.ready();
   view.finished = has_finished(pool);
+  view.lack_of_room = state.room_checks.lack_of(pool.id());
   if (!pool.unready.empty()) view.why_not_ready = pool.unready.begin()->second->message;
   if (const Worker* failed = state.records.find_worker(pool.last_failed_worker))
     view.last_failed = std::make_shared<const WorkerView>(view_of(state, *failed));
@@ -86,7 +93,10 @@ WorkerView view_of(const State& state, const Worker& worker) {
   if (const BookRow* row = state.book.find(worker.agent->id)) view.record.agent = row->agent;
   if (is_final(worker.state)) return view;
   view.maintenance = state.book.window(worker.agent->id);
-  view.draining = state.book.must_be_left(*worker.agent);
+  // Flink's driver gives a worker up as soon as it sees this.
+  view.draining =
+      state.book.must_be_left(*worker.agent) &&
+      (departure_of(state, worker) != Departure::kByFlink || state.records.pool_of(worker)->may_move);
   return view;
 }
 
@@ -100,6 +110,16 @@ ClusterView view_cluster(const State& state) {
           state.reservations.all(),
           state.book.quotas(),
           allowances_of(state)};
+}
+
+PlanningView view_for_planning(const State& state) {
+  PlanningView view{view_cluster(state), {}, state.history};
+  for (const auto& [role, lines] : state.queue.lines())
+    std::ranges::move(window_of(state, role, {kMostWaitingInPlan}).queue, std::back_inserter(view.waiting));
+  if (state.records.preemptible_workers() > 0)
+    view.tenancy = std::make_shared<const Tenancy>(survey_tenancy(state));
+  view.under_way = relaunches_under_way(state);
+  return view;
 }
 
 }  // namespace offergate

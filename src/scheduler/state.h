@@ -8,6 +8,7 @@
 #include "offer_flow.h"
 #include "reconciler.h"
 #include "reservation_book.h"
+#include "room_checks.h"
 #include "uptime.h"
 
 namespace offergate {
@@ -56,6 +57,7 @@ struct State {
     std::pair<uint64_t, uint64_t> version{UINT64_MAX, 0};
     std::vector<AgentWaste> waste;  // By slot.
   } ledger;
+  mutable RoomChecks room_checks;  // It remembers what the controllers have asked.
 
   OfferFlow flow{settings, now};
   CapacityReader reader{book, now};

@@ -6,6 +6,9 @@ namespace {
 
 using enum Wait::Cause;
 
+// The master makes its offers about once a second.
+constexpr Duration kOrdinaryWaitForOffers = 5s;
+
 // What keeps a pool out of the queue, or its queue from the master.
 std::optional<Wait> cause_before_queue(const PoolView& pool, const ClusterView& cluster) {
   const PoolRecord& record = pool.record;
@@ -49,6 +52,10 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
                                                         cluster.is_capacity,
                                                         cluster.last_offer_by_role.at(role)});
   std::vector<Reason> reasons = describe(decision.waits.at(0), *pool.blueprint, cluster, &pool.record);
+  for (Reason& reason : reasons) {
+    if (reason.reason == "no_offers" && cluster.now - pool.waiting_since < kOrdinaryWaitForOffers)
+      reason.message = "the master has been asked for an offer";
+  }
   describe_claims(pool, cluster.now, reasons);
   return reasons;
 }

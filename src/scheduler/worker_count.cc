@@ -144,6 +144,11 @@ Steps stop_on_request(const State& state, const Worker& worker) {
   return steps;
 }
 
+void restart_gang(const Pool& pool, EndReason reason, const std::string& why, Steps& steps) {
+  stop_all(pool.placed, reason, why, steps);
+  steps.emplace_back(edit(pool, [](PoolState& next) { next.done = 0; }));
+}
+
 Steps restart_on_request(const Pool& pool, const Worker& worker) {
   Steps steps{step::Stop{&worker, EndReason::kRestarted, "restarted on request"}};
   if (pool.restarts_together()) {

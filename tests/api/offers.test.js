@@ -72,7 +72,7 @@ test('a plan cuts reserved resources first, explains the rest, stores nothing, a
     pieces.sort(),
     expected.map((piece) => `${piece} for flink`),
   );
-  const message = 'larger than any agent, even an empty one: needs 8 GPUs; the most on one agent is 4 (gpu-1)';
+  const message = 'larger than any agent, even an empty one: needs 8 GPUs; the most on one agent is 4 in all (gpu-1)';
   assert.deepEqual(waiting, [{ pool: 'big', count: 2, reasons: [{ reason: 'too_large', agents: 3, message }] }]);
   assert.deepEqual((await gateway.call('POST', '/v1/plan', { pools })).placements, placements);
   assert.deepEqual([(await gateway.get('/v1/pools')).pools, await gateway.events('pool')], [[], []]);

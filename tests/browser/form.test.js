@@ -58,7 +58,7 @@ test('the request form', async (t) => {
 
   await t.test('says why workers would not land', async () => {
     await field(page, 'GPUs').fill('8');
-    await shows(preview(page), /1 would wait.*needs 8 GPUs; the most on one agent is 4 \(gpu-2\)/);
+    await shows(preview(page), /1 would wait.*needs 8 GPUs; the most on one agent is 4 in all \(gpu-2\)/);
     await field(page, 'GPUs').clear();
   });
 

@@ -58,13 +58,13 @@ test("plan reads a real master's GET_AGENTS reply, less what is allocated", (t) 
   const result = plan(temporaryFile(t, 'agents.json', reply), temporaryFile(t, 'pools.json', [sleepers('p', { count: 4, cpus: 1 })]));
   const { placements, waiting } = JSON.parse(result.stdout);
   assert.deepEqual([result.status, placements.length, placements[0].hostname], [3, 3, 'cpu-1.example']);
-  assert.match(waiting[0].reasons[0].message, /needs 1 CPU; the most on one agent is 0\.5/);
+  assert.match(waiting[0].reasons[0].message, /needs 1 CPU; the most free on one agent is 0\.5/);
   assert.match(plan(temporaryFile(t, 'state.json', { slaves: [] }), casePath('disk-kinds.pools.json')).stderr, /"type": "GET_AGENTS"/);
 });
 
 test('a wait for disk says which disks do not count', () => {
   const [{ reasons }] = JSON.parse(plan(casePath('disk-kinds.offers.json'), casePath('disk-kinds.pools.json')).stdout).waiting;
-  assert.match(reasons[0].message, /the most on one agent is .*MOUNT and PATH disks .*do not count/);
+  assert.match(reasons[0].message, /the most free on one agent is .*MOUNT and PATH disks .*do not count/);
 });
 
 test('a port that no agent offers is said once, with the ports that they have', async (t) => {

@@ -34,7 +34,7 @@ test('requests that have to wait', needs(), async (t) => {
 
   await first.submit(new Probe(t, { parallelism: 1 }));
   await t.test("the reason shows in the JobManager's log", async () => {
-    await first.child.logged(/Waiting for 1 TaskManager\(s\): .*needs 8 GPUs; the most on one agent is 4 \(gpu-1\)\n/);
+    await first.child.logged(/Waiting for 1 TaskManager\(s\): .*needs 8 GPUs; the most on one agent is 4 in all \(gpu-1\)\n/);
   });
 
   await t.test("a silent gateway and Flink's registration timeout do not cost a request its turn", async () => {

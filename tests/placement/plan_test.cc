@@ -92,7 +92,7 @@ TEST_F(Planning, ServesHigherPriorityFirstAndThenOlder) {
   EXPECT_EQ(plan.waiting[1].pool, "new");
   EXPECT_EQ(plan.waiting[1].count, 1);
   EXPECT_THAT(lines_of(plan.waiting[1].reasons),
-              ElementsAre("cpus/1: needs 1 CPU; the most on one agent is 0 (a)"));
+              ElementsAre("cpus/1: needs 1 CPU; the most free on one agent is 0 (a)"));
 }
 
 TEST_F(Planning, NeverJoinsTheOffersOfTwoRolesInOneWorker) {

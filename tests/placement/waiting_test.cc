@@ -51,7 +51,7 @@ TEST(Ports, ANamedOneGoesToOneWorkerOnAnAgent) {
   scene.pool("cpus:1", {.ports = {101}});
   EXPECT_THAT(scene.hosts(0), ElementsAre("a"));
   EXPECT_THAT(scene.hosts(1), ElementsAre("a", "a"));
-  EXPECT_THAT(scene.reasons(2), ElementsAre("ports/1: needs 1 port; the most on one agent is 0 (a)"));
+  EXPECT_THAT(scene.reasons(2), ElementsAre("ports/1: needs 1 port; the most free on one agent is 0 (a)"));
 }
 
 class Gangs : public testing::Test {
@@ -109,14 +109,15 @@ TEST(Reasons, GiveTheNumbersAndTheNearestMiss) {
   scene.agent("gpu-7", "cpus:64;gpus:4");
   scene.agent("cpu-1", "cpus:64");
   scene.pool("cpus:1;gpus:8");
-  EXPECT_THAT(scene.reasons(), ElementsAre("gpus/3: needs 8 GPUs; the most on one agent is 4 (gpu-7)"));
+  EXPECT_THAT(scene.reasons(), ElementsAre("gpus/3: needs 8 GPUs; the most free on one agent is 4 (gpu-7)"));
 }
 
 TEST(Reasons, CountEachAgentOnceAndPutTheNearestMissFirst) {
   Scene scene;
-  scene.agent("c1", "cpus:1", "os:linux;year:2024").block = Block::kCordoned;
-  scene.agent("c2", "cpus:1", "os:linux;year:2024").block = Block::kCordoned;
-  scene.agent("m", "cpus:1", "os:linux;year:2024").block = Block::kMaintenance;
+  const char* roomy = "gpus:1;cpus:2;mem:1024;disk:20;network:100;ports:[80-90]";
+  scene.agent("c1", roomy, "os:linux;year:2024").block = Block::kCordoned;
+  scene.agent("c2", roomy, "os:linux;year:2024").block = Block::kCordoned;
+  scene.agent("m", roomy, "os:linux;year:2024").block = Block::kMaintenance;
   scene.agent("bare", "cpus:1").block = Block::kCordoned;
   scene.agent("old", "cpus:1", "os:linux;year:2019");
   const auto add = [&](const char* name, const char* resources) {
@@ -134,19 +135,20 @@ TEST(Reasons, CountEachAgentOnceAndPutTheNearestMissFirst) {
       .pool("gpus:1;cpus:1.5;mem:1024;disk:20;network:100",
             {.constraints = {{"os", "IS", "linux"}}, .spark = "year:2020", .ports = {0, 80}})
       .avoided = {"flaky"};
-  EXPECT_EQ(scene.reasons(), (std::vector<std::string>{
-                                 "cordoned/2: cordoned by the operator (such as c1)",
-                                 "maintenance/1: in or near a maintenance window (m)",
-                                 "avoided/1: avoided because this pool's workers keep failing there (flaky)",
-                                 "ports/1: port 80 is not free (p2)",
-                                 "ports/1: needs 2 ports; the most on these agents is 1 (p1)",
-                                 "network/1: needs 100 network; the most on these agents is 99.5 (n)",
-                                 "disk/1: needs 20m of disk; the most on these agents is 10m (d)",
-                                 "mem/1: needs 1g of memory; the most on these agents is 512m (mem)",
-                                 "cpus/1: needs 1.5 CPUs; the most on these agents is 1.25 (c)",
-                                 "gpus/1: needs 1 GPU; the most on these agents is 0 (g)",
-                                 "constraint/1: fails year:2020; old has year 2019",
-                                 "constraint/1: fails os IS linux; bare has no os"}));
+  EXPECT_EQ(scene.reasons(),
+            (std::vector<std::string>{
+                "cordoned/2: cordoned by the operator (such as c1)",
+                "maintenance/1: in or near a maintenance window (m)", "ports/1: port 80 is not free (p2)",
+                "ports/1: needs 2 ports; the most free on these agents is 1 (p1)",
+                "network/1: needs 100 network; the most free on these agents is 99.5 (n)",
+                "disk/1: needs 20m of disk; the most free on these agents is 10m (d)",
+                "mem/1: needs 1g of memory; the most free on these agents is 512m (mem)",
+                "cpus/1: needs 1.5 CPUs; the most free on these agents is 1.25 (c)",
+                "gpus/1: needs 1 GPU; the most free on these agents is 0 (g)",
+                // To open this one would not help, as it is full.
+                "avoided/1: avoided because this pool's workers keep failing there (flaky)",
+                "constraint/1: fails year:2020; old has year 2019",
+                "constraint/1: fails os IS linux; bare has no os"}));
 }
 
 TEST(Reasons, DescribeWhatIsLeftAfterThePlacements) {
@@ -154,8 +156,8 @@ TEST(Reasons, DescribeWhatIsLeftAfterThePlacements) {
   scene.agent("a", "cpus:5");
   scene.pool("cpus:2", {.count = 3});
   scene.pool("cpus:3");
-  EXPECT_THAT(scene.reasons(0), ElementsAre("cpus/1: needs 2 CPUs; the most on one agent is 1 (a)"));
-  EXPECT_THAT(scene.reasons(1), ElementsAre("cpus/1: needs 3 CPUs; the most on one agent is 1 (a)"));
+  EXPECT_THAT(scene.reasons(0), ElementsAre("cpus/1: needs 2 CPUs; the most free on one agent is 1 (a)"));
+  EXPECT_THAT(scene.reasons(1), ElementsAre("cpus/1: needs 3 CPUs; the most free on one agent is 1 (a)"));
 }
 
 TEST(Explain, ListsTheAgentsWithRoomBesideTheReasons) {

@@ -115,6 +115,8 @@ TEST_F(Statuses, APauseOfTheGatewayDoesNotCountAgainstAVersion) {
   start_and_run();
   put(job("2"));
   complete_savepoint();
+  launch_jobmanager();
+  run_on("a", kAgent);
   pass(1min);
   core_->set_time(now_ += 1h);
   core_->note_pause();

@@ -155,7 +155,7 @@ TEST_F(Rollout, HaltsWhenANewWorkerFailsUntilItIsResumed) {
   EXPECT_TRUE(pool("p").rollout_halted);
   EXPECT_THAT(take_killed(), IsEmpty());
   core_->clear_backoff("p", "");
-  pass(100ms);
+  pass(4s);
   EXPECT_THAT(take_killed(), SizeIs(1));
 }
 

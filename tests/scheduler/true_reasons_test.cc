@@ -36,7 +36,7 @@ TEST_F(TrueReasons, TooLargeIsOneLineAboutTheAgentsThatHaveTheGpusAlsoInADryRun)
     EXPECT_EQ(given[0].agents, 2);
     EXPECT_THAT(
         given[0].message,
-        HasSubstr("needs 100g of memory; the most on an agent with enough GPUs is 64g (gpu.example)"));
+        HasSubstr("needs 100g of memory; the most on an agent with enough GPUs is 64g in all (gpu.example)"));
   }
 }
 

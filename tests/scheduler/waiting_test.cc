@@ -198,6 +198,8 @@ TEST_F(Reasons, NoOffersNamesQuota) {
   create(spec("p"));
   EXPECT_EQ(why("p").reason, "no_offers");
   show_capacity({{"a", kLarge}});
+  EXPECT_EQ(why("p").message, "the master has been asked for an offer");
+  pass(5s);
   EXPECT_THAT(why("p").message, testing::AllOf(HasSubstr("1 of the agents have room"), HasSubstr("quota")));
 }
 
@@ -206,14 +208,29 @@ TEST_F(Reasons, AShortageHasNumbersAndTheNearestMiss) {
   create(spec("p", 1, 2));
   EXPECT_EQ(why("p").reason, "gpus");
   EXPECT_EQ(why("p").agents, 2);
-  EXPECT_EQ(why("p").message, "needs 2 GPUs; the most on one agent is 1 (a.example)");
+  EXPECT_EQ(why("p").message, "needs 2 GPUs; the most free on one agent is 1 (a.example)");
 }
 
 TEST_F(Reasons, LargerThanAnyAgent) {
   show_capacity({{"a", kFourGpus, kOneGpu}});
   create(spec("p", 1, 8));
   EXPECT_EQ(why("p").reason, "too_large");
-  EXPECT_THAT(why("p").message, HasSubstr("the most on one agent is 4"));
+  EXPECT_THAT(why("p").message, HasSubstr("the most on one agent is 4 in all"));
+}
+
+TEST_F(Reasons, TellWhatIsFreeOnALargeAgentFromWhatASmallOneHas) {
+  create(spec("p", 1, 3));
+  show_capacity({{"small", "cpus:8;mem:8192;gpus:2"}, {"large", kFourGpus, "cpus:8;mem:8192"}});
+  EXPECT_EQ(why("p").message,
+            "needs 3 GPUs; the most free on an agent that is large enough is 0 (large.example)");
+}
+
+TEST_F(Reasons, AFullAgentThatIsDrainedIsNotTheOneToActOn) {
+  create(spec("p", 1, 1));
+  show_capacity({{"a", kFourGpus, "cpus:8;mem:8192"}, {"b", kFourGpus, "cpus:8;mem:8192"}});
+  core_->set_drain("a", true, "");
+  EXPECT_EQ(why("p").reason, "gpus");
+  EXPECT_EQ(reasons("p").back().reason, "cordoned");
 }
 
 TEST_F(Reasons, AConstraint) {

@@ -19,3 +19,6 @@ set_tests_properties(simulation_finds_a_look_behind_a_run_that_has_begun PROPERT
 add_test(NAME simulation_finds_a_priority_across_teams COMMAND offergate_simulation --seeds 20 --mix-teams)
 set_tests_properties(simulation_finds_a_priority_across_teams PROPERTIES
   PASS_REGULAR_EXPRESSION "seed [0-9]+ fails.*though its team holds less")
+add_test(NAME simulation_finds_a_preview_that_names_too_few COMMAND offergate_simulation --seeds 20 --misread-gangs)
+set_tests_properties(simulation_finds_a_preview_that_names_too_few PROPERTIES
+  PASS_REGULAR_EXPRESSION "seed [0-9]+ fails.*which the preview did not say")

@@ -5,6 +5,7 @@
 
 #include "hostile_run.h"
 #include "offergate/base/text.h"
+#include "preview_run.h"
 #include "run.h"
 
 namespace {
@@ -19,7 +20,9 @@ struct Options {
   bool skips_epoch = false;
   bool looks_behind = false;
   bool mixes_teams = false;
+  bool misreads_gangs = false;
   bool is_hostile = false;
+  bool previews = false;
 };
 
 std::optional<Options> read_options(std::span<char*> arguments) {
@@ -27,6 +30,8 @@ std::optional<Options> read_options(std::span<char*> arguments) {
   const std::map<std::string_view, bool*> flags{{"--trace", &options.tracing},
                                                 {"--skip-epoch", &options.skips_epoch},
                                                 {"--look-behind", &options.looks_behind},
+                                                {"--previews", &options.previews},
+                                                {"--misread-gangs", &options.misreads_gangs},
                                                 {"--hostile", &options.is_hostile},
                                                 {"--mix-teams", &options.mixes_teams}};
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -42,6 +47,12 @@ std::optional<Options> read_options(std::span<char*> arguments) {
   return options;
 }
 
+auto* kind_of_run(const Options& options, uint64_t seed) {
+  if (options.is_hostile || options.mixes_teams) return run_hostile_seed;
+  if (options.previews || options.misreads_gangs) return run_preview_seed;
+  return seed % 10 == 0 ? run_hostile_seed : seed % 10 == 5 ? run_preview_seed : run_seed;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -49,7 +60,7 @@ int main(int argc, char** argv) {
   if (!options) {
     fmt::print(stderr,
                "usage: offergate_simulation [--seeds N] [--first SEED] [--trace] [--skip-epoch] "
-               "[--look-behind] [--mix-teams] [--hostile], with "
+               "[--look-behind] [--mix-teams] [--misread-gangs] [--hostile] [--previews], with "
                "numbers from 1\n");
     return 2;
   }
@@ -60,8 +71,9 @@ int main(int argc, char** argv) {
     world.skips_epoch = options->skips_epoch;
     world.looks_behind = options->looks_behind;
     world.mixes_teams = options->mixes_teams;
+    world.misreads_gangs = options->misreads_gangs;
     try {
-      options->is_hostile || world.mixes_teams || seed % 10 == 0 ? run_hostile_seed(world) : run_seed(world);
+      kind_of_run(*options, seed)(world);
     } catch (const std::exception& error) {
       fmt::print("seed {0} fails at {1:.3f} s: {2}\nreplay it with --first {0} --seeds 1 --trace\n", seed,
                  to_seconds(world.now - World::kStart), error.what());

@@ -291,12 +291,11 @@ std::string ModelFlink::unsettled(const Core& core) const {
                                 [&](const auto& entry) { return runs_job(entry.second); });
   const bool is_busy = application->phase <= Phase::kUpgrading;
   if (application->phase == Phase::kRunning ? runs : !is_busy && !runs) return "";
+  if (!application->lack_of_room.empty() && runs) return "";
   // Whether there is room for them is for the pools' own check.
   const bool lacks_room = waiting(application->jobmanagers) + waiting(application->taskmanagers) > 0 ||
                           application->record.owner == kCappedOwner;
-  if (is_busy && lacks_room &&
-      (!application->record.versions.is_on_trial() || !application->record.interruption.preempted.empty()))
-    return "";
+  if (is_busy && lacks_room) return "";
   return fmt::format("the application is {}: {}", kPhaseNames.at(static_cast<size_t>(application->phase)),
                      application->message);
 }

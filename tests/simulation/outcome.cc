@@ -76,7 +76,8 @@ std::string Outcome::unsettled_pool(const PoolView& pool) {
   if (pool.moving > (store_.drains.empty() ? 0 : pending)) return "pool " + id + " still moves workers";
   if (pending > pool.moving && record.spec->pending_timeout) return "pool " + id + " does not time out";
   if (record.spec->lease) return "the lease of pool " + id + " does not run out";
-  const bool may_stay_outdated = record.spec->owner_managed || record.rollout_halted || pending > 0;
+  const bool may_stay_outdated =
+      record.spec->owner_managed || record.rollout_halted || pending > 0 || !pool.lack_of_room.empty();
   return pool.outdated > 0 && !may_stay_outdated ? "pool " + id + " does not finish its rollout" : "";
 }
 

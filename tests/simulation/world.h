@@ -60,8 +60,9 @@ class World {
   bool faulty = true;
   // Planted bugs, which the checks must find.
   bool skips_epoch = false;
-  bool looks_behind = false;  // A JobManager takes a later checkpoint than the last run began from.
-  bool mixes_teams = false;   // The core takes all teams for one, so priority crosses them.
+  bool looks_behind = false;    // A JobManager takes a later checkpoint than the last run began from.
+  bool mixes_teams = false;     // The core takes all teams for one, so priority crosses them.
+  bool misreads_gangs = false;  // A preview names one worker where several stop at once.
   const bool tracing;
 
  private:

@@ -48,6 +48,8 @@ struct Obstacle {
   bool lasts = false;      // None of them could ever hold the worker.
   bool too_large = false;  // Nor could any other that its constraints allow.
   bool beside_special_disks = false;
+  bool beside_smaller = false;  // Some could never hold the worker, and may have more free than the nearest.
+  bool has_room = false;        // One of them would hold the worker now, if it were open to it.
   std::vector<std::string> on_offer;  // The values or ports that exist, where none is the wanted one.
 };
 

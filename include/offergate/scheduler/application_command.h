@@ -31,7 +31,7 @@ struct ApplicationCommand {
   std::string id;
   std::variant<command::Replace, command::Patch, command::Restart, command::RollBack, command::Delete> what;
   std::string actor;
-  bool force = false;  // Goes ahead despite its losses.
+  bool force = false;  // Goes ahead despite its losses, and without room.
 };
 
 // What a command does to the job.

@@ -51,4 +51,7 @@ CompiledApplication admit(ApplicationSpec spec, const Admission& admission);
 
 int64_t bytes_to_keep(const ApplicationSpec& spec);
 
+// A copy that asks for so many workers.
+CompiledSpecPtr at_count(const CompiledSpec& compiled, int count);
+
 }  // namespace offergate

@@ -28,7 +28,8 @@ struct Output {
 // The scheduler: pools, workers, held offers and timers. It has no socket, file, thread or clock, and one
 // thread must own it. Feed it any number of inputs, then call settle().
 //
-// A command that cannot be done throws Refusal and changes nothing. `actor` is the name of the token.
+// A command that cannot be done throws Refusal and changes nothing. `actor` is the name of the token. A
+// command that takes an Intent is also its own dry run, whose return value then means nothing.
 class Core {
  public:
   // `settings` must outlive the core. `seed` feeds the random part of worker ids.
@@ -55,46 +56,46 @@ class Core {
   bool create_pool(const CompiledSpecPtr& compiled, const std::string& files_key, const std::string& actor,
                    const std::optional<std::string>& owner = {});
   // Both take the workers along. Their usage so far stays with the earlier owner.
-  void hand_over_pool(const std::string& id, const std::string& owner, const std::string& actor);
-  void hand_over_application(const std::string& id, const std::string& owner, const std::string& actor);
+  void hand_over_pool(const std::string& id, const std::string& owner, const Intent& intent);
+  void hand_over_application(const std::string& id, const std::string& owner, const Intent& intent);
   // Keeps the current count when the spec names none.
-  void replace_pool(const CompiledSpecPtr& compiled, const std::string& actor);
-  void scale_pool(const std::string& id, int count, const std::string& actor);
-  void delete_pool(const std::string& id, const std::string& actor);
-  void renew_lease(const std::string& id);
+  void replace_pool(const CompiledSpecPtr& compiled, const Intent& intent);
+  void scale_pool(const std::string& id, int count, const Intent& intent);
+  void delete_pool(const std::string& id, const Intent& intent);
+  void renew_lease(const std::string& id, const Intent& intent = "");
   // Also resumes a halted rollout, and lets the pool pre-empt again.
-  Cleared clear_backoff(const std::string& id, const std::string& actor);
+  Cleared clear_backoff(const std::string& id, const Intent& intent);
   // An empty `id` is generated. Returns the id, and false when that worker already exists.
   std::pair<std::string, bool> add_worker(const std::string& pool, const std::string& id,
-                                          const std::string& actor);
+                                          const Intent& intent);
   // False when it was already stopping, or had ended.
-  bool stop_worker(const std::string& id, const std::string& actor);
+  bool stop_worker(const std::string& id, const Intent& intent);
   // Returns the id of its replacement, which is "" where Flink asks for that. Nothing on a repeat.
-  std::optional<std::string> restart_worker(const std::string& id, const std::string& actor);
+  std::optional<std::string> restart_worker(const std::string& id, const Intent& intent);
 
   // False when the same application already exists.
   bool create_application(const CompiledApplication& compiled, const std::string& files_key,
                           const std::string& actor, const std::optional<std::string>& owner = {});
   // Refuses one that has losses, unless it is forced.
   void change_application(const ApplicationCommand& command);
-  void take_savepoint(const std::string& id, const std::string& actor);
+  void take_savepoint(const std::string& id, const Intent& intent);
   // Both refuse, as gone, a worker that is not the present JobManager of an application. That worker's id is
   // also the one `actor` that may add workers to the application.
   JobOrders report(const std::string& jobmanager, const JobReport& report);
   const std::string& application_of(const std::string& jobmanager) const;
 
   // `agent` is an id or a host name. Both return the host name. Lifting a cordon also ends a drain.
-  std::string set_cordon(const std::string& agent, bool cordoned, const std::string& actor);
-  std::string clear_avoidance(const std::string& agent, const std::string& actor);
+  std::string set_cordon(const std::string& agent, bool cordoned, const Intent& intent);
+  std::string clear_avoidance(const std::string& agent, const Intent& intent);
   // Closes the host as a cordon does, and moves its workers as for maintenance. False when it was so already.
-  bool set_drain(const std::string& agent, bool drained, const std::string& actor);
-  void adopt_orphan(const std::string& id, const std::string& pool, const std::string& actor);
-  void kill_orphan(const std::string& id, const std::string& actor);
+  bool set_drain(const std::string& agent, bool drained, const Intent& intent);
+  void adopt_orphan(const std::string& id, const std::string& pool, const Intent& intent);
+  void kill_orphan(const std::string& id, const Intent& intent);
   // After "removed" it takes a new framework id; after "failed over" it takes the old one back.
-  void register_again(const std::string& actor);
-  void tear_down(const std::string& framework_id, const std::string& actor);
+  void register_again(const Intent& intent);
+  void tear_down(const std::string& framework_id, const Intent& intent);
   // Voids the URLs of files and the credentials of REST ports that were given out so far.
-  void rotate_access_key(const std::string& key, const std::string& actor);
+  void rotate_access_key(const std::string& key, const Intent& intent);
   // Someone reads the offer view. True while a view that is too old to show is being refreshed.
   bool note_viewer();
   // For a shutdown: declines what is held, and holds nothing from now on.
@@ -103,7 +104,6 @@ class Core {
   // Each refuses as creating or replacing would.
   Preview preview_new_pool(const CompiledSpecPtr& compiled, const std::string& actor,
                            const std::optional<std::string>& owner = {}) const;
-  Preview preview_pool(const CompiledSpecPtr& compiled, const std::string& actor) const;
   Preview preview_new_application(const CompiledApplication& compiled, const std::string& actor,
                                   const std::optional<std::string>& owner = {}) const;
   Preview preview_application(const ApplicationCommand& command) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offergate/scheduler/views.h"
+#include "offergate/scheduler/preview.h"
 
 namespace offergate {
 
@@ -21,12 +21,16 @@ enum class Departure {
 };
 
 constexpr bool stays(Departure departure) { return departure >= Departure::kRunsOnce; }
+// With the cure, for one that stays.
+const char* why_it_stays(Departure departure);
 
 // One machine, under all the agent ids that it has had.
 struct HostView {
   struct Resident {
     WorkerView worker;
     Departure departure;
+    bool must_leave = false;
+    std::string holder;  // Its application, or else its pool.
   };
 
   std::string hostname;
@@ -35,6 +39,7 @@ struct HostView {
   bool is_avoided = false;
   std::vector<Resident> workers;
   std::vector<std::string> orphans;
+  Preview drain;  // What a drain does from here on. Its gates have the lacks that the core has found.
   std::map<std::string, PoolView> pools;  // Those of the workers.
   std::map<std::string, ApplicationView> applications;
 };

@@ -25,6 +25,7 @@ struct Plan {
     std::string pool;
     int count = 0;
     std::vector<Reason> reasons;
+    int claimed = 0;  // Of those, how many would get the room of victims.
   };
 
   // A worker that would be stopped, so that workers of `for_pool` can start.

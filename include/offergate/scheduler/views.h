@@ -83,6 +83,14 @@ struct Turnover {
 
   std::vector<Leaver> leaving;
   std::map<std::string, std::vector<std::shared_ptr<const AgentInfo>>> staying;  // Their agents, by pool.
+  std::string closed_host;  // One that is planned to be drained.
+};
+
+// The pools of one owner as they should be once some of their workers have stopped.
+struct Relaunch {
+  std::string owner;
+  std::vector<CompiledSpecPtr> pools;
+  Turnover turnover;
 };
 
 // Why a planned pool could not be created.
@@ -98,6 +106,7 @@ struct PlanningView {
   DemandHistory history;
   std::shared_ptr<const Tenancy> tenancy;  // Null when no worker is preemptible.
   Turnover turnover;
+  std::vector<Relaunch> under_way;
 };
 
 struct WorkerView {
@@ -123,7 +132,8 @@ struct PoolView {
   int outdated = 0;       // Launched from an earlier revision.
   int moving = 0;
   std::optional<Time> lease_until;
-  bool finished = false;  // All of its workers are done, and are known to have ended cleanly.
+  bool finished = false;     // All of its workers are done, and are known to have ended cleanly.
+  std::string lack_of_room;  // Why its rollout or its move has yet to stop workers.
   // These are set while workers wait.
   Time waiting_since;
   std::optional<Work> work;
@@ -152,6 +162,7 @@ struct ApplicationView {
   Time reported_at;
   PoolView jobmanagers;
   PoolView taskmanagers;
+  std::string lack_of_room;  // Why its change or its move has yet to stop the job.
 };
 
 // What the metrics tell of one application.
