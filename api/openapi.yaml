@@ -1315,7 +1315,7 @@ components:
         application/json: {schema: {$ref: '#/components/schemas/Errors'}}
     Refused:
       description: >-
-        Nothing was stored. 400 is bad input or a limit, 401 a missing or unknown token, 403 a scope, a GPU cap,
+        Nothing was stored. 400 is bad input or a limit, 401 a missing or unknown token, 403 a scope, a team's rules,
         a foreign `Host` or `Origin` or an unannounced proxy, 408 a request that came too slowly, 413 a body above
         `limits.body`, and 431 headers that are too long.
       content:
@@ -1404,9 +1404,10 @@ components:
             description: >-
               The resource that agents lack (`gpus`, `cpus`, `mem`, `disk`, `ports` or a custom name); what rules
               them out (`constraint`, `unchecked`, `cordoned`, `maintenance`, `deactivated`, `drained`, `region`,
-              `avoided`, `earmarked`, `reserved`, `gpu_agent`); or `too_large`, `quota`, `gpu_cap`, `launch_size`,
-              `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`, `disconnected`, `storage`, `guarantee`,
-              `max_gpus`, `preemption`, `preemption_backoff`, `no_victims` or `preempted`.
+              `avoided`, `earmarked`, `reserved`, `kept_for_guarantees`, `gpu_agent`); or `too_large`, `quota`,
+              `gpu_cap`, `launch_size`, `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`,
+              `disconnected`, `storage`, `guarantee`, `max_gpus`, `max_cpus`, `max_memory`, `preemption`,
+              `preemption_backoff`, `no_victims` or `preempted`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
@@ -2180,7 +2181,7 @@ components:
             fate:
               type: string
               description: From `no_work` on, these are reasons to decline.
-              enum: [held, accepted, rescinded, no_work, too_small, ruled_out, cordoned, maintenance,
+              enum: [held, accepted, rescinded, no_work, too_small, ruled_out, guaranteed, cordoned, maintenance,
                      held_too_long, quota, shutting_down]
             scalars: {$ref: '#/components/schemas/Scalars'}
     Reservations:
@@ -2334,7 +2335,7 @@ components:
         doubts: {$ref: '#/components/schemas/Doubts'}
         refusals:
           type: array
-          description: The first 20 pools that could not be created, as for a GPU cap. A taken id does not count.
+          description: The first 20 pools that could not be created, as for a limit. A taken id does not count.
           items:
             type: object
             additionalProperties: false

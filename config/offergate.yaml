@@ -34,12 +34,12 @@ role: ["*"]
 # Lines of NAME SCOPE TOKEN, where the scope is read, team or write. SIGHUP reloads it.
 # token_file: /etc/offergate/tokens
 
-# The most GPUs that the pools of a token's name may ask for together.
+# The most GPUs that the pools of a token's name may hold together. Further workers wait.
 # gpu_caps:
 #   research: 16
 
 # Teams that share the GPUs; see docs/teams.md. Only this file can set them, and SIGHUP reloads them.
-# teams: {fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}, ads: {guaranteed_gpus: 2}}
+# teams: {fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}, ads: {max_cpus: 200, max_memory: 1t}}
 
 # Where agents reach the gateway to fetch files, a worker's env and Flink keys among them, and the link that Mesos shows.
 # The default is the listen address.
@@ -124,8 +124,12 @@ offers:
 placement:
   # How long a costly placement waits when a better agent is free but not offered.
   patience: 5s
-  # After this, agents are reserved for a worker that smaller work keeps passing.
+  # After this, room is reserved for a worker that smaller work keeps passing.
   starvation_after: 5m
+  # The longest that an application's room is kept while it starts again.
+  upgrade_hold: 15m
+  # Of the CPUs, memory, disk and ports that an agent has for each GPU, the part that a team's guarantee covers.
+  guaranteed_share: 0.75
   gpu_model_attribute: gpu_model
   # Whether work without GPUs may go on GPU agents as a last resort.
   cpu_work_on_gpu_agents: true

@@ -12,6 +12,7 @@ const FATES = {
   no_work: ['Declined', 'no work was waiting'],
   too_small: ['Declined', 'too small for waiting work'],
   ruled_out: ['Declined', 'placement rules excluded it'],
+  guaranteed: ['Declined', 'teams’ guarantees may need its room'],
   cordoned: ['Declined', 'the agent was cordoned'],
   maintenance: ['Declined', 'maintenance was near'],
   quota: ['Declined', 'a gang needs the role’s quota for other offers'],

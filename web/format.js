@@ -29,6 +29,9 @@ const isSize = (/** @type {string} */ name) => name === 'mem' || name === 'disk'
 /** @param {number} mib */
 export const size = (mib, unit = unitOf(mib)) => `${rounded.format(mib / 1024 ** unit)}\u00a0${UNITS[unit]}`;
 
+/** Reads a size as the gateway writes it, like "1536m". @param {string} text */
+export const mibOf = (text) => (parseInt(text) * 1024 ** 'bkmgt'.indexOf(text.slice(-1))) / MIB;
+
 /** Never rounds, since a reservation is compared with what was asked. @param {number} mib */
 const exactSize = (mib) => size(mib, mib % 512 === 0 ? Math.min(1, unitOf(mib)) : 0);
 

@@ -1,6 +1,6 @@
 import { list, request } from './api.js';
 import { h } from './dom.js';
-import { number, plural, sentence } from './format.js';
+import { amount, mibOf, number, partAndWhole, plural, sentence } from './format.js';
 import { Table } from './table.js';
 import { bar, callout, emptyState, legend, pageHead, panel } from './widgets.js';
 import { isPreempted, workerPanel } from './workers.js';
@@ -26,6 +26,20 @@ const numberColumn = (label, name) => ({
   largestFirst: true,
 });
 
+/**
+ * @param {string} label @param {'cpus' | 'mem'} name @param {(team: Team) => [number, number | undefined]} usedAndMost
+ * @returns {import('./table.js').Column<Team>}
+ */
+const limitedColumn = (label, name, usedAndMost) => ({
+  label,
+  cell(team) {
+    const [used, most] = usedAndMost(team);
+    return most === undefined ? amount(name, used) : partAndWhole(name, used, most).join(' of ');
+  },
+  sortBy: (team) => usedAndMost(team)[0],
+  largestFirst: true,
+});
+
 /** @type {Table<Team>} */
 const table = new Table({
   noun: 'teams',
@@ -37,7 +51,9 @@ const table = new Table({
     { label: 'GPUs', kind: 'progress', cell: useOf, sortBy: (team) => team.used_gpus, largestFirst: true },
     numberColumn('Borrowed', 'borrowed_gpus'),
     numberColumn('Waiting', 'waiting_gpus'),
-    numberColumn('Limit', 'max_gpus'),
+    numberColumn('GPU limit', 'max_gpus'),
+    limitedColumn('CPUs', 'cpus', (team) => [team.used_cpus, team.max_cpus]),
+    limitedColumn('Memory', 'mem', ({ used_memory: used, max_memory: most }) => [mibOf(used), most ? mibOf(most) : undefined]),
     numberColumn('Weight', 'weight'),
   ],
 });

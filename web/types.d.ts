@@ -237,10 +237,14 @@ interface Team {
   name: string;
   guaranteed_gpus: number;
   max_gpus?: number;
+  max_cpus?: number;
+  max_memory?: string;
   weight: number;
   used_gpus: number;
   borrowed_gpus: number;
   waiting_gpus: number;
+  used_cpus: number;
+  used_memory: string;
 }
 
 interface LogPage {

@@ -97,7 +97,8 @@ Row application_row(const Json& application) {
 Row team_row(const Json& team) {
   return {text_of(team, "name"),          text_of(team, "guaranteed_gpus"), text_of(team, "used_gpus"),
           text_of(team, "borrowed_gpus"), text_of(team, "waiting_gpus"),    text_of(team, "max_gpus"),
-          text_of(team, "weight")};
+          text_of(team, "weight"),        text_of(team, "used_cpus"),       text_of(team, "max_cpus"),
+          text_of(team, "used_memory"),   text_of(team, "max_memory")};
 }
 
 struct Listing {
@@ -136,7 +137,8 @@ const std::vector<Listing>& listings() {
       {"teams",
        "/v1/teams",
        "name",
-       {"NAME", "GUARANTEED-GPUS", "USED", "BORROWED", "WAITING", "MAX", "WEIGHT"},
+       {"NAME", "GUARANTEED-GPUS", "USED", "BORROWED", "WAITING", "MAX", "WEIGHT", "CPUS", "MAX-CPUS",
+        "MEMORY", "MAX-MEMORY"},
        team_row}};
   return all;
 }

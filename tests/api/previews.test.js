@@ -73,11 +73,10 @@ test('a dry run of an application places its JobManager and TaskManagers', async
 });
 
 test('a plan and a dry run name what creating would be refused for', async (t) => {
-  const { as } = await startWithTeams(t, { teams: { fraud: { guaranteed_gpus: 4 } }, gpu_caps: { fraud: 3 } }, { agents: AGENTS });
-  const pools = [sleepers('a', { count: 2, gpus: 1 }), sleepers('b', { count: 2, gpus: 1 }), { ...emptyFlinkPool('c'), flink: {} }];
+  const { as } = await startWithTeams(t, { teams: { fraud: { guaranteed_gpus: 4 } }, limits: { workers: 10 } }, { agents: AGENTS });
+  const pools = [sleepers('a', { count: 2, gpus: 1 }), sleepers('b', { count: 11, gpus: 1 }), { ...emptyFlinkPool('c'), flink: {} }];
   const { refusals } = (await as('fraud')('POST', '/v1/plan', pools)).body;
   assert.deepEqual(refusals.map(({ pool }) => pool), ['b', 'c']);
-  await as('fraud')('POST', '/v1/pools', pools[0]);
   for (const [index, { message }] of refusals.entries()) {
     for (const query of ['', '?dry_run=check'])
       assert.deepEqual((await as('fraud')('POST', `/v1/pools${query}`, pools[index + 1])).body.errors, [message]);

@@ -132,8 +132,8 @@ test('/v1/teams and the metrics show what each holds, borrows and waits for', as
   await as('ads')('POST', '/v1/pools', sleepers('q', { count: 2, gpus: 1 }));
   const { teams, warnings } = await gateway.waitFor('/v1/teams', (body) => body.teams[0].used_gpus + body.teams[1].used_gpus === 4);
   assert.deepEqual(teams.slice(0, 2), [
-    { name: 'ads', guaranteed_gpus: 1, weight: 1, used_gpus: 1, borrowed_gpus: 0, waiting_gpus: 1 },
-    { name: 'fraud', ...TEAMS.fraud, weight: 1, used_gpus: 3, borrowed_gpus: 1, waiting_gpus: 2 },
+    { name: 'ads', guaranteed_gpus: 1, weight: 1, used_gpus: 1, borrowed_gpus: 0, waiting_gpus: 1, used_cpus: 0.1, used_memory: '32m' },
+    { name: 'fraud', ...TEAMS.fraud, weight: 1, used_gpus: 3, borrowed_gpus: 1, waiting_gpus: 2, used_cpus: 0.3, used_memory: '96m' },
   ]);
   assert.match(warnings[0], /guaranteed 5 GPUs, and the cluster has 4/);
   await gateway.child.logged(/warn.*teams\.overcommitted/);

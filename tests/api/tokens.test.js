@@ -148,26 +148,29 @@ test('SIGHUP reloads the tokens, and keeps the old ones when the file is faulty'
   assert.doesNotMatch(gateway.child.log, /fresh-91b3|misplaced-3e7a/);
 });
 
-test('a GPU cap holds for every way to grow', async (t) => {
-  const { gateway } = await startWithTokens(t, ['--gpu-caps', 'lab=3']);
+test('workers past a GPU cap wait, however they were asked for', async (t) => {
+  const { gateway } = await startWithTokens(t, ['--gpu-caps', 'lab=2']);
   const lab = (method, path, body) => gateway.request(method, path, body, as(LAB));
-  // Too large to start, so that no stopping worker still holds a GPU.
-  const pool = (id, fields) => sleepers(id, { cpus: 64, gpus: 1, ...fields });
-  const overCap = /^gpus: the pools of 'lab' would have 4 GPUs, and its cap is 3/;
-  assert.equal((await lab('POST', '/v1/pools', pool('a', { count: 2 }))).body.status.owner, 'lab');
-  assertRefused(await lab('POST', '/v1/pools', pool('b', { gpus: 2 })), 403, overCap);
-  const byFlinkKeys = { conf: { 'external-resources': 'gpu', 'external-resource.gpu.amount': '2' } };
-  assertRefused(await lab('POST', '/v1/pools', emptyFlinkPool('b', { count: 1, cpus: 64 }, byFlinkKeys)), 403, overCap);
-  assertRefused(await lab('PATCH', '/v1/pools/a', { count: 4 }), 403, overCap);
-  assertRefused(await lab('PUT', '/v1/pools/a', pool('a', { gpus: 2 })), 403, overCap);
-  assert.equal((await lab('POST', '/v1/pools/a/workers', {})).status, 201);
-  assertRefused(await lab('POST', '/v1/pools/a/workers', {}), 403, overCap);
+  const waitsAtCap = async (id, pending) => {
+    const { status } = await gateway.waitFor(`/v1/pools/${id}`, (pool) => pool.status.pending === pending && pool.status.reasons[0]?.reason === 'gpu_cap');
+    assert.match(status.reasons[0].message, /'lab' holds 2 of its GPU cap of 2/);
+  };
+  assert.equal((await lab('POST', '/v1/pools', sleepers('a', { count: 3, gpus: 1 }))).body.status.owner, 'lab');
+  await waitsAtCap('a', 1);
+  await lab('PATCH', '/v1/pools/a', { count: 4 });
+  await lab('POST', '/v1/pools/a/workers', {});
+  await waitsAtCap('a', 3);
+  const byFlinkKeys = { conf: { 'external-resources': 'gpu', 'external-resource.gpu.amount': '1' } };
+  await lab('POST', '/v1/pools', emptyFlinkPool('flink', { count: 1 }, byFlinkKeys));
+  await waitsAtCap('flink', 1);
+  await lab('DELETE', '/v1/pools/flink');
 
-  await gateway.call('POST', '/v1/pools', pool('uncapped', { count: 8 }));
-  assertRefused(await lab('PATCH', '/v1/pools/uncapped', { count: 9 }), 403, /only to its own pools/);
+  await gateway.run(sleepers('uncapped', { gpus: 1 }));
+  assertRefused(await lab('PATCH', '/v1/pools/uncapped', { count: 2 }), 403, /only to its own pools/);
   await gateway.stop();
   await gateway.start();
-  assertRefused(await lab('POST', '/v1/pools', pool('b')), 403, overCap);
+  await lab('POST', '/v1/pools', sleepers('b', { gpus: 1 }));
+  await waitsAtCap('b', 1);
   await lab('DELETE', '/v1/pools/a');
-  assert.equal((await lab('POST', '/v1/pools', pool('b', { gpus: 3 }))).status, 201);
+  await gateway.waitForWorkers('b', 'running', 1);
 });

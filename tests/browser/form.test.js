@@ -30,7 +30,7 @@ import { startRelay } from './relay.js';
 const JOBMANAGER = 'jm.example:6123';
 
 test('the request form', async (t) => {
-  const gateway = await startGuardedGateway(t, { args: ['--gpu-caps', 'operator=8'] });
+  const gateway = await startGuardedGateway(t, { args: ['--limits-workers', '100'] });
   const relay = await startRelay(t, gateway.url);
   const { url, certificate } = await startNginx(t, relay.url, { atRoot: true });
   const { page, errors } = await openDashboard(t, `${url}#/request`);
@@ -88,8 +88,8 @@ test('the request form', async (t) => {
     const isGreen = async () => (await page.locator('.preview .good').count()) > 0;
     await shows(preview(page), /It would be refused.*needs its JobManager/);
     assert.ok(!(await isGreen()));
-    await fill(page, { JobManager: JOBMANAGER, TaskManagers: '9', GPUs: '1' });
-    await shows(preview(page), /It would be refused.*cap/);
+    await fill(page, { JobManager: JOBMANAGER, TaskManagers: '101', GPUs: '1' });
+    await shows(preview(page), /It would be refused.*limits\.workers/);
     assert.ok(!(await isGreen()));
     await fill(page, { TaskManagers: '2' });
     await shows(preview(page), '2 would start');

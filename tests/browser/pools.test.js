@@ -24,7 +24,7 @@ import {
 
 const SETTINGS = {
   workers: { stable_after: '1s', rollout_settle: '100ms' },
-  teams: { fraud: { guaranteed_gpus: 2, max_gpus: 5 }, ads: { guaranteed_gpus: 1, weight: 2 } },
+  teams: { fraud: { guaranteed_gpus: 2, max_gpus: 5, max_cpus: 200, max_memory: '1t' }, ads: { guaranteed_gpus: 1, weight: 2 } },
 };
 const AWAIT_FILE = 'until [ -e "$1" ]; do sleep 0.1; done';
 
@@ -206,8 +206,8 @@ test('pools and their workers', async (t) => {
     await visit(page, 'teams');
     await shows(row(page, 'fraud'), '5 in use, 2 guaranteed');
     const cells = (team) => row(page, team).getByRole('cell').allTextContents();
-    assert.deepEqual(await cells('fraud'), ['fraud', '5 in use, 2 guaranteed', '3', '2', '5', '1']);
-    assert.deepEqual(await cells('ads'), ['ads', '0 in use, 1 guaranteed', '0', '0', 'None', '2']);
+    assert.deepEqual(await cells('fraud'), ['fraud', '5 in use, 2 guaranteed', '3', '2', '5', '0.5 of 200', '160\u00a0MiB of 1\u00a0TiB', '1']);
+    assert.deepEqual(await cells('ads'), ['ads', '0 in use, 1 guaranteed', '0', '0', 'None', '0', '0\u00a0MiB', '2']);
   });
 
   await t.test('leads from the teams to the workers that were pre-empted, and names their owner', async () => {

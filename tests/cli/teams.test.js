@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import test from 'node:test';
 import { startGateway } from '../support/gateway.js';
 import { temporaryFile } from '../support/lifetime.js';
+import { AGENTS, sleepers } from '../support/pools.js';
+import { clientFor } from './client.js';
 import { asPeopleSaveIt, offergate } from './command.js';
 
 const check = (t, text) => offergate(['check', '--config', temporaryFile(t, 'offergate.yaml', text)]);
@@ -13,6 +15,11 @@ test('bad team settings are refused with their line', (t) => {
     ['teams:\n  a:\n    max_gpus: 2\n    guaranteed_gpus: 4\n', /line 4: .*max_gpus is 2, and guaranteed_gpus is 4/],
     ['teams:\n  a:\n    guaranteed_gpus: 4\n    max_gpus: 2\n', /line 4: .*max_gpus is 2, and guaranteed_gpus is 4/],
     ['teams:\n  a: {weight: 0}\n  b: {weight: .nan}\n', /line 2: teams\.a\.weight[^]*line 3: teams\.b\.weight/],
+    ...['-1', 'many', '1,5', '500m', '.nan', 'inf', '1e30', '[1]'].map((value) => [`teams:\n  a:\n    max_cpus: ${value}\n`, /line 3: teams\.a\.max_cpus: /]),
+    ['teams:\n  a: {max_memory: 512}\n', /line 2: teams\.a\.max_memory: .*no unit/],
+    ['teams:\n  a: {max_memory: 512k}\n', /line 2: teams\.a\.max_memory: .*less than 1 MiB/],
+    ...['-1g', 'lots', '1,5t', '9999t', '50%'].map((value) => [`teams:\n  a:\n    max_memory: ${value}\n`, /line 3: teams\.a\.max_memory: .*like/]),
+    ...['75', '75%', '-0.1', 'nan'].map((value) => [`placement:\n  guaranteed_share: ${value}\n`, /line 2: placement\.guaranteed_share: .*from 0 to 1/]),
     ['teams:\n  a: {max_priority: high}\n', /line 2: teams\.a\.max_priority: /],
     ['teams:\n  a:\n    max_gpus:\n', /line 3: teams\.a\.max_gpus: it has no value/],
     ['teams:\n  a: {guaranted_gpus: 1}\n', /line 2: .*did you mean.*guaranteed_gpus/],
@@ -52,4 +59,12 @@ test('teams mean the same however the file was saved, and a name stays the text 
     );
     await gateway.stop();
   }
+});
+
+test('get teams shows the CPUs and memory that a team holds, beside their limits', async (t) => {
+  const settings = temporaryFile(t, 'offergate.yaml', 'teams:\n  ads: {max_cpus: 200, max_memory: 1 TiB}\n');
+  const gateway = await startGateway(t, { agents: AGENTS, args: ['--config', settings] });
+  await gateway.call('POST', '/v1/pools', sleepers('p', { owner: 'ads', count: 2 }));
+  await gateway.waitForWorkers('p', 'running', 2);
+  assert.match(await clientFor(gateway.url).ok('get', 'teams'), / CPUS +MAX-CPUS +MEMORY +MAX-MEMORY\nads .* 0\.2 +200 +64m +1t\n$/);
 });

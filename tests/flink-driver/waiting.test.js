@@ -10,7 +10,7 @@ import { startRelay } from './relay.js';
 test('requests that have to wait', needs(), async (t) => {
   const gateway = await startGateway(t, {
     agents: [agent('gpu-1', 4)],
-    args: ['--token-file', temporaryFile(t, 'tokens', 'flink write writer-1234'), '--gpu-caps', 'flink=16'],
+    args: ['--token-file', temporaryFile(t, 'tokens', 'flink write writer-1234'), '--limits-workers', '2'],
     token: 'writer-1234',
   });
   const relay = await startRelay(t, gateway);
@@ -48,9 +48,9 @@ test('requests that have to wait', needs(), async (t) => {
     assert.deepEqual(await waiting(1), before);
   });
 
-  await t.test('a request over the GPU cap waits, and one cancelled during an outage is withdrawn after it', async () => {
+  await t.test('a request over the limit on workers waits, and one cancelled during an outage is withdrawn after it', async () => {
     const job = await first.submit(new Probe(t, { parallelism: 2 }));
-    await first.child.logged(/A TaskManager has to wait: .* gave 403: .*its cap is 16/);
+    await first.child.logged(/A TaskManager has to wait: .* gave 400: .*limits\.workers/);
     await waiting(2);
     const mark = first.child.log.length;
     relay.tamper = async () => null;

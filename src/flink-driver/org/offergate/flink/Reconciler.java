@@ -172,7 +172,7 @@ final class Reconciler implements Runnable {
     }
   }
 
-  /** Returns false when the gateway takes no more workers for now, as under a GPU cap. */
+  /** Returns false when the gateway takes no more workers for now, as at limits.workers. */
   private boolean request(TaskManager taskManager) throws Failure, InterruptedException {
     long sentAt = System.nanoTime();
     taskManager.reached(Stage.SENT, sentAt);
