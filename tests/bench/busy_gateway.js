@@ -16,12 +16,12 @@ export class BusyGateway {
     this.gateway = gateway;
   }
 
-  /** @param {import('../support/lifetime.js').Owner} owner */
-  static async start(owner) {
+  /** @param {import('../support/lifetime.js').Owner} owner @param {{args?: string[], token?: string}} [options] */
+  static async start(owner, options) {
     const agents = scaled(10_000, 20);
-    const busy = new BusyGateway(await startCluster(owner, agents));
+    const busy = new BusyGateway(await startCluster(owner, agents, undefined, options));
     await allInView(busy.gateway, agents);
-    for (const spec of busy.#standingPools) await timed(busy.gateway, '/v1/pools', spec);
+    await inParallel(busy.#standingPools, (spec) => timed(busy.gateway, '/v1/pools', spec));
     await allRunning(busy.gateway, busy.#standingWorkers);
     return busy;
   }
@@ -46,10 +46,12 @@ export class BusyGateway {
     return allRunning(this.gateway, this.#standingWorkers + count);
   }
 
-  async removeAddedPools() {
+  /** @param {number} others How many pools of one worker may be there besides. */
+  async removeAddedPools(others = 0) {
     await inParallel(this.#addedPools.splice(0), (id) => this.gateway.call('DELETE', `/v1/pools/${id}`));
+    const isNear = (/** @type {number} */ count, /** @type {number} */ wanted) => count >= wanted && count <= wanted + others;
     const isRestored = (/** @type {any} */ { pools, workers }) =>
-      pools === this.#standingPools.length && workers.running === this.#standingWorkers && workers.stopping === 0;
+      isNear(pools, this.#standingPools.length) && isNear(workers.running, this.#standingWorkers) && isNear(workers.stopping, 0);
     await pollUntil(this.gateway, '/v1/status', 'only the standing pools to remain', isRestored);
   }
 

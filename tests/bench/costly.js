@@ -1,12 +1,11 @@
 // Checks that no request is costly for a busy gateway. Usage: node tests/bench/costly.js [NAME...]
-import { setTimeout as pause } from 'node:timers/promises';
 import { BusyGateway } from './busy_gateway.js';
 import { longestRoundMs, roundBuckets } from './core_rounds.js';
 import { rows } from './costly_rows.js';
 import { atMost, percentile, printFigure } from './figures.js';
 import { chosen, succeeded, withOwner } from './harness.js';
 import { startProbe } from './probe.js';
-import { memoryMb, resetPeakMemory } from './usage.js';
+import { reportFailure, watchMemory } from './watch.js';
 
 /** @typedef {import('../support/gateway.js').Gateway} Gateway */
 
@@ -16,39 +15,17 @@ const report = (measure, ...figure) => printFigure(`  ${measure}`, ...figure);
 /** @param {Gateway} gateway */
 const readRounds = async (gateway) => roundBuckets(await gateway.call('GET', '/metrics'));
 
-/** Reads the peak all along, since it is gone when the process dies. @param {Gateway} gateway */
-function watchMemory(gateway) {
-  const measure = resetPeakMemory(gateway) ? 'peak resident memory' : "peak resident memory since the gateway's start";
-  let peak = NaN;
-  const read = () => (peak = memoryMb(gateway, 'VmHWM') || peak);
-  read();
-  const timer = setInterval(read, 50);
-  return () => {
-    clearInterval(timer);
-    report(measure, read(), 'MB', atMost(400));
-  };
-}
-
-/** @param {Gateway} gateway @param {unknown} error */
-async function reportFailure({ child }, error) {
-  // A broken connection shows before the exit does.
-  await Promise.race([child?.exited, pause(2000)]);
-  const cause = child?.ended ? `the gateway died (${await child.exited})` : String(error).slice(0, 300);
-  console.log(`  FAILED: ${cause}`);
-  process.exitCode = 1;
-}
-
 /**
  * Runs a row and its clean-up, and tells whether the gateway is fit for another.
  * @param {BusyGateway} busy @param {import('./costly_rows.js').Row} row
  */
 async function measureRow(busy, row) {
   const { gateway } = busy;
-  const reportMemory = watchMemory(gateway);
+  const reportMemory = watchMemory(gateway, report);
   const stopProbe = await startProbe(gateway.url);
   try {
     const roundsBefore = await readRounds(gateway);
-    await row(busy, report);
+    await row(busy, report, () => {});
     await busy.removeAddedPools();
     report('longest hold of the core, at most', longestRoundMs(roundsBefore, await readRounds(gateway)), 'ms', atMost(100));
     return true;

@@ -8,18 +8,21 @@ import { cpuPercentOver, databaseMb } from './usage.js';
 /** @typedef {import('./busy_gateway.js').BusyGateway} BusyGateway */
 /** @typedef {import('./figures.js').Report} Report */
 /** @typedef {import('./harness.js').Answer} Answer */
-/** @typedef {(busy: BusyGateway, report: Report) => Promise<void>} Row */
+/**
+ * A row that first measures a quiet gateway, or prepares its load, calls `costBegins` when that is over.
+ * @typedef {(busy: BusyGateway, report: Report, costBegins: () => void) => Promise<void>} Row
+ */
 
 const MOST_PLANNED_WORKERS = 50_000;
 const VIEWED_FOR_MS = 8000;
-const CROWD_SECONDS = scaled(15, 3);
+export const CROWD_SECONDS = scaled(15, 3);
 
 /**
  * @param {Report} report @param {Answer[]} answers
  * @param {number} [wanted] The status that at least one must have.
  * @param {number} [tolerated] The status that the others may have instead.
  */
-function reportAnswers(report, answers, wanted, tolerated) {
+export function reportAnswers(report, answers, wanted, tolerated) {
   const statuses = answers.map(({ status }) => status);
   const counted = [...new Set(statuses)].sort().map((status) => `${statuses.filter((other) => other === status).length} × ${status}`);
   const target = {
@@ -31,7 +34,7 @@ function reportAnswers(report, answers, wanted, tolerated) {
 }
 
 /** Variables of 32 kB, since one may hold no more than 32 KiB. @param {number} kilobytes */
-const envOf = (kilobytes) => Object.fromEntries(Array.from({ length: Math.floor(kilobytes / 32) }, (_, i) => [`V${i}`, 'x'.repeat(32_000)]));
+export const envOf = (kilobytes) => Object.fromEntries(Array.from({ length: Math.floor(kilobytes / 32) }, (_, i) => [`V${i}`, 'x'.repeat(32_000)]));
 
 /** The milliseconds from the POST of one worker until it runs. @param {BusyGateway} busy @param {string} id */
 async function launchDelay(busy, id) {
@@ -103,9 +106,10 @@ async function timeouts(busy, report) {
 }
 
 /** @type {Row} */
-async function pinnedPools(busy, report) {
+async function pinnedPools(busy, report, costBegins) {
   const hosts = await busy.occupiedHosts(scaled(5000));
   const delayWithout = await medianLaunchDelay(busy, 'before-pinned');
+  costBegins();
   /** @type {Answer[]} */
   const answers = [];
   await inParallel(hosts, async (host) => {
@@ -121,10 +125,11 @@ async function pinnedPools(busy, report) {
 }
 
 /** @type {Row} */
-async function drivers({ gateway, driverPools }, report) {
+async function drivers({ gateway, driverPools }, report, costBegins) {
   // The scrape before each row keeps the gateway reading all agents for a while, which no driver does.
   await pause(VIEWED_FOR_MS);
   const shareWithout = await cpuPercentOver(gateway, CROWD_SECONDS / 3);
+  costBegins();
   const polls = driverPools.map(async ({ id }, i) => {
     await pause((1000 * i) / driverPools.length);
     return pollAsDriver(gateway, id, CROWD_SECONDS);

@@ -2,7 +2,7 @@
 import { Agent } from 'node:http';
 import { connect } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
-import { pool, send } from './harness.js';
+import { headersOf, pool, send } from './harness.js';
 
 /** @typedef {import('./harness.js').Answer} Answer */
 /** @typedef {import('../support/gateway.js').Gateway} Gateway */
@@ -35,7 +35,8 @@ export async function pollAsDriver(gateway, poolId, seconds) {
 export async function sendSlowly(gateway, slowPart, seconds) {
   const { host, hostname, port } = new URL(gateway.url);
   const body = JSON.stringify(pool('slow', 1));
-  const head = `POST /v1/specs/resolve HTTP/1.1\r\nHost: ${host}\r\nContent-Length: ${body.length}\r\nConnection: close\r\n\r\n`;
+  const headers = Object.entries({ host, 'content-length': body.length, connection: 'close', ...headersOf(gateway) });
+  const head = `POST /v1/specs/resolve HTTP/1.1\r\n${headers.map(([name, value]) => `${name}: ${value}\r\n`).join('')}\r\n`;
   const slowText = slowPart === 'head' ? head : body;
   const pieceEnd = (/** @type {number} */ piece) => Math.floor((slowText.length * piece) / (seconds + 1));
 

@@ -47,20 +47,30 @@ export function startMaster(owner, agentCount) {
 /**
  * A gateway on such a master. The master is OFFERGATE_BIN whatever `binary` is.
  * @param {Owner} owner @param {number} agentCount @param {string} [binary]
+ * @param {{args?: string[], token?: string}} [options]
  */
-export async function startCluster(owner, agentCount, binary) {
+export async function startCluster(owner, agentCount, binary, { args = [], token } = {}) {
   const master = await startMaster(owner, agentCount);
-  return startGateway(owner, { master: master.address, args: ['--log-level', 'info'], binary, dataDir: dataDirWithKnownKey(owner) });
+  const dataDir = dataDirWithKnownKey(owner);
+  return startGateway(owner, { master: master.address, args: ['--log-level', 'info', ...args], binary, dataDir, token });
 }
 
 /** @param {string} id @param {number} count */
 export const pool = (id, count) => ({ id, count, cpus: 2, gpus: 1, memory: '8g', ports: [{ name: 'http' }], command: { argv: ['true'] } });
 
+/** @typedef {{url: string, options?: {token?: string}}} Caller */
+
+/** The same gateway, called with another token. @param {Gateway} gateway @param {string} token @returns {Gateway} */
+export const calledWith = (gateway, token) => Object.assign(Object.create(gateway), { options: { ...gateway.options, token } });
+
+/** @param {Caller} caller @returns {Record<string, string>} */
+export const headersOf = ({ options }) => (options?.token ? { authorization: `Bearer ${options.token}` } : {});
+
 const sharedConnections = new Agent({ keepAlive: true, timeout: 1500 });
 
 /**
  * Times a request. It parses no reply, since the client shares the gateway's cores.
- * @param {{url: string}} gateway @param {string} method @param {string} path @param {object} [body]
+ * @param {Caller} gateway @param {string} method @param {string} path @param {object} [body]
  * @param {import('node:http').RequestOptions} [options]
  * @returns {Promise<Answer>}
  */
@@ -70,7 +80,7 @@ export function send(gateway, method, path, body, options) {
   return new Promise((resolve) => {
     const finish = (/** @type {Answer['status']} */ status) => resolve({ status, ms: performance.now() - began });
     const fail = (/** @type {NodeJS.ErrnoException} */ error) => finish(error.code ?? error.message);
-    request(gateway.url + path, { agent: sharedConnections, method, ...options }, (response) => {
+    request(gateway.url + path, { agent: sharedConnections, method, headers: headersOf(gateway), ...options }, (response) => {
       response.resume().on('end', () => finish(Number(response.statusCode))).on('error', fail);
     }).on('error', fail).end(text);
   });
