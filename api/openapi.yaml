@@ -68,6 +68,7 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
         '200': {$ref: '#/components/responses/PoolOrPreview'}
@@ -106,12 +107,13 @@ paths:
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
         - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody: {$ref: '#/components/requestBodies/Pool'}
       responses:
         '412': {$ref: '#/components/responses/Outdated'}
         '200': {$ref: '#/components/responses/PoolOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
-        '409': {$ref: '#/components/responses/Conflict'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
     patch:
@@ -124,14 +126,16 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/NewCount'}}
       responses:
-        '409': {$ref: '#/components/responses/Conflict'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         '412': {$ref: '#/components/responses/Outdated'}
-        '200': {$ref: '#/components/responses/Pool'}
+        '200': {$ref: '#/components/responses/PoolOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -143,12 +147,14 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
         '412': {$ref: '#/components/responses/Outdated'}
         '200':
-          description: The pool is removed.
+          description: The pool is removed. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/DeletedPool'}}
+            application/json: {schema: {$ref: '#/components/schemas/DeletedPoolOrPreview'}}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -164,15 +170,18 @@ paths:
         Repeating an `id` adds no worker. Once that worker is stopping or has ended, the id is a conflict for
         14 days.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: false
         content:
           application/json: {schema: {$ref: '#/components/schemas/NewWorker'}}
       responses:
         '200':
-          description: A worker with this id is already active in the pool.
+          description: A worker with this id is already active in the pool. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/Worker'}}
+            application/json: {schema: {$ref: '#/components/schemas/WorkerOrPreview'}}
         '201':
           description: The worker is stored.
           content:
@@ -190,8 +199,11 @@ paths:
       summary: Renew a pool's lease
       description: A pool without a `lease` is a conflict.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Pool'}
+        '200': {$ref: '#/components/responses/PoolOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
@@ -207,8 +219,11 @@ paths:
         Ends the back-off, resumes a halted rollout, opens the agents that the pool avoids, lets the workers that
         timed out wait again, and lets a pool whose claims failed pre-empt again.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Pool'}
+        '200': {$ref: '#/components/responses/PoolOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -251,9 +266,13 @@ paths:
       summary: Stop a worker and lower the count
       description: Repeating it changes nothing.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Worker'}
+        '200': {$ref: '#/components/responses/WorkerOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/workers/{id}/restart:
@@ -267,10 +286,13 @@ paths:
         Repeating it changes nothing. It is a conflict for a worker that is pending, or that stops or has ended for
         another reason. For a JobManager it restarts the application.
       security: [{token: [team]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Worker'}
+        '200': {$ref: '#/components/responses/WorkerOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
-        '409': {$ref: '#/components/responses/Conflict'}
+        '409': {$ref: '#/components/responses/ConflictOrLoss'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/workers/{id}/logs:
@@ -344,6 +366,7 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody: {$ref: '#/components/requestBodies/Application'}
       responses:
         '200': {$ref: '#/components/responses/ApplicationOrPreview'}
@@ -515,7 +538,10 @@ paths:
       security: [{token: [team]}]
       parameters:
         - {$ref: '#/components/parameters/IfMatch'}
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
+        '200': {$ref: '#/components/responses/Preview'}
         '202': {$ref: '#/components/responses/Application'}
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
@@ -676,8 +702,11 @@ paths:
       summary: Close an agent, and move its workers and applications
       description: A drain goes by host name, and lasts until it is ended.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Drain'}
+        '200': {$ref: '#/components/responses/DrainOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -687,8 +716,11 @@ paths:
       summary: End a drain
       description: Workers that have not left stay. A cordon that was set apart from the drain stays too.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Drain'}
+        '200': {$ref: '#/components/responses/DrainOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -701,11 +733,14 @@ paths:
       summary: Keep new workers off an agent
       description: Running workers stay. A cordon goes by host name, so it outlasts the agent id.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
         '200':
-          description: The host is cordoned.
+          description: The host is cordoned. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/Cordon'}}
+            application/json: {schema: {$ref: '#/components/schemas/CordonOrPreview'}}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -714,11 +749,14 @@ paths:
       tags: [Cluster]
       summary: Lift a cordon, and end a drain
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
         '200':
-          description: The host is open.
+          description: The host is open. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/Cordon'}}
+            application/json: {schema: {$ref: '#/components/schemas/CordonOrPreview'}}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -730,11 +768,14 @@ paths:
       tags: [Cluster]
       summary: Open an agent to the pools that failed on it
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
         '200':
-          description: No pool avoids the agent.
+          description: No pool avoids the agent. With `dry_run`, what would happen.
           content:
-            application/json: {schema: {$ref: '#/components/schemas/ClearedAvoidance'}}
+            application/json: {schema: {$ref: '#/components/schemas/ClearedAvoidanceOrPreview'}}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -764,13 +805,16 @@ paths:
       summary: Make an orphan a worker of a pool
       description: It takes the place of a pending worker, or else raises the count.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/Adoption'}}
       responses:
         '409': {$ref: '#/components/responses/Conflict'}
-        '200': {$ref: '#/components/responses/Worker'}
+        '200': {$ref: '#/components/responses/WorkerOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -783,8 +827,11 @@ paths:
       summary: Kill an orphan
       description: It becomes a stopping worker of no pool.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Worker'}
+        '200': {$ref: '#/components/responses/WorkerOrPreview'}
         '404': {$ref: '#/components/responses/NotFound'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -870,8 +917,11 @@ paths:
         A removed framework gets a new id, and a superseded one takes its id back. In any other state it is a
         conflict.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Status'}
+        '200': {$ref: '#/components/responses/StatusOrPreview'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -882,8 +932,11 @@ paths:
       summary: Void the URLs of teams' files, and the credentials of Flink's REST ports
       description: No worker is stopped. One that is fetching its files at that moment fails to launch.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       responses:
-        '200': {$ref: '#/components/responses/Status'}
+        '200': {$ref: '#/components/responses/StatusOrPreview'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /v1/framework/teardown:
@@ -893,12 +946,15 @@ paths:
       summary: End every worker and remove the framework from Mesos
       description: Every pool is removed too. While the gateway is not subscribed, it is a conflict.
       security: [{token: [write]}]
+      parameters:
+        - {$ref: '#/components/parameters/DryRun'}
+        - {$ref: '#/components/parameters/Force'}
       requestBody:
         required: true
         content:
           application/json: {schema: {$ref: '#/components/schemas/Teardown'}}
       responses:
-        '200': {$ref: '#/components/responses/Status'}
+        '200': {$ref: '#/components/responses/StatusOrPreview'}
         '409': {$ref: '#/components/responses/Conflict'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
@@ -1176,12 +1232,15 @@ components:
       in: query
       description: >-
         With `true`, nothing is stored, and the reply says what would happen. The request is refused as it would be
-        without this. `check` is the same without the placement, which is the costly part.
+        without this, except that `losses` are listed. `check` leaves out the placement and `waits`, which are the
+        costly part.
       schema: {type: string, enum: ['true', check, 'false']}
     Force:
       name: force
       in: query
-      description: With `true`, the request is carried out although it loses what a preview lists in `losses`.
+      description: >-
+        With `true`, the request is carried out although it loses what a preview lists in `losses`, and an upgrade,
+        a restart or a rollout waits neither for the master nor for room. A move still waits.
       schema: {type: string, enum: ['true', 'false']}
     Limit:
       name: limit
@@ -1266,6 +1325,18 @@ components:
       description: The application, with its `ETag`. With `dry_run`, what would happen.
       content:
         application/json: {schema: {$ref: '#/components/schemas/ApplicationOrPreview'}}
+    WorkerOrPreview:
+      description: The worker. With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/WorkerOrPreview'}}
+    StatusOrPreview:
+      description: The gateway's state. With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/StatusOrPreview'}}
+    DrainOrPreview:
+      description: The host, and what is left on it. With `dry_run`, what would happen.
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/DrainOrPreview'}}
     Preview:
       description: With `dry_run`, what would happen.
       content:
@@ -1629,7 +1700,7 @@ components:
       additionalProperties: false
       required: [pending, launching, running, unreachable, stopping, done, revision, outdated, moving,
                  rollout_halted, failures, last_failure, owner, reasons, container, scalars, created_at,
-                 ready, not_ready, last_failed_worker, timed_out, failed_claims]
+                 ready, not_ready, last_failed_worker, timed_out, failed_claims, waits_for_room]
       properties:
         pending: {$ref: '#/components/schemas/Count'}
         launching: {$ref: '#/components/schemas/Count'}
@@ -1642,6 +1713,7 @@ components:
         revision: {type: integer, minimum: 1, description: Rises with each new worker spec.}
         outdated: {type: integer, minimum: 0, description: Workers of an earlier revision.}
         moving: {type: integer, minimum: 0, description: Workers that are leaving for a drain or for maintenance.}
+        waits_for_room: {$ref: '#/components/schemas/LackOfRoom'}
         rollout_halted: {type: boolean, description: A worker with the new spec failed.}
         failures: {type: integer, minimum: 0, description: Early ends in a row.}
         ready: {$ref: '#/components/schemas/Count', description: Running workers that are ready.}
@@ -1796,7 +1868,8 @@ components:
       additionalProperties: false
       required: [phase, message, job_id, rest_url, jobmanager, restored_from, rolled_back, version, stable, run,
                  failures, latest_state, savepoints, savepoint_error, taskmanager_pool, taskmanagers, owner, created_at,
-                 health, activity, checkpoints, restarts, last_exception, parallelism, jobs, jar_changed, new_operators]
+                 health, activity, checkpoints, restarts, last_exception, parallelism, jobs, jar_changed, new_operators,
+                 waits_for_room]
       properties:
         phase:
           type: string
@@ -1825,6 +1898,7 @@ components:
         last_exception: {type: string, description: The cause of the last of those.}
         parallelism: {$ref: '#/components/schemas/Count', description: The largest that runs now.}
         jobs: {$ref: '#/components/schemas/Count', description: 'Flink jobs that have not ended, in a session cluster too.'}
+        waits_for_room: {$ref: '#/components/schemas/LackOfRoom'}
         jar_changed: {type: boolean, description: The file under the jar's name is no longer the one that runs.}
         new_operators:
           type: array
@@ -2276,7 +2350,7 @@ components:
               progress:
                 type: string
                 enum: [moving, waiting, stopping, blocked]
-                description: One that is `blocked` does not leave by itself, and its message names the cure.
+                description: One that is `blocked` does not leave as things are, and its message says why.
               message: {type: string}
     Targets:
       type: array
@@ -2310,6 +2384,30 @@ components:
     DeletionOrPreview:
       oneOf:
         - {$ref: '#/components/schemas/Deletion'}
+        - {$ref: '#/components/schemas/Preview'}
+    ClearedAvoidanceOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/ClearedAvoidance'}
+        - {$ref: '#/components/schemas/Preview'}
+    CordonOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Cordon'}
+        - {$ref: '#/components/schemas/Preview'}
+    DeletedPoolOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/DeletedPool'}
+        - {$ref: '#/components/schemas/Preview'}
+    DrainOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Drain'}
+        - {$ref: '#/components/schemas/Preview'}
+    StatusOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Status'}
+        - {$ref: '#/components/schemas/Preview'}
+    WorkerOrPreview:
+      oneOf:
+        - {$ref: '#/components/schemas/Worker'}
         - {$ref: '#/components/schemas/Preview'}
     PoolsToPlan:
       description: One pool or several, oldest first. A pool without an id is named after its position.
@@ -2346,7 +2444,8 @@ components:
     Preview:
       type: object
       additionalProperties: false
-      required: [id, action, changes, restarts, starts, stops, effect, placements, waiting, victims, doubts]
+      required: [id, action, changes, restarts, starts, stops, stopping, stopping_count, effect, waits, losses,
+                 placements, waiting, victims, doubts]
       properties:
         id: {type: string}
         action: {type: string, enum: [create, update, none, restart, rollback, delete]}
@@ -2355,15 +2454,28 @@ components:
         starts: {$ref: '#/components/schemas/Count', description: Workers that are added.}
         stops: {$ref: '#/components/schemas/Count', description: Workers that are removed.}
         effect: {type: string, description: 'What would happen, in words.'}
+        stopping:
+          type: array
+          description: The launched workers that would stop as the cluster is now, some of them only in their turn.
+          maxItems: 1000
+          items: {type: string}
+        stopping_count: {$ref: '#/components/schemas/Count', description: 'How many they are, also beyond 1,000.'}
+        waits:
+          type: array
+          description: What would run on as it is, and why.
+          items: {type: string}
         losses:
           type: array
-          description: For an application. What would be lost, so that the request is refused without `force`.
+          description: What would be lost, so that the request is refused without `force`.
           items: {type: string}
         placements: {$ref: '#/components/schemas/Placements'}
         waiting: {$ref: '#/components/schemas/Waiting'}
         victims: {$ref: '#/components/schemas/Victims'}
         match_ms: {$ref: '#/components/schemas/Amount'}
         doubts: {$ref: '#/components/schemas/Doubts'}
+    LackOfRoom:
+      type: string
+      description: Why its workers run on although a change or a move is due. It is empty while nothing waits.
     Changes:
       type: array
       description: Each field of the spec that differs. A secret value reads `(hidden)`.

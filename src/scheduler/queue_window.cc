@@ -27,6 +27,8 @@ QueueWindow window_of(const State& state, const std::string& role, const WindowQ
     size_t taken = 0;
     for (auto entry = query.from != nullptr ? line.lower_bound(query.from->at(team)) : line.begin();
          entry != line.end(); ++entry) {
+      // A plan for room can come between a change and the queue's news of it.
+      if (entry->second->pool->pending.empty()) continue;
       if (query.select && !query.select(*entry->second)) continue;
       if (taken == part) {
         window.next[team] = entry->first;

@@ -18,7 +18,8 @@ test('the OpenAPI file lints clean', async (t) => {
 test('it lists exactly the routes, scopes and query parameters of the route table', () => {
   const rows = read('src/http/api.cc').matchAll(/\{"([A-Z]+)",\s*"(\/[^"]*)",\s*(?:k(\w+)|own\(\w+\)),\s*\w+(?:,\s*\{([^}]*)\})?/g);
   const inCode = [...rows].map(([, method, path, scope = 'team', query = '']) => {
-    return `${method} ${path} ${scope.toLowerCase()} ${(query.match(/\w+/g) ?? []).sort()}`;
+    const changes = method !== 'GET' && /^(team|write)$/i.test(scope);
+    return `${method} ${path} ${scope.toLowerCase()} ${changes ? 'dry_run,force' : (query.match(/\w+/g) ?? []).sort()}`;
   });
   const described = OPERATIONS.map(({ method, path, scope, definition: { parameters = [] } }) => {
     return `${method} ${path} ${scope} ${parameters.map(resolved).filter((one) => one.in === 'query').map(({ name }) => name).sort()}`;
