@@ -1478,7 +1478,7 @@ components:
               `avoided`, `earmarked`, `reserved`, `kept_for_guarantees`, `gpu_agent`); or `too_large`, `quota`,
               `gpu_cap`, `launch_size`, `no_offers`, `gang`, `patience`, `backoff`, `invalid`, `role`,
               `disconnected`, `storage`, `guarantee`, `max_gpus`, `max_cpus`, `max_memory`, `preemption`,
-              `preemption_backoff`, `no_victims` or `preempted`.
+              `preemption_backoff`, `no_victims`, `other_framework` or `preempted`.
           agents: {type: integer, minimum: 0, description: How many agents it applies to.}
           message: {type: string, minLength: 1}
       examples:
@@ -2256,7 +2256,7 @@ components:
               type: string
               description: From `no_work` on, these are reasons to decline.
               enum: [held, accepted, rescinded, no_work, too_small, ruled_out, guaranteed, cordoned, maintenance,
-                     held_too_long, quota, shutting_down]
+                     held_too_long, quota, contested, shutting_down]
             scalars: {$ref: '#/components/schemas/Scalars'}
     Reservations:
       type: object

@@ -16,6 +16,7 @@ const FATES = {
   cordoned: ['Declined', 'the agent was cordoned'],
   maintenance: ['Declined', 'maintenance was near'],
   quota: ['Declined', 'a gang needs the role’s quota for other offers'],
+  contested: ['Declined', 'to be first in line for room that is about to come free'],
   held_too_long: ['Declined', 'its hold time ended'],
   shutting_down: ['Declined', 'the gateway was stopping'],
 };

@@ -29,6 +29,14 @@ bool describes_same(const Json& resource, const Json& rest) {
   return matched == rest.size();
 }
 
+// A framework labels what it reserves for one of its own tasks. The gateway reserves nothing.
+bool is_labelled(const Json& resource) {
+  const Json& reservations = repeated(resource, "reservations");
+  const Json last =
+      reservations.empty() ? resource.value("reservation", Json::object()) : reservations.back();
+  return last.contains("labels") && !repeated(last.at("labels"), "labels").empty();
+}
+
 std::string domain_part(const Json& owner, const char* part) {
   if (!owner.contains("domain") || !owner.at("domain").contains("fault_domain")) return "";
   return owner.at("domain").at("fault_domain").at(part).at("name").get<std::string>();
@@ -114,7 +122,7 @@ std::shared_ptr<const Origin> ResourceReader::origin_of(const Json& resource) {
                 .wire = rest.empty() ? "" : dump_json(rest)};
   if (origin.reserved_for == "*") origin.reserved_for.clear();
   origin.plain = rest.value("disk", Json::object()).empty() && !rest.contains("revocable") &&
-                 !rest.contains("shared") && !rest.contains("provider_id");
+                 !rest.contains("shared") && !rest.contains("provider_id") && !is_labelled(rest);
   if (origins_.size() == kMostOriginsKept) origins_.pop_back();
   return origins_.emplace_back(std::move(rest), std::make_shared<const Origin>(std::move(origin))).second;
 }

@@ -198,7 +198,7 @@ QuotaConfig read_quota(const Field& source, Reading& reading) {
 
 void read_drain(const Field& body, OperatorCall& call, Reading& reading) {
   if (flag_at(body, "mark_gone", false))
-    reading.object("the built-in master removes no agent; leave out 'mark_gone'");
+    reading.object("the built-in master takes no 'mark_gone'; call MARK_AGENT_GONE after the drain");
   // Unlike a kill policy's, this time is a protobuf Duration.
   const auto grace = member(body, "max_grace_period");
   if (!grace) return;
@@ -222,6 +222,7 @@ void read_operator_body(const Field& body, OperatorCall& call, Reading& reading)
                   [&](const Field& config) { call.quotas.push_back(read_quota(config, reading)); });
     case OperatorCall::Type::kDrainAgent: read_drain(body, call, reading); [[fallthrough]];
     case OperatorCall::Type::kDeactivateAgent:
+    case OperatorCall::Type::kMarkAgentGone:
     case OperatorCall::Type::kReactivateAgent: call.agent_id = id_of(required(body, "agent_id"));
   }
 }
@@ -261,7 +262,7 @@ OperatorCall read_operator_call(std::string_view body) {
   static const std::vector<std::string> types{"GET_AGENTS",       "UPDATE_MAINTENANCE_SCHEDULE",
                                               "READ_FILE",        "UPDATE_QUOTA",
                                               "DEACTIVATE_AGENT", "REACTIVATE_AGENT",
-                                              "DRAIN_AGENT"};
+                                              "DRAIN_AGENT",      "MARK_AGENT_GONE"};
   OperatorCall call;
   const Reading done(body, "master::Call", [&](const Field& message, Reading& reading) {
     const size_t type = reading.type(message, types).value_or(0);

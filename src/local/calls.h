@@ -98,6 +98,7 @@ struct OperatorCall {
     kDeactivateAgent,
     kReactivateAgent,
     kDrainAgent,
+    kMarkAgentGone,
   };
 
   Type type = Type::kGetAgents;

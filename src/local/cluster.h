@@ -28,7 +28,8 @@ struct Agent {
   bool queued = false;
   bool deactivated = false;
   bool drain_ordered = false;
-  size_t tasks = 0;  // Also those that have ended and wait for an acknowledgement.
+  bool is_gone = false;  // Then it is deactivated too, for good.
+  size_t tasks = 0;      // Also those that have ended and wait for an acknowledgement.
 
   bool is_draining() const { return drain_ordered && tasks > 0; }
 };

@@ -1,8 +1,10 @@
 #include "deactivation.h"
 
 #include "allocator.h"
+#include "events.h"
 #include "maintenance.h"
 #include "offergate/base/error.h"
+#include "role_names.h"
 #include "tasks.h"
 
 namespace offergate::local {
@@ -10,7 +12,7 @@ namespace {
 
 Agent& agent_of(Cluster& cluster, const std::string& agent_id) {
   const auto found = cluster.agents_by_id.find(agent_id);
-  if (found == cluster.agents_by_id.end())
+  if (found == cluster.agents_by_id.end() || found->second->is_gone)
     reject("there is no agent {}; take an id from GET_AGENTS", quote(agent_id));
   return *found->second;
 }
@@ -38,6 +40,26 @@ void reactivate_agent(Cluster& cluster, const std::string& agent_id) {
     reject("agent {} is still draining; wait until GET_AGENTS shows it as DRAINED", quote(agent_id));
   agent.deactivated = agent.drain_ordered = false;
   queue_agent(cluster, agent);
+}
+
+void mark_agent_gone(Cluster& cluster, const std::string& agent_id) {
+  const auto found = cluster.agents_by_id.find(agent_id);
+  if (found == cluster.agents_by_id.end()) refuse(Refusal::Kind::kNotFound, "there is no such agent");
+  Agent& agent = *found->second;
+  if (agent.is_gone) return;
+  lose_tasks_on(cluster, agent);
+  deactivate_agent(cluster, agent_id);
+  agent.is_gone = true;
+  // Its reservations no longer count against a quota.
+  for (const Term& term : agent.spec.resources.entries()) {
+    const auto quota = cluster.quotas.find(top_role(term.role));
+    if (quota != cluster.quotas.end()) quota->second.charged.add(term.name, -term.value.scalar);
+  }
+  agent.spec.resources = {};
+  cluster.quota_has_new_room = true;
+  for (const auto& [id, framework] : cluster.frameworks) {
+    if (framework.stream) framework.stream->send(failure_event(agent_id));
+  }
 }
 
 }  // namespace offergate::local

@@ -145,6 +145,10 @@ std::string update_event(const Cluster& cluster, const TaskRef& task, const Stat
   return out;
 }
 
+std::string failure_event(std::string_view agent_id) {
+  return glue(R"({"type":"FAILURE","failure":{"agent_id":)", id(agent_id), "}}");
+}
+
 std::string rescind_event(std::string_view offer_id) {
   return glue(R"({"type":"RESCIND","rescind":{"offer_id":)", id(offer_id), "}}");
 }
@@ -183,6 +187,7 @@ std::string agents_reply(const Cluster& cluster) {
   const std::string port = std::to_string(cluster.endpoint.port);
   std::string out = R"({"type":"GET_AGENTS","get_agents":{"agents":[)";
   for (const Agent& agent : cluster.agents) {
+    if (agent.is_gone) continue;
     separate(out);
     put(out, R"({"agent_info":{"id":)", id(agent.id), ",", agent.description, R"(,"port":)", port,
         agent.deactivated ? R"(},"active":false,"deactivated":true)"

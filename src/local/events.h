@@ -13,6 +13,7 @@ constexpr std::string_view kHeartbeatEvent = R"({"type":"HEARTBEAT"})";
 std::string subscribed_event(const Cluster& cluster, const Framework& framework);
 std::string error_event(std::string_view message);
 std::string update_event(const Cluster& cluster, const TaskRef& task, const Status& status);
+std::string failure_event(std::string_view agent_id);
 std::string rescind_event(std::string_view offer_id);
 std::string rescind_inverse_offer_event(std::string_view inverse_offer_id);
 

@@ -40,6 +40,7 @@ net::Response operate(Cluster& cluster, const OperatorCall& call) {
     case OperatorCall::Type::kDeactivateAgent: deactivate_agent(cluster, call.agent_id); break;
     case OperatorCall::Type::kReactivateAgent: reactivate_agent(cluster, call.agent_id); break;
     case OperatorCall::Type::kDrainAgent: drain_agent(cluster, call.agent_id, call.longest_grace); break;
+    case OperatorCall::Type::kMarkAgentGone: mark_agent_gone(cluster, call.agent_id); break;
     case OperatorCall::Type::kReadFile: break;  // An agent's call, which needs no cluster.
   }
   return {200};

@@ -77,6 +77,14 @@ void report_health(Cluster& cluster, uint64_t key, Task& task, Report::Kind kind
   stop_task(cluster, key, task, task.kill_grace);
 }
 
+void disown_task(Cluster& cluster, uint64_t key) {
+  Task& task = cluster.tasks.at(key);
+  task.framework = nullptr;
+  task.unacknowledged.clear();
+  if (task.ended) return forget_task(cluster, key);
+  stop_task(cluster, key, task, std::min(task.kill_grace, kGraceAtRemoval));
+}
+
 // A Mesos agent finds that out when it hands the sandbox over.
 Status dropped_for_lack_of(const std::string& user, const Task& task) {
   return {
@@ -166,22 +174,30 @@ void kill_tasks_on(Cluster& cluster, const Agent& agent, Duration longest_grace)
   }
 }
 
-void abandon_tasks(Cluster& cluster, Framework& framework) {
-  for (const auto& [id, key] : framework.task_keys) {
-    Task& task = cluster.tasks.at(key);
-    task.framework = nullptr;
-    task.unacknowledged.clear();
-    if (task.ended) {
-      forget_task(cluster, key);
-    } else {
-      stop_task(cluster, key, task, std::min(task.kill_grace, kGraceAtRemoval));
-    }
+void lose_tasks_on(Cluster& cluster, Agent& agent) {
+  for (auto& [framework_id, framework] : cluster.frameworks) {
+    framework.tasks_on.erase(&agent);
+    std::erase_if(framework.task_keys, [&, &owner = framework](const auto& entry) {
+      if (cluster.tasks.at(entry.second).agent != &agent) return false;
+      if (owner.stream) {
+        tell(cluster, owner, {entry.first, agent.id},
+             {.state = "TASK_GONE_BY_OPERATOR",
+              .message = "Agent has been marked gone",
+              .reason = "REASON_AGENT_REMOVED_BY_OPERATOR"});
+      }
+      disown_task(cluster, entry.second);
+      return true;
+    });
   }
 }
 
+void abandon_tasks(Cluster& cluster, Framework& framework) {
+  for (const auto& [id, key] : framework.task_keys) disown_task(cluster, key);
+}
+
 void tell(const Cluster& cluster, const Framework& framework, const TaskRef& ref, Status status) {
-  const bool is_new =
-      status.state == "TASK_DROPPED" || status.state == "TASK_GONE" || status.state == "TASK_UNKNOWN";
+  const bool is_new = status.state == "TASK_DROPPED" || status.state.starts_with("TASK_GONE") ||
+                      status.state == "TASK_UNKNOWN";
   if (is_new && !framework.info.partition_aware) status.state = "TASK_LOST";
   status.time = cluster.now;
   framework.stream->send(update_event(cluster, ref, status));
@@ -234,10 +250,12 @@ void reconcile(const Cluster& cluster, const Framework& framework, const std::ve
   for (const TaskRef& ref : refs) {
     if (const auto key = framework.task_keys.find(ref.task_id); key != framework.task_keys.end()) {
       answer_known(key->second);
-    } else if (cluster.agents_by_id.contains(ref.agent_id)) {
-      answer(ref, "TASK_GONE", "Task is unknown to the agent");
-    } else {
+    } else if (!cluster.agents_by_id.contains(ref.agent_id)) {
       answer(ref, "TASK_UNKNOWN", "Task is unknown");
+    } else if (cluster.agents_by_id.at(ref.agent_id)->is_gone) {
+      answer(ref, "TASK_GONE_BY_OPERATOR", "Task is gone");
+    } else {
+      answer(ref, "TASK_GONE", "Task is unknown to the agent");
     }
   }
 }

@@ -10,6 +10,8 @@ void start_task(Cluster& cluster, const Offer& offer, TaskInfo info, ResourceBag
 void take_report(Cluster& cluster, uint64_t key, const Report& report);
 void kill_task(Cluster& cluster, Framework& framework, const TaskRef& ref, std::optional<Duration> grace);
 void kill_tasks_on(Cluster& cluster, const Agent& agent, Duration longest_grace);
+// Tells their frameworks that the tasks are gone with the agent, and stops them.
+void lose_tasks_on(Cluster& cluster, Agent& agent);
 // Stops the tasks of a framework that is about to be removed.
 void abandon_tasks(Cluster& cluster, Framework& framework);
 

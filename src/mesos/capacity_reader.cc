@@ -82,9 +82,15 @@ Event CapacityReader::read(const call::ReadCapacity& call, const std::string& fr
   for (AgentCapacity& agent : capacity.agents) take_hidden_use(hidden_, agent);
   for (AgentCapacity& agent : capacity.withdrawn) take_hidden_use(hidden_, agent);
 
-  auto quotas =
-      decoded(send(get("/roles")), [&](std::string_view body) { return decode_quotas(body, roles_); });
+  const net::Response roles = send(get("/roles"));
+  auto quotas = decoded(roles, [&](std::string_view body) { return decode_quotas(body, roles_); });
   if (quotas) capacity.quotas = std::move(*quotas);
+  auto standings = decoded(roles, [&](std::string_view body) {
+    return decode_standings(body, roles_, framework_id, capacity.agents);
+  });
+  if (standings) capacity.standings = std::move(*standings);
+  // A role that the ACLs hide shows only by what it uses.
+  for (auto& [role, standing] : capacity.standings) standing.has_rivals |= !hidden_.empty();
 
   if (!call.task_ids.empty()) {
     // GET_TASKS would list every framework's.

@@ -66,6 +66,19 @@ bool is_at_or_above(const std::string& role, const std::vector<std::string>& rol
                      [&](const std::string& ours) { return ours == role || ours.starts_with(role + "/"); });
 }
 
+void add_agents_to(RoleStanding& standing, const std::string& role,
+                   const std::vector<AgentCapacity>& agents) {
+  for (const AgentCapacity& agent : agents) {
+    for (const Resource& entry : agent.total->entries()) {
+      if (entry.value.scalar <= 0 || !entry.origin->plain || !entry.origin->open_to(role)) continue;
+      // Capped, so that no reply can overflow the sums.
+      if (standing.total.get(entry.name) >= to_milli(kLargestAmount)) continue;
+      standing.total.add(entry.name, entry.value.scalar);
+      if (!entry.origin->reserved_for.empty()) standing.secured.add(entry.name, entry.value.scalar);
+    }
+  }
+}
+
 }  // namespace
 
 AgentListing decode_agents(std::string_view reply, const std::vector<std::string>& roles) {
@@ -119,6 +132,30 @@ std::vector<Quota> decode_quotas(std::string_view reply, const std::vector<std::
     if (!quota.limits.empty()) quotas.push_back(std::move(quota));
   });
   return quotas;
+}
+
+RoleStandings decode_standings(std::string_view reply, const std::vector<std::string>& roles,
+                               const std::string& framework_id, const std::vector<AgentCapacity>& agents) {
+  RoleStandings standings;
+  bool has_rivals = false;
+  each_listed("a list of roles", reply, "roles", [&](const Json& role) {
+    const Json& frameworks = repeated(role, "frameworks");
+    const bool has_other =
+        std::any_of(frameworks.begin(), frameworks.end(), [&](const Json& id) { return id != framework_id; });
+    has_rivals |= has_other;
+    const auto name = role.at("name").get<std::string>();
+    if (!contains(roles, name) || !role.contains("allocated")) return;
+    RoleStanding& standing = standings[name] = {.is_shared = has_other,
+                                                .allocated = scalars_in(role.at("allocated")),
+                                                .guarantee = scalars_in(role.at("quota").at("guarantee"))};
+    // Every reservation counts towards the guarantee, also one that we cannot use.
+    const Amounts reserved = scalars_in(role.at("reserved"));
+    for (const auto& [resource, amount] : standing.guarantee.list())
+      standing.secured.add(resource, std::max<Milli>(0, amount - reserved.get(resource)));
+    add_agents_to(standing, name, agents);
+  });
+  for (auto& [name, standing] : standings) standing.has_rivals = has_rivals;
+  return standings;
 }
 
 std::vector<TaskSize> decode_task_sizes(std::string_view reply, const std::string& framework_id,

@@ -24,6 +24,9 @@ using HiddenUses = std::unordered_map<std::string, HiddenUse>;  // By agent id.
 AgentListing decode_agents(std::string_view reply, const std::vector<std::string>& roles);
 // GET /roles: the limits of `roles` and their ancestors. A master before 1.9 has none.
 std::vector<Quota> decode_quotas(std::string_view reply, const std::vector<std::string>& roles);
+// The same reply, with the agents that our roles' reservations are on. A master before 1.9 tells too little.
+RoleStandings decode_standings(std::string_view reply, const std::vector<std::string>& roles,
+                               const std::string& framework_id, const std::vector<AgentCapacity>& agents);
 // GET /tasks.
 std::vector<TaskSize> decode_task_sizes(std::string_view reply, const std::string& framework_id,
                                         const std::vector<std::string>& task_ids);

@@ -32,17 +32,34 @@ DeclineCause why_unused(const Snapshot& snapshot, const Node& node, std::span<co
   return may_be_kept ? DeclineCause::kGuaranteed : DeclineCause::kRuledOut;
 }
 
-// How long the offers of each reserved node may be held, once the decision is applied.
-std::map<size_t, Duration> reserved_holds(const Snapshot& snapshot, const Decision& decision) {
+// A held offer counts towards our share, and Mesos offers freed room to the role with the smallest.
+struct Hold {
+  Duration longest{};
+  bool is_contested = false;  // Then it goes back without a filter, and comes again with the freed room.
+};
+
+// No framework can launch on an offer that lacks CPUs or memory, so to hold it keeps nothing safe.
+bool could_use(const Reservation& reservation, size_t agent, const Node& node) {
+  if (!terms_of(reservation.purpose).is_exclusive()) return true;
+  return reservation.amounts.at(agent).scalars != Amounts() && node.free.cpus > 0 && node.free.mem > 0;
+}
+
+// For each node whose offers a reservation wants, once the decision is applied.
+std::map<size_t, Hold> reserved_holds(const Snapshot& snapshot, const Decision& decision) {
   std::set<std::pair<Purpose, std::string_view>> replaced;
-  std::map<size_t, Duration> holds;
+  std::map<size_t, Hold> holds;
   const auto add = [&](const Reservation& reservation, bool has_lapsed) {
     const auto hold = terms_of(reservation.purpose).hold;
     if (hold == nullptr || reservation.role != snapshot.agents.role) return;
     if (!replaced.emplace(reservation.purpose, reservation.pool).second) return;
-    for (const std::string& agent_id : reservation.agents) {
-      if (const std::optional<size_t> node = snapshot.agents.find(agent_id))
-        holds[*node] = std::max(holds[*node], has_lapsed ? 0s : snapshot.settings.*hold);
+    const bool is_contested =
+        !has_lapsed && snapshot.live.is_contested && snapshot.live.is_contested(reservation);
+    for (size_t i = 0; i < reservation.agents.size(); ++i) {
+      const std::optional<size_t> node = snapshot.agents.find(reservation.agents[i]);
+      if (!node || !could_use(reservation, i, snapshot.agents.nodes[*node])) continue;
+      Hold& wanted = holds[*node];
+      wanted.is_contested |= is_contested;
+      if (!has_lapsed && !is_contested) wanted.longest = std::max(wanted.longest, snapshot.settings.*hold);
     }
   };
   for (const Reservation& reservation : decision.reservations) add(reservation, false);
@@ -66,7 +83,7 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
   for (const Placement& placement : decision.placements) launched[placement.node] = true;
   for (const Decision::Decline& decline : decision.declines)
     answered[decline.node] = answered[decline.node] || decline.only.empty();
-  const std::map<size_t, Duration> holds = reserved_holds(snapshot, decision);
+  const std::map<size_t, Hold> holds = reserved_holds(snapshot, decision);
   // A held offer counts against a quota, and would keep away the one that waiting work needs.
   const Duration idle_hold = match.waiting.empty() || snapshot.agents.limits.empty() ? live.idle_hold : 0s;
 
@@ -82,12 +99,14 @@ void answer_offers(const Snapshot& snapshot, const Match& match, Decision& decis
                                                        : DeclineCause::kTooSmall});
       continue;
     }
-    Duration longest = std::max(idle_hold, reserved == holds.end() ? 0s : reserved->second);
+    Duration longest = std::max(idle_hold, reserved == holds.end() ? 0s : reserved->second.longest);
     if (goes_on) longest = std::max({longest, snapshot.settings.hold, kShortestHoldForQueue});
     if (live.closing) {
       decision.declines.push_back({node, DeclineCause::kShuttingDown});
     } else if (snapshot.now < offers->since + longest) {
       decision.wake_at = std::min(decision.wake_at, offers->since + longest);
+    } else if (longest == 0s && reserved != holds.end() && reserved->second.is_contested) {
+      decision.declines.push_back({node, DeclineCause::kContested});
     } else if (longest > 0s || reserved != holds.end()) {
       decision.declines.push_back({node, DeclineCause::kHeldTooLong});
     } else {

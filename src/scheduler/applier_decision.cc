@@ -28,6 +28,7 @@ DeclineTerms terms_of(DeclineCause cause) {
     case DeclineCause::kHeldTooLong: return {"held_too_long", 1s};
     case DeclineCause::kQuota: return {"quota", 2s};
     case DeclineCause::kWantedBack: return {"quota", 0s};
+    case DeclineCause::kContested: return {"contested", 0s};
     case DeclineCause::kShuttingDown: break;
   }
   return {"shutting_down", 0s};

@@ -35,7 +35,14 @@ void CapacityReader::end_reading() {
 }
 
 void CapacityReader::receive(event::Capacity capacity, const Records& records, const Spacers& spacers) {
+  const auto was_lost_since = [&](const AgentCapacity& agent) {
+    const BookRow* row = book_.find(agent.agent->id);
+    return reading_ && row != nullptr && row->lost_at >= asked_at_;
+  };
+  std::erase_if(capacity.agents, was_lost_since);
+  std::erase_if(capacity.withdrawn, was_lost_since);
   end_reading();
+  for (auto& [role, standing] : capacity.standings) standings_[role] = std::move(standing);
   // The master may have answered before it saw our latest launches. Their room would look free, and a
   // patient worker would wait for it in vain. Room that has just come free would look taken, and cost an
   // eviction.
@@ -62,7 +69,9 @@ void CapacityReader::receive(const event::NoCapacity& failure) {
   if (!failure.forbidden) unsized_.merge(sizes_asked_);
   end_reading();
   forbidden_ = failure.forbidden;
-  if (forbidden_) book_.drop_capacity();
+  if (!forbidden_) return;
+  book_.drop_capacity();
+  standings_.clear();
 }
 
 void CapacityReader::add_due_calls(bool work_waits, std::vector<Call>& calls) {

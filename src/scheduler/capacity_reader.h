@@ -23,6 +23,11 @@ class CapacityReader {
   void receive(event::Capacity capacity, const Records& records, const Spacers& spacers);
   void receive(const event::NoCapacity& failure);
 
+  // Null until the master has told it.
+  const RoleStanding* standing_of(const std::string& role) const {
+    const auto found = standings_.find(role);
+    return found == standings_.end() ? nullptr : &found->second;
+  }
   // Whether a view that is too old to show is being refreshed.
   bool is_renewing() const;
   // Set while a view that is too old to place by is being read.
@@ -51,6 +56,7 @@ class CapacityReader {
   Time asked_at_;
   Time looked_at_;
   Time awaited_until_;
+  RoleStandings standings_;
   std::set<std::string> unsized_;
   std::set<std::string> sizes_asked_;
 };

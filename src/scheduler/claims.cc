@@ -6,6 +6,7 @@
 
 #include "application_change.h"
 #include "application_facts.h"
+#include "rival_frameworks.h"
 
 namespace offergate {
 namespace {
@@ -96,8 +97,13 @@ Steps give_up(const State& state, const Pool& pool, const std::string& cause, bo
   next.claims_rest_until = state.now + rest;
   std::string sequel =
       rests ? "it pre-empts again in " + format_duration(rest) : "it looks for other victims";
-  if (++next.failed_claims >= settings.preemption_tries)
+  if (++next.failed_claims >= settings.preemption_tries) {
     sequel = "it pre-empts no more until its back-off is cleared";
+  } else if (rests && rival_warning(state, pool)) {
+    // The next victim's room would go the same way.
+    next.claims_rest_until = Time::max();
+    sequel = "it pre-empts no more until Mesos keeps room for its role, or its back-off is cleared";
+  }
   return {step::FailClaim{&pool, cause + "; " + sequel}, step::SavePool{&pool, std::move(next)}};
 }
 
@@ -153,6 +159,9 @@ step::SavePool redeem_claim(const State& state, const Pool& pool, std::span<cons
 
 Steps follow_claim(const State& state, const Pool& pool) {
   if (pool.claim.places.empty()) {
+    if (pool.claims_rest_until == Time::max() && state.reader.standing_of(pool.spec->role) != nullptr &&
+        !rival_warning(state, pool))
+      return {edit(pool, [&](PoolState& next) { next.claims_rest_until = state.now; })};
     if (pool.failed_claims == 0 || !pool.pending.empty()) return {};
     return {edit(pool, forget_failures)};
   }

@@ -58,6 +58,7 @@ void Core::Parts::sweep() {
   // Silence calls a window off only while the master could have repeated it.
   if (!state.subscribed()) state.book.renew_windows();
   state.book.review(false);
+  state.book.drop_lost_agents([&](const std::string& id) { return !state.records.on_agent(id).empty(); });
   if (state.subscribed()) {
     state.queue.count_waiting(state.now - state.uptime.since(last_sweep), state.now,
                               [&](const Waiter& waiter) { return lacks_only_room(state, waiter); });
@@ -120,7 +121,9 @@ Output Core::settle() {
   if (sweeps) core.sweep();
   if (state.room_checks.take_wish_for_reading()) state.reader.hurry();
   if (state.subscribed())
-    state.reader.add_due_calls(!state.queue.waiters().empty() || !state.room_checks.is_empty(), state.calls);
+    state.reader.add_due_calls(
+        !state.queue.waiters().empty() || !state.room_checks.is_empty() || state.flow.has_busy_role(),
+        state.calls);
   core.catch_up();
   if (state.subscribed()) {
     if (sweeps) {

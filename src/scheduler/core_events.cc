@@ -161,7 +161,12 @@ void Core::handle(Event event) {
                  },
                  // Each is answered at once, so a rescinded one only crossed its answer.
                  [](const event::RescindInverseOffer&) {},
-                 [&](const event::Update& update) { core.receive(update); },
+                 [&](const event::Update& update) {
+                   core.receive(update);
+                   // A JobManager's room is free now, and the master's next round may come before our sweep.
+                   const Worker* worker = state.records.find_worker(update.task_id);
+                   if (worker != nullptr && is_final(worker->state)) core.advance(std::string(worker->pool));
+                 },
                  [&](const event::AgentFailure& failure) {
                    state.book.lose_agent(failure.agent_id);
                    // A master that has restarted does not know the tasks of an agent that never returned, and

@@ -21,6 +21,7 @@ struct LiveFacts {
   std::span<const Rests* const> rests;  // For each entry of the queue.
   std::span<const Reservation> lapsed;  // Just now.
   std::function<Time(uint32_t team)> gangs_rest_until;
+  std::function<bool(const Reservation&)> is_contested;  // See rival_frameworks.h.
   Time view_awaited_until;
   Duration idle_hold{};
   Amounts spacers;
@@ -57,6 +58,7 @@ enum class DeclineCause {
   kHeldTooLong,
   kQuota,
   kWantedBack,
+  kContested,
   kShuttingDown
 };
 

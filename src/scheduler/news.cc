@@ -1,5 +1,7 @@
 #include "news.h"
 
+#include <algorithm>
+
 #include "claims.h"
 #include "guarantees.h"
 #include "snapshots.h"
@@ -84,6 +86,24 @@ bool follow_reservations(State& state) {
   return changes.released_agents;
 }
 
+// Mesos hands freed room out in its next round, so a role must be asking by then, and not only once the next
+// JobManager is due.
+std::vector<std::string> busy_roles(const State& state) {
+  const Reservations& all = state.reservations.all();
+  const auto keeps_room = [&](const std::string& role) {
+    return std::any_of(all.lower_bound({Purpose::kUpgrade, ""}), all.end(), [&](const auto& entry) {
+      const Reservation& kept = entry.second;
+      return kept.purpose == Purpose::kUpgrade && kept.role == role &&
+             std::ranges::any_of(kept.amounts, [](const Request& left) { return left.scalars != Amounts(); });
+    });
+  };
+  std::vector<std::string> busy;
+  for (const std::string& role : state.settings.admission.roles) {
+    if (state.queue.lines().contains(role) || keeps_room(role)) busy.push_back(role);
+  }
+  return busy;
+}
+
 }  // namespace
 
 bool follow_changes(State& state) {
@@ -99,13 +119,11 @@ bool follow_changes(State& state) {
   opened |= state.records.take_allowance_grown();
   opened |= choose_next_in_line(state);
   opened |= state.screen.advance(state.book.slots());
-  std::vector<std::string> busy;
   for (const auto& [role, line] : state.queue.lines()) {
     if (opened) state.flow.want(role);
-    if (contains(state.settings.admission.roles, role)) busy.push_back(role);
   }
   if (state.reader.take_look_began()) state.flow.want_all();
-  match_again |= state.flow.set_busy_roles(std::move(busy));
+  match_again |= state.flow.set_busy_roles(busy_roles(state));
   return match_again || opened;
 }
 

@@ -71,7 +71,7 @@ void NodeList::limit_by(std::span<const Quota> quotas) {
     if (!stock->has_reservations()) continue;
     for (const Resource& entry : stock->entries()) {
       for (QuotaLimit& limit : limits) {
-        if (limit.resource == entry.name && !entry.origin->reserved_for.empty())
+        if (limit.resource == entry.name && entry.origin->plain && !entry.origin->reserved_for.empty())
           limit.left += entry.value.scalar;
       }
     }

@@ -109,6 +109,8 @@ BookRow& OfferBook::row_for(std::shared_ptr<const AgentInfo> agent) {
   row.withdrawal = Block::kNone;
   row.remote = !row.agent->region.empty() && row.agent->region != region_;
   row.confirmed = true;
+  row.is_gone = false;
+  lost_.erase(row.agent->id);
   return row;
 }
 
@@ -183,6 +185,18 @@ void OfferBook::lose_agent(const std::string& agent_id) {
   if (row == nullptr) return;
   while (row->held) rescind(std::string(row->holdings.front().offers.front().first));
   row->confirmed = false;
+  row->lost_at = now_;
+  row->withdrawal = Block::kNone;
+  update_block(*row);
+  lost_.insert(agent_id);
+}
+
+void OfferBook::drop_lost_agents(const std::function<bool(const std::string&)>& has_workers) {
+  std::erase_if(lost_, [&](const std::string& agent_id) {
+    if (has_workers(agent_id)) return false;
+    if (BookRow* row = edit(agent_id)) row->is_gone = true;
+    return true;
+  });
 }
 
 void OfferBook::credit(const WorkerRecord& ended) {
@@ -397,7 +411,9 @@ std::shared_ptr<const std::vector<AgentRow>> OfferBook::snapshot() const {
   if (snapshot_) return snapshot_;
   std::vector<AgentRow> copy;
   copy.reserve(rows_.size());
-  for (const auto& [id, row] : rows_) copy.push_back(static_cast<const AgentRow&>(row));
+  for (const auto& [id, row] : rows_) {
+    if (!row.is_gone) copy.push_back(static_cast<const AgentRow&>(row));
+  }
   for (const auto& [pool, by_agent] : failures_) {
     for (const auto& entry : by_agent) {
       const auto row = std::partition_point(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -25,6 +26,8 @@ struct HeldOffers {
 struct BookRow : AgentRow {
   std::vector<HeldOffers> holdings;
   Block withdrawal = Block::kNone;
+  Time lost_at = Time::min();  // When the master last removed the agent.
+  bool is_gone = false;        // Then readers do not see it, but its host can still be cordoned.
 
   const HeldOffers* holding(std::string_view role) const;
 };
@@ -60,6 +63,8 @@ class OfferBook {
   // The master takes back every offer when the subscription ends.
   void forget_offers();
   void lose_agent(const std::string& agent_id);
+  // Mesos does not say whether a lost agent may return, so it is gone once no worker waits for it.
+  void drop_lost_agents(const std::function<bool(const std::string& agent_id)>& has_workers);
   // These two keep the view close to the truth until the next refresh.
   void credit(const WorkerRecord& ended);
   void charge_quota(const std::string& role, const Resources& launched);
@@ -126,6 +131,7 @@ class OfferBook {
   std::string region_;
   std::map<std::string, BookRow> rows_;
   std::map<std::pair<std::string, int>, std::string> id_at_address_;  // The newest.
+  std::set<std::string> lost_;                                        // And not yet gone.
   std::unordered_map<std::string, std::string> offer_agents_;
   std::map<std::string, std::pair<Window, Time>> windows_;           // With the time it was last repeated.
   std::map<std::string, std::map<std::string, Failures>> failures_;  // By pool, then agent.

@@ -21,10 +21,12 @@ class OfferFlow {
   void want(const std::string& role, Time until = {});
   void want_all();
   void note_offer(const std::string& role);
-  // Those with work that may launch. True when they are others than before.
+  // Those with work that may launch, or with room that is kept for work to come. True when they are others
+  // than before.
   bool set_busy_roles(std::vector<std::string> roles) {
     return std::exchange(busy_, std::move(roles)) != busy_;
   }
+  bool has_busy_role() const { return !busy_.empty(); }
 
   // How long the role keeps offers that nothing waits for. They would be out of reach for another role's
   // work.

@@ -33,7 +33,7 @@ Records::Records(const SchedulerSettings& settings, StoredState& stored, EventLo
     static_cast<PoolRecord&>(pool) = std::move(record);
     pool.team = number_of_team(*teams_, pool.owner);
     for (Time* until : {&pool.backoff_until, &pool.claims_rest_until}) {
-      if (set_back <= 0s || *until <= now) continue;
+      if (set_back <= 0s || *until <= now || *until == Time::max()) continue;
       *until -= set_back;
       unstored_pools_.insert(pool.id());
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "guarantees.h"
+#include "rival_frameworks.h"
 
 namespace offergate {
 namespace {
@@ -72,6 +73,7 @@ Decision Rounds::decide_and_apply(Question question, const NodeList& agents, con
   const Allowances allowances = allowances_of(state_);
   live.rests = window.rests;
   live.gangs_rest_until = [this](uint32_t team) { return state_.reservations.rest_of_team(team); };
+  live.is_contested = [this](const Reservation& reservation) { return is_contested(state_, reservation); };
   const Snapshot snapshot{state_.settings,
                           state_.now,
                           agents,

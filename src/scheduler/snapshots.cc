@@ -6,6 +6,7 @@
 #include "guarantees.h"
 #include "queue_window.h"
 #include "relaunch.h"
+#include "rival_frameworks.h"
 #include "tenancy_survey.h"
 
 namespace offergate {
@@ -79,6 +80,8 @@ PoolView view_of(const State& state, const Pool& pool) {
       waiter != nullptr && waiter->rests[Purpose::kClaim].hopeless && state.records.preemptible_workers() > 0;
   view.may_claim_again = pool.failed_claims < state.settings.preemption_tries;
   view.claim_awaits = count_awaited(state, pool.claim);
+  view.rival_warning = rival_warning(state, pool).value_or("");
+  view.taken_on = host_taken_from(state, pool);
   view.waiting_since = view.work->waiting_since;
   return view;
 }

@@ -134,6 +134,19 @@ std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, con
   return reasons;
 }
 
+void describe_rivals(const PoolView& pool, const Wait& wait, std::vector<Reason>& reasons) {
+  const bool lacks_room = (wait.cause == kNoRoom || wait.cause == kGangLacksRoom) && wait.obstacles &&
+                          !wait.obstacles->empty() && !wait.obstacles->front().lasts;
+  if (lacks_room && !pool.taken_on.empty()) {
+    reasons.insert(reasons.begin(),
+                   {"other_framework", 0,
+                    fmt::format("its room on {} has gone to another framework{}{}", pool.taken_on,
+                                pool.rival_warning.empty() ? "" : "; ", pool.rival_warning)});
+  } else if (!pool.rival_warning.empty() && (lacks_room || pool.record.failed_claims > 0)) {
+    reasons.push_back({"other_framework", 0, pool.rival_warning});
+  }
+}
+
 void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reasons) {
   const PoolRecord& record = pool.record;
   const auto lead_with = [&](const char* name, std::string message) {
@@ -151,6 +164,11 @@ void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reason
   } else if (!pool.may_claim_again) {
     lead_with("preemption_backoff", fmt::format("{}; it pre-empts no more until DELETE /v1/pools/{}/backoff",
                                                 failures, record.spec->id));
+  } else if (record.claims_rest_until == Time::max()) {
+    lead_with("preemption_backoff",
+              fmt::format("{}; it pre-empts no more until Mesos keeps room for its role, or until DELETE "
+                          "/v1/pools/{}/backoff",
+                          failures, record.spec->id));
   } else if (record.failed_claims > 0 && record.claims_rest_until > now) {
     lead_with("preemption_backoff", fmt::format("{}; it pre-empts again in {}", failures,
                                                 rounded_up(record.claims_rest_until - now)));

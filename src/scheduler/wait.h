@@ -49,6 +49,8 @@ struct Wait {
 // The wait in words, the one to act on first. `pool` is null for one that is only planned.
 std::vector<Reason> describe(const Wait& wait, const CompiledSpec& compiled, const ClusterView& cluster,
                              const PoolRecord* pool);
+// Adds what other frameworks have to do with a lack of room.
+void describe_rivals(const PoolView& pool, const Wait& wait, std::vector<Reason>& reasons);
 // Adds what has come of the pool's claims.
 void describe_claims(const PoolView& pool, Time now, std::vector<Reason>& reasons);
 

@@ -56,6 +56,7 @@ std::vector<Reason> WaitExplainer::why(const PoolView& pool) {
     if (reason.reason == "no_offers" && cluster.now - pool.waiting_since < kOrdinaryWaitForOffers)
       reason.message = "the master has been asked for an offer";
   }
+  describe_rivals(pool, decision.waits.at(0), reasons);
   describe_claims(pool, cluster.now, reasons);
   return reasons;
 }

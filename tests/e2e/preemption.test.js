@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { runCure } from '../support/greedy.js';
 import { until } from '../support/lifetime.js';
 import { onEachMaster, startMesos, WITHOUT_MESOS } from '../support/mesos.js';
 import { idsOf, scripts, sleepers } from '../support/pools.js';
@@ -59,26 +60,24 @@ onEachMaster('a victim that ignores SIGTERM has only the limit, and the claim ou
 });
 
 // Mesos offers freed room first to the role of more weight, where the built-in master goes by turns.
-test('Mesos: a greedy framework that takes the freed room costs a bounded number of evictions', { skip: WITHOUT_MESOS }, async (t) => {
+test('Mesos: a greedy framework that takes the freed room costs one eviction, until the role has its guarantee', { skip: WITHOUT_MESOS }, async (t) => {
   const cluster = await startMesos(t, agents, { masterFlags: { weights: 'greedy=1000' } });
-  const preemption = { offer_wait: '2s', backoff: '1s', tries: 2 };
-  const { gateway, as } = await startWithTeams(t, { teams, preemption }, { master: cluster.address });
+  const preemption = { offer_wait: '8s', backoff: '1s' };
+  const { gateway, as } = await startWithTeams(t, { teams, preemption, role: 'flink' }, { master: cluster.address });
   await as('ads')('POST', '/v1/pools', sleepers('spare', BORROWING));
   await gateway.waitForWorkers('spare', 'running', 4);
   const rival = await startRival(t, cluster.address, { roles: ['greedy'] });
   rival.grabGpus();
 
   await as('fraud')('POST', '/v1/pools', sleepers('one', { gpus: 1 }));
-  const hasGivenUp = ({ status }) => /no more until/.test(status.reasons[0]?.message);
+  const hasGivenUp = ({ status }) => /no more until Mesos keeps room/.test(status.reasons[0]?.message);
   const { status } = await gateway.waitFor('/v1/pools/one', hasGivenUp, 90);
-  assert.deepEqual([status.reasons[0].reason, status.failed_claims], ['preemption_backoff', 2]);
+  assert.deepEqual([status.reasons[0].reason, status.failed_claims], ['preemption_backoff', 1]);
   assert.match((await gateway.events('pool.claim_failed'))[0].message, /another framework may have taken it/);
-  assert.equal((await gateway.workers('spare', 'stopped')).length, 2);
-  assert.equal(rival.grabbed, 2);
+  assert.equal((await gateway.workers('spare', 'stopped')).length, 1);
 
-  // Room that comes by itself goes to the owner before the borrowers that wait.
-  await rival.call('TEARDOWN');
+  await runCure(status.reasons);
   await gateway.waitForWorkers('one', 'running', 1);
-  await gateway.waitForWorkers('spare', 'running', 3);
   assert.equal((await gateway.workers('spare', 'stopped')).length, 2);
+  assert.equal(rival.grabbed, 1);
 });

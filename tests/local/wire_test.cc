@@ -102,7 +102,9 @@ class Wire : public testing::Test {
     if (line["operator_call"]["type"] != "GET_AGENTS") return check_reply(line, reply);
     // The built-in master leaves out what no framework needs.
     const auto essence = [](const std::string& body) {
-      const Json agent = Json::parse(body).at("get_agents").at("agents").at(0);
+      Json agents = Json::parse(body).at("get_agents").at("agents");
+      if (agents.empty()) return agents;
+      const Json& agent = agents.at(0);
       std::set<Json> allocated;
       for (Json resource : agent.value("allocated_resources", Json::array())) {
         resource.erase("allocation_info");
@@ -307,6 +309,12 @@ TEST_F(Wire, DeactivatesAndDrainsAnAgentAsMesosDid) {
   start(kCpuAgent);
   resources_in_any_order_ = true;
   EXPECT_EQ(replay("withdrawn-agent.jsonl"), 27);
+}
+
+TEST_F(Wire, RemovesAnAgentThatIsMarkedGoneAsMesosDid) {
+  start(kCpuAgent);
+  resources_in_any_order_ = true;
+  EXPECT_EQ(replay("gone-agent.jsonl"), 21);
 }
 
 TEST_F(Wire, TurnsAwayBrowsersAndStrangersOnEveryRoute) {

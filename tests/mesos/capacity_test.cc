@@ -102,6 +102,32 @@ TEST(Listings, KeepALimitOfZeroAndFindNoneOnAnOlderMaster) {
       IsEmpty());
 }
 
+RoleStanding standing_in(const std::string& reply, const std::vector<AgentCapacity>& agents = {}) {
+  const std::string ours = Json::parse(reply).at("roles").at(0).at("frameworks").at(0);
+  return decode_standings(reply, {"flink"}, ours, agents).at("flink");
+}
+
+TEST(Listings, TellOfOtherFrameworksAndOfWhatIsGuaranteed) {
+  const std::vector<std::string> replies = recorded("rival", "/roles");
+  EXPECT_FALSE(standing_in(replies.at(0)).has_rivals);
+  const RoleStanding exposed = standing_in(replies.at(1));
+  EXPECT_TRUE(exposed.has_rivals);
+  EXPECT_FALSE(exposed.is_shared);
+  EXPECT_EQ(exposed.allocated, (Amounts{.cpus = 500, .mem = 128 * kUnit}));
+  EXPECT_EQ(exposed.secured, Amounts());
+  EXPECT_EQ(standing_in(replies.at(2)).secured, (Amounts{.cpus = 2000, .mem = 1024 * kUnit}));
+  EXPECT_TRUE(decode_standings(replies.at(0), {"flink"}, "another", {}).at("flink").is_shared);
+  EXPECT_THAT(decode_standings(R"({"roles":[{"name":"a","frameworks":["x"]}]})", {"a"}, "F", {}), IsEmpty());
+}
+
+TEST(Listings, CountAnOperatorsReservationButNoLabelledOne) {
+  const event::Capacity capacity =
+      decode_capacity(recorded("labelled-reservation", kAgents).at(0), {"flink"});
+  EXPECT_EQ(capacity.agents.at(0).free->scalars().cpus, 2000);
+  EXPECT_EQ(standing_in(recorded("labelled-reservation", "/roles").at(0), capacity.agents).secured,
+            (Amounts{.cpus = 1000}));
+}
+
 TEST(Listings, GiveTheSizesOfTheNamedTasksOfOurFramework) {
   const std::string reply = recorded("tasks", "/tasks").at(0);
   std::map<std::string, Amounts> sizes;

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { ROOT } from '../support/gateway.js';
 import { until } from '../support/lifetime.js';
-import { quotaUpdate, startMesos, WITHOUT_MESOS } from '../support/mesos.js';
+import { guaranteeUpdate, quotaUpdate, startMesos, WITHOUT_MESOS } from '../support/mesos.js';
 import { startRival } from '../support/rival.js';
 
 const AGENT = { hostname: 'cpu-1.example', resources: 'ports:[31100-31199];cpus:4;mem:4096;disk:1000' };
@@ -262,6 +262,62 @@ record('withdrawn-agent.jsonl', async (recorder) => {
   await recorder.takeOffer();
   await recorder.operate('GET_AGENTS');
 });
+
+record('gone-agent.jsonl', async (recorder) => {
+  const { agent_id } = recorder.offer;
+  await recorder.launch({ tenant: { command: SLEEP } });
+  await recorder.follow('tenant', isRunning);
+  await recorder.call('REVIVE');
+  await recorder.takeOffer();
+  recorder.write({ note: 'refused: an unknown agent' });
+  await recorder.operate('MARK_AGENT_GONE', { agent_id: { value: 'unknown' } });
+  recorder.write({ note: 'gone, and a second call changes nothing' });
+  await recorder.operate('MARK_AGENT_GONE', { agent_id });
+  await recorder.follow('tenant', () => true);
+  await recorder.takeRescind();
+  await recorder.take('a FAILURE', ({ failure }) => failure);
+  await recorder.operate('MARK_AGENT_GONE', { agent_id });
+  await recorder.operate('GET_AGENTS');
+  await recorder.call('RECONCILE', { tasks: [{ task_id: { value: 'tenant' }, agent_id }] });
+  await recorder.follow('tenant', () => true);
+  recorder.write({ note: 'refused: it cannot come back' });
+  await recorder.operate('REACTIVATE_AGENT', { agent_id });
+});
+
+record(
+  'rival.jsonl',
+  async (recorder, t) => {
+    await recorder.launch({ tenant: { command: SLEEP } });
+    await recorder.follow('tenant', isRunning);
+    recorder.write({ note: 'alone' });
+    await recorder.get('/roles');
+    recorder.write({ note: 'another framework subscribes' });
+    await startRival(t, recorder.cluster.address, { roles: ['greedy'] });
+    await recorder.get('/roles');
+    await recorder.operate('UPDATE_QUOTA', guaranteeUpdate('flink', { cpus: 2, mem: 1024 }));
+    await recorder.get('/roles');
+  },
+  { roles: ['flink'] },
+);
+
+record(
+  'labelled-reservation.jsonl',
+  async (recorder) => {
+    const { agent_id } = recorder.offer;
+    const reserve = (cpus, fields) => {
+      const resources = [{ ...scalar('cpus', cpus), reservations: [{ type: 'DYNAMIC', role: 'flink', ...fields }] }];
+      return recorder.operate('RESERVE_RESOURCES', { agent_id, resources });
+    };
+    await reserve(1, { principal: 'operator' });
+    await reserve(2, { principal: 'marathon', labels: { labels: [{ key: 'marathon_task_id', value: 'db.1' }] } });
+    await recorder.takeRescind();
+    await recorder.call('REVIVE');
+    await recorder.takeOffer();
+    await recorder.operate('GET_AGENTS');
+    await recorder.get('/roles');
+  },
+  { roles: ['flink'] },
+);
 
 record(
   'hidden-usage.jsonl',

@@ -96,7 +96,7 @@ void Scenario::offer_each(const std::vector<std::pair<std::string, std::string>>
 }
 
 void Scenario::show_capacity(const std::vector<Room>& rooms, const std::vector<Quota>& quotas) {
-  event::Capacity capacity{.quotas = quotas};
+  event::Capacity capacity{.quotas = quotas, .standings = standings_};
   for (const Room& room : rooms) {
     const AgentCapacity agent{agent_named(room.agent), aggregate_of(room.total), aggregate_of(room.free)};
     if (room.block == Block::kNone) {

@@ -102,6 +102,7 @@ class Scenario : public testing::Test {
   Ids reserved(Purpose purpose) const;
 
   std::map<std::string, std::string> attributes_;  // By agent, in Mesos's notation.
+  RoleStandings standings_;                        // Of each reading.
   SchedulerSettings settings_;
   Time now_{500'000h};
   MemoryStore store_;

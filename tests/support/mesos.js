@@ -30,11 +30,14 @@ export async function freePort() {
   return port;
 }
 
+/** @param {Record<string, number>} amounts */
+const scalarsOf = (amounts) => Object.fromEntries(Object.entries(amounts).map(([name, value]) => [name, { value }]));
+
 /** The body of UPDATE_QUOTA. @param {string} role @param {Record<string, number>} limits */
-export function quotaUpdate(role, limits, force = false) {
-  const scalars = Object.entries(limits).map(([name, value]) => [name, { value }]);
-  return { force, quota_configs: [{ role, limits: Object.fromEntries(scalars) }] };
-}
+export const quotaUpdate = (role, limits, force = false) => ({ force, quota_configs: [{ role, limits: scalarsOf(limits) }] });
+
+/** The same for a guarantee, which only Mesos takes. @param {string} role @param {Record<string, number>} amounts */
+export const guaranteeUpdate = (role, amounts) => ({ quota_configs: [{ role, guarantees: scalarsOf(amounts) }] });
 
 /** A master with its agents, of either kind. */
 class Cluster {
@@ -66,7 +69,7 @@ class Cluster {
     return this.operate('UPDATE_QUOTA', quotaUpdate(role, limits, true));
   }
 
-  /** @param {'DEACTIVATE_AGENT' | 'DRAIN_AGENT' | 'REACTIVATE_AGENT'} type @param {string} hostname */
+  /** @param {'DEACTIVATE_AGENT' | 'DRAIN_AGENT' | 'REACTIVATE_AGENT' | 'MARK_AGENT_GONE'} type @param {string} hostname */
   async operateOnAgent(type, hostname) {
     const { agents } = await this.operate('GET_AGENTS');
     const { agent_info } = agents.find((agent) => agent.agent_info.hostname === hostname);

@@ -10,6 +10,11 @@ class Rival {
   events = [];
   /** How many GPUs it has launched tasks on. */
   grabbed = 0;
+  /** @type {object[]} The ids of the tasks that `grabCpus` has launched. */
+  tasks = [];
+  /** While it is set, `grabCpus` launches nothing. */
+  isSated = false;
+  #acknowledges = false;
   /** @type {(offer: any) => unknown} */
   #onOffer = () => {};
   #spent = new Set();
@@ -46,6 +51,8 @@ class Rival {
       this.events.push(JSON.parse(this.#unread.subarray(start, end).toString()));
       this.#unread = this.#unread.subarray(end);
       for (const offer of this.events.at(-1).offers?.offers ?? []) this.#onOffer(offer);
+      const { agent_id, task_id, uuid } = this.events.at(-1).update?.status ?? {};
+      if (uuid && this.#acknowledges) this.call('ACKNOWLEDGE', { agent_id, task_id, uuid }).catch(() => {});
     }
   }
 
@@ -82,6 +89,19 @@ class Rival {
     for (const offer of this.events.flatMap((event) => event.offers?.offers ?? [])) this.#onOffer(offer);
   }
 
+  /** From now on it launches a task on all the CPUs of every offer, and gives all else back at once. */
+  grabCpus() {
+    this.#acknowledges = true;
+    this.#onOffer = (offer) => {
+      const amount = (wanted) => offer.resources.find(({ name }) => name === wanted)?.scalar.value ?? 0;
+      const grabs = !this.isSated && amount('cpus') > 0 && amount('mem') >= 32;
+      if (grabs) this.tasks.push(offer.id);
+      const decline = { offer_ids: [offer.id], filters: { refuse_seconds: 0 } };
+      (grabs ? this.#accept(offer, { cpus: amount('cpus') }) : this.call('DECLINE', decline)).catch(() => {});
+    };
+    for (const offer of this.events.flatMap((event) => event.offers?.offers ?? [])) this.#onOffer(offer);
+  }
+
   #accept(offer, more = {}) {
     this.#spent.add(offer);
     const { allocation_info, agent_id, id } = offer;
@@ -91,7 +111,7 @@ class Rival {
       scalar: { value },
       allocation_info,
     }));
-    const task = { name: 'rival', task_id: id, agent_id, resources, command: { value: 'sleep 600' } };
+    const task = { name: 'rival', task_id: id, agent_id, resources, command: { value: 'sleep 3600' } };
     return this.call('ACCEPT', { offer_ids: [id], operations: [{ type: 'LAUNCH', launch: { task_infos: [task] } }] });
   }
 

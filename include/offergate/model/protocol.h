@@ -51,6 +51,17 @@ struct TaskRef {
   std::string agent_id;
 };
 
+// How one of our roles stands beside the cluster's other frameworks.
+struct RoleStanding {
+  bool has_rivals = false;  // Another framework is subscribed, in any role.
+  bool is_shared = false;   // One is subscribed in this role.
+  Amounts allocated;        // To the role's tasks.
+  Amounts guarantee;        // Of its quota.
+  Amounts secured;          // What Mesos keeps from other roles, by that guarantee or by reservations.
+  Amounts total;            // Of all agents, as far as the role may use it.
+};
+using RoleStandings = std::map<std::string, RoleStanding>;
+
 struct TaskSize {
   std::string task_id;
   Amounts scalars;
@@ -126,6 +137,7 @@ struct Capacity {
   std::vector<WithdrawnAgent> withdrawn;
   std::vector<Quota> quotas;    // Those that limit one of our roles.
   std::vector<TaskSize> tasks;  // Of those that the call named, as far as the master told.
+  RoleStandings standings;      // Of those of our roles that the master shows.
 };
 struct NoCapacity {
   bool forbidden = false;

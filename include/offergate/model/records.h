@@ -121,8 +121,8 @@ struct PoolRecord {
   int spec_version =
       1;  // Counts every change to the spec, where `revision` counts those that replace workers.
   Claim claim;
-  int failed_claims = 0;  // In a row: workers were stopped for it, and the room did not come.
-  Time claims_rest_until;
+  int failed_claims = 0;   // In a row: workers were stopped for it, and the room did not come.
+  Time claims_rest_until;  // Time::max() while another framework would take the room again.
   bool operator==(const PoolRecord&) const = default;
 };
 

@@ -13,8 +13,10 @@ namespace offergate {
 // What a resource entry says about itself besides its name and amount.
 struct Origin {
   std::string reserved_for;  // Empty when unreserved.
-  bool plain = true;  // False for what a plain task cannot use: volumes, special disks, revocable or shared.
-  std::string wire;   // Those fields as the master wrote them. Opaque here; a launch repeats them.
+  // False for what our tasks do not use: volumes, special disks, revocable or shared resources, and
+  // reservations with labels.
+  bool plain = true;
+  std::string wire;  // Those fields as the master wrote them. Opaque here; a launch repeats them.
 
   // A role may use its own reservations and its ancestors'.
   bool open_to(std::string_view role) const;

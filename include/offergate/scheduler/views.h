@@ -145,6 +145,8 @@ struct PoolView {
   bool finds_no_victims = false;  // It is within its guarantee, and the last search found no set.
   bool may_claim_again = true;
   Time wasted_evictions_until;  // It stops nobody before this, as its workers keep failing.
+  std::string rival_warning;    // Set where another framework can take the room that it waits for.
+  std::string taken_on;         // The host where one has taken the room of its application.
   int claim_awaits = 0;         // Workers that have yet to end for its claim.
 };
 
