@@ -27,6 +27,13 @@ class RivalOfApplication : public Applications {
   }
   void upgrade() {
     put(job("2"));
+    // The job is stopped only once a reading has shown room for its next run.
+    pass_until(
+        [&] {
+          show_capacity({{"a", kAgent, "mem:4096"}});
+          return tell({JobStatus::kRunning}).savepoint.has_value();
+        },
+        10s);
     complete_savepoint();
   }
 };
