@@ -150,13 +150,13 @@ class ClientCommandLine {
   }
 
   void add_dry_run(CLI::App& command, const std::vector<CLI::Option*>& waits,
-                   const std::string& help = "Only show what this would do to an application") {
+                   const std::string& help = "Only show what this would do") {
     CLI::Option* dry_run = command.add_flag("--dry-run", arguments_.dry_run, help);
     for (CLI::Option* option : waits) dry_run->excludes(option);
   }
 
   void add_force(CLI::App& command,
-                 const std::string& help = "Do it even if state or running jobs are lost") {
+                 const std::string& help = "Do it even if something is lost, and wait for no room") {
     command.add_flag("--force", arguments_.force, help);
   }
 
@@ -250,11 +250,11 @@ class ClientCommandLine {
         add("delete", client::remove, "Delete an application or a pool, or stop a worker for good");
     add_id(remove);
     add_dry_run(remove, add_wait_by_default(remove));
-    add_force(remove, "Delete an application at once, without a savepoint and with any jobs");
+    add_force(remove, "Do it even if something is lost; an application takes no savepoint");
 
     CLI::App& savepoint = add("savepoint", client::savepoint, "Take a savepoint and print its path");
     add_id(savepoint, "An application", {"applications"});
-    add_wait_by_default(savepoint);
+    add_dry_run(savepoint, add_wait_by_default(savepoint));
   }
 
   void add_agent_commands() {
@@ -263,7 +263,8 @@ class ClientCommandLine {
     CLI::App& drain = add("drain", client::drain, "Cordon an agent and move its work away");
     for (CLI::App* command : {&cordon, &uncordon, &drain})
       add_id(*command, "A host name or an agent's id", {"agents"}, "host");
-    add_wait_by_default(drain);
+    for (CLI::App* command : {&cordon, &uncordon}) add_dry_run(*command, {});
+    add_dry_run(drain, add_wait_by_default(drain));
   }
 
   CLI::App& root_;

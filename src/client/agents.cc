@@ -1,3 +1,6 @@
+#include <map>
+
+#include "preview.h"
 #include "terminal.h"
 #include "waits.h"
 
@@ -6,8 +9,10 @@ namespace offergate::client {
 namespace {
 
 int set_cordon(const Arguments& arguments, const char* method, const char* if_changed, const char* if_not) {
-  const Json reply =
-      Gateway(arguments.access).send({method, path_of("agents", arguments.id) + "/cordon"}).body;
+  Gateway gateway(arguments.access);
+  const Call call{method, path_of("agents", arguments.id) + "/cordon"};
+  if (arguments.dry_run) return show_dry_run(gateway, call, arguments, "agent " + arguments.id, if_changed);
+  const Json reply = gateway.send(call).body;
   say(fmt::format("agent {} {}", text_of(reply, "hostname"), reply.at("changed") ? if_changed : if_not));
   return 0;
 }
@@ -39,6 +44,15 @@ Progress judge_drain(const Json& drain) {
   return progress;
 }
 
+// False if all can move.
+bool note_blocked(const Json& drain) {
+  for (const Json& worker : drain.at("workers")) {
+    if (worker.at("progress") == "blocked")
+      note(fmt::format("offergate: {} cannot move: {}", text_of(worker, "id"), text_of(worker, "message")));
+  }
+  return drain.at("cannot_move") != 0;
+}
+
 }  // namespace
 
 int cordon(const Arguments& arguments) {
@@ -52,10 +66,12 @@ int uncordon(const Arguments& arguments) {
 int drain(const Arguments& arguments) {
   const Duration timeout = timeout_of(arguments);
   Gateway gateway(arguments.access);
-  const Json begun = gateway.send({"PUT", path_of("agents", arguments.id) + "/drain"}).body;
+  const Call call{"PUT", path_of("agents", arguments.id) + "/drain"};
+  if (arguments.dry_run) return show_dry_run(gateway, call, arguments, "agent " + arguments.id, "drained");
+  const Json begun = gateway.send(call).body;
   const std::string host = text_of(begun, "hostname");
   say(fmt::format("agent {} {}", host, begun.at("changed") ? "is draining" : "was draining already"));
-  if (arguments.no_wait) return 0;
+  if (arguments.no_wait) return note_blocked(begun) ? kSomethingWaits : 0;
   // By host name, since the agent's id may change meanwhile.
   const auto look = [&] { return judge_drain(gateway.get(path_of("agents", host) + "/drain")); };
   const int status = await(gateway, {{"agent " + host, look}}, deadline_after(timeout));

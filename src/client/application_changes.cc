@@ -17,18 +17,14 @@ struct Change {
 // Every change is previewed first, so that its consequences are told in the gateway's words.
 int make_change(Gateway& gateway, const Target& application, const Arguments& arguments, Change change) {
   change.call.if_match = application.etag;
-  if (arguments.force) change.call.query["force"] = "true";
-  Call rehearsal = change.call;
-  rehearsal.query["dry_run"] = arguments.dry_run ? "true" : "check";
-  const Json preview = gateway.send(rehearsal).body;
-  const bool is_needless = preview.at("action") == "none";
-  if (is_needless) say(fmt::format("{} unchanged: {}", application.name(), text_of(preview, "effect")));
-  if (arguments.dry_run) {
-    if (!is_needless) say(fmt::format("{} would be {}", application.name(), change.participle));
-    show_preview(preview);
-    return status_of_preview(preview, arguments.force);
+  change.call = as_asked(std::move(change.call), arguments);
+  if (arguments.dry_run)
+    return show_dry_run(gateway, change.call, arguments, application.name(), change.participle);
+  const Json preview = rehearse(gateway, change.call, arguments).body;
+  if (preview.at("action") == "none") {
+    say(fmt::format("{} unchanged: {}", application.name(), text_of(preview, "effect")));
+    return await_if_asked(gateway, arguments, watch_readiness(gateway, application, false));
   }
-  if (is_needless) return await_if_asked(gateway, arguments, watch_readiness(gateway, application, false));
   if (!arguments.force && note_refusal(application.name(), preview)) return kFailed;
   Reply reply = gateway.send(change.call);
   note_consequences(application.name(), preview);
@@ -153,7 +149,10 @@ int rollback(const Arguments& arguments) {
 int savepoint(const Arguments& arguments) {
   Gateway gateway = connect(arguments);
   const Target target = resolve_application(gateway, arguments.id, "has savepoints");
-  const Json asked = gateway.send({"POST", target.path() + "/savepoints", {}, Json::object()}).body;
+  const Call call{"POST", target.path() + "/savepoints", {}, Json::object()};
+  if (arguments.dry_run)
+    return show_dry_run(gateway, call, arguments, target.name(), "asked for a savepoint");
+  const Json asked = gateway.send(call).body;
   const Json& number = asked.at("status").at("savepoint_in_progress").at("number");
   if (arguments.no_wait) {
     say(fmt::format("{} is taking savepoint {}", target.name(), dump_json(number)));

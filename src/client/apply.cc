@@ -19,22 +19,21 @@ struct Step {
 
 std::string noun_of(const Spec& spec) { return spec.is_application ? "application" : "pool"; }
 
-Call creation_of(const Spec& spec, const TextMap& query = {}) {
-  return {"POST", "/v1/" + noun_of(spec) + "s", query, spec.body};
+Call creation_of(const Spec& spec) { return {"POST", "/v1/" + noun_of(spec) + "s", {}, spec.body}; }
+
+Call update_of(const Spec& spec, const std::string& path, const Arguments& arguments) {
+  return as_asked({"PUT", path, {}, spec.body}, arguments);
 }
 
-// Only a change to an application can lose something.
-Call update_of(const Spec& spec, const std::string& path, bool is_forced, TextMap query = {}) {
-  if (is_forced && spec.is_application) query["force"] = "true";
-  return {"PUT", path, query, spec.body};
-}
-
-Step rehearse(Gateway& gateway, const Spec& spec, const Arguments& arguments) {
+Step rehearse_spec(Gateway& gateway, const Spec& spec, const Arguments& arguments) {
   const Target target{spec.is_application ? Target::Kind::kApplication : Target::Kind::kPool, spec.id};
-  const TextMap query{{"dry_run", arguments.dry_run ? "true" : "check"}};
   const std::string path = within("id", [&] { return target.path(); });
-  std::optional<Reply> reply = gateway.find(update_of(spec, path, arguments.force, query));
-  return {spec, target, reply ? std::move(*reply) : gateway.send(creation_of(spec, query))};
+  try {
+    return {spec, target, rehearse(gateway, update_of(spec, path, arguments), arguments)};
+  } catch (const Refusal& refusal) {
+    if (refusal.kind() != Refusal::Kind::kNotFound) throw;
+  }
+  return {spec, target, rehearse(gateway, creation_of(spec), arguments)};
 }
 
 bool is_about_the_spec(const Refusal& refusal) {
@@ -48,7 +47,7 @@ int rehearse_all(Gateway& gateway, const std::vector<Spec>& specs, const Argumen
   int status = 0;
   for (const Spec& spec : specs) {
     try {
-      const Step& step = steps.emplace_back(rehearse(gateway, spec, arguments));
+      const Step& step = steps.emplace_back(rehearse_spec(gateway, spec, arguments));
       if (!arguments.dry_run && !arguments.force &&
           note_refusal(spec.locate(step.target.name()), step.rehearsal.body))
         status = std::max(status, kFailed);
@@ -61,7 +60,7 @@ int rehearse_all(Gateway& gateway, const std::vector<Spec>& specs, const Argumen
   return status;
 }
 
-int show_dry_run(const std::vector<Step>& steps, const Arguments& arguments) {
+int show_steps(const std::vector<Step>& steps, const Arguments& arguments) {
   int status = 0;
   for (const Step& step : steps) {
     Json preview = step.rehearsal.body;
@@ -86,7 +85,7 @@ std::string carry_out(Gateway& gateway, Step& step, const Arguments& arguments) 
   Call call{.path = step.target.path()};
   if (action == "create") call = creation_of(step.spec);
   if (action == "update") {
-    call = update_of(step.spec, step.target.path(), arguments.force);
+    call = update_of(step.spec, step.target.path(), arguments);
     call.if_match = step.rehearsal.etag;
   }
   Reply reply = gateway.send(call);
@@ -104,7 +103,7 @@ int apply(const Arguments& arguments) {
   Gateway gateway(arguments.access);
   std::vector<Step> steps;
   if (const int status = rehearse_all(gateway, specs, arguments, steps); status != 0) return status;
-  if (arguments.dry_run) return show_dry_run(steps, arguments);
+  if (arguments.dry_run) return show_steps(steps, arguments);
 
   std::vector<Watch> watches;
   for (Step& step : steps) {
@@ -123,8 +122,7 @@ int apply(const Arguments& arguments) {
     } else {
       say(step.target.name() + " " + result);
     }
-    if (result == "updated" && step.spec.is_application)
-      note_consequences(step.target.name(), step.rehearsal.body);
+    if (result == "updated") note_consequences(step.target.name(), step.rehearsal.body);
     if (arguments.wants_to_wait())
       watches.push_back(watch_readiness(gateway, step.target, result == "updated"));
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "application_changes.h"
+#include "preview.h"
 #include "terminal.h"
 #include "waits.h"
 
@@ -8,22 +9,20 @@
 namespace offergate::client {
 namespace {
 
-void refuse_dry_run(const Target& target, const Arguments& arguments) {
-  if (arguments.dry_run)
-    reject("--dry-run: only an application has a preview of this, and this is {}; apply has one for pools",
-           target.name());
-}
-
 std::string describe_state(const Json& worker) {
   return text_of(worker, "state") + (has_ended(worker) ? " (" + text_of(worker, "reason") + ")" : "");
 }
 
+Call restart_of(const std::string& worker, const Arguments& arguments) {
+  return as_asked({"POST", path_of("workers", worker) + "/restart", {}, Json::object()}, arguments);
+}
+
 // False if it was stopping already.
-bool ask_restart(Gateway& gateway, const std::string& id) {
-  const Json reply = gateway.send({"POST", path_of("workers", id) + "/restart", {}, Json::object()}).body;
+bool tell_of_restart(const Json& reply) {
   if (!reply.at("changed")) return false;
   const std::string replacement = text_of(reply, "replacement");
-  say(fmt::format("worker {} is being replaced{}", id, replacement.empty() ? "" : " by " + replacement));
+  say(fmt::format("worker {} is being replaced{}", text_of(reply, "id"),
+                  replacement.empty() ? "" : " by " + replacement));
   return true;
 }
 
@@ -31,13 +30,17 @@ int restart_worker(Gateway& gateway, const Target& worker, const Arguments& argu
   const std::string pool = text_of(worker.object, "pool");
   // That of a JobManager is its application.
   const std::optional<Target> owner = pool.empty() ? std::nullopt : find_target(gateway, pool);
-  if (!ask_restart(gateway, worker.id))
-    refuse(Refusal::Kind::kConflict, "{} has been restarted already, so nothing was done", worker.name());
-  if (!owner) return 0;
-  return await_if_asked(gateway, arguments,
-                        owner->kind == Target::Kind::kApplication
-                            ? watch_restart(gateway, *owner)
-                            : watch_replacement(gateway, *owner, {worker.object}));
+  const auto finish = [&](const Reply& reply) {
+    if (!tell_of_restart(reply.body))
+      refuse(Refusal::Kind::kConflict, "{} has been restarted already, so nothing was done", worker.name());
+    if (!owner) return 0;
+    return await_if_asked(gateway, arguments,
+                          owner->kind == Target::Kind::kApplication
+                              ? watch_restart(gateway, *owner)
+                              : watch_replacement(gateway, *owner, {worker.object}));
+  };
+  return change_after_preview(gateway, restart_of(worker.id, arguments), arguments, worker.name(),
+                              "restarted", finish);
 }
 
 std::vector<Json> launched_workers(Gateway& gateway, const Target& pool) {
@@ -69,7 +72,7 @@ int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<J
         // It may have ended since the list was read, as the rest of a gang does with its first.
         std::optional<Reply> now = gateway.find({.path = path_of("workers", id)});
         if (now && contains({"launching", "running"}, text_of(now->body, "state")) &&
-            ask_restart(gateway, id))
+            tell_of_restart(gateway.send(restart_of(id, arguments)).body))
           batch.push_back(std::move(now->body));
       }
       return true;
@@ -85,8 +88,21 @@ int restart_in_batches(Gateway& gateway, const Target& pool, const std::vector<J
   return 0;
 }
 
+// A pool's restart is many calls. The first of the restarts stands for those after it.
+int show_restart_of_pool(Gateway& gateway, const Target& pool, const std::vector<Json>& workers,
+                         const Arguments& arguments) {
+  const int status =
+      show_dry_run(gateway, {"DELETE", pool.path() + "/backoff"}, arguments, pool.name(), "tried again now");
+  if (workers.empty() || pool.status().at("rollout_halted")) return status;
+  const std::string first = text_of(workers[0], "id");
+  const int own = show_dry_run(gateway, restart_of(first, arguments), arguments, "worker " + first,
+                               fmt::format("restarted, as the first of {}", workers.size()));
+  return own == 0 ? status : own;
+}
+
 int restart_pool(Gateway& gateway, const Target& pool, const Arguments& arguments) {
   const std::vector<Json> workers = launched_workers(gateway, pool);
+  if (arguments.dry_run) return show_restart_of_pool(gateway, pool, workers, arguments);
   const Target retried = pool.after(gateway.send({"DELETE", pool.path() + "/backoff"}));
   const auto cleared = retried.status().at("cleared").get<std::vector<std::string>>();
   if (!cleared.empty()) say(fmt::format("{} tries again now; cleared: {}", pool.name(), join(cleared, ", ")));
@@ -105,27 +121,27 @@ int scale(const Arguments& arguments) {
   const std::optional<int64_t> count = to_integer(arguments.count);
   if (count.value_or(-1) < 0) reject("{} is not a count; use a whole number", quote(arguments.count));
   Gateway gateway = connect(arguments);
-  Target target = resolve(gateway, arguments.id);
+  const Target target = resolve(gateway, arguments.id);
   if (target.kind == Target::Kind::kWorker)
     reject("{} is a worker; scale its pool, {}", quote(target.id), text_of(target.object, "pool"));
   if (target.kind == Target::Kind::kApplication) return scale_application(gateway, target, *count, arguments);
-  refuse_dry_run(target, arguments);
   const std::string before = text_of(target.object, "count");
-  const bool changes = before != std::to_string(*count);
-  if (changes) {
-    target = target.after(gateway.send({"PATCH", target.path(), {}, {{"count", *count}}, target.etag}));
-    say(fmt::format("{} scaled: count {} -> {}", target.name(), before, *count));
-  } else {
+  if (before == std::to_string(*count)) {
     say(fmt::format("{} unchanged: its count is {} already", target.name(), *count));
+    return await_if_asked(gateway, arguments, watch_readiness(gateway, target, false));
   }
-  return await_if_asked(gateway, arguments, watch_readiness(gateway, target, changes));
+  const auto finish = [&](Reply reply) {
+    say(fmt::format("{} scaled: count {} -> {}", target.name(), before, *count));
+    return await_if_asked(gateway, arguments, watch_readiness(gateway, target.after(std::move(reply)), true));
+  };
+  return change_after_preview(gateway, {"PATCH", target.path(), {}, {{"count", *count}}, target.etag},
+                              arguments, target.name(), "scaled", finish);
 }
 
 int restart(const Arguments& arguments) {
   Gateway gateway = connect(arguments);
   const Target target = resolve(gateway, arguments.id);
   if (target.kind == Target::Kind::kApplication) return restart_application(gateway, target, arguments);
-  refuse_dry_run(target, arguments);
   if (!arguments.from.empty())
     reject("--from: only an application starts from a state, and this is {}", target.name());
   return (target.kind == Target::Kind::kPool ? restart_pool : restart_worker)(gateway, target, arguments);
@@ -135,17 +151,16 @@ int remove(const Arguments& arguments) {
   Gateway gateway = connect(arguments);
   const Target target = resolve(gateway, arguments.id);
   if (target.kind == Target::Kind::kApplication) return delete_application(gateway, target, arguments);
-  refuse_dry_run(target, arguments);
-  const Json reply = gateway.send({.method = "DELETE", .path = target.path(), .if_match = target.etag}).body;
-  if (target.kind != Target::Kind::kWorker) {
-    say(target.name() + " deleted");
-  } else if (reply.at("changed")) {
-    say(fmt::format("{} is {}", target.name(), describe_state(reply)));
-  } else {
-    refuse(Refusal::Kind::kConflict, "{} was {} already, so nothing was done", target.name(),
-           describe_state(reply));
-  }
-  return 0;
+  const bool is_worker = target.kind == Target::Kind::kWorker;
+  const auto finish = [&](const Reply& reply) {
+    if (is_worker && !reply.body.at("changed"))
+      refuse(Refusal::Kind::kConflict, "{} was {} already, so nothing was done", target.name(),
+             describe_state(reply.body));
+    say(target.name() + (is_worker ? " is " + describe_state(reply.body) : " deleted"));
+    return 0;
+  };
+  return change_after_preview(gateway, {.method = "DELETE", .path = target.path(), .if_match = target.etag},
+                              arguments, target.name(), is_worker ? "stopped" : "deleted", finish);
 }
 
 }  // namespace offergate::client

@@ -53,6 +53,7 @@ void explain_wait(const Json& pool) {
 
 void explain_pool(const Json& pool) {
   const Json& status = pool.at("status");
+  say_if_set("Waits for room", text_of(status, "waits_for_room"));
   explain_wait(pool);
   say_if_set("Not ready", text_of(status, "not_ready"));
   say_if_set("Last failure", text_of(status, "last_failure"));

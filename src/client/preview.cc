@@ -1,5 +1,7 @@
 #include "preview.h"
 
+#include <algorithm>
+
 #include "offergate/spec/pool_spec.h"
 #include "terminal.h"
 
@@ -7,10 +9,18 @@ namespace offergate::client {
 namespace {
 
 constexpr size_t kMostHostsShown = 10;
+constexpr size_t kMostWorkersShown = 10;
 
-// A pool's preview has none.
-std::vector<std::string> losses_of(const Json& preview) {
-  return preview.value("losses", std::vector<std::string>());
+std::vector<std::string> texts_of(const Json& preview, const char* key) {
+  return preview.at(key).get<std::vector<std::string>>();
+}
+
+void show_stopping(const Json& preview) {
+  std::vector<std::string> ids = texts_of(preview, "stopping");
+  ids.resize(std::min(ids.size(), kMostWorkersShown));
+  if (const int64_t more = preview.at("stopping_count").get<int64_t>() - std::ssize(ids); more > 0)
+    ids.push_back(fmt::format("and {} more", more));
+  if (!ids.empty()) say("  Stops: " + join(ids, ", "));
 }
 
 void show_placements(const Json& placements) {
@@ -40,10 +50,40 @@ std::string describe_change(const Json& change) {
   return fmt::format("{} {}{}{}", sign, path, values.empty() ? "" : ": ", join(values, " -> "));
 }
 
+Call as_asked(Call call, const Arguments& arguments) {
+  if (arguments.force) call.query["force"] = "true";
+  return call;
+}
+
+Reply rehearse(Gateway& gateway, const Call& call, const Arguments& arguments) {
+  Call rehearsal = call;
+  rehearsal.query["dry_run"] = arguments.dry_run ? "true" : "check";
+  Reply reply = gateway.send(rehearsal);
+  if (arguments.dry_run || reply.body.at("restarts") == 0) return reply;
+  rehearsal.query["dry_run"] = "true";
+  try {
+    return gateway.send(rehearsal);
+  } catch (const Refusal&) {
+    // A plan that is too costly must not keep the change from being made.
+    return reply;
+  }
+}
+
+int show_dry_run(Gateway& gateway, const Call& call, const Arguments& arguments, const std::string& subject,
+                 std::string_view outcome) {
+  const Json preview = rehearse(gateway, call, arguments).body;
+  say(preview.at("action") == "none" ? fmt::format("{} unchanged: {}", subject, text_of(preview, "effect"))
+                                     : fmt::format("{} would be {}", subject, outcome));
+  show_preview(preview);
+  return status_of_preview(preview, arguments.force);
+}
+
 void show_preview(const Json& preview) {
   for (const Json& change : preview.at("changes")) say("  " + describe_change(change));
   if (preview.at("action") != "none") say("  Effect: " + text_of(preview, "effect"));
-  for (const std::string& loss : losses_of(preview)) say("  Loss: " + loss);
+  show_stopping(preview);
+  for (const std::string& wait : texts_of(preview, "waits")) say("  Wait: " + wait);
+  for (const std::string& loss : texts_of(preview, "losses")) say("  Loss: " + loss);
   show_placements(preview.at("placements"));
   for (const Json& waiting : preview.at("waiting")) {
     say(fmt::format("  {} of {} would wait:", counted(waiting.at("count"), "worker"),
@@ -58,12 +98,12 @@ void show_preview(const Json& preview) {
 }
 
 int status_of_preview(const Json& preview, bool is_forced) {
-  if (!is_forced && !losses_of(preview).empty()) return kFailed;
-  return preview.at("waiting").empty() ? 0 : kSomethingWaits;
+  if (!is_forced && !preview.at("losses").empty()) return kFailed;
+  return preview.at("waiting").empty() && preview.at("waits").empty() ? 0 : kSomethingWaits;
 }
 
 bool note_refusal(const std::string& subject, const Json& preview) {
-  const std::vector<std::string> losses = losses_of(preview);
+  const std::vector<std::string> losses = texts_of(preview, "losses");
   for (const std::string& loss : losses) note(fmt::format("offergate: {}: {}", subject, loss));
   if (!losses.empty()) note("offergate: nothing was changed; --force does it anyway");
   return !losses.empty();
@@ -71,7 +111,21 @@ bool note_refusal(const std::string& subject, const Json& preview) {
 
 void note_consequences(const std::string& subject, const Json& preview) {
   note(subject + ": " + text_of(preview, "effect"));
-  for (const std::string& loss : losses_of(preview)) note(fmt::format("{}: forced: {}", subject, loss));
+  for (const std::string& wait : texts_of(preview, "waits")) note(fmt::format("{}: {}", subject, wait));
+  for (const std::string& loss : texts_of(preview, "losses"))
+    note(fmt::format("{}: forced: {}", subject, loss));
+}
+
+int change_after_preview(Gateway& gateway, const Call& call, const Arguments& arguments,
+                         const std::string& subject, std::string_view outcome,
+                         const std::function<int(Reply)>& finish) {
+  const Call asked = as_asked(call, arguments);
+  if (arguments.dry_run) return show_dry_run(gateway, asked, arguments, subject, outcome);
+  const Json preview = rehearse(gateway, asked, arguments).body;
+  if (!arguments.force && note_refusal(subject, preview)) return kFailed;
+  Reply reply = gateway.send(asked);
+  if (preview.at("action") != "none") note_consequences(subject, preview);
+  return finish(std::move(reply));
 }
 
 }  // namespace offergate::client

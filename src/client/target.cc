@@ -86,6 +86,8 @@ std::string summarise_application(const Json& application) {
 
 std::string trouble_of(const Json& pool) {
   const Json& status = pool.at("status");
+  if (const std::string lack = text_of(status, "waits_for_room"); !lack.empty())
+    return "it runs on as it is, since " + lack;
   if (!status.at("reasons").empty()) return text_of(status.at("reasons").at(0), "message");
   if (status.at("not_ready") != "") return text_of(status, "not_ready");
   const bool is_whole = status.at("ready") >= pool.at("count") && !status.value("rollout_halted", false);

@@ -86,8 +86,6 @@ test('applications', { concurrency: true }, async (t) => {
       assertHas((await client('restart', 'dry')).stderr, `application dry: ${effect}\n`);
 
       await gateway.call('POST', '/v1/pools', sleepers('plain', { count: 0 }));
-      for (const words of [['delete', 'plain'], ['restart', 'plain'], ['scale', 'plain', '1']])
-        assertEnds(await client(...words, '--dry-run'), 2, /--dry-run: only an application/);
       for (const command of ['history', 'access', 'rollback', 'suspend', 'resume']) assertEnds(await client(command, 'plain'), 2, /only an application/);
       assert.equal((await gateway.get('/v1/pools/plain')).count, 0);
     },

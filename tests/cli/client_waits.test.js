@@ -76,7 +76,7 @@ test('waits', { concurrency: true }, async (t) => {
     'a drain says what cannot move, and uncordon ends it': async () => {
       await gateway.call('POST', '/v1/pools', sleepers('pinned', { restart: 'never', ...onRack('spare') }));
       const [worker] = await gateway.waitForWorkers('pinned', 'running', 1);
-      assert.equal(await client.ok('drain', 'spare-1', '--no-wait'), 'agent spare-1 is draining\n');
+      assert.equal(assertEnds(await client('drain', 'spare-1', '--no-wait'), 3, /cannot move: .*never/), 'agent spare-1 is draining\n');
       const blocked = new RegExp(`1 worker cannot move.*\n {2}${worker.id} is blocked: .`);
       assert.equal(assertEnds(await client('drain', 'spare-1', '--wait'), 3, blocked), 'agent spare-1 was draining already\n');
       assert.equal(await client.ok('uncordon', 'spare-1'), 'agent spare-1 uncordoned\n');
