@@ -1,6 +1,8 @@
 // How an application is doing: its marks, and its status panel.
+import { path } from './api.js';
 import { h } from './dom.js';
 import { countsOf, number, plural, sentence } from './format.js';
+import { roomCallout } from './room.js';
 import { asJson, callout, facts, foldedAfter, link, message, panel, tag, timeAgo } from './widgets.js';
 
 const MOST_OPERATORS_SHOWN = 5;
@@ -39,6 +41,7 @@ export function marksOf(application) {
     isDegraded(application) && tag('degraded', 'bad'),
     status.rolled_back && tag('rolled back', 'bad'),
     status.preempted && tag('pre-empted', 'warn'),
+    status.waits_for_room && tag('waits for room', 'warn'),
     status.jar_changed && tag('jar changed', 'warn'),
   ];
 }
@@ -63,7 +66,7 @@ export function checkpointsOf({ jar, state_dir: folder, status: { checkpoints } 
 /** A path of state, under the name that it has on the page. @param {string} location @param {Savepoint[]} savepoints */
 export function stateAt(location, savepoints) {
   if (location === 'empty') return 'Empty state';
-  const known = location === '(hidden)' ? undefined : savepoints.find(({ path }) => path === location);
+  const known = location === '(hidden)' ? undefined : savepoints.find((one) => one.path === location);
   return location && [known && `Savepoint ${known.number} `, h('code.muted.path', {}, location)];
 }
 
@@ -90,7 +93,9 @@ export function statusPanel(application) {
   return panel(
     'Status',
     '',
-    status.message && messageCallout(application),
+    // The message of a healthy one says the same.
+    status.message && (!status.waits_for_room || isDegraded(application)) && messageCallout(application),
+    roomCallout(application, !['', 'moving'].includes(status.activity) && path`v1/applications/${application.id}`),
     status.jar_changed &&
       callout(
         'warn',

@@ -36,6 +36,14 @@ function waitItem({ id, status: { pending, waiting_since: since, reasons } }) {
   return item(id, [link('pools', id), tag(label, 'warn')], reasons[0]?.message);
 }
 
+/** An application's wait shows in the pool of its JobManagers, which has its id. @param {Pool} pool */
+const roomItem = ({ id, application, status }) =>
+  item(
+    id,
+    [link(application === id ? 'applications' : 'pools', id), tag('waits for room', 'warn')],
+    `runs on as it is, since ${status.waits_for_room}`,
+  );
+
 /** The drains that need the operator come first. @param {Offers} offers @param {Drain[]} reports */
 function drainItems({ drains }, reports) {
   const summaries = drains.map((hostname) => ({
@@ -71,6 +79,7 @@ export function attentionPanel(offers, pools, drains) {
   const orphanLink = h('a.name', { href: '#/workers' }, plural(orphans, 'orphan'));
   const kinds = [
     pools.filter(({ status }) => status.pending > 0).map(waitItem),
+    pools.filter(({ status }) => status.waits_for_room).map(roomItem),
     orphans > 0 ? [item('orphans', orphanLink, 'Tasks that run and belong to no pool.')] : [],
     drainItems(offers, drains),
     agents.flatMap((agent) =>

@@ -55,17 +55,6 @@ export class Dialog {
   }
 }
 
-/** @param {string} question @param {string} verb @param {Content} body @param {{danger?: boolean}} [options] */
-export function askFor(question, verb, body, options) {
-  const dialog = new Dialog(question, verb, options);
-  dialog.show(body);
-  return dialog.answer;
-}
-
-/** Asks before a step that cannot be undone. @param {string} question @param {string} consequence @param {string} verb */
-export const confirmed = async (question, consequence, verb) =>
-  Boolean(await askFor(question, verb, h('p.muted', {}, consequence), { danger: true }));
-
 /** A field for a whole number, which typing replaces. @param {string} label @param {Record<string, unknown>} props */
 export function numberField(label, props) {
   const onfocus = (/** @type {Event} */ { target }) => /** @type {HTMLInputElement} */ (target).select();

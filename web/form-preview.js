@@ -1,10 +1,10 @@
 // What sending a form would do: the memory, the changes, the placement or the refusal, and the same request for a shell.
 import { ApiError, request, token } from './api.js';
-import { changeList, sentences } from './consequences.js';
+import { changeList, sentences, stoppingList, victimsCallout, waitingCallouts, withForcedRun } from './consequences.js';
 import { h } from './dom.js';
 import { MIB, number, plural, resources, size } from './format.js';
 import { notify } from './store.js';
-import { bar, button, callout, facts, firstOf, link, panel, reasonList } from './widgets.js';
+import { bar, button, callout, facts, firstOf, link, panel } from './widgets.js';
 
 /**
  * @typedef {object} Preview
@@ -55,6 +55,7 @@ export async function readPreview(noun, change, caller) {
       ? undefined
       : attempt(method, `${url}?dry_run=${isPlanned ? 'check' : 'true'}`),
   ]);
+  preview.dryRun &&= await withForcedRun(preview.dryRun, () => attempt(method, `${url}?dry_run=true&force=true`));
   if (!isPlanned) preview.plan = preview.dryRun;
   // An application's own spec starts it again when it has failed, so there the gateway's effect must be shown.
   preview.isIdle = preview.dryRun?.action === 'none' && (noun === 'pool' || method === 'POST');
@@ -90,16 +91,18 @@ function memoryPanel({ process: { bytes, slots }, container }) {
 }
 
 /** @param {DryRun} dryRun */
-const changesPanel = ({ changes, effect }) =>
+const changesPanel = (dryRun) =>
   panel(
     'What would change',
     '',
-    changes.length > 0 ? changeList(changes, MOST_CHANGES_SHOWN) : h('p.muted', {}, 'No field differs.'),
-    h('div.effect', {}, sentences([effect])),
+    dryRun.changes.length > 0 ? changeList(dryRun.changes, MOST_CHANGES_SHOWN) : h('p.muted', {}, 'No field differs.'),
+    h('div.effect', {}, sentences([dryRun.effect])),
+    stoppingList(dryRun),
   );
 
 /** @param {Plan} plan @param {boolean} isSure Whether nothing is known against it. */
-function placement({ placements, waiting, victims = [] }, isSure) {
+function placement(plan, isSure) {
+  const { placements, waiting } = plan;
   /** @type {Map<string, {id: string, hostname: string, count: number}>} */
   const agents = new Map();
   for (const { agent_id: id, hostname } of placements)
@@ -117,19 +120,8 @@ function placement({ placements, waiting, victims = [] }, isSure) {
           ),
         ),
       ),
-    waiting.map(({ pool, count, reasons }) =>
-      callout('warn', `${number(count)}${waiting.length > 1 ? ` of ${pool}` : ''} would wait`, reasonList(reasons)),
-    ),
-    victims.length > 0 &&
-      callout(
-        'warn',
-        `${plural(victims.length, 'worker')} would be pre-empted`,
-        h(
-          'ul.row.landing',
-          {},
-          firstOf(victims, MOST_AGENTS_SHOWN, ({ worker }) => h('li', { key: worker }, link('workers', worker))),
-        ),
-      ),
+    waitingCallouts(plan),
+    victimsCallout(plan, (id) => link('workers', id)),
     isSure && placements.length + waiting.length === 0 && h('p.muted', {}, 'No worker would start.'),
   ];
 }

@@ -162,13 +162,13 @@ export const formView = (form) => ({
     const isReadable = request.faults.length === 0;
     const preview = (isReadable && lastPreview) || emptyPreview(request.change);
     const isStale = isReadable && lastPreview?.body !== JSON.stringify(request.change.body);
-    const losses = preview.dryRun?.losses ?? [];
-    const change = { ...request.change, ...(draft.consent.covers(losses) && { url: forced(request.change.url) }) };
+    const { dryRun } = preview;
+    const change = { ...request.change, ...(draft.consent.covers(dryRun) && { url: forced(request.change.url) }) };
     const located = (/** @type {string[]} */ errors) => [...new Set(errors)].map((error) => locate(fields, error));
     const foreseen = [...request.faults, ...preview.faults];
     const faults = located([...foreseen, ...draft.refusal]);
     const maySend = version.status ? actsFor(version.status.owner) : canWrite();
-    const lacksConsent = losses.length > 0 && !draft.consent.covers(losses);
+    const lacksConsent = draft.consent.isLacking(dryRun);
 
     const oninput = (/** @type {Event} */ event) => {
       const { name, type, checked, value } = /** @type {HTMLInputElement} */ (event.target);
@@ -201,7 +201,7 @@ export const formView = (form) => ({
           {},
           overtaken(draft, version, request),
           namesake && nameTaken(form, namesake),
-          draft.consent.ask(losses, redraw),
+          draft.consent.ask(dryRun, redraw),
           unplaced.map(({ text }) => h('p.error', { role: 'alert' }, sentence(text))),
           h(
             'div.row',

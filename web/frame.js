@@ -1,10 +1,10 @@
 // The top bar, the banners about what is away, and the sign-in form.
 import { operatorButton } from './actions.js';
 import { token } from './api.js';
-import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
 import { ago, duration, number, sentence } from './format.js';
 import { forgetAll } from './kept.js';
+import { previewed } from './preview-dialog.js';
 import { dismissNotice, redraw, refresh, state } from './store.js';
 import { button } from './widgets.js';
 
@@ -78,19 +78,11 @@ function topBar() {
   );
 }
 
-/** @param {string} linkState */
-function registerAgainButton(linkState) {
-  const consequence =
-    linkState === 'removed'
-      ? 'The gateway registers as a new framework and launches the workers of its pools again.'
-      : 'The gateway takes the framework back. Stop the other scheduler first.';
-  return operatorButton('Register again', {
-    method: 'POST',
-    url: 'v1/framework/register',
-    ask: () => confirmed('Register again?', consequence, 'Register'),
+const registerAgainButton = () =>
+  operatorButton('Register again', {
+    ...previewed('POST', 'v1/framework/register', { title: 'Register again?', verb: 'Register', danger: true }),
     report: () => 'Registering again.',
   });
-}
 
 function banner() {
   const { failure, status, refreshedAt } = state;
@@ -119,7 +111,7 @@ function banner() {
   if (linkState === 'subscribed') return say('warn', 'The gateway is not ready.', problem);
   if (linkState === 'connecting')
     return say('warn', 'The Mesos master is away.', `${age}${problem}. Requests wait, and the gateway keeps trying.`);
-  return say('bad', 'The gateway is no longer registered.', problem, registerAgainButton(linkState));
+  return say('bad', 'The gateway is no longer registered.', problem, registerAgainButton());
 }
 
 function signInForm() {

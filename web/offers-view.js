@@ -81,8 +81,8 @@ function basisOf({ basis, refreshed_at: time }) {
 export const offersView = {
   tab: 'offers',
 
-  async load(_, { workers }) {
-    const [offers, pools] = await Promise.all([readOffers(), workers.pending === 0 ? undefined : list('pools')]);
+  async load(_, status) {
+    const [offers, pools] = await Promise.all([readOffers(), status.pools === 0 ? undefined : list('pools')]);
     return { offers, pools: pools?.items ?? [], drains: await readDrains(offers) };
   },
 

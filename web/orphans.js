@@ -1,7 +1,7 @@
 import { act, actionButton } from './actions.js';
 import { list, path } from './api.js';
-import { confirmed } from './dialog.js';
 import { h, withField } from './dom.js';
+import { previewed } from './preview-dialog.js';
 import { isOperator } from './store.js';
 import { Table } from './table.js';
 import { link, panel, timeAgo } from './widgets.js';
@@ -17,9 +17,7 @@ function actions({ id }) {
     }),
   );
   const kill = {
-    method: 'DELETE',
-    url: path`v1/orphans/${id}`,
-    ask: () => confirmed(`Kill orphan ${id}?`, 'Its task ends, and nothing replaces it.', 'Kill orphan'),
+    ...previewed('DELETE', path`v1/orphans/${id}`, { title: `Kill orphan ${id}?`, verb: 'Kill orphan', danger: true }),
     report: () => `Killing ${id}.`,
   };
   return h(

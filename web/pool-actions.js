@@ -1,9 +1,10 @@
 // What a pool's owner can do to it.
 import { actionButton, sendPatiently } from './actions.js';
 import { path } from './api.js';
-import { askFor, confirmed, numberField } from './dialog.js';
+import { numberField } from './dialog.js';
 import { h } from './dom.js';
 import { number, plural } from './format.js';
+import { askWithPreview, previewed } from './preview-dialog.js';
 import { actsFor } from './store.js';
 
 const MOST_WORKERS = 50_000;
@@ -19,15 +20,13 @@ const CLEARED = {
 /** Reads the pool afresh, since the page may be behind. @param {string} url */
 async function askForCount(url) {
   const { reply: pool, etag } = await sendPatiently({ method: 'GET', url });
-  const answer = await askFor(`Scale ${pool.id}`, 'Scale', [
-    h(
-      'p.muted',
-      {},
-      `It wants ${plural(pool.count, 'worker')} now. With fewer, waiting ones go first, then running ones stop.`,
-    ),
-    numberField('Count', { name: 'count', min: 0, max: MOST_WORKERS, value: pool.count }),
-  ]);
-  return answer ? { body: { count: Number(answer.get('count')) }, etag } : false;
+  return askWithPreview('PATCH', url, {
+    title: `Scale ${pool.id}`,
+    verb: 'Scale',
+    etag,
+    controls: () => numberField('Count', { name: 'count', min: 0, max: MOST_WORKERS, value: pool.count }),
+    choice: ({ count = String(pool.count) }) => (count ? { body: { count: Number(count) } } : undefined),
+  });
 }
 
 /** @param {Pool} pool */
@@ -40,11 +39,8 @@ export function poolActions({ id, application, status }) {
     ask: () => askForCount(url),
     report: (/** @type {Pool} */ { count }) => `${id} wants ${plural(count, 'worker')}.`,
   };
-  const consequence = `The pool is removed, and all its workers stop (${number(status.running)} running).`;
   const stop = {
-    method: 'DELETE',
-    url,
-    ask: () => confirmed(`Stop pool ${id}?`, consequence, 'Stop pool'),
+    ...previewed('DELETE', url, { title: `Stop pool ${id}?`, verb: 'Stop pool', danger: true }),
     report: () => `Removed ${id}.`,
     afterwards: () => '#/pools',
   };
@@ -70,11 +66,15 @@ function reportCleared({ id, status: { cleared, retrying, done } }) {
 }
 
 /** @param {Pool} pool */
-export const clearBackoffButton = ({ id, status }) =>
-  (status.failures + status.timed_out + status.failed_claims > 0 || status.rollout_halted) &&
-  actsFor(status.owner) &&
-  actionButton(status.rollout_halted ? 'Resume rollout' : 'Clear back-off', {
-    method: 'DELETE',
-    url: path`v1/pools/${id}/backoff`,
-    report: reportCleared,
-  });
+export function clearBackoffButton({ id, status }) {
+  if (!actsFor(status.owner)) return undefined;
+  const url = path`v1/pools/${id}/backoff`;
+  if (status.rollout_halted) {
+    const question = { title: `Resume the rollout of ${id}?`, verb: 'Resume rollout' };
+    return actionButton(question.verb, { ...previewed('DELETE', url, question), report: reportCleared });
+  }
+  return (
+    status.failures + status.timed_out + status.failed_claims > 0 &&
+    actionButton('Clear back-off', { method: 'DELETE', url, report: reportCleared })
+  );
+}

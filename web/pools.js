@@ -1,7 +1,9 @@
 // How a pool is shown, in the list and on its own page.
+import { path } from './api.js';
 import { h } from './dom.js';
 import { countsOf, duration, number, plural, resources, secondsSince } from './format.js';
 import { poolActions } from './pool-actions.js';
+import { roomCallout } from './room.js';
 import { Table } from './table.js';
 import { bar, callout, link, message, reasonList, tag } from './widgets.js';
 
@@ -70,6 +72,7 @@ function lastFailure({ count, status }) {
 export function troubleOf(pool) {
   const { reasons, waiting_since: since, last_failure: failure, running, ready, not_ready: whyNot } = pool.status;
   return [
+    roomCallout(pool, !pool.application && pool.status.outdated > 0 && path`v1/pools/${pool.id}`),
     reasons.length > 0 &&
       callout('warn', since ? `Waiting for ${duration(secondsSince(since))}` : 'Waiting', reasonList(reasons)),
     running > ready && callout('warn', `${number(running - ready)} not ready`, message(whyNot)),
@@ -85,7 +88,7 @@ export const poolTable = new Table({
   text: (pool) => `${pool.id} ${summaryOf(pool)}`,
   fields: ({ status }) => ({ owner: status.owner }),
   filters: {
-    Waiting: ({ status }) => status.pending > 0,
+    Waiting: ({ status }) => status.pending > 0 || status.waits_for_room !== '',
     'Not ready': ({ status }) => status.running > status.ready,
     Failing: ({ status }) => status.failures + status.timed_out > 0,
   },

@@ -1,6 +1,16 @@
 // A question whose consequences are the gateway's: it shows the dry run of the request that its controls stand for.
 import { ApiError, exchange } from './api.js';
-import { changeList, Consent, forced, lossesCallout, sentences } from './consequences.js';
+import {
+  changeList,
+  Consent,
+  forced,
+  risksOf,
+  sentences,
+  stoppingList,
+  victimsCallout,
+  waitingCallouts,
+  withForcedRun,
+} from './consequences.js';
 import { Dialog } from './dialog.js';
 import { h } from './dom.js';
 import { POLL_MS, TYPING_PAUSE_MS } from './store.js';
@@ -17,16 +27,32 @@ const MOST_CHANGES_SHOWN = 6;
  * @property {string} title
  * @property {string} verb The label of the button that says yes.
  * @property {boolean} [danger]
+ * @property {string} [etag] Of what the question was made from. The default is that of the last dry run.
  * @property {(values: Values) => Content} [controls]
  * @property {(values: Values) => Choice | undefined} [choice] Gives nothing while a control is yet to be filled.
  */
 
+/** @param {string} method @param {string} url @param {Choice} choice @returns {Promise<Answer>} */
+async function rehearse(method, url, choice) {
+  const ask = (/** @type {string} */ depth) =>
+    exchange(method, `${url}?dry_run=${depth}${choice.force ? '&force=true' : ''}`, choice);
+  try {
+    return await ask('true');
+  } catch (error) {
+    if (!(error instanceof ApiError) || ![400, 503].includes(error.status)) throw error;
+    // A plan that is too costly, or has to queue, must not keep the change from being made.
+    const answer = await ask('check');
+    answer.reply.doubts.push(...error.messages);
+    return answer;
+  }
+}
+
 /** @param {string} method @param {string} url @param {Choice} choice @returns {Promise<Outlook>} */
 async function readOutlook(method, url, choice) {
-  const address = `${url}?dry_run=check${choice.force ? '&force=true' : ''}`;
+  const rehearseForced = async () => (await rehearse(method, url, { ...choice, force: true })).reply;
   try {
-    const { reply, etag } = await exchange(method, address, choice);
-    return { choice: JSON.stringify(choice), dryRun: reply, etag };
+    const { reply, etag } = await rehearse(method, url, choice);
+    return { choice: JSON.stringify(choice), dryRun: await withForcedRun(reply, rehearseForced), etag };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return { choice: JSON.stringify(choice), error };
@@ -39,6 +65,10 @@ function describe({ dryRun, error }) {
     return [
       changeList(dryRun.changes, MOST_CHANGES_SHOWN),
       h('div.effect', {}, sentences([dryRun.effect])),
+      stoppingList(dryRun),
+      // A wait gives the same reason.
+      dryRun.waits.length === 0 && waitingCallouts(dryRun),
+      victimsCallout(dryRun),
       dryRun.doubts.length > 0 && callout('warn', 'This preview may not hold', sentences(dryRun.doubts)),
     ];
   return error?.status === 0 || error?.status === 503
@@ -50,7 +80,7 @@ function describe({ dryRun, error }) {
  * @param {string} method @param {string} url @param {Question} question
  * @returns {Promise<false | {url: string, body?: object, etag?: string}>} The request that the user agreed to.
  */
-async function askWithPreview(method, url, { title, verb, danger, controls, choice = () => ({}) }) {
+export async function askWithPreview(method, url, { title, verb, danger, etag, controls, choice = () => ({}) }) {
   const dialog = new Dialog(title, verb, { danger });
   const consent = new Consent();
   /** @type {Values} */
@@ -59,14 +89,13 @@ async function askWithPreview(method, url, { title, verb, danger, controls, choi
   let outlook;
   let timer = 0;
 
-  const losses = () => outlook?.dryRun?.losses ?? [];
-
   function draw() {
     const chosen = choice(values);
     const isCurrent = chosen !== undefined && outlook?.choice === JSON.stringify(chosen);
-    const isAllowed = Boolean(outlook?.dryRun) && (losses().length === 0 || chosen?.force || consent.covers(losses()));
+    const dryRun = outlook?.dryRun;
+    const isAllowed = Boolean(dryRun) && (chosen?.force || !consent.isLacking(dryRun));
     const shown = outlook
-      ? [describe(outlook), chosen?.force ? lossesCallout(losses()) : consent.ask(losses(), draw)]
+      ? [describe(outlook), chosen?.force ? dryRun && risksOf(dryRun) : consent.ask(dryRun, draw)]
       : h('p.muted.loading', {}, 'Asking the gateway…');
     dialog.show(
       [
@@ -77,7 +106,7 @@ async function askWithPreview(method, url, { title, verb, danger, controls, choi
     );
   }
 
-  /** The application goes on changing while the question is open, so it is asked again and again. */
+  /** The cluster goes on changing while the question is open, so it is asked again and again. */
   function lookIn(/** @type {number} */ ms) {
     clearTimeout(timer);
     const mine = (timer = setTimeout(async () => {
@@ -103,7 +132,7 @@ async function askWithPreview(method, url, { title, verb, danger, controls, choi
   clearTimeout(timer);
   if (!answer) return false;
   const { body, force } = choice(values) ?? {};
-  return { url: force || consent.covers(losses()) ? forced(url) : url, body, etag: outlook?.etag };
+  return { url: force || consent.covers(outlook?.dryRun) ? forced(url) : url, body, etag: etag ?? outlook?.etag };
 }
 
 /**

@@ -156,6 +156,7 @@ interface Pool {
     outdated: number;
     moving: number;
     rollout_halted: boolean;
+    waits_for_room: string;
     failures: number;
     last_failure: string;
     last_failed_worker: string;
@@ -194,6 +195,7 @@ interface Application {
     parallelism: number;
     jobs: number;
     jar_changed: boolean;
+    waits_for_room: string;
     new_operators: string[];
     message: string;
     job_id: string;
@@ -317,5 +319,10 @@ interface DryRun extends Plan {
   action: 'create' | 'update' | 'none' | 'restart' | 'rollback' | 'delete';
   changes: FieldChange[];
   effect: string;
-  losses?: string[];
+  stopping: string[];
+  stopping_count: number;
+  waits: string[];
+  losses: string[];
+  /** The dashboard's own: the same request with force, where that ends a wait. */
+  forcedRun?: DryRun;
 }

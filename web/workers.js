@@ -1,7 +1,6 @@
 // How workers are shown, wherever they are listed.
 import { actionButton } from './actions.js';
 import { path } from './api.js';
-import { confirmed } from './dialog.js';
 import { h } from './dom.js';
 import { withoutEscapes } from './format.js';
 import { previewed } from './preview-dialog.js';
@@ -48,32 +47,20 @@ const tooLate = ({ id, state, message }) =>
 
 /** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
 const stop = ({ id }) => ({
-  method: 'DELETE',
-  url: path`v1/workers/${id}`,
-  ask: () => confirmed(`Stop worker ${id}?`, 'It is not replaced: its pool’s count goes down by one.', 'Stop worker'),
+  ...previewed('DELETE', path`v1/workers/${id}`, { title: `Stop worker ${id}?`, verb: 'Stop worker', danger: true }),
   report: (reply) => (reply.changed ? `${id} is ${reply.state}.` : tooLate(reply)),
 });
 
 /** @param {PoolWorker} worker @returns {import('./actions.js').Action} */
-function restart({ id, pool, application }) {
-  // A JobManager's restart is that of its application, with all that this can lose.
-  if (pool === application)
-    return {
-      ...previewed('POST', path`v1/applications/${application}/restart`, {
-        title: `Restart ${application}, whose JobManager this is?`,
-        verb: 'Restart application',
-        danger: true,
-      }),
-      report: () => `Restarting ${application}.`,
-    };
-  return {
-    method: 'POST',
-    url: path`v1/workers/${id}/restart`,
-    ask: () => confirmed(`Restart worker ${id}?`, 'It stops, and a new one takes its place.', 'Restart worker'),
-    report: (reply) =>
-      reply.changed ? `Restarting ${id}${reply.replacement ? ` as ${reply.replacement}` : ''}.` : tooLate(reply),
-  };
-}
+const restart = ({ id }) => ({
+  ...previewed('POST', path`v1/workers/${id}/restart`, {
+    title: `Restart worker ${id}?`,
+    verb: 'Restart worker',
+    danger: true,
+  }),
+  report: (reply) =>
+    reply.changed ? `Restarting ${id}${reply.replacement ? ` as ${reply.replacement}` : ''}.` : tooLate(reply),
+});
 
 /** @param {PoolWorker} worker */
 export function workerActions(worker) {

@@ -35,14 +35,18 @@ test('agents', async (t) => {
     await shows(main, 'There is no agent nowhere');
   });
 
-  await t.test('cordons once on a double-click, however slow', async () => {
+  await t.test('uncordons once on a double-click, however slow, and asks before a cordon', async () => {
+    await gateway.call('PUT', '/v1/agents/gpu-2/cordon');
     await visit(page, 'agents/gpu-2');
-    const uncordon = main.getByRole('button', { name: 'Uncordon', disabled: false });
-    await doubleClick(main.getByRole('button', { name: 'Cordon', exact: true }), () => uncordon.waitFor());
-    await uncordon.waitFor();
+    const cordon = main.getByRole('button', { name: 'Cordon', exact: true, disabled: false });
+    await doubleClick(main.getByRole('button', { name: 'Uncordon' }), () => cordon.waitFor());
+    await cordon.click();
+    await shows(page.getByRole('dialog'), 'no new worker goes there');
+    await answer(page, 'Cordon agent');
+    await main.getByRole('button', { name: 'Uncordon', disabled: false }).waitFor();
     assert.deepEqual(
       (await gateway.events('agent.')).map(({ type }) => type),
-      ['agent.cordoned'],
+      ['agent.cordoned', 'agent.uncordoned', 'agent.cordoned'],
     );
   });
 

@@ -192,7 +192,7 @@ test('the dialogs of an application', async (t) => {
     await press(page, `Restart worker ${jobmanager}`);
     await shows(said, /What would be lost.*2 running jobs/);
     await field(page, 'Do it anyway').check();
-    await answer(page, 'Restart application');
+    await answer(page, 'Restart worker');
     await has((status) => status.phase === 'running' && status.jobmanager !== jobmanager);
   });
 

@@ -109,6 +109,7 @@ test('trouble in the cluster', async (t) => {
   await t.test('cordons an agent and opens it again', async () => {
     await row(page, 'gpu-1').getByRole('link').click();
     await press(main, 'Cordon');
+    await answer(page, 'Cordon agent');
     await shows(main, 'cordoned');
     assert.deepEqual((await gateway.call('GET', '/v1/offers')).cordons, ['gpu-1']);
     await openTab(page, 'Offers');

@@ -61,7 +61,7 @@ test('outages', async (t) => {
 
   await t.test('does not repeat by itself a change whose reply was lost', async () => {
     let tries = 0;
-    relay.fault = ({ method }) => method === 'DELETE' && ++tries && { status: 502, passedOn: true };
+    relay.fault = ({ method, url }) => method === 'DELETE' && !url.includes('dry_run') && ++tries && { status: 502, passedOn: true };
     await main.getByRole('button', { name: /^Stop pool/ }).click();
     await answer(page, 'Stop pool');
     await shows(notice(page), 'may or may not have been made');

@@ -107,7 +107,7 @@ test('pools and their workers', async (t) => {
   await t.test('restarts a worker by keyboard, and keeps the focus in its row', async () => {
     const [{ id }] = await gateway.workers('web', 'running');
     await main.getByRole('button', { name: `Restart worker ${id}` }).press('Enter');
-    await page.getByRole('dialog').getByRole('button', { name: 'Restart worker' }).press('Enter');
+    await page.getByRole('dialog').getByRole('button', { name: 'Restart worker', disabled: false }).press('Enter');
     await shows(notice(page), `Restarting ${id} as web-`);
     await shows(row(page, id), 'stopped');
     assert.ok(await row(page, id).evaluate((element) => element.contains(document.activeElement)));
@@ -129,6 +129,7 @@ test('pools and their workers', async (t) => {
     touch('cure');
     await gateway.waitForReady('fragile', 2);
     await press(main, 'Resume rollout');
+    await answer(page, 'Resume rollout');
     await shows(notice(page), 'the halt of the rollout');
     await shows(panel(page, 'Rollout'), '2 of 2 ready with the new spec');
   });
@@ -152,7 +153,9 @@ test('pools and their workers', async (t) => {
     assert.equal((await specOf('web')).count, 4);
     await press(main, 'Scale pool web');
     await page.getByRole('dialog').waitFor();
-    await page.keyboard.type('0\n');
+    await page.keyboard.type('0');
+    await page.getByRole('dialog').getByRole('button', { name: 'Scale', disabled: false }).waitFor();
+    await page.keyboard.press('Enter');
     await shows(notice(page), 'web wants 0 workers');
   });
 
