@@ -87,9 +87,14 @@ export class Counting {
   /** Waits until the job runs and has committed more under that label, and returns the status. */
   async counts(label, check) {
     const status = await this.reaches('running', check);
-    const now = Date.now();
-    await until(`output of ${label} after ${JSON.stringify(status)}`, () => committed(this.folder).some((line) => line.label === label && line.millis > now), JVM_SECONDS);
+    await this.commits(label, ` after ${JSON.stringify(status)}`);
     return status;
+  }
+
+  /** Waits until the job has committed more under that label, whatever its phase. */
+  async commits(label, context = '') {
+    const now = Date.now();
+    await until(`output of ${label}${context}`, () => committed(this.folder).some((line) => line.label === label && line.millis > now), JVM_SECONDS);
   }
 
   async takeSavepoint() {

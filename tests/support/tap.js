@@ -11,6 +11,8 @@ class Tap {
   #transcripts = [];
   /** @type {Map<string, {offered: number, answered?: number}>} By offer id. */
   #offers = new Map();
+  /** @type {import('node:net').Socket[]} */
+  #sockets = [];
 
   /** @param {string} target HOST:PORT of the master. While it is empty, connections are reset. */
   constructor(target) {
@@ -22,6 +24,7 @@ class Tap {
     if (!this.target) return client.resetAndDestroy();
     const [host, port] = this.target.split(':');
     const master = connect({ host, port: Number(port), noDelay: true });
+    this.#sockets.push(client, master);
     const transcript = { text: '' };
     this.#transcripts.push(transcript);
     client.on('data', (bytes) => {
@@ -37,6 +40,12 @@ class Tap {
     });
     client.on('error', () => master.destroy()).pipe(master);
     master.on('error', () => client.destroy()).pipe(client);
+  }
+
+  /** Takes the master away, until `target` is set again. */
+  cut() {
+    this.target = '';
+    for (const socket of this.#sockets.splice(0)) socket.destroy();
   }
 
   get sent() {
