@@ -1116,6 +1116,27 @@ paths:
         '410': {$ref: '#/components/responses/Replaced'}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /driver/v1/drain:
+    get:
+      operationId: getOwnDrain
+      tags: [JobManagers]
+      summary: Ask whether to hold SIGTERM off
+      description: A TaskManager's credential opens this route too, and no other.
+      security: [{jobManager: []}]
+      responses:
+        '200':
+          description: The caller's worker is still wanted.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, draining]
+                properties:
+                  id: {type: string}
+                  draining: {type: boolean, description: 'Mesos drains its agent, and its job takes a savepoint.'}
+        '410': {$ref: '#/components/responses/Replaced'}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /driver/v1/pools/{id}:
     parameters:
       - {$ref: '#/components/parameters/PoolId'}

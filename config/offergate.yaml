@@ -42,7 +42,8 @@ role: ["*"]
 # teams: {fraud: {guaranteed_gpus: 4, max_gpus: 8, weight: 1, max_priority: 100}, ads: {max_cpus: 200, max_memory: 1t}}
 
 # Where agents reach the gateway to fetch files, a worker's env and Flink keys among them, and the link that Mesos shows.
-# The default is the listen address.
+# The default is the listen address,
+# and for 0.0.0.0 the address from which Mesos is reached.
 # advertise_url: https://gateway.example.org/offergate
 
 # Host names under which clients reach the gateway, besides loopback and those in listen and advertise_url.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advertised_url.h"
 #include "core_loop.h"
 #include "embedded.h"
 #include "framework_claim.h"
@@ -114,15 +115,6 @@ mesos::AgentAccess agent_access_of(const Settings& settings, mesos::LinkSettings
   return {settings.agent_tls.value_or(masters.uses_tls()), std::move(link)};
 }
 
-std::string files_base_url(const Settings& settings, net::Endpoint own) {
-  if (!settings.advertise_url.empty()) return settings.advertise_url;
-  if (own.host == "0.0.0.0" || own.host == "::") own.host = "127.0.0.1";
-  if (!settings.has_built_in_master() && net::is_loopback(own.host)) {
-    spdlog::info("advertise_url is not set, so only agents on this machine can fetch the gateway's files");
-  }
-  return own.url();
-}
-
 // The build puts it beside the program, and an install into share/.
 fs::path driver_of(const Settings& settings) {
   if (!settings.driver.empty()) return settings.driver;
@@ -208,6 +200,8 @@ void serve(Settings settings) {
   std::optional<logs::LastOutputs> last_outputs;
   std::optional<http::Services> services;
   net::Server server(settings.server);
+  if (settings.advertise_url.empty())
+    settings.advertise_url = url_towards_cluster(settings, server.endpoint());
   if (store) {
     claim_framework(*store, settings);
   } else {
@@ -216,7 +210,7 @@ void serve(Settings settings) {
   }
   // It outlives a restart, so that the agents' caches stay good and JobManagers keep their credentials.
   const std::string secret = store ? store->secret(net::random_hex(32)) : membership->secret();
-  artifacts.publish(store ? files_base_url(settings, server.endpoint()) : membership->advertised_url(),
+  artifacts.publish(store ? url_for_agents(settings, server.endpoint()) : membership->advertised_url(),
                     secret, settings.scheduler.launch, !store);
   LaunchSettings& launch = settings.scheduler.launch;
   launch.credential_of = [secret](const std::string& id) { return http::jobmanager_credential(secret, id); };

@@ -187,7 +187,7 @@ void add_basics(Table& table, Settings& to) {
   table.text("flink.home", to.scheduler.launch.flink_home, "Where Flink is on the agents");
   table.text("flink.java_home", to.scheduler.launch.java_home, "Where Java is on the agents");
   table.path("artifacts.flink", to.served_flink, "A Flink distribution to serve to the agents");
-  table.path("artifacts.driver", to.driver, "The offergate-flink.jar that JobManagers get");
+  table.path("artifacts.driver", to.driver, "The offergate-flink.jar that applications get");
   table.map("artifacts.files", to.served_files, path_from, "Files to serve, by their place in a sandbox");
   table.path("tls.certificate", to.server.certificate_file, "A PEM certificate chain, to serve HTTPS");
   table.path("tls.key", to.server.key_file, "Its PEM key");

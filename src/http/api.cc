@@ -93,6 +93,8 @@ const std::vector<Route>& routes() {
       {"GET", "/files/workers/{id}/{key}/{name}", kNone, get_worker_file},
       {"GET", "/files/pools/{id}/{key}/{name}", kNone, get_pool_file},
       {"GET", "/files/static/{key}/{name}", kNone, get_artifact},
+      // For any process of an application, about itself.
+      {"GET", "/driver/v1/drain", kJobManager, get_own_drain},
       // For an application's JobManager. Exchange holds each to that application's TaskManagers.
       {"POST", "/driver/v1/report", kJobManager, take_report},
       {"GET", "/driver/v1/pools/{id}", kJobManager, get_pool},

@@ -65,7 +65,7 @@ void Exchange::confine(const Core& core) const {
              "Authorization: {} belongs to {}, and not to team {}; ask its owner or the operator",
              quote(id()), owner.empty() ? "no team" : quote(owner), quote(caller.teams.at(0)));
   }
-  if (caller.scope != Scope::kJobManager) return;
+  if (caller.scope != Scope::kJobManager || request.path == "/driver/v1/drain") return;
   const std::string own = taskmanager_pool_id(core.application_of(caller.name));
   std::string pool = own;
   if (request.path.starts_with("/driver/v1/pools")) pool = id();

@@ -197,4 +197,10 @@ net::Response take_report(const Exchange& exchange) {
   return json_response(reply);
 }
 
+net::Response get_own_drain(const Exchange& exchange) {
+  const std::string& id = exchange.caller.name;
+  const bool draining = exchange.read([&](Core& core) { return core.is_drained_by_mesos(id); });
+  return json_response({{"id", id}, {"draining", draining}});
+}
+
 }  // namespace offergate::http

@@ -14,6 +14,7 @@ Handler add_worker, list_workers, get_worker, stop_worker, restart_worker, list_
 Handler list_applications, create_application, get_application, replace_application, patch_application,
     delete_application, take_savepoint, restart_application, list_versions, roll_back_application;
 Handler take_report;
+Handler get_own_drain;
 Handler get_access;
 Handler get_logs;
 Handler list_teams, get_usage;

@@ -48,6 +48,7 @@ Masters::Masters(std::string_view address, bool tls) : tls_(tls) {
       if (master.port == 0) reject("{} names port 0; the usual one is {}", quote(part), kDefaultPort);
       fixed_.push_back({{master.host, master.port, tls}, ""});
     }
+    hosts_.push_back(fixed_.back().endpoint.host);
   }
   if (fixed_.empty())
     reject("no master is named; give local, host:port, a URL, zk://host:port/path or file:///path");
@@ -66,6 +67,7 @@ void Masters::read_zookeeper_address(std::string_view address) {
   std::vector<std::string> hosts;
   for (const std::string& part : split(address.substr(0, slash), ',')) {
     const HostPort server = parse_host_port(part, 2181);
+    hosts_.push_back(server.host);
     hosts.push_back(fmt::format("{}:{}", server.host, server.port));
   }
   if (hosts.empty()) reject("a zk:// address needs a server, like zk://host:2181/mesos");

@@ -32,7 +32,7 @@ std::string describe_silence(const State& state, const Application& application)
     return fmt::format("waiting for the JobManager on {} to report", host);
   return fmt::format(
       "the job's state is unknown, since the JobManager on {} has not reported for {}; it must be able to "
-      "reach {}",
+      "reach {}, which advertise_url sets",
       host, seconds_of(silence), state.settings.launch.driver_url);
 }
 

@@ -43,6 +43,7 @@ void Applier::apply(const step::Stop& stop) {
   if (worker.state == WorkerState::kPending)
     return apply(step::End{&worker, {WorkerState::kStopped, stop.reason, stop.why}});
   if (!is_active(worker.state)) return;
+  if (stop.is_unasked) unasked_ends_.push_back({&worker, worker.state == WorkerState::kLaunching, true});
   if (stop.reason == EndReason::kPreempted) ++state_.counters.preempted[worker.owner];
   state_.records.change(worker, [&](Worker& edited) {
     edited.state = WorkerState::kStopping;

@@ -95,6 +95,10 @@ void Core::Parts::receive(const event::Update& update) {
   }
   if (is_terminal(update.state)) state.orphans.erase(update.task_id);
   if (refuses_launch(update)) state.book.note_refused_launch();
+  if (update.reason == "REASON_AGENT_DRAINING") {
+    const Worker* worker = state.records.find_worker(update.task_id);
+    if (worker != nullptr && worker->agent) state.book.note_drain_by_mesos(worker->agent);
+  }
   carry_out(follow_update(state, update));
 }
 

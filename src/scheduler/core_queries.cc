@@ -62,6 +62,13 @@ std::vector<CompiledSpecPtr> Core::blueprints(bool with_workers_only) const {
   return all;
 }
 
+bool Core::is_drained_by_mesos(const std::string& worker) const {
+  const Worker* found = parts_->state.records.find_worker(worker);
+  if (found == nullptr || !found->agent || !is_active(found->state))
+    refuse(Refusal::Kind::kGone, "{} is no longer wanted, and must exit", quote(worker));
+  return parts_->state.book.is_drained_by_mesos(found->agent->id);
+}
+
 WorkerView Core::worker(const std::string& id) const { return view_of(parts_->state, parts_->worker(id)); }
 
 Page<WorkerView> Core::workers(const WorkerFilter& filter, const PageQuery& query) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "application_facts.h"
 #include "controllers.h"
 #include "offergate/scheduler/insight.h"
 #include "snapshots.h"
@@ -53,6 +54,18 @@ void time_out(const Pool& pool, const std::vector<const Worker*>& overdue, const
   steps.emplace_back(step::SavePool{&pool, std::move(next)});
 }
 
+// Only an agent's daemon may be away. A JobManager's reports show that, and a driver hears the heartbeats of
+// its TaskManagers, and releases those that fall silent.
+bool is_watched_by_flink(const State& state, const Pool& pool) {
+  const Application* application = state.applications.find(pool.spec->application);
+  if (application == nullptr) return pool.is_driven_by_flink();
+  const Duration silence = state.uptime.since(application->heard.at);
+  if (pool.id() == application->id())
+    return silence < std::max(kLongestSilence, pool.spec->unreachable_grace);
+  // They end with their JobManager's run. Its driver begins with the permission.
+  return application->run.may_run;
+}
+
 }  // namespace
 
 bool lacks_only_room(const State& state, const Waiter& waiter) {
@@ -88,7 +101,8 @@ Steps give_up_unreachable(const State& state) {
     const Pool* pool = state.records.pool_of(*worker);
     // An open question means that the agent may have come back while we were away.
     if (pool == nullptr || state.reconciler.is_open(worker->id) ||
-        state.uptime.since(worker->changed_at) < pool->spec->unreachable_grace)
+        state.uptime.since(worker->changed_at) < pool->spec->unreachable_grace ||
+        is_watched_by_flink(state, *pool))
       continue;
     const std::string message =
         "its agent was unreachable for " + format_duration(pool->spec->unreachable_grace);

@@ -298,6 +298,22 @@ std::vector<std::string> OfferBook::agents_near_window() const {
   return ids;
 }
 
+void OfferBook::note_drain_by_mesos(const std::shared_ptr<const AgentInfo>& agent) {
+  // A full agent makes no offer, so it may have no row.
+  const BookRow* known = find(agent->id);
+  BookRow& row = row_for(known == nullptr ? agent : known->agent);
+  if (!row.free) row.free = std::make_shared<const Aggregate>(Resources());
+  // A drain rescinds every offer, so one that we hold is later news.
+  if (!row.held) row.withdrawal = Block::kDrained;
+  row.confirmed = row.withdrawal == Block::kNone;
+  update_block(row);
+}
+
+bool OfferBook::is_drained_by_mesos(const std::string& agent_id) const {
+  const BookRow* row = find(agent_id);
+  return row != nullptr && row->withdrawal == Block::kDrained;
+}
+
 bool OfferBook::is_on_last_chance(const std::string& agent_id, const std::string& pool) const {
   Failures failures;
   if (const auto by_agent = failures_.find(pool); by_agent != failures_.end()) {

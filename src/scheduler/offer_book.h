@@ -85,9 +85,13 @@ class OfferBook {
   // Whether the agent is in its window or within the lead time before it.
   bool is_near_window(const std::string& agent_id) const;
   std::vector<std::string> agents_near_window() const;
-  // For that reason, or because the operator drains it.
+  // A task's status tells of that before any reading does.
+  void note_drain_by_mesos(const std::shared_ptr<const AgentInfo>& agent);
+  bool is_drained_by_mesos(const std::string& agent_id) const;
+  // For its window, or because the operator drains it, here or in Mesos.
   bool must_be_left(const AgentInfo& agent) const {
-    return closed_.drains.contains(agent.hostname) || is_near_window(agent.id);
+    return closed_.drains.contains(agent.hostname) || is_near_window(agent.id) ||
+           is_drained_by_mesos(agent.id);
   }
 
   // Whether one more failure of the pool there would be too many.

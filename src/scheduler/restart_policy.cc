@@ -107,7 +107,7 @@ Steps follow_end(const State& state, const UnaskedEnd& end) {
   }
   if (worker.agent && is_current &&
       (worker.state == kFailed || (worker.state == kFinished && replaced) ||
-       (worker.state == kLost && keeps_losing(state, *pool, worker, next)))) {
+       ((worker.state == kLost || worker.state == kStopping) && keeps_losing(state, *pool, worker, next)))) {
     back_off(state, worker, next);
     if (worker.state == kFailed) halt_rollout(*pool, next, steps);
   }

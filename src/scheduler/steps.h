@@ -26,6 +26,7 @@ struct Stop {
   const Worker* worker;
   EndReason reason;
   std::string why;
+  bool is_unasked = false;  // Mesos has begun to kill it, so the pool's restart policy has its say now.
 };
 struct End {
   const Worker* worker;
@@ -108,7 +109,7 @@ inline void stop_all(const WorkerSet& workers, EndReason reason, const std::stri
   for (const auto& [serial, worker] : workers) steps.emplace_back(step::Stop{worker, reason, why});
 }
 
-// A worker that ended without being asked to.
+// A worker that ended, or has begun to, without being asked to.
 struct UnaskedEnd {
   const Worker* worker;
   bool was_launching;

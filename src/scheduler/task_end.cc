@@ -108,6 +108,27 @@ std::string describe_end(EndReason reason, const event::Update& update, const Wo
       said.substr(user), worker.agent->hostname);
 }
 
+// Mesos seldom says which download failed, and one that nothing answers shows only as a timeout.
+std::string explain_download(EndReason reason, const std::string& said, const AgentInfo& agent,
+                             const LaunchSettings& settings) {
+  const std::string& files = settings.files_url;
+  const bool names_own_files = said.find(files) != std::string::npos;
+  const bool is_download =
+      reason == kLaunchFailed && (names_own_files || said.find("Failed to fetch") != std::string::npos);
+  if (files.empty() || (!is_download && reason != kLaunchTimeout)) return "";
+  const std::string gateway = files.substr(0, files.rfind('/'));
+  const auto names = [&](const char* host) { return gateway.find(host) != std::string::npos; };
+  const bool is_on_loopback = names("://127.") || names("://localhost") || names("://[::1]");
+  if (is_on_loopback && !agent.ip.empty() && !agent.ip.starts_with("127.")) {
+    return fmt::format(
+        "; {} fetches from the gateway at {}, which only the gateway's own machine reaches: set listen and "
+        "token_file, or advertise_url",
+        agent.hostname, gateway);
+  }
+  if (is_on_loopback && !names_own_files) return "";
+  return fmt::format("; {} must reach the gateway at {}, so check advertise_url", agent.hostname, gateway);
+}
+
 }  // namespace
 
 std::string message_of(const event::Update& update) {
@@ -119,10 +140,8 @@ Ending ending_of(const event::Update& update, const WorkerRecord& worker, const 
   const EndReason reason = reason_of(update, worker.has_run());
   std::string message = describe_end(reason, update, worker);
   if (spec != nullptr && reason == kExited) message += explain_exit(*spec, settings, message);
-  const bool names_own_files =
-      !settings.files_url.empty() && message.find(settings.files_url) != std::string::npos;
-  if (reason == kLaunchFailed && names_own_files)
-    message += "; the agents must reach the gateway at that URL, so check advertise_url";
+  if (spec != nullptr && worker.agent && fetches_from_gateway(*spec, settings))
+    message += explain_download(reason, message, *worker.agent, settings);
   if (reason == kExited && worker.health == Health::kFailing) message += "; before that, " + worker.message;
   return {state_of(update.state, reason), reason, std::move(message), update.uuid.empty(),
           worker.state != WorkerState::kLaunching || !never_started(update, reason)};

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "application_change.h"
+#include "application_facts.h"
 #include "controllers.h"
 #include "offergate/spec/flink_conf.h"
 
@@ -65,10 +67,13 @@ Steps follow_pending(const Worker& worker, const event::Update& update) {
   return steps;
 }
 
-Steps follow_stopping(const Worker& worker, const event::Update& update) {
+Steps follow_stopping(const State& state, const Worker& worker, const event::Update& update) {
   // The KILL's own answer settles it.
   if (refuses_launch(update)) return {step::Kill{task_of(worker)}};
   if (update.state < TaskState::kUnreachable) return {};
+  // Mesos began this stop, and the restart policy has had its say then.
+  if (worker.reason == EndReason::kDrained || worker.reason == EndReason::kKilled)
+    return {step::End{&worker, ending_for(state, worker, update)}};
   return {step::End{&worker, {kStopped, worker.reason, worker.message, update.uuid.empty()}}};
 }
 
@@ -96,6 +101,51 @@ Steps follow_running(const State& state, const Worker& worker, const event::Upda
   return steps;
 }
 
+bool can_take_savepoint(const State& state, const Application& application) {
+  return needs_savepoint(application, SavepointCause::kMove) &&
+         (is_running(state, application) || application.savepoints.is_stopping_job());
+}
+
+// The process holds SIGTERM off for as long as its worker is active, so the job has its kill_grace.
+Steps leave_with_savepoint(const State& state, const Application& application, const Worker& worker) {
+  ApplicationChange change(state, application);
+  const std::string why = fmt::format("Mesos drains its agent {}", worker.agent->hostname);
+  change.steps.emplace_back(edit(worker, [&](Worker& edited) {
+    std::tie(edited.health, edited.message) = std::tuple(Health::kFailing, why);
+  }));
+  if (worker.is_ready()) change.steps.emplace_back(step::Log{"worker.unready", worker.pool, why, worker.id});
+  if (!pending_change(application)) {
+    change.next.interruption.wanted = SavepointCause::kMove;
+    change.next.move_tried_at = state.now;
+    change.log("application.moving", why);
+  }
+  return std::move(change).finish();
+}
+
+// It has had SIGTERM, so its replacement does not wait for the rest of its grace.
+Steps follow_killing(const State& state, const Worker& worker, const event::Update& update) {
+  if (!state.book.is_drained_by_mesos(worker.agent->id)) {
+    // A kill by its health check is a failure, which the back-off must see first.
+    if (worker.health == Health::kFailing || update.healthy == false)
+      return follow_running(state, worker, update);
+    return {step::Stop{&worker, EndReason::kKilled, "it is being killed through Mesos", true}};
+  }
+  const Pool* pool = state.records.pool_of(worker);
+  const Application* application =
+      pool == nullptr ? nullptr : state.applications.find(pool->spec->application);
+  if (application != nullptr && can_take_savepoint(state, *application))
+    return leave_with_savepoint(state, *application, worker);
+  return {step::Stop{&worker, EndReason::kDrained, "Mesos drains its agent", true}};
+}
+
+// The grace is for work that has begun. Of a launch under this subscription we would have heard that.
+bool is_stuck_launch(const State& state, const Worker& worker) {
+  const Pool* pool = state.records.pool_of(worker);
+  if (pool == nullptr || worker.state != kLaunching || worker.launched_at < state.link.since) return false;
+  const Application* application = state.applications.find(pool->id());
+  return pool->spec->restart != Restart::kNever && (application == nullptr || !is_heard(state, *application));
+}
+
 Steps follow_terminal(const State& state, const Worker& worker, const event::Update& update) {
   Steps steps;
   Worker last = worker;
@@ -115,9 +165,14 @@ Steps follow_placed(const State& state, const Worker& worker, const event::Updat
         worker, [&](Worker& edited) { std::tie(edited.state, edited.message) = std::tie(next, message); })};
   };
   if (is_terminal(update.state)) return follow_terminal(state, worker, update);
+  if (update.state == TaskState::kUnreachable && is_stuck_launch(state, worker)) {
+    const std::string message = "its agent became unreachable during the launch";
+    return {step::End{&worker, {kLost, EndReason::kAgentLost, message, true}, true}};
+  }
   if (update.state == TaskState::kUnreachable)
     return worker.state == kUnreachable ? Steps{} : become(kUnreachable, message_of(update));
-  if (update.state >= TaskState::kRunning) return follow_running(state, worker, update);
+  if (update.state == TaskState::kKilling) return follow_killing(state, worker, update);
+  if (update.state == TaskState::kRunning) return follow_running(state, worker, update);
   if (worker.state == kUnreachable) return become(kLaunching, "");
   if (worker.state != kLaunching || state.now - worker.changed_at < state.settings.launch_timeout) return {};
   const std::string message = "still staging after " + format_duration(state.settings.launch_timeout);
@@ -137,7 +192,7 @@ Steps follow_update(const State& state, const event::Update& update) {
   if (worker == nullptr) return follow_stranger(state, update);
   if (is_final(worker->state)) return follow_ended(state, *worker, update);
   if (worker->state == kPending) return follow_pending(*worker, update);
-  return worker->state == kStopping ? follow_stopping(*worker, update)
+  return worker->state == kStopping ? follow_stopping(state, *worker, update)
                                     : follow_placed(state, *worker, update);
 }
 

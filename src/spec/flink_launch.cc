@@ -99,6 +99,12 @@ std::string java_home_of(const FlinkSpec& flink) {
   return flink.java_home.empty() ? value_of(flink.conf, "env.java.home") : flink.java_home;
 }
 
+const char* main_class_of(const PoolSpec& spec) {
+  if (spec.flink->is_jobmanager) return "org.offergate.flink.SupervisedEntrypoint";
+  return spec.application.empty() ? "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
+                                  : "org.offergate.flink.TaskManagerRunner";
+}
+
 std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& conf, const Sizing& sizing,
                                         const TextMap& options) {
   std::vector<std::string> arguments =
@@ -114,10 +120,7 @@ std::vector<std::string> java_arguments(const PoolSpec& spec, const TextMap& con
   if (!fetched.empty() || !named.empty())
     arguments.push_back("-Djava.security.krb5.conf=" + (fetched.empty() ? named : fetched));
   arguments.insert(arguments.end(),
-                   {"@conf/jvm.options", "@conf/log.options",
-                    sizing.jobmanager ? "org.offergate.flink.SupervisedEntrypoint"
-                                      : "org.apache.flink.runtime.taskexecutor.TaskManagerRunner",
-                    "--configDir", "conf"});
+                   {"@conf/jvm.options", "@conf/log.options", main_class_of(spec), "--configDir", "conf"});
   for (const auto& [key, value] : options) arguments.push_back(fmt::format("-D{}={}", key, value));
   return arguments;
 }
@@ -193,6 +196,18 @@ void add_cluster_key(const TextMap& conf, const LaunchSettings& settings, const 
       ",TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_AES_128_GCM_SHA256";
 }
 
+// What a process of an application needs to talk to the gateway.
+void add_driver(const LaunchSettings& settings, const LaunchTarget& target, TextMap& options,
+                LaunchCommand& command) {
+  constexpr const char* kCredential = "conf/credential";
+  std::string& urls = options["offergate.url"] = settings.driver_url;
+  for (const std::string& url : settings.standby_urls ? settings.standby_urls() : std::vector<std::string>())
+    urls += "," + url + "/driver";
+  options["offergate.token-file"] = kCredential;
+  command.private_files[kCredential] = settings.credential_of(target.worker_id);
+  if (settings.driver) command.uris.push_back(*settings.driver);
+}
+
 // A task has one health check, so the pool's own becomes a command that follows ours.
 std::vector<std::string> as_command(const LaunchCheck& check, std::string host) {
   if (check.kind == HealthCheck::Kind::kCommand) return check.argv;
@@ -258,10 +273,9 @@ void add_flink(const PoolSpec& spec, const Sizing& sizing, const LaunchSettings&
   TextMap options = sizing.jobmanager ? jobmanager_options(spec, conf, sizing, settings, target)
                                       : taskmanager_options(spec, conf, sizing, target);
   if (!target.tls_cluster.empty()) add_cluster_key(conf, settings, target, options, command);
+  if (!spec.application.empty()) add_driver(settings, target, options, command);
   if (sizing.jobmanager) {
     command.check = jobmanager_check(conf, options, command.check);
-    command.private_files["conf/credential"] = settings.credential_of(target.worker_id);
-    if (settings.driver) command.uris.push_back(*settings.driver);
   } else {
     command.check = registration_check(spec, conf, options, command.check);
     if (advertises_task_name(*spec.flink)) command.task_name = dns_label(target.worker_id);

@@ -122,11 +122,7 @@ TextMap jobmanager_options(const PoolSpec& spec, const TextMap& conf, const Sizi
   options["rest.bind-port"] = options.at("rest.port");
   options["high-availability.jobmanager.port"] = options.at("jobmanager.rpc.port");
   options["jobmanager.resource-id"] = target.worker_id;
-  std::string& urls = options["offergate.url"] = settings.driver_url;
-  for (const std::string& url : settings.standby_urls ? settings.standby_urls() : std::vector<std::string>())
-    urls += "," + url + "/driver";
   if (guards_rest_port(*spec.flink, settings)) options[kRestGuardKey] = "true";
-  options["offergate.token-file"] = "conf/credential";
   options["offergate.cluster-id"] = taskmanager_pool_id(spec.application);
   return options;
 }

@@ -115,8 +115,14 @@ test("a JobManager's credential is good for its own TaskManagers, and only while
   assertRefused(await send('GET', '/v1/pools'), 401, /not known/);
   const forged = asJobManager(jobmanager).authorization.replace(jobmanager, stranger.id);
   assertRefused(await gateway.request('POST', '/driver/v1/report', { status: 'asking' }, { authorization: forged }), 401, /own JobManager/);
+  await gateway.waitForWorkers('mine-taskmanager', 'running', 1);
+  const asTaskManager = (method, path, body) => gateway.request(method, path, body, asJobManager('tm'));
+  assert.deepEqual((await asTaskManager('GET', '/driver/v1/drain')).body, { id: 'tm', draining: false });
+  assertRefused(await asTaskManager('POST', '/driver/v1/report', { status: 'asking' }), 410, /JobManager/);
+  assertRefused(await asTaskManager('DELETE', '/driver/v1/workers/tm'), 410, /JobManager/);
 
   await gateway.call('POST', '/v1/applications/mine/restart', { from: 'empty' });
+  assertRefused(await asTaskManager('GET', '/driver/v1/drain'), 410, /must exit/);
   assertRefused(await send('POST', '/driver/v1/report', { status: 'running' }), 410, /must exit/);
   assertRefused(await send('POST', '/driver/v1/pools/mine-taskmanager/workers'), 410, /must exit/);
 });

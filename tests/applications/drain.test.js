@@ -41,5 +41,15 @@ onEachMaster('an application keeps its state', { agents, skip }, async (t, clust
     });
   }
 
+  await t.test("when Mesos's own drain moves it by savepoint", async () => {
+    const before = await job.counts('one');
+    await gateway.call('DELETE', '/v1/agents/cpu-1/drain');
+    await cluster.operateOnAgent('DRAIN_AGENT', 'gpu-1');
+    const { savepoints, restored_from, restarts } = await job.counts('one', ({ run }) => run === before.run + 1);
+    assert.ok(savepoints.at(-1).number > before.savepoints.at(-1).number);
+    assert.deepEqual([savepoints.at(-1).cause, savepoints.at(-1).path, restarts], ['move', restored_from, before.restarts]);
+    assert.deepEqual(await hostsInUse(), ['cpu-1', 'cpu-1']);
+  });
+
   await job.assertEachNumberOnce();
 });

@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { startChecked } from '../support/checked_gateway.js';
 import { Gates } from '../support/gates.js';
+import { until } from '../support/lifetime.js';
 import { onEachMaster } from '../support/mesos.js';
 import { idsOf } from '../support/pools.js';
 import { Starts } from '../support/processes.js';
@@ -105,4 +108,20 @@ onEachMaster('a drain that is ended early leaves the old workers, and takes thei
   const { workers } = await gateway.waitFor('/v1/workers?state=active', (page) => page.workers.length === 2);
   assert.deepEqual([idsOf(workers), workers.filter(({ draining }) => draining)], [idsOf(old), []]);
   await starts.waitForExactly(old);
+});
+
+onEachMaster("a worker under Mesos's own drain is replaced while it is still ending", {}, async (t, cluster) => {
+  const starts = new Starts(t);
+  const gateway = await startChecked(t, { master: cluster.address });
+  const [old] = await gateway.run(starts.pool('p', { kill_grace: '10m' }, 'trap "" TERM; touch deaf; exec sleep 900'));
+  await until('it to ignore SIGTERM', () => existsSync(join(cluster.sandboxOf(old.id), 'deaf')));
+  await cluster.operateOnAgent('DRAIN_AGENT', old.hostname);
+  const { ready } = await gateway.waitFor(`/v1/workers/${old.id}`, ({ state }) => state === 'stopping');
+  assert.equal(ready, false);
+  const [replacement] = await gateway.waitForWorkers('p', 'running', 1);
+  await starts.waitForExactly([old, replacement]);
+
+  process.kill(starts.all()[0].pid, 'SIGKILL');
+  const [{ id, reason }] = await gateway.waitForWorkers('p', 'lost', 1);
+  assert.deepEqual([id, reason, (await gateway.workers('p')).length], [old.id, 'drained', 2]);
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertRefused, startChecked } from '../support/checked_gateway.js';
-import { atEnd } from '../support/lifetime.js';
+import { atEnd, until } from '../support/lifetime.js';
 import { startMesos, WITHOUT_MESOS } from '../support/mesos.js';
 import { AGENTS, idsOf } from '../support/pools.js';
 import { Starts } from '../support/processes.js';
@@ -88,3 +88,28 @@ onMesos(
     assert.deepEqual([starts.all().length, (await gateway.get('/v1/status')).orphans], [4, 0]);
   },
 );
+
+onMesos('a launch onto a frozen agent goes elsewhere without its grace, and is not left double', async (t) => {
+  const mesos = await startMesos(t, AGENTS, QUICK_PINGS);
+  const starts = new Starts(t);
+  const gateway = await startChecked(t, { master: mesos.address, args: ['--placement-patience', '0s'] });
+  await gateway.get('/v1/offers');
+  await gateway.call('PUT', '/v1/agents/gpu-1/cordon');
+  const { process: agent } = mesos.agents['cpu-1'].child;
+  atEnd(t, () => agent.kill('SIGCONT'));
+  agent.kill('SIGSTOP');
+  await gateway.call('POST', '/v1/pools', starts.pool('p', { unreachable_grace: '1h' }));
+  const [stuck] = await gateway.waitForWorkers('p', 'launching', 1);
+  await gateway.call('DELETE', '/v1/agents/gpu-1/cordon');
+
+  const [replacement] = await gateway.waitForWorkers('p', 'running', 1);
+  const { state, reason } = await gateway.get(`/v1/workers/${stuck.id}`);
+  assert.deepEqual([stuck.hostname, state, reason, replacement.hostname], ['cpu-1', 'lost', 'agent_lost', 'gpu-1']);
+
+  agent.kill('SIGCONT');
+  await mesos.waitForAgents(2);
+  const tasks = async () => (await mesos.operate('GET_TASKS')).tasks.map(({ task_id }) => task_id.value);
+  await until('the first task to be gone', async () => (await tasks()).join() === replacement.id, SLOW_SECONDS);
+  await starts.waitForExactly([replacement], SLOW_SECONDS);
+  assert.ok(starts.all().filter(({ id }) => id === stuck.id).length <= 1);
+});

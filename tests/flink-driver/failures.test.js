@@ -58,15 +58,22 @@ test('a job outlives failures around it', needs(), async (t) => {
     await expectReplacement('failed: ');
   });
 
-  await t.test('its agent becomes unreachable', async () => {
+  await t.test('its agent becomes unreachable while Flink still hears from it: no task restarts', async () => {
     // The built-in master never loses an agent, so the gateway's word for it is put in on the way.
-    const { id, hostname } = worker;
+    const { id } = worker;
+    const reports = probe.reports().length;
+    let told = 0;
     relay.tamper = async (_request, forward) => {
       const reply = await forward();
-      for (const listed of reply.body.workers ?? []) if (listed.id === id) listed.state = 'unreachable';
+      const listed = reply.body.workers?.find((one) => one.id === id);
+      if (listed) {
+        listed.state = 'unreachable';
+        ++told;
+      }
       return reply;
     };
-    await expectReplacement(`its agent ${hostname} is unreachable`);
+    await until('the driver to have heard it four times', () => told > 3);
+    assert.deepEqual([idsOf(await gateway.workers(pool, 'active')), probe.reports().length], [[id], reports]);
   });
 
   await t.test('its agent is due for maintenance', async () => {

@@ -317,6 +317,11 @@ TEST_F(Wire, RemovesAnAgentThatIsMarkedGoneAsMesosDid) {
   EXPECT_EQ(replay("gone-agent.jsonl"), 21);
 }
 
+TEST_F(Wire, ReportsATaskThatOutlastsADrainsSignalAsMesosDid) {
+  start(kCpuAgent);
+  EXPECT_EQ(replay("drain-grace.jsonl"), 19);
+}
+
 TEST_F(Wire, TurnsAwayBrowsersAndStrangersOnEveryRoute) {
   start(kCpuAgent, {.principal = "flink", .secret = "secret"});
   const auto status_with = [&](const std::string& path, TextMap headers) {

@@ -319,6 +319,23 @@ record(
   { roles: ['flink'] },
 );
 
+record('drain-grace.jsonl', async (recorder) => {
+  const { agent_id } = recorder.offer;
+  const kill_policy = { grace_period: { nanoseconds: 3e9 } };
+  // The check passes only once the signal is ignored.
+  const health_check = { type: 'COMMAND', command: { value: 'until [ -e deaf ]; do sleep 0.1; done' }, delay_seconds: 0, interval_seconds: 600, timeout_seconds: 60 };
+  await recorder.launch({ stubborn: { command: { value: 'trap "" TERM; touch deaf; exec sleep 600' }, kill_policy, health_check } });
+  await recorder.follow('stubborn', ({ healthy }) => healthy);
+  recorder.write({ note: 'TASK_KILLING is the first word of a drain, and reconciliation does not repeat its reason' });
+  await recorder.operate('DRAIN_AGENT', { agent_id });
+  await recorder.follow('stubborn', () => true);
+  await recorder.call('RECONCILE', { tasks: [] });
+  await recorder.follow('stubborn', () => true);
+  recorder.write({ note: 'a KILL meanwhile gets no answer of its own' });
+  await recorder.call('KILL', { task_id: { value: 'stubborn' } });
+  await recorder.follow('stubborn', isFinal);
+});
+
 record(
   'hidden-usage.jsonl',
   async (recorder, t) => {

@@ -96,12 +96,12 @@ class Cluster {
   }
 }
 
-/** A mesos-master or mesos-agent, which keeps its port and folder from one start to the next. */
+/** A mesos-master or mesos-agent, which keeps its port and folder from one start to the next. `enter` goes before its command. */
 class Daemon {
   /** @param {Owner} owner @param {string} program @param {number} port @param {Record<string, unknown>} flags */
-  constructor(owner, program, port, flags) {
+  constructor(owner, program, port, { enter = [], ...flags }) {
     this.owner = owner;
-    this.program = join(BIN_DIR, program);
+    this.command = [...enter, join(BIN_DIR, program)];
     this.flags = { ip: '127.0.0.1', port, ...flags };
   }
 
@@ -111,7 +111,7 @@ class Daemon {
 
   async start() {
     const args = Object.entries(this.flags).map(([name, value]) => `--${name}=${value}`);
-    this.child = new Child(this.owner, [this.program, ...args]);
+    this.child = new Child(this.owner, [...this.command, ...args]);
     await this.child.logged(/(Master .*|Mesos agent) started on /, 180);
     return this;
   }
@@ -181,6 +181,12 @@ class Mesos extends Cluster {
     return until(`${count} active agents`, check, 180);
   }
 
+  /** @param {string} hostname */
+  async cutPower(hostname) {
+    await this.agents[hostname].child.stop('SIGKILL');
+    await until(`the processes of ${hostname} to end`, () => this.#killProcesses(join(this.folder, hostname)) === 0);
+  }
+
   /**
    * Cuts an agent's power and boots it again. Mesos gives it a new id if its resources or attributes differ.
    * @param {string} hostname @param {Record<string, unknown>} [changedFlags]
@@ -188,8 +194,7 @@ class Mesos extends Cluster {
    */
   async rebootAgent(hostname, changedFlags) {
     const agent = this.agents[hostname];
-    await agent.child.stop('SIGKILL');
-    await until(`the processes of ${hostname} to end`, () => this.#killProcesses(join(this.folder, hostname)) === 0);
+    await this.cutPower(hostname);
     rmSync(agent.flags.runtime_dir, { recursive: true, force: true });
     writeFileSync(join(agent.flags.work_dir, 'meta/boot_id'), 'an earlier boot');
     Object.assign(agent.flags, changedFlags);

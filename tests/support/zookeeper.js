@@ -6,12 +6,12 @@ import { CHEAP_JVM, JVM_SECONDS } from './flink.js';
 import { temporaryFile, temporaryFolder, until } from './lifetime.js';
 import { freePort } from './mesos.js';
 
-/** Starts Debian's ZooKeeper on loopback, and gives an address for Mesos. @param {import('./lifetime.js').Owner} owner */
-export async function startZooKeeper(owner) {
-  const port = await freePort();
+/** Starts Debian's ZooKeeper, by default on loopback, and gives an address for Mesos. @param {import('./lifetime.js').Owner} owner */
+export async function startZooKeeper(owner, { host = '127.0.0.1', port = 0 } = {}) {
+  port ||= await freePort();
   const settings = {
     dataDir: temporaryFolder(owner),
-    clientPortAddress: '127.0.0.1',
+    clientPortAddress: host,
     clientPort: port,
     tickTime: 1000,
     'admin.enableServer': false,
@@ -35,12 +35,12 @@ export async function startZooKeeper(owner) {
   ]);
   const serves = async () => {
     if (child.ended) return true;
-    const socket = connect(port, '127.0.0.1').setTimeout(5000, () => socket.destroy());
+    const socket = connect(port, host).setTimeout(5000, () => socket.destroy());
     await once(socket, 'connect');
     socket.write('srvr');
     return (await text(socket)).includes('Mode: standalone');
   };
   await until('ZooKeeper to serve', serves, JVM_SECONDS);
   if (child.ended) throw new Error(`ZooKeeper has ended; is Debian's zookeeper package installed?\n${child.log}`);
-  return `zk://127.0.0.1:${port}/mesos`;
+  return `zk://${host}:${port}/mesos`;
 }

@@ -18,6 +18,8 @@ class Masters {
 
   // The masters to try, in order. With ZooKeeper that is the leader alone, and it refuses when there is none.
   std::vector<net::Url> candidates(const std::function<bool()>& cancelled) const;
+  // Of the masters, or of ZooKeeper's servers.
+  const std::vector<std::string>& hosts() const { return hosts_; }
   bool uses_tls() const { return fixed_.empty() ? tls_ : fixed_.front().endpoint.tls; }
 
  private:
@@ -26,6 +28,7 @@ class Masters {
 
   bool tls_;
   std::vector<net::Url> fixed_;
+  std::vector<std::string> hosts_;
   std::string zookeeper_hosts_;
   std::string zookeeper_path_;
   std::string zookeeper_credentials_;

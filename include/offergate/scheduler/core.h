@@ -83,6 +83,8 @@ class Core {
   // also the one `actor` that may add workers to the application.
   JobOrders report(const std::string& jobmanager, const JobReport& report);
   const std::string& application_of(const std::string& jobmanager) const;
+  // For a process that has had SIGTERM. Refuses, as gone, a worker that is no longer wanted.
+  bool is_drained_by_mesos(const std::string& worker) const;
 
   // `agent` is an id or a host name. Both return the host name. Lifting a cordon also ends a drain.
   std::string set_cordon(const std::string& agent, bool cordoned, const Intent& intent);

@@ -106,11 +106,8 @@ final class Declaration {
     return keeper == Keeper.DRIVER;
   }
 
-  /** Why Flink should do without this worker, or null. */
+  /** Why Flink should do without this worker, or null. Of an unreachable one, its heartbeats decide. */
   String troubleOf(Replies.Worker worker) {
-    if (worker.state.equals("unreachable")) {
-      return "its agent " + worker.hostname + " is unreachable";
-    }
     boolean mustLeave = worker.draining && keeper != Keeper.GATEWAY_OF_JOB;
     return mustLeave ? "its agent " + worker.hostname + " is about to go down for maintenance" : null;
   }

@@ -112,6 +112,10 @@ final class Gateway implements AutoCloseable {
     return call(POST, "/report", report, Orders.class, REPORT_SECONDS);
   }
 
+  boolean isDrainedByMesos() throws Failure, InterruptedException {
+    return call(GET, "/drain", new Body(), Worker.class, REPORT_SECONDS).draining;
+  }
+
   @Override
   public void close() {
     clients.forEach(RestClient::closeAsync);

@@ -39,7 +39,9 @@ public final class SupervisedEntrypoint {
 
   private SupervisedEntrypoint(Configuration conf) throws Exception {
     this.conf = conf;
-    reporter = new Reporter(new Gateway(new Endpoint(conf)), report, guardRestPort());
+    Gateway gateway = new Gateway(new Endpoint(conf));
+    reporter = new Reporter(gateway, report, guardRestPort());
+    Termination.install(() -> gateway);
   }
 
   public static void main(String[] args) throws Exception {
