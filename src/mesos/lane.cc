@@ -25,6 +25,12 @@ void Lane::push(Job job) {
   changed_.notify_all();
 }
 
+void Lane::push_urgent(Job job) {
+  const std::lock_guard lock(mutex_);
+  queue_.insert(queue_.begin() + urgent_++, std::move(job));
+  changed_.notify_all();
+}
+
 void Lane::drain(std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [&] { return queue_.empty() && !sending_; });
@@ -37,6 +43,7 @@ void Lane::run() {
     if (closing_) return;
     Job job = std::move(queue_.front());
     queue_.pop_front();
+    if (urgent_ > 0) --urgent_;
     sending_ = true;
     lock.unlock();
     const bool has_more = job(client_);

@@ -23,6 +23,8 @@ class Lane {
   Lane& operator=(const Lane&) = delete;
 
   void push(Job job);
+  // Ahead of all that push() has queued.
+  void push_urgent(Job job);
   // Waits until nothing is queued or in flight, or until the deadline.
   void drain(std::chrono::steady_clock::time_point deadline);
 
@@ -33,6 +35,7 @@ class Lane {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> queue_;
+  std::ptrdiff_t urgent_ = 0;  // How many at the front of the queue are.
   bool sending_ = false;
   bool closing_ = false;
   std::thread thread_;

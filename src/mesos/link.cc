@@ -98,9 +98,11 @@ class Link::Parts {
         continue;
       }
       Lane& lane = lanes.lane_of(call);
+      const auto* accept = std::get_if<call::Accept>(&call);
+      const auto push = accept != nullptr && accept->is_urgent ? &Lane::push_urgent : &Lane::push;
       // A REVIVE clears the filters of earlier declines only.
-      if (&lane == &lanes.calls) lanes.declines.clear();
-      lane.push([this, &stream, call = std::move(call)](net::Client& client) {
+      if (&lane == &lanes.calls && accept == nullptr) lanes.declines.clear();
+      (lane.*push)([this, &stream, call = std::move(call)](net::Client& client) {
         deliver(stream, client, call);
         return false;
       });

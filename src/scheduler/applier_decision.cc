@@ -5,6 +5,7 @@
 #include "applier.h"
 #include "claims.h"
 #include "gang_ranks.h"
+#include "guarantees.h"
 #include "launch_target.h"
 
 namespace offergate {
@@ -148,13 +149,17 @@ void Applier::answer(const Decision& decision, const NodeList& agents, Launches 
         state_.flow.choose_filter(agents.role, terms.useless_for, state_.book.rows().size());
     if (auto tasks = launches.extract(decline.node)) {
       Resources used;
+      bool is_urgent = false;
       for (const TaskLaunch& task : tasks.mapped()) {
+        const Pool* pool = state_.records.find_pool(task.spec->id);
+        is_urgent |= pool != nullptr && rests_on_guarantee(state_, *pool);
         if (!state_.spacers.all().contains(task.id()))
           used.insert(used.end(), task.resources.begin(), task.resources.end());
       }
       state_.book.release(agent_id, ids, "accepted", used);
       state_.book.charge_quota(agents.role, used);
-      state_.calls.emplace_back(call::Accept{agent_id, std::move(ids), std::move(tasks.mapped()), filter});
+      state_.calls.emplace_back(
+          call::Accept{agent_id, std::move(ids), std::move(tasks.mapped()), filter, is_urgent});
       continue;
     }
     state_.book.release(agent_id, ids, terms.name);

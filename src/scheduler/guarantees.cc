@@ -123,6 +123,11 @@ Allowances allowances_of(const State& state) {
   return allowances;
 }
 
+bool rests_on_guarantee(const State& state, const Pool& pool) {
+  const Team* team = find_team(state.records.teams(), pool.owner);
+  return team != nullptr && team->guaranteed_gpus > 0 && pool.each().firm_gpus > 0;
+}
+
 bool guarantees_allow_as_firm(const State& state, const Pool& pool) {
   const std::shared_ptr<const GuaranteeLedger> present = allowances_of(state).ledger;
   if (!present) return true;

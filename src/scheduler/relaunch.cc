@@ -11,6 +11,8 @@ namespace {
 
 // Enough for most savepoints.
 constexpr Duration kLastCallBeforeWindow = 1min;
+// The pools on that machine ask for room in the next sweep, and would take it from a job that has stopped.
+constexpr Duration kTimeForPoolsToMove = 1s;
 constexpr size_t kMostRelaunchesPlanned = 32;
 
 WorkerSet stopping_workers_of(const Pool& pool) {
@@ -103,8 +105,9 @@ bool needs_room_for(const State& state, const Application& application, Savepoin
 
 bool waits_for_room(const State& state, const Application& application, SavepointCause cause) {
   return needs_room_for(state, application, cause) &&
-         !has_room(state, application.id(), application.owner,
-                   [&] { return next_run_of(state, application); });
+         !has_room(
+             state, application.id(), application.owner, [&] { return next_run_of(state, application); },
+             cause == SavepointCause::kMove ? kTimeForPoolsToMove : 0s);
 }
 
 std::string lack_of_room(const State& state, const Relaunch& relaunch) {
@@ -117,9 +120,9 @@ std::string lack_of_room(const State& state, const Relaunch& relaunch) {
 }
 
 bool has_room(const State& state, const std::string& holder, const std::string& owner,
-              const std::function<Relaunch()>& relaunch) {
-  return state.room_checks.passes(
-      state, holder, owner, [&] { return state.book.is_capacity() ? lack_of_room(state, relaunch()) : ""; });
+              const std::function<Relaunch()>& relaunch, Duration delay) {
+  const auto find_lack = [&] { return state.book.is_capacity() ? lack_of_room(state, relaunch()) : ""; };
+  return state.room_checks.passes(state, holder, owner, find_lack, delay);
 }
 
 }  // namespace offergate

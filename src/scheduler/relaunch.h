@@ -28,6 +28,6 @@ bool waits_for_room(const State& state, const Application& application, Savepoin
 std::string lack_of_room(const State& state, const Relaunch& relaunch);
 // For a controller, which asks in each sweep until the answer is yes.
 bool has_room(const State& state, const std::string& holder, const std::string& owner,
-              const std::function<Relaunch()>& relaunch);
+              const std::function<Relaunch()>& relaunch, Duration delay = {});
 
 }  // namespace offergate

@@ -14,7 +14,7 @@ constexpr Duration kForgottenAfter = 4s;
 }  // namespace
 
 bool RoomChecks::passes(const State& state, const std::string& holder, const std::string& owner,
-                        const std::function<std::string()>& find_lack) {
+                        const std::function<std::string()>& find_lack, Duration delay) {
   Check& check = checks_[holder];
   check.asked_at = state.now;
   if (!state.subscribed()) {
@@ -33,6 +33,7 @@ bool RoomChecks::passes(const State& state, const std::string& holder, const std
     wishes_reading_ = true;
     return false;
   }
+  if (state.book.is_capacity() && state.now < check.began + delay) return false;
   if (!check.lack.empty()) {
     Time& turn = next_turn_[owner];
     if (state.now < std::max(turn, check.checked_at + kRecheckAfter)) return false;

@@ -15,9 +15,10 @@ struct State;
 // looked for, since that takes a fresh reading of the capacity and a pass over the agents.
 class RoomChecks {
  public:
-  // Whether the pool or application `holder` may stop its workers now. Ask again until it may.
+  // Whether the pool or application `holder` may stop its workers now. Ask again until it may. Where the
+  // capacity is known, the first look comes after `delay`.
   bool passes(const State& state, const std::string& holder, const std::string& owner,
-              const std::function<std::string()>& find_lack);
+              const std::function<std::string()>& find_lack, Duration delay = {});
   // Why it runs on for now, or "".
   std::string lack_of(const std::string& holder) const;
   void forget(const std::string& holder) { checks_.erase(holder); }

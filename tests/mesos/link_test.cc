@@ -307,6 +307,22 @@ TEST(Link, LetsNoKillOvertakeTheLaunchOfItsTask) {
   EXPECT_TRUE(master.received("KILL"));
 }
 
+TEST(Link, SendsAnUrgentLaunchAheadOfThoseThatAreQueued) {
+  std::optional<std::promise<void>> release(std::in_place);
+  MockMaster master(holding("REVIVE", *release));
+  Subscriber client(master.address(), {.call_timeout = 10min});
+  const uint64_t subscription = client.subscription();
+  client.link().send(subscription, {call::Revive{}});
+  EXPECT_TRUE(master.received("REVIVE"));
+  auto urgent = std::get<call::Accept>(launch());
+  urgent.offer_ids = {"O2"};
+  urgent.is_urgent = true;
+  client.link().send(subscription, {launch(), urgent});
+  release.reset();
+  for (const char* offer : {"O2", "O1"})
+    EXPECT_THAT(master.received("ACCEPT").value().body, HasSubstr(offer));
+}
+
 TEST(Link, JoinsQueuedDeclinesButNotAcrossARevive) {
   std::optional<std::promise<void>> release(std::in_place);
   MockMaster master(holding("ACCEPT", *release));

@@ -126,10 +126,12 @@ void Sharing::check_victim(const WorkerRecord& victim) const {
   require(!claimants_.empty(), "{} was pre-empted without a claim", victim.id);
   bool is_for_own_team = false;
   bool may_be_for_guarantee = false;
+  bool may_be_for_slices = false;  // Then what the victim's team takes beyond its slices counts as borrowed.
   for (const std::string& id : claimants_) {
     const PoolRecord& claimant = store_.pools.at(id);
     const Team* team = find_team(settings_.teams, claimant.owner);
     const auto [firm, all] = launched_by(store_, claimant.owner, world_.now);
+    may_be_for_slices |= !claimant.spec->preemptible && settings_.placement.guaranteed_share > 0;
     is_for_own_team |= claimant.owner == victim.owner;
     may_be_for_guarantee |= team != nullptr && team->guaranteed_gpus > 0 &&
                             (claimant.spec->preemptible ? all : firm) <= team->guaranteed_gpus * kUnit;
@@ -146,7 +148,7 @@ void Sharing::check_victim(const WorkerRecord& victim) const {
       std::any_of(store_.applications.begin(), store_.applications.end(), [&](const auto& entry) {
         return entry.second.owner == victim.owner && !entry.second.interruption.preempted.empty();
       });
-  require(victim.gpus == 0 || borrowed_by(victim.owner) >= 0 || application_leaves ||
+  require(victim.gpus == 0 || borrowed_by(victim.owner) >= 0 || application_leaves || may_be_for_slices ||
               std::any_of(victims_.begin(), victims_.end(), goes_whole),
           "the pre-emption of {} takes its team below its guarantee", victim.id);
   if (!spec.placement.gang) return;

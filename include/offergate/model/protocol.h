@@ -176,7 +176,8 @@ struct Accept {
   std::string agent_id;
   std::vector<std::string> offer_ids;
   std::vector<TaskLaunch> tasks;
-  Duration refuse{};  // For what the tasks leave over.
+  Duration refuse{};       // For what the tasks leave over.
+  bool is_urgent = false;  // It has work within a guarantee, which waits for no other team's calls.
 };
 struct Decline {
   std::vector<std::string> offer_ids;
