@@ -121,6 +121,7 @@ net::Response preview_response(const Exchange& exchange, Preview preview, const 
                      std::vector(relaunch.pools.size(), relaunch.owner));
     });
   }
+  if (!preview.rival_warning.empty()) doubts.push_back(preview.rival_warning);
   std::vector<std::string> waits = preview.staying;
   for (const Gate& gate : preview.gates) {
     if (!gate.lack.empty())

@@ -6,6 +6,7 @@
 #include "foresight.h"
 #include "growth_limits.h"
 #include "relaunch.h"
+#include "rival_frameworks.h"
 
 // What a change would do. Each goes through the checks of the change itself.
 namespace offergate {
@@ -86,6 +87,8 @@ Preview preview_of(const State& state, const Application& present, const Applica
   turn_over(jobmanagers, *jobmanager, runs ? 1 : 0, jobmanagers.placed, preview);
   turn_over(taskmanagers, *taskmanager, runs ? taskmanagers_needed(next.wanted(), *taskmanager) : 0,
             taskmanagers.placed, preview);
+  if (preview.restarts > 0)
+    preview.rival_warning = rival_warning(state, taskmanager->spec->role).value_or("");
   std::vector<std::string> workers = ids_of(workers_of(state, present));
   if (next.stage == Stage::kStarted && needs_room_for(state, next, pending_change(next).value())) {
     preview.gates.push_back({present.id(), next_run_of(state, next), std::move(workers)});

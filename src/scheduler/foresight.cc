@@ -6,6 +6,7 @@
 #include "controllers.h"
 #include "offergate/base/error.h"
 #include "relaunch.h"
+#include "rival_frameworks.h"
 
 namespace offergate {
 namespace {
@@ -96,6 +97,7 @@ Preview foresee(const State& state, const Pool& pool, const CompiledSpec& compil
     if (after.leaving.emplace(worker->serial, worker).second) replaced.push_back(worker);
   }
   turn_over(pool, compiled, after.wanted, after.leaving, preview);
+  if (preview.restarts > 0) preview.rival_warning = rival_warning(state, compiled.spec->role).value_or("");
   if (!replaced.empty()) foresee_rollout(state, pool, compiled, after.wanted, replaced, is_forced, preview);
   if (!stops_gang) return preview;
 

@@ -7,6 +7,7 @@
 #include "queue_window.h"
 #include "relaunch.h"
 #include "rival_frameworks.h"
+#include "room_plan.h"
 #include "tenancy_survey.h"
 
 namespace offergate {
@@ -65,7 +66,9 @@ PoolView view_of(const State& state, const Pool& pool) {
                 .moving = pool.moving};
   view.ready = pool.ready();
   view.finished = has_finished(pool);
-  view.lack_of_room = state.room_checks.lack_of(pool.id());
+  // Without the master, no rollout is even looked at.
+  const bool rolls = pool.outdated > 0 && !pool.rollout_halted && !pool.spec->owner_managed;
+  view.lack_of_room = rolls && !state.subscribed() ? kMasterIsAway : state.room_checks.lack_of(pool.id());
   if (!pool.unready.empty()) view.why_not_ready = pool.unready.begin()->second->message;
   if (const Worker* failed = state.records.find_worker(pool.last_failed_worker))
     view.last_failed = std::make_shared<const WorkerView>(view_of(state, *failed));

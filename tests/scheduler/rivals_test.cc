@@ -85,6 +85,13 @@ TEST_F(RivalOfApplication, NothingIsHeldWhileMesosHasYetToHandOutTheRest) {
   EXPECT_EQ(fate("a"), "held");
 }
 
+TEST_F(RivalOfApplication, ThePreviewOfARestartWarnsOfIt) {
+  run_job();
+  show_capacity({{"a", kAgent}});
+  EXPECT_THAT(core_->preview_application({"job", command::Restart{}}).rival_warning,
+              HasSubstr("a role of its own"));
+}
+
 TEST_F(RivalOfApplication, WhySaysWhereTheRoomWent) {
   run_job();
   upgrade();

@@ -216,6 +216,15 @@ TEST_F(RunningPool, ARolloutStopsNoWorkerWhoseSuccessorWouldWait) {
   EXPECT_THAT(killed_within(5s, roomy_), SizeIs(1));
 }
 
+TEST_F(RunningPool, ARolloutSaysThatItWaitsForTheMaster) {
+  PoolSpec pool = spec("p", 2);
+  run_pair(pool);
+  feed(event::Disconnected{"gone"});
+  pool.argv.emplace_back("again");
+  replace(pool);
+  EXPECT_EQ(core_->pool("p").lack_of_room, "the Mesos master is away");
+}
+
 TEST_F(RunningPool, AForcedRolloutDoes) {
   PoolSpec pool = spec("p", 2);
   run_pair(pool);

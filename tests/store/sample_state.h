@@ -98,7 +98,11 @@ inline ApplicationRecord sample_application(Time time) {
                          "no room",
                          {"s3://state/d"}},
           .interruption = {SavepointCause::kMove, SavepointCause::kUpgrade},
-          .room = {true, {"S1", "S2"}, time + 6s, 16, true}};
+          .room = {.is_held = true,
+                   .kept_agents = {"S1", "S2"},
+                   .kept_since = time + 6s,
+                   .taskmanagers = 16,
+                   .taskmanagers_due = true}};
 }
 
 inline void add_lineage_fields(ApplicationRecord& application, Time time) {
@@ -231,7 +235,8 @@ inline auto fields_of(const PoolRecord& pool) {
   return std::tuple(*spec, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q);
 }
 inline auto fields_of(const WorkerRecord& worker) {
-  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z] = worker;
+  const auto& [a, b, c, d, e, agent, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z,
+               unstored_disk] = worker;
   return std::tuple(a, b, c, d, e, agent ? std::optional(*agent) : std::nullopt, f, g, h, i, j, k, l, m, n, o,
                     p, q, r, s, t, u, v, w, x, y, z);
 }

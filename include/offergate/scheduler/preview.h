@@ -29,6 +29,7 @@ struct Preview {
   std::vector<Gate> gates;
   std::vector<std::string> staying;  // What a drain cannot move, whatever the room, in words.
   std::vector<std::string> remarks;  // What else follows, in words.
+  std::string rival_warning;         // Where another framework can take the room that it frees.
   std::vector<std::string> losses;   // A command that has any goes ahead only by force.
   // For a command to an application.
   JobEffect job;
