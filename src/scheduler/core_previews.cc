@@ -40,6 +40,7 @@ Preview preview_of(const State& state, const Pool& pool, const CompiledSpecPtr& 
   const bool is_new_revision = !same_workers(spec, *pool.spec);
   if (is_new_revision) {
     next.revision = pool.revision_spared_by(spec).value_or(pool.revision + 1);
+    next.previous = std::exchange(next.compiled, compiled);
     next.done = next.timed_out = 0;
   }
   std::vector<const Worker*> rolling =
@@ -51,7 +52,7 @@ Preview preview_of(const State& state, const Pool& pool, const CompiledSpecPtr& 
   preview.halts = halts;
   if (halts) {
     preview.relaunch = {};
-    add_to(preview.relaunch, pool, *compiled, count, pool.placed);
+    add_to(preview.relaunch, next, *compiled, count, pool.placed);
   }
   if (spec.owner_managed && is_new_revision)
     preview.remarks.emplace_back("only those that its owner adds from now on get the new spec");

@@ -201,7 +201,18 @@ void keep_for_application(const Turnover::Leaver& leaver, ClusterView& cluster) 
   kept.purpose = Purpose::kUpgrade;
   kept.role = spec.role;
   kept.agents.push_back(leaver.worker.agent->id);
-  kept.amounts.push_back({leaver.worker.size(), std::vector(leaver.worker.ports.size(), 0)});
+  kept.amounts.push_back({leaver.size, std::vector(leaver.worker.ports.size(), 0)});
+}
+
+// Mesos offers a role its reservations even where they are past its limit.
+void credit_quota(const Turnover::Leaver& leaver, bool may_be_reserved, std::span<Quota> quotas) {
+  for (Quota& quota : quotas) {
+    if (quota.role != leaver.compiled->spec->role) continue;
+    for (const auto& [resource, limit] : quota.limits) {
+      if (may_be_reserved) quota.used.add(resource, std::min<Milli>(0, limit - quota.used.get(resource)));
+    }
+    quota.used -= leaver.size;
+  }
 }
 
 // A rollout or an upgrade stops workers before it starts their successors.
@@ -213,20 +224,19 @@ void turn_over(const Turnover& turnover, ClusterView& cluster) {
   }
   for (const Turnover::Leaver& leaver : turnover.leaving) {
     const WorkerRecord& worker = leaver.worker;
-    for (Quota& quota : cluster.quotas) {
-      if (quota.role == leaver.compiled->spec->role) quota.used -= worker.size();
-    }
     if (!leaver.compiled->spec->application.empty()) keep_for_application(leaver, cluster);
     if (!worker.moving)
       cluster.allowances.accounts[worker.owner].launched.add(Use::of(worker.size(), worker.preemptible), -1);
     const auto row = std::partition_point(
         rows->begin(), rows->end(), [&](const AgentRow& one) { return one.agent->id < worker.agent->id; });
     if (row == rows->end() || row->agent->id != worker.agent->id) continue;
+    const bool has_reservations = row->total && row->total->has_reservations();
+    // What was reserved for its role may be closed to the next.
+    if (has_reservations && leaver.changes_role) continue;
+    credit_quota(leaver, has_reservations, cluster.quotas);
     Resources freed = resources_of(worker);
-    // A worker's record lacks these.
-    const Amounts& asked = leaver.compiled->sizing.request.scalars;
-    if (asked.disk > 0) freed.push_back({"disk", Value::of_scalar(asked.disk)});
-    for (const auto& [name, amount] : asked.custom) freed.push_back({name, Value::of_scalar(amount)});
+    if (leaver.size.disk > 0) freed.push_back({"disk", Value::of_scalar(leaver.size.disk)});
+    for (const auto& [name, amount] : leaver.size.custom) freed.push_back({name, Value::of_scalar(amount)});
     row->free = std::make_shared<const Aggregate>(row->free->plus(freed));
   }
   cluster.agents = std::move(rows);

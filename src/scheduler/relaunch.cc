@@ -23,12 +23,23 @@ WorkerSet stopping_workers_of(const Pool& pool) {
   return stopping;
 }
 
+// A worker's record has neither its custom resources nor, after a restart, its disk.
+Turnover::Leaver leaver_of(const Pool& pool, const Worker& worker, const CompiledSpec& successor) {
+  const int age = std::abs(pool.revision - worker.revision);
+  const CompiledSpecPtr own = age == 0 ? pool.compiled : age == 1 ? pool.previous : nullptr;
+  if (!own) return {worker, pool.compiled, {worker.cpus, worker.mem, 0, worker.gpus}};
+  Amounts size = worker.size();
+  size.custom = own->sizing.request.scalars.custom;
+  return {worker, own, std::move(size), own->spec->role != successor.spec->role};
+}
+
 }  // namespace
 
 void add_to(Relaunch& relaunch, const Pool& pool, const CompiledSpec& compiled, int wanted,
             const WorkerSet& leaving) {
   relaunch.owner = pool.owner;
-  for (const auto& [serial, worker] : leaving) relaunch.turnover.leaving.push_back({*worker, pool.compiled});
+  for (const auto& [serial, worker] : leaving)
+    relaunch.turnover.leaving.push_back(leaver_of(pool, *worker, compiled));
   if (!compiled.fault.empty()) return;
   auto& staying = relaunch.turnover.staying[pool.id()];
   for (const auto& [serial, worker] : pool.placed) {

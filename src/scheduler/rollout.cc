@@ -36,8 +36,11 @@ void roll_out_together(const State& state, const Pool& gang, Steps& steps) {
 bool could_ever_fit(const State& state, const CompiledSpecPtr& compiled, int count) {
   const Work work{
       .compiled = compiled, .count = count, .verdicts = state.screen.verdicts_of(compiled->rules)};
+  // After a failover of the master, agents take a while to come back.
+  const bool some_are_away =
+      std::ranges::any_of(state.book.sorted_rows(), [](const BookRow* row) { return !row->confirmed; });
   const bool is_unscreened = work.verdicts && work.verdicts->judged() < state.book.slots().size();
-  return !state.book.is_capacity() || is_unscreened ||
+  return !state.book.is_capacity() || is_unscreened || some_are_away ||
          room_when_empty(state.book, work, state.settings.placement) == count;
 }
 

@@ -225,6 +225,36 @@ TEST_F(RunningPool, ARolloutSaysThatItWaitsForTheMaster) {
   EXPECT_EQ(core_->pool("p").lack_of_room, "the Mesos master is away");
 }
 
+TEST_F(RunningPool, AWorkerLeavesOnlyTheDiskThatItHad) {
+  PoolSpec pool = spec("p", 2);
+  run_pair(pool);
+  pool.disk = 100 * kMiB;
+  replace(pool);
+  const char* total = "cpus:1;mem:1024;disk:1000";
+  EXPECT_THAT(killed_within(10s, {{"a", total, "disk:50"}, {"b", total, "disk:50"}}), IsEmpty());
+  EXPECT_THAT(killed_within(5s, {{"a", total, "disk:100"}, {"b", total, "disk:100"}}), SizeIs(1));
+}
+
+TEST_F(RunningPool, ARoleAtItsQuotaRollsOutAtTheSameSize) {
+  PoolSpec pool = spec("p", 2);
+  run_pair(pool);
+  show_capacity(full_, {{"*", {{"cpus", 2 * kUnit}}, {.cpus = 2 * kUnit}}});
+  pool.argv.emplace_back("again");
+  replace(pool);
+  pass(200ms);
+  EXPECT_THAT(take_killed(), SizeIs(1));
+}
+
+TEST_F(RunningPool, AGangsRolloutWaitsForAgentsThatAreAwayAndDoesNotHalt) {
+  PoolSpec pool = together(2);
+  run_pair(pool);
+  show_capacity({});
+  pool.argv.emplace_back("again");
+  replace(pool);
+  EXPECT_THAT(killed_within(10s, {}), IsEmpty());
+  EXPECT_THAT(killed_within(5s, full_), SizeIs(2));
+}
+
 TEST_F(RunningPool, AForcedRolloutDoes) {
   PoolSpec pool = spec("p", 2);
   run_pair(pool);

@@ -78,7 +78,9 @@ struct ClusterView {
 struct Turnover {
   struct Leaver {
     WorkerRecord worker;
-    CompiledSpecPtr compiled;
+    CompiledSpecPtr compiled;  // Its own spec, or else the pool's present one.
+    Amounts size;              // What it is known to hold.
+    bool changes_role = false;
   };
 
   std::vector<Leaver> leaving;
