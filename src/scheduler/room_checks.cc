@@ -28,7 +28,7 @@ bool RoomChecks::passes(const State& state, const std::string& holder, const std
   // Readings and plans cost more on a large cluster, so they come less often there.
   const auto agents = std::ssize(state.book.rows());
   const bool is_fresh =
-      state.book.is_capacity() && state.book.refreshed_at() + 1s + Duration(agents / 2) >= check.began;
+      state.book.is_capacity() && state.book.refreshed_at() + Duration(agents / 2) >= check.began;
   if (!is_fresh && state.now < check.awaits_reading_until && !state.reader.is_forbidden()) {
     wishes_reading_ = true;
     return false;

@@ -73,6 +73,12 @@ TEST_F(RunningJob, AnUpgradeCountsItsOwnRoomAndWhatIsFree) {
   EXPECT_TRUE(stops_within(10s, {own_, spare_}));
 }
 
+TEST_F(RunningJob, AnUpgradeOfTheSameSizeNeedsNoFreeRoom) {
+  show_capacity({{"a", kAgent, "mem:1"}});
+  const ApplicationCommand upgrade{"job", command::Replace{admit(job("2"), settings_.admission)}};
+  EXPECT_EQ(gate_of(core_->preview_application(upgrade)).lack, "");
+}
+
 TEST_F(RunningJob, ForceOrTheEarlierSpecEndsTheWait) {
   put(wider(3));
   show_capacity({own_});
@@ -238,9 +244,10 @@ TEST_F(RunningPool, AWorkerLeavesOnlyTheDiskThatItHad) {
 TEST_F(RunningPool, ARoleAtItsQuotaRollsOutAtTheSameSize) {
   PoolSpec pool = spec("p", 2);
   run_pair(pool);
-  show_capacity(full_, {{"*", {{"cpus", 2 * kUnit}}, {.cpus = 2 * kUnit}}});
   pool.argv.emplace_back("again");
   replace(pool);
+  pass(200ms);
+  show_capacity(full_, {{"*", {{"cpus", 2 * kUnit}}, {.cpus = 2 * kUnit}}});
   pass(200ms);
   EXPECT_THAT(take_killed(), SizeIs(1));
 }
