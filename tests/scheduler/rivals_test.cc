@@ -30,7 +30,7 @@ class RivalOfApplication : public Applications {
     // The job is stopped only once a reading has shown room for its next run.
     pass_until(
         [&] {
-          show_capacity({{"a", kAgent, "mem:4096"}});
+          show_capacity({{"a", kAgent, "mem:4096;ports:[50-99]"}});
           return tell({JobStatus::kRunning}).savepoint.has_value();
         },
         10s);

@@ -74,7 +74,7 @@ TEST_F(RunningJob, AnUpgradeCountsItsOwnRoomAndWhatIsFree) {
 }
 
 TEST_F(RunningJob, AnUpgradeOfTheSameSizeNeedsNoFreeRoom) {
-  show_capacity({{"a", kAgent, "mem:1"}});
+  show_capacity({{"a", kAgent, "ports:[50-99]"}});
   const ApplicationCommand upgrade{"job", command::Replace{admit(job("2"), settings_.admission)}};
   EXPECT_EQ(gate_of(core_->preview_application(upgrade)).lack, "");
 }

@@ -32,11 +32,11 @@ bool is_same_team(const SchedulerSettings& settings, const std::string& a, const
 }
 
 bool may_be_kept_for_guarantees(const SchedulerSettings& settings, const PoolRecord& pool) {
-  return !pool.spec->preemptible && settings.placement.guaranteed_share > 0 &&
+  // A claim has spent its part of the team's own guarantee on other agents.
+  const bool has_claim = !pool.claim.places.empty();
+  return !pool.spec->preemptible && (has_claim || settings.placement.guaranteed_share > 0) &&
          std::ranges::any_of(settings.teams, [&](const auto& entry) {
-           // A claim has spent its part of the team's own guarantee on other agents.
-           return (entry.first != pool.owner || !pool.claim.places.empty()) &&
-                  entry.second.guaranteed_gpus > 0;
+           return (has_claim || entry.first != pool.owner) && entry.second.guaranteed_gpus > 0;
          });
 }
 
