@@ -106,11 +106,12 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
     if (contends && store_.pools.at(worker.pool).spec->preemptible) borrowers.insert(worker.owner);
   }
   const std::string& owner = store_.workers.at(launch.id()).owner;
-  // Another team's earmark goes by age alone, so it may keep only the younger of the two off.
-  if (std::ranges::any_of(all, [&](const Waiting& waiting) {
-        return !settings_.teams.empty() &&
-               world_.now - waiting.oldest->created_at >= settings_.starvation_after;
-      }))
+  // Another team's earmark does not go by priority, so it may keep only one of the two off.
+  const auto has_starved = [&](const WorkerRecord& worker) {
+    return !settings_.teams.empty() && world_.now - worker.created_at >= settings_.starvation_after;
+  };
+  if (has_starved(store_.workers.at(launch.id())) ||
+      std::ranges::any_of(all, [&](const Waiting& waiting) { return has_starved(*waiting.oldest); }))
     return;
   // What an earmark leaves may hold only the smaller of the two.
   const std::vector<Waiting> everybody = all;
