@@ -250,7 +250,7 @@ Verdict Feasibility::judge_claims(size_t node) const {
     if (has_own_room(node)) return {};
     if (const Verdict verdict = judge_keeps(node); !verdict.passed()) return verdict;
   }
-  if (subject.kept_for && subject.kept_for->outranks(demand_.rank)) return {Test::kReserved};
+  if (subject.kept_for && subject.kept_for->precedes(demand_.rank)) return {Test::kReserved};
   const bool costs_too_much = ledger_ != nullptr && subject.free.covers(demand_.request->scalars) &&
                               !ledger_->allows(subject.slot, *demand_.request, demand_.rank.team);
   return costs_too_much ? Verdict{Test::kGuarantees} : Verdict{};

@@ -270,7 +270,7 @@ class Matcher {
   // Null for a demand that is known to find no room, which then waits.
   std::optional<Turn> begin_turn(size_t index) {
     const Demand& demand = demands_[index];
-    if (!patient_.empty() && demands_[patient_.back().first].rank.last_alike().outranks(demand.rank))
+    if (!patient_.empty() && demands_[patient_.back().first].rank.last_alike().precedes(demand.rank))
       secure_fallbacks();
     const bool has_shape = Shape::exists_for(demand);
     // Room only shrinks during a match, so a shape that found none never will.

@@ -28,6 +28,11 @@ void Allowances::note_launches(const Work& work, int workers) {
     next_in_line.erase(next);
 }
 
+bool Allowances::protects_others_from(std::string_view owner) const {
+  return std::ranges::any_of(
+      *teams, [&](const auto& entry) { return entry.second.guaranteed_gpus > 0 && entry.first != owner; });
+}
+
 Account Allowances::account_of(std::string_view owner) const {
   const auto found = accounts.find(owner);
   return found == accounts.end() ? Account{} : found->second;

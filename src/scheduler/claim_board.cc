@@ -209,7 +209,7 @@ std::vector<Node> ClaimBoard::open_to(const Demand& demand, bool heeds_earmarks)
 
 // How many of the places, from the first on, the other teams' guarantees can spare.
 size_t ClaimBoard::within_guarantees(const Work& work, std::span<const size_t> places) {
-  if (!ledger_ || work.rank.preemptible) return places.size();
+  if (demand_of(work, snapshot_.allowances).ledger == nullptr) return places.size();
   const size_t mark = ledger_->mark();
   size_t count = 0;
   for (; count < places.size() && ledger_->allows(nodes_[places[count]].slot, work.request(), work.rank.team);

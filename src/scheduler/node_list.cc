@@ -103,7 +103,8 @@ Demand demand_of(const Work& work) {
 Demand demand_of(const Work& work, const Allowances& allowances) {
   Demand demand = demand_of(work);
   demand.rank.guaranteed = allowances.is_guaranteed(work);
-  if (!work.rank.preemptible) demand.ledger = allowances.ledger.get();
+  if (!work.rank.preemptible && allowances.protects_others_from(work.owner))
+    demand.ledger = allowances.ledger.get();
   return demand;
 }
 

@@ -106,18 +106,23 @@ void Fairness::check_priority(const TaskLaunch& launch, const Holding& left,
     if (contends && store_.pools.at(worker.pool).spec->preemptible) borrowers.insert(worker.owner);
   }
   const std::string& owner = store_.workers.at(launch.id()).owner;
-  // Another team's earmark does not go by priority, so it may keep only one of the two off.
   const auto has_starved = [&](const WorkerRecord& worker) {
-    return !settings_.teams.empty() && world_.now - worker.created_at >= settings_.starvation_after;
+    return world_.now - worker.created_at >= settings_.starvation_after;
   };
-  if (has_starved(store_.workers.at(launch.id())) ||
+  // An earmark lasts to the end of the round in which its work is launched.
+  if (std::ranges::any_of(store_.workers, [&](const auto& entry) {
+        return entry.second.launched_at == world_.now && has_starved(entry.second);
+      }))
+    return;
+  // Another team's earmark does not go by priority, so it may keep only one of the two off.
+  if (!settings_.teams.empty() &&
       std::ranges::any_of(all, [&](const Waiting& waiting) { return has_starved(*waiting.oldest); }))
     return;
   // What an earmark leaves may hold only the smaller of the two.
   const std::vector<Waiting> everybody = all;
   const auto is_behind_earmark = [&](const Waiting& waiting) {
     return std::ranges::any_of(everybody, [&](const Waiting& other) {
-      return other.outranks(waiting) && world_.now - other.oldest->created_at >= settings_.starvation_after;
+      return other.outranks(waiting) && has_starved(*other.oldest);
     });
   };
   // It may have gathered part of this offer.

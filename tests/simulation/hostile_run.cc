@@ -99,9 +99,10 @@ class HostileRun {
     for (const ClusterView cluster = core_.cluster(); const auto& [key, reservation] : cluster.reservations)
       kept.insert(reservation.agents.begin(), reservation.agents.end());
     const Output output = core_.settle();
-    // An earmark may be made and used in one round.
-    const bool earmarks =
-        std::ranges::count(output.changes.events, "agent.earmarked", &EventRecord::type) > 0;
+    // An earmark or a claim may be made and used in one round.
+    const bool reserves = std::ranges::any_of(output.changes.events, [](const EventRecord& event) {
+      return event.type == "agent.earmarked" || event.type == "pool.claimed";
+    });
     for (const EventRecord& event : output.changes.events) {
       world_.trace("{} {} {} {}", event.type, event.pool, event.worker, event.message);
       if (event.owner == kVictim) victims_events_.push_back(event.number);
@@ -113,7 +114,7 @@ class HostileRun {
     if (flink_) flink_->deliver_replies();
     for (const Call& call : output.calls) {
       const auto* accept = std::get_if<call::Accept>(&call);
-      if (accept != nullptr && !earmarks && !kept.contains(accept->agent_id)) check_turn(*accept);
+      if (accept != nullptr && !reserves && !kept.contains(accept->agent_id)) check_turn(*accept);
       master_.receive(call);
       if (const auto receipt = receipt_for(call)) core_.handle(*receipt);
     }

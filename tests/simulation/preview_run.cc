@@ -23,6 +23,7 @@ SchedulerSettings calm_settings() {
   SchedulerSettings settings;
   settings.admission.roles = {kRoles[0]};
   settings.rollout_settle = 1s;
+  settings.gang_hold = 5s;
   settings.starvation_after = 1h;
   return settings;
 }

@@ -37,6 +37,8 @@ struct Rank {
     return std::tuple(!guaranteed, preemptible, serial) <
            std::tuple(!other.guaranteed, other.preemptible, other.serial);
   }
+  // The same within one match, where all firm work has its turn first.
+  bool precedes(const Rank& other) const { return preemptible < other.preemptible || outranks(other); }
 };
 
 struct Demand;

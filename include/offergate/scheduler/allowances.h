@@ -89,6 +89,8 @@ struct Allowances {
   std::map<std::string, NextInLine, std::less<>> next_in_line;  // By owner.
   std::shared_ptr<const GuaranteeLedger> ledger;                // Null where no team has a guarantee.
 
+  // Whether any other owner has a guarantee.
+  bool protects_others_from(std::string_view owner) const;
   void note_launches(const Work& work, int workers);
   Account account_of(std::string_view owner) const;
   // For more work of that kind. A team's preemptible work takes nothing from its firm work.
