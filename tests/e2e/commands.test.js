@@ -123,7 +123,7 @@ onEachMaster(
     const large = { cpus: 3, memory: '1536m', resources: { network: 60 } };
     await gateway.call('POST', '/v1/pools', sleepers('outsider', { ...large, role: 'batch' }));
     await gateway.waitFor('/v1/pools/outsider', ({ status }) =>
-      status.reasons.some(({ message }) => message.includes('the most free on one agent is 2 (mixed-1)')),
+      status.reasons.some(({ message }) => message.includes('the most on one agent is 2 in all (mixed-1)')),
     );
     await gateway.run(sleepers('insider', large));
     await gateway.run(sleepers('rest', { role: 'batch', cpus: 1.5, resources: { network: 40 } }));
