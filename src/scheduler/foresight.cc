@@ -57,6 +57,7 @@ void foresee_rollout(const State& state, const Pool& pool, const CompiledSpec& c
   // Those that a lower count takes have gone by then.
   const int staying = static_cast<int>(pool.placed.size()) - pool.moving;
   add_to(gate.relaunch, pool, compiled, std::min(wanted, staying), first);
+  gate.relaunch.growth = std::max(0, wanted - staying);
   preview.gates.push_back(std::move(gate));
 }
 

@@ -61,7 +61,9 @@ Lack find_lack(const PlanningView& view, const Relaunch& relaunch, const Placeme
   // Work that already waits may take the room of a gang, which then has no worker left.
   const bool is_contested = relaunch.pools[0]->rules.gang && !view.waiting.empty();
   if (!is_contested && fits_own_room(view.cluster, relaunch, policy)) return {};
-  return plan_relaunch(view, relaunch, policy);
+  Relaunch grown = relaunch;
+  grown.pools[0] = at_count(*grown.pools[0], grown.pools[0]->spec->count.value_or(1) + grown.growth);
+  return plan_relaunch(view, grown, policy);
 }
 
 }  // namespace

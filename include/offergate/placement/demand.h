@@ -97,6 +97,7 @@ struct Demand {
 };
 
 inline bool Keep::binds(const Demand& demand) const {
+  if (kind == Kind::kBrief && rank.preemptible && !demand.rank.preemptible) return false;
   if (!is_exclusive()) return rank.outranks(demand.rank);
   const bool is_passed = yields_to_guarantee && demand.rank.guaranteed &&
                          (demand.rank.team != rank.team || !demand.rank.preemptible);

@@ -93,6 +93,7 @@ struct Relaunch {
   std::string owner;
   std::vector<CompiledSpecPtr> pools;
   Turnover turnover;
+  int growth = 0;  // Workers that the first pool gains, which take free room before any other stops.
 };
 
 // Why a planned pool could not be created.
