@@ -67,7 +67,7 @@ bool follow_pool(State& state, const Pool& pool) {
   if (next_change > state.now) state.queue.wake(pool, next_change);
   if (!widens(before, wish, pool.compiled->rules))
     return before.may_launch && (!wish.may_launch || wish.count < before.count);
-  state.flow.want(wish.role);
+  rests_on_guarantee(state, pool) ? state.flow.want_at_once(wish.role) : state.flow.want(wish.role);
   return true;
 }
 

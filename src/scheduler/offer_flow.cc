@@ -7,6 +7,8 @@ namespace {
 
 constexpr Duration kBurstLasts = 3s;
 constexpr Duration kLongestBriefFilter = 2s;
+// Each brings an offer of every agent.
+constexpr Duration kShortestPauseOfRevives = 500ms;
 // Longer than any filter of ours, so that silence this long suggests a REVIVE that went missing.
 constexpr Duration kSuspiciousSilence = 6min;
 
@@ -26,6 +28,13 @@ void OfferFlow::want(const std::string& role, Time until) {
   if (found == roles_.end()) return;
   found->second.wanted = true;
   found->second.burst_until = std::max({found->second.burst_until, until, now_ + kBurstLasts});
+}
+
+void OfferFlow::want_at_once(const std::string& role) {
+  const auto found = roles_.find(role);
+  if (found != roles_.end() && now_ - found->second.last_revive >= kShortestPauseOfRevives)
+    found->second.filtered_until = Time::max();
+  want(role);
 }
 
 void OfferFlow::want_all() {

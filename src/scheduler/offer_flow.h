@@ -19,6 +19,8 @@ class OfferFlow {
   void start_subscription();
   // An offer that was declined earlier might now be of use. The burst lasts until `until` at least.
   void want(const std::string& role, Time until = {});
+  // For work within a guarantee, which does not wait out the brief filters of other work's burst.
+  void want_at_once(const std::string& role);
   void want_all();
   void note_offer(const std::string& role);
   // Those with work that may launch, or with room that is kept for work to come. True when they are others

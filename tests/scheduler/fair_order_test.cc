@@ -84,6 +84,19 @@ TEST_F(FairOrder, WhatSmallGpuWorkersLeaveOfTheirSlicesIsForTheirOwnTeam) {
   EXPECT_EQ(running("own"), 256U - 32 - 64);
 }
 
+TEST_F(FairOrder, GuaranteedWorkAsksAtOnceAndItsLaunchIsUrgent) {
+  create(sized(spec("hog"), 100), "ads");
+  pass(1s);
+  offer_free(all_);
+  take<call::Revive>();
+  create(sized(spec("other"), 100), "ads");
+  EXPECT_THAT(take<call::Revive>(), IsEmpty());
+  create(spec("model", 1, 1), "fraud");
+  EXPECT_THAT(take<call::Revive>(), SizeIs(1));
+  offer("a", "cpus:64;mem:65536;gpus:8");
+  EXPECT_TRUE(take<call::Accept>().at(0).is_urgent);
+}
+
 TEST_F(FairOrder, BorrowedCpusDoNotBecomeFirmWhereAGuaranteeNeedsThem) {
   start(borrower("hog", 256, 0), "ads", all_);
   show_room();
