@@ -50,7 +50,7 @@ void add_to(Relaunch& relaunch, const Pool& pool, const CompiledSpec& compiled, 
 }
 
 Relaunch successors_of(const Pool& pool, const CompiledSpec& compiled, const WorkerSet& leaving) {
-  Relaunch relaunch;
+  Relaunch relaunch{.growth = static_cast<int>(pool.pending.size())};
   add_to(relaunch, pool, compiled, static_cast<int>(pool.placed.size()) - pool.moving, leaving);
   return relaunch;
 }

@@ -93,7 +93,7 @@ struct Relaunch {
   std::string owner;
   std::vector<CompiledSpecPtr> pools;
   Turnover turnover;
-  int growth = 0;  // Workers that the first pool gains, which take free room before any other stops.
+  int growth = 0;  // Further workers of the first pool that wait, and take free room first.
 };
 
 // Why a planned pool could not be created.
