@@ -123,7 +123,9 @@ size_t reserve_for_starving(const Snapshot& snapshot, Decision& decision) {
     Rest rest = rest_of(snapshot, index, Purpose::kStarvation);
     if (const Reservation* own = find_reservation(snapshot.reservations, Purpose::kStarvation, work.pool())) {
       const auto is_useless = [&](const std::string& id) { return has_proved_too_small(snapshot, work, id); };
-      if (std::any_of(own->agents.begin(), own->agents.end(), is_useless)) {
+      // Its team may have used up its allowance since, and must not keep others out with it.
+      const bool is_allowed = work.rank.team == 0 || allowance.grant(work, work.count).workers > 0;
+      if (!is_allowed || std::any_of(own->agents.begin(), own->agents.end(), is_useless)) {
         decision.rests.push_back({index, Purpose::kStarvation, rest});
       } else {
         hold(work);
